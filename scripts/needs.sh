@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+# Sourced by ./dev: finds out what a job lacks, says so, and installs it.
+
+venv=${XDG_CACHE_HOME:-$HOME/.cache}/hackhouse/venv-$(cksum <tests/requirements.txt | cut -d' ' -f1)
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        echo "dev: this needs root, and there is no sudo; run it as root, then try again: $*" >&2
+        return 1
+    fi
+}
+
+need_debian_packages() {
+    local package missing=()
+    if ! command -v apt-get >/dev/null; then
+        echo "dev: assuming that this system has its equivalents of: $*" >&2
+        return
+    fi
+    for package; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "dev: installing ${missing[*]}" >&2
+    # One stale source must not stop the rest; the install says so if it matters.
+    as_root sh -c 'apt-get update -qq; DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "$@" >/dev/null' install "${missing[@]}"
+}
+
+can_build() {
+    local tool
+    for tool in cc meson ninja pkg-config python3; do
+        command -v "$tool" >/dev/null || return 1
+    done
+    pkg-config --exists libevent libevent_openssl openssl libsodium libcurl libutf8proc jansson \
+        libarchive libqrencode
+}
+
+need_build_tools() {
+    can_build && return
+    local packages
+    if command -v dnf >/dev/null; then
+        packages=(dnf install -y gcc meson pkgconf libevent-devel openssl-devel libsodium-devel
+            libcurl-devel utf8proc-devel jansson-devel libarchive-devel qrencode-devel)
+    elif command -v pacman >/dev/null; then
+        packages=(pacman -S --needed --noconfirm gcc meson pkgconf libevent openssl libsodium curl
+            libutf8proc jansson libarchive qrencode)
+    else
+        need_debian_packages gcc libc6-dev meson ninja-build pkg-config ca-certificates \
+            libevent-dev libssl-dev libsodium-dev libcurl4-openssl-dev libutf8proc-dev \
+            libjansson-dev libarchive-dev libqrencode-dev
+        return
+    fi
+    echo "dev: running ${packages[*]}" >&2
+    as_root "${packages[@]}"
+}
+
+need_python_tools() {
+    [ ! -f "$venv/complete" ] || return 0
+    need_debian_packages python3-venv
+    echo "dev: installing tests/requirements.txt into $venv" >&2
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install -q --disable-pip-version-check -r tests/requirements.txt
+    touch "$venv/complete"
+}
+
+need_node() {
+    command -v npm >/dev/null || need_debian_packages nodejs npm
+}
+
+need_test_tools() {
+    need_debian_packages libcmocka-dev git procps iproute2 openssl curl tmux vim htop less nano \
+        ncurses-term bubblewrap podman runc uidmap mmdebstrap sudo haproxy nginx-light chromium \
+        fonts-dejavu-core asciinema nftables
+    need_node
+    need_python_tools
+}
+
+need_lint_tools() {
+    need_debian_packages git clang-format clang-tidy shellcheck libcmocka-dev libvterm-dev \
+        libtsm-dev
+    need_node
+    need_python_tools
+}
+
+need_fuzz_tools() {
+    need_build_tools
+    need_debian_packages clang libclang-rt-dev
+}
+
+need_bench_tools() {
+    need_test_tools
+    need_debian_packages libvterm-dev libtsm-dev openssh-server openssh-client mosh nats-server
+}

@@ -1,0 +1,15 @@
+/* clock.h: time, in milliseconds. */
+#pragma once
+#include <stdint.h>
+
+struct event;
+
+#define CLOCK_NEVER INT64_MAX
+
+/* For deadlines: it never goes back, whatever is done to the date. */
+int64_t clock_now(void);
+/* Since 1970, for display. */
+int64_t clock_wall(void);
+
+/* Starts or restarts a libevent timer. A delay below zero counts as zero. */
+void timer_start(struct event *timer, int64_t delay);

@@ -1,0 +1,103 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+#define READ_SIZE 4096
+
+enum err file_read(const char *path, size_t max, struct buf *out, struct why *why)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    size_t start = out->len;
+    enum err err = ERR_OK;
+
+    if (fd < 0) {
+        err = errno == ENOENT ? ERR_MISSING : ERR_SYSTEM;
+        return fail_with(why, err, "cannot open %s: %s", path, strerror(errno));
+    }
+    while (!err) {
+        ssize_t got = read(fd, buf_reserve(out, READ_SIZE), READ_SIZE);
+        if (got == 0)
+            break;
+        if (got > 0)
+            out->len += (size_t)got;
+        else if (errno != EINTR)
+            err = fail_with(why, ERR_SYSTEM, "cannot read %s: %s", path, strerror(errno));
+        if (out->len - start > max)
+            err = fail_with(why, ERR_LIMIT, "%s is larger than %zu bytes", path, max);
+    }
+    close(fd);
+    return err;
+}
+
+bool file_write_all(int fd, struct span bytes)
+{
+    while (bytes.len) {
+        ssize_t wrote = write(fd, bytes.data, bytes.len);
+        if (wrote >= 0)
+            bytes = span_skip(bytes, (size_t)wrote);
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+enum err file_make_folders(const char *path, unsigned mode, struct why *why)
+{
+    char *partial = xasprintf("%s/", path);
+    enum err err = ERR_OK;
+
+    for (char *slash = partial; !err && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(partial, mode) != 0 && errno != EEXIST)
+            err = fail_with(why, ERR_SYSTEM, "cannot make %s: %s", partial, strerror(errno));
+        *slash = '/';
+    }
+    free(partial);
+    return err;
+}
+
+static const char *home_folder(void)
+{
+    const char *home = getenv("HOME");
+
+    if (home && *home)
+        return home;
+    const struct passwd *user = getpwuid(getuid());
+    return user ? user->pw_dir : "/";
+}
+
+char *file_expand_home(const char *path)
+{
+    if (path[0] == '~' && (path[1] == '/' || !path[1]))
+        return xasprintf("%s%s", home_folder(), path + 1);
+    return xstrdup(path);
+}
+
+static char *xdg_path(const char *variable, const char *fallback, const char *name)
+{
+    const char *folder = getenv(variable);
+
+    if (folder && folder[0] == '/')
+        return xasprintf("%s/hackhouse/%s", folder, name);
+    return xasprintf("%s/%s/hackhouse/%s", home_folder(), fallback, name);
+}
+
+char *file_config_path(const char *name)
+{
+    return xdg_path("XDG_CONFIG_HOME", ".config", name);
+}
+
+char *file_state_path(const char *name)
+{
+    return xdg_path("XDG_STATE_HOME", ".local/state", name);
+}

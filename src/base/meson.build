@@ -1,0 +1,5 @@
+sources += files('alloc.c', 'buf.c', 'clock.c', 'err.c', 'file.c', 'reader.c', 'text.c')
+unit_tests += {'text': files('text_test.c')}
+
+subdir('config')
+subdir('process')

@@ -1,0 +1,83 @@
+#include <signal.h>
+#include <sodium.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/subcommands.h"
+
+static const struct subcommand *const subcommands[] = {
+    &host_subcommand,    &join_subcommand,  &agent_subcommand,
+    &mcp_subcommand,     &relay_subcommand, &serve_subcommand,
+    &connect_subcommand, &gate_subcommand,  &doctor_subcommand,
+};
+
+static void print_help(void)
+{
+    puts("hackhouse: an end-to-end-encrypted terminal room with a shared sandbox\n\n"
+         "usage: hackhouse COMMAND [FLAGS]\n");
+    for (size_t i = 0; i < COUNT(subcommands); i++)
+        printf("  %-9s%s\n", subcommands[i]->name, subcommands[i]->summary);
+    puts("\nStart with 'hackhouse host'. 'hackhouse COMMAND --help' lists a command's flags.");
+}
+
+static enum err find_subcommand(const char *name, const struct subcommand **out, struct why *why)
+{
+    const char *near = NULL;
+
+    for (size_t i = 0; i < COUNT(subcommands); i++) {
+        *out = subcommands[i];
+        if (strcmp(name, (*out)->name) == 0)
+            return ERR_OK;
+        if (text_distance(name, (*out)->name) <= 1)
+            near = (*out)->name;
+    }
+    if (strstr(name, "://"))
+        return fail_with(why, ERR_USAGE, "to enter a room, run 'hackhouse join INVITE'");
+    if (near)
+        return fail_with(why, ERR_USAGE, "unknown command '%s'; did you mean '%s'?", name, near);
+    return fail_with(why, ERR_USAGE, "unknown command '%s'; see 'hackhouse --help'", name);
+}
+
+static int run(int argc, char **argv)
+{
+    const struct subcommand *command;
+    struct args *args = NULL;
+    struct why why;
+    int status = EXIT_DONE;
+    enum err err = find_subcommand(argv[0], &command, &why);
+
+    if (!err)
+        err = args_parse(command, argc - 1, argv + 1, &args, &why);
+    if (err)
+        return subcommand_fail(err, &why);
+    if (args_has(args, "help"))
+        subcommand_print_help(command, stdout);
+    else
+        status = command->run(args);
+    args_free(args);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        fputs("hackhouse: no command given; 'hackhouse host' opens a room, and "
+              "'hackhouse --help' lists the rest\n",
+              stderr);
+        return EXIT_USAGE;
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        print_help();
+        return EXIT_DONE;
+    }
+    if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+        puts("hackhouse " HACKHOUSE_VERSION);
+        return EXIT_DONE;
+    }
+    if (sodium_init() < 0) {
+        fputs("hackhouse: libsodium cannot start; check that /dev/urandom is readable\n", stderr);
+        return EXIT_FAILED;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    return run(argc - 1, argv + 1);
+}

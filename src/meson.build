@@ -1,0 +1,17 @@
+# Each folder adds to these. A test or a fuzz target is keyed by its name.
+sources = []
+unit_tests = {}
+fuzz_targets = {}
+
+foreach folder : [
+  'base', 'term', 'wire', 'net', 'room', 'model', 'agent', 'sandbox', 'transfer', 'tunnel',
+  'relay', 'client', 'tui', 'lines', 'mcp', 'cli',
+]
+  subdir(folder)
+endforeach
+
+core = declare_dependency(
+  link_with: static_library('hackhouse', sources, dependencies: libraries),
+  include_directories: '.',
+  dependencies: libraries,
+)

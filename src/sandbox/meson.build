@@ -1,0 +1,3 @@
+sources += files()
+subdir('engine')
+subdir('task')
