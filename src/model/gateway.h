@@ -1,0 +1,35 @@
+/* gateway.h: passes a sandboxed program's model calls on to the endpoint, adding the key. The
+ * program is given the gateway's address with no path, and may ask only for these:
+ *
+ *   ollama     POST /api/chat, /api/show, /v1/chat/completions    GET /api/tags, /v1/models
+ *   openai     POST /v1/chat/completions, /v1/responses           GET /v1/models
+ *   anthropic  POST /v1/messages                                  GET /v1/models
+ *
+ * None of its headers and no query is passed on. It does its own retrying. */
+#pragma once
+#include "model/model.h"
+
+#define GATEWAY_BODY_MAX (16 << 20)
+
+struct gateway_request {
+    const char *method, *path;
+    struct span body;
+    const char *name; /* the model that answers, whichever the body asks for; NULL allows any */
+};
+
+struct gateway_events {
+    /* Once, before any body. `content_type` is safe to put in a header. */
+    void (*head)(void *arg, int status, const char *content_type);
+    /* Without transfer or content encoding. The key is taken out of it. */
+    void (*body)(void *arg, struct span bytes);
+    /* ERR_OK once the whole answer is through, whatever its status. If `head` has not run, answer
+     * the program with gateway_status(err) and `why`; if it has, cut the connection. */
+    model_done_fn *done;
+};
+
+/* A job like those of model.h. A call that is not allowed ends with ERR_DENIED. */
+struct model_job *gateway_pass(struct model *model, const struct gateway_request *request,
+                               const struct gateway_events *events, void *arg);
+/* While paused, the server is not read, no callback runs and the job does not time out. */
+void gateway_pause(struct model_job *job, bool paused);
+int gateway_status(enum err err);
