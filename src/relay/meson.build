@@ -1,1 +1,4 @@
 sources += files()
+
+subdir('classic')
+subdir('page')

@@ -1,0 +1,42 @@
+/* url.h: where a relay is, and how its certificate is judged. No I/O. Returned strings are the
+ * caller's. */
+#pragma once
+#include "base/err.h"
+#include "base/span.h"
+
+#define URL_HOST_MAX 253
+#define URL_PREFIX_MAX 255
+#define URL_PIN_BYTES 16
+
+struct url {
+    bool tls;
+    char host[URL_HOST_MAX + 1]; /* in lower case; an IPv6 address has no brackets */
+    uint16_t port;
+    char prefix[URL_PREFIX_MAX + 1]; /* "" or "/team/hh": never a slash at the end */
+    bool has_pin;
+    uint8_t pin[URL_PIN_BYTES]; /* the start of the SHA-256 of the certificate's DER */
+};
+
+/* Reads http[s]://HOST[:PORT][/PREFIX][#pin=HEX32]; ws and wss mean the same. ERR_USAGE. */
+enum err url_parse(const char *text, struct url *out, struct why *why);
+/* Reads HOST, HOST:PORT, [V6], [V6]:PORT or a bare IPv6 address into `host` and `port`, and leaves
+ * the other fields alone, `port` too if there is none. The host may be empty and the port 0.
+ * ERR_USAGE. */
+enum err url_parse_authority(struct span text, struct url *url, struct why *why);
+
+/* What url_parse reads. */
+char *url_format(const struct url *url);
+/* HOST:PORT, with brackets around an IPv6 address. */
+char *url_authority(const char *host, uint16_t port);
+
+/* Appends `text` with its %XX escapes undone. */
+struct buf;
+void url_unescape(struct span text, struct buf *out);
+
+/* A URL with a pin trusts that certificate alone. Without one, the certificate must name the host
+ * and come from a CA of the system (SSL_CERT_FILE, SSL_CERT_DIR) or of `ca_file`. */
+struct endpoint {
+    struct url url;
+    const char *ca_file; /* borrowed during a call; may be NULL */
+    bool insecure;       /* accept any certificate, unless there is a pin */
+};
