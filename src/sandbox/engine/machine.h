@@ -1,0 +1,124 @@
+/* machine.h: one running sandbox, whatever its engine. It knows nothing of the room.
+ *
+ * Nothing here blocks, and callbacks come from the loop, never from inside a call. Any callback may
+ * be NULL, and may call anything here, machine_stop included. Event tables and options are copied.
+ * Bytes from a sandbox are hostile; lines of text are already safe to print. Requests made before
+ * `ready` or after `failed` are refused with ERR_OFFLINE, or ignored if they return nothing. */
+#pragma once
+#include "base/err.h"
+#include "base/span.h"
+#include "sandbox/engine/channel.h"
+#include "sandbox/engine/engine.h"
+
+struct config;
+struct event_base;
+struct machine;
+
+/* Lifetime */
+
+struct machine_options {
+    const char *image;    /* NULL for the configured or default one */
+    const char *snapshot; /* start from this label instead */
+    bool gui;
+    bool offline;
+    const struct config *config; /* its [sandbox] section; may be NULL; read only at the start */
+};
+
+struct machine_events {
+    void (*progress)(void *arg, const char *line);
+    void (*warning)(void *arg, const char *line);
+    void (*ready)(void *arg);
+    /* It could not start, or it has died. Channels have closed. Call machine_stop. */
+    void (*failed)(void *arg, const char *why);
+    void (*shell_output)(void *arg, struct span bytes);
+    void (*shell_exited)(void *arg, int status);
+};
+
+/* Fails at once for a missing engine, bad options or settings, or something the engine lacks. */
+enum err machine_start(struct event_base *base, const struct engine *engine,
+                       const struct machine_options *options, const struct machine_events *events,
+                       void *arg, struct machine **out, struct why *why);
+/* The only way to free a machine, in any state. It ends all that runs there and removes it. The
+ * machine and its channels must not be used again, and make no more callbacks. Keep the loop
+ * running until `stopped`, which may be NULL. */
+void machine_stop(struct machine *machine, void (*stopped)(void *arg), void *arg);
+
+const struct engine *machine_engine(const struct machine *machine);
+bool machine_is_ready(const struct machine *machine);
+bool machine_has_desktop(const struct machine *machine);
+/* Whether `goose` was on the sandbox's PATH when it became ready. */
+bool machine_has_goose(const struct machine *machine);
+
+/* The shared shell */
+
+#define MACHINE_SHELL_INPUT_MAX ((size_t)4 << 20)
+
+/* After `ready`, and again after `shell_exited` for another with the files intact. */
+enum err machine_shell_open(struct machine *machine, unsigned cols, unsigned rows, struct why *why);
+/* ERR_LIMIT, and nothing is typed, past MACHINE_SHELL_INPUT_MAX unread bytes. */
+enum err machine_shell_write(struct machine *machine, struct span keys);
+void machine_shell_resize(struct machine *machine, unsigned cols, unsigned rows);
+
+/* Whether the shell has read all that was typed before this call and waits with no foreground
+ * job. Cheap enough to poll on every engine. Answered once, unless cancelled by its `arg`. */
+void machine_shell_ask(struct machine *machine, void (*answer)(void *arg, bool at_prompt),
+                       void *arg);
+void machine_shell_cancel_ask(struct machine *machine, void *arg);
+
+/* Groups: a number other than 0, chosen by the caller, that names the processes of one task. */
+
+/* From now on, what the shared shell starts belongs to `group`; older jobs do not. */
+void machine_shell_mark(struct machine *machine, uint64_t group);
+/* Ends that span: what the shell has started stays in the group, and later jobs do not join. */
+void machine_shell_unmark(struct machine *machine, uint64_t group);
+/* Kills the group's processes inside the sandbox: background, setsid and sudo children too, and
+ * those of execs that have returned. If the group's mark still stands, the shell's unread input is
+ * dropped and its command line interrupted. The shell itself lives. */
+void machine_kill_group(struct machine *machine, uint64_t group);
+
+/* Accounts */
+
+#define MACHINE_ACCOUNT_SIZE 33
+
+/* A safe Unix name for any member name. Two ids get two names, even if the members share one. */
+void machine_account_name(const char *member, struct span id, char out[MACHINE_ACCOUNT_SIZE]);
+/* Makes the account unless it exists. Does nothing on an engine without ENGINE_ACCOUNTS. */
+void machine_add_account(struct machine *machine, const char *account);
+
+/* `failure` is NULL on success. Not called after machine_stop. */
+typedef void machine_done(void *arg, const char *failure);
+
+/* Changes the account's sudoers entry. The shared shell has an account of its own, which has sudo
+ * for as long as any member has: tell the room that every driver then has it. */
+enum err machine_set_sudo(struct machine *machine, const char *account, bool allowed,
+                          machine_done *done, void *arg, struct why *why);
+
+/* Programs and ports */
+
+#define MACHINE_EXEC_MAX ((size_t)1 << 20) /* arguments and environment together */
+#define MACHINE_DESKTOP_PORT 5901          /* raw VNC with no password, for machine_connect */
+
+struct machine_exec {
+    const char *account; /* made if need be; NULL for the shared shell's */
+    const char *const *argv;
+    const char *const *env; /* NAME=VALUE on top of the sandbox's own; may be NULL */
+    uint64_t group;         /* 0 for none */
+};
+
+/* Runs a program in the shared shell's present folder. The channel is its standard input, and its
+ * standard output and error together. */
+enum err machine_exec(struct machine *machine, const struct machine_exec *exec,
+                      const struct channel_events *events, void *arg, struct channel **out,
+                      struct why *why);
+/* Connects to a loopback port inside. It may be written to at once; a refusal comes as `closed`. */
+enum err machine_connect(struct machine *machine, unsigned port,
+                         const struct channel_events *events, void *arg, struct channel **out,
+                         struct why *why);
+/* Listens on a free loopback port inside, with `listening` and `accepted`, until channel_close. */
+enum err machine_listen(struct machine *machine, const struct channel_events *events, void *arg,
+                        struct channel **out, struct why *why);
+
+/* Snapshots. To load one, start a machine from it; survey.h lists them. */
+
+enum err machine_save(struct machine *machine, const char *label, machine_done *done, void *arg,
+                      struct why *why);
