@@ -89,3 +89,15 @@ foreach name, target_sources : fuzz_targets
     test(name + '_corpus', program, args: meson.project_source_root() / 'tests/corpus' / name)
   endif
 endforeach
+
+foreach name, tool_sources : tools
+  executable(name + '_tool', tool_sources, dependencies: core, build_by_default: get_option('tests').enabled())
+endforeach
+
+foreach name, benchmark : benchmarks
+  peers = []
+  foreach peer : benchmark['peers']
+    peers += dependency(peer, required: false, disabler: true)
+  endforeach
+  executable(name + '_bench', benchmark['sources'], dependencies: [core, peers], build_by_default: false)
+endforeach

@@ -2,6 +2,8 @@
 sources = []
 unit_tests = {}
 fuzz_targets = {}
+tools = {}  # programs that only the whole-program tests run
+benchmarks = {}  # each has 'sources', and 'peers': the libraries it is measured against
 
 foreach folder : [
   'base', 'term', 'wire', 'net', 'room', 'model', 'agent', 'sandbox', 'transfer', 'tunnel',

@@ -1,1 +1,4 @@
-sources += files()
+sources += files('frame.c', 'id.c', 'person.c')
+
+subdir('sealed')
+subdir('classic')

@@ -1,0 +1,16 @@
+/* person.h: who an envelope says that someone is. */
+#pragma once
+#include "base/err.h"
+#include "wire/id.h"
+
+#define NAME_CHARS_MAX 32
+#define NAME_BYTES_MAX (4 * NAME_CHARS_MAX)
+
+struct person {
+    struct id id;
+    char name[NAME_BYTES_MAX + 1];
+    bool agent;
+};
+
+/* Sets the name if it is 1 to 32 printable characters with no space; otherwise ERR_USAGE. */
+enum err person_set_name(struct person *person, struct span name, struct why *why);

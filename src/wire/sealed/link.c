@@ -1,0 +1,318 @@
+#include "wire/sealed/link.h"
+
+#include <sodium.h>
+
+#include "base/alloc.h"
+#include "base/reader.h"
+
+#define TAG_SIZE 8
+#define HEADER_SIZE crypto_secretstream_xchacha20poly1305_HEADERBYTES
+#define OVERHEAD crypto_secretstream_xchacha20poly1305_ABYTES
+
+enum message {
+    HELLO = 1,
+    ACCEPT,
+    DATA,
+    RESET
+};
+enum state {
+    IDLE,
+    CALLING,
+    OPEN
+};
+
+/* Everything that is wiped when a link ends. */
+struct session {
+    enum state state;
+    uint64_t hello_number;
+    uint8_t caller_key[KEY_SIZE]; /* its start is the link's tag */
+    uint8_t secret[KEY_SIZE];
+    uint8_t receive_key[KEY_SIZE];
+    uint8_t header[HEADER_SIZE];
+    crypto_secretstream_xchacha20poly1305_state sending, receiving;
+    uint64_t sent, received;
+};
+
+struct link {
+    struct link_owner *owner;
+    struct card peer;
+    bool reachable;
+    uint64_t last_hello_seen;
+    struct buf queue; /* sized frames */
+    int64_t waiting_since;
+    struct session session;
+};
+
+struct link *link_new(struct link_owner *owner, const struct card *peer)
+{
+    struct link *link = xcalloc(1, sizeof *link);
+
+    link->owner = owner;
+    link->peer = *peer;
+    return link;
+}
+
+void link_free(struct link *link)
+{
+    if (link)
+        buf_free_wiped(&link->queue);
+    free_wiped(link, sizeof *link);
+}
+
+static void end(struct link *link)
+{
+    bool was_in_use = link->session.state != IDLE || link->queue.len;
+
+    sodium_memzero(&link->session, sizeof link->session);
+    buf_free_wiped(&link->queue);
+    if (was_in_use)
+        link->owner->lost(link->owner->context, link->peer.person.id);
+}
+
+static void transmit(struct link *link, struct buf *body)
+{
+    link->owner->transmit(link->owner->context, link->peer.person.id, buf_span(body));
+    buf_free(body);
+}
+
+static struct buf transcript_of(const struct link *link, const char *label, bool outgoing,
+                                struct span first, struct span second)
+{
+    const struct id *self = &link->owner->identity->id, *peer = &link->peer.person.id;
+    struct buf transcript = keys_transcript(label, &link->owner->keys->room);
+
+    buf_put_span(&transcript, id_span(outgoing ? self : peer));
+    buf_put_span(&transcript, id_span(outgoing ? peer : self));
+    buf_put_span(&transcript, first);
+    buf_put_span(&transcript, second);
+    return transcript;
+}
+
+static struct span caller_key(const struct link *link)
+{
+    return span_of(link->session.caller_key, KEY_SIZE);
+}
+
+static void make_key(struct link *link, uint8_t public_key[KEY_SIZE])
+{
+    randombytes_buf(link->session.secret, KEY_SIZE);
+    crypto_scalarmult_base(public_key, link->session.secret);
+}
+
+static void send_hello(struct link *link)
+{
+    struct buf body = {0};
+
+    buf_put_u8(&body, HELLO);
+    buf_put_u64(&body, link->session.hello_number);
+    buf_put_span(&body, caller_key(link));
+    struct buf text =
+        transcript_of(link, "link hello", true, span_skip(buf_span(&body), 1), SPAN_EMPTY);
+    keys_sign(&text, &link->owner->identity->key, buf_extend(&body, SIGNATURE_SIZE));
+    transmit(link, &body);
+}
+
+static void call_if_needed(struct link *link, int64_t now)
+{
+    if (!link->reachable || link->session.state != IDLE || !link->queue.len)
+        return;
+    link->session.state = CALLING;
+    link->session.hello_number = ++link->owner->last_hello;
+    link->waiting_since = now;
+    make_key(link, link->session.caller_key);
+    send_hello(link);
+}
+
+static void send_data(struct link *link, struct span frame)
+{
+    struct session *session = &link->session;
+    struct buf body = {0};
+
+    buf_reserve(&body, 1 + TAG_SIZE + sizeof session->sent + HEADER_SIZE + frame.len + OVERHEAD);
+    buf_put_u8(&body, DATA);
+    buf_put(&body, session->caller_key, TAG_SIZE);
+    buf_put_u64(&body, session->sent);
+    if (session->sent++ == 0)
+        buf_put(&body, session->header, HEADER_SIZE);
+    crypto_secretstream_xchacha20poly1305_push(&session->sending,
+                                               buf_extend(&body, frame.len + OVERHEAD), NULL,
+                                               frame.data, frame.len, NULL, 0, 0);
+    transmit(link, &body);
+}
+
+static void send_reset(struct link *link, struct span tag)
+{
+    struct buf body = {0};
+
+    buf_put_u8(&body, RESET);
+    buf_put_span(&body, tag);
+    transmit(link, &body);
+}
+
+static void derive_key(const struct link *link, bool outgoing, struct span answer_key,
+                       const uint8_t shared[KEY_SIZE], uint8_t out[KEY_SIZE])
+{
+    struct buf text = transcript_of(link, "link key", outgoing, caller_key(link), answer_key);
+
+    buf_put(&text, shared, KEY_SIZE);
+    keys_hash(&text, out, KEY_SIZE);
+}
+
+static void open_session(struct link *link, struct span their_key, struct span answer_key)
+{
+    struct session *session = &link->session;
+    uint8_t shared[KEY_SIZE], send_key[KEY_SIZE];
+
+    if (crypto_scalarmult(shared, session->secret, their_key.data) != 0) {
+        end(link);
+        return;
+    }
+    derive_key(link, true, answer_key, shared, send_key);
+    derive_key(link, false, answer_key, shared, session->receive_key);
+    crypto_secretstream_xchacha20poly1305_init_push(&session->sending, session->header, send_key);
+    sodium_memzero(shared, sizeof shared);
+    sodium_memzero(send_key, sizeof send_key);
+    sodium_memzero(session->secret, KEY_SIZE);
+    session->state = OPEN;
+
+    for (struct reader r = reader_over(buf_span(&link->queue)); r.left.len;)
+        send_data(link, reader_sized(&r, LINK_QUEUE_MAX));
+    buf_free_wiped(&link->queue);
+}
+
+static void take_hello(struct link *link, struct reader *r)
+{
+    struct span content = span_head(r->left, sizeof(uint64_t) + KEY_SIZE);
+    uint64_t number = reader_u64(r);
+    struct span key = reader_span(r, KEY_SIZE), signature = reader_span(r, SIGNATURE_SIZE);
+
+    if (reader_finish(r) || number <= link->last_hello_seen)
+        return;
+    struct buf text = transcript_of(link, "link hello", false, content, SPAN_EMPTY);
+    if (!keys_verify(&text, link->peer.public_key, signature))
+        return;
+    link->last_hello_seen = number;
+
+    if (link->session.state == CALLING &&
+        memcmp(link->owner->identity->id.bytes, link->peer.person.id.bytes, ID_SIZE) < 0) {
+        send_hello(link);
+        return;
+    }
+    if (link->session.state == OPEN)
+        end(link);
+
+    uint8_t answer[KEY_SIZE];
+    struct buf body = {0};
+    memcpy(link->session.caller_key, key.data, KEY_SIZE);
+    make_key(link, answer);
+    buf_put_u8(&body, ACCEPT);
+    buf_put(&body, answer, KEY_SIZE);
+    text = transcript_of(link, "link accept", true, key, span_of(answer, KEY_SIZE));
+    keys_sign(&text, &link->owner->identity->key, buf_extend(&body, SIGNATURE_SIZE));
+    transmit(link, &body);
+    open_session(link, key, span_of(answer, KEY_SIZE));
+}
+
+static void take_accept(struct link *link, struct reader *r)
+{
+    struct span key = reader_span(r, KEY_SIZE), signature = reader_span(r, SIGNATURE_SIZE);
+
+    if (reader_finish(r) || link->session.state != CALLING)
+        return;
+    struct buf text = transcript_of(link, "link accept", false, caller_key(link), key);
+    if (keys_verify(&text, link->peer.public_key, signature))
+        open_session(link, key, key);
+}
+
+static bool is_ours(const struct link *link, struct span tag)
+{
+    return link->session.state != IDLE && span_equal(tag, span_head(caller_key(link), TAG_SIZE));
+}
+
+static bool take_data(struct link *link, struct reader *r, struct buf *frame)
+{
+    struct session *session = &link->session;
+    struct span tag = reader_span(r, TAG_SIZE);
+    uint64_t counter = reader_u64(r);
+    struct span header = reader_span(r, counter == 0 ? HEADER_SIZE : 0), cipher = reader_rest(r);
+
+    if (reader_finish(r) || cipher.len < OVERHEAD)
+        return false;
+    if (!is_ours(link, tag)) {
+        send_reset(link, tag);
+        return false;
+    }
+    if (counter < session->received)
+        return false;
+
+    bool good = session->state == OPEN && counter == session->received;
+    if (good && counter == 0) {
+        good = crypto_secretstream_xchacha20poly1305_init_pull(&session->receiving, header.data,
+                                                               session->receive_key) == 0;
+        sodium_memzero(session->receive_key, KEY_SIZE);
+    }
+    if (!good || crypto_secretstream_xchacha20poly1305_pull(
+                     &session->receiving, buf_reserve(frame, cipher.len), NULL, NULL, cipher.data,
+                     cipher.len, NULL, 0) != 0) {
+        send_reset(link, tag);
+        end(link);
+        return false;
+    }
+    session->received++;
+    frame->len += cipher.len - OVERHEAD;
+    return true;
+}
+
+bool link_receive(struct link *link, struct span body, struct buf *frame)
+{
+    struct reader r = reader_over(body);
+
+    switch (link->reachable ? reader_u8(&r) : 0) {
+    case HELLO:
+        take_hello(link, &r);
+        break;
+    case ACCEPT:
+        take_accept(link, &r);
+        break;
+    case DATA:
+        return take_data(link, &r, frame);
+    case RESET:
+        if (is_ours(link, reader_rest(&r)))
+            end(link);
+        break;
+    default:
+        break;
+    }
+    return false;
+}
+
+static void give_up_if_late(struct link *link, int64_t now)
+{
+    if (link->queue.len && now - link->waiting_since >= LINK_HANDSHAKE_MS)
+        end(link);
+}
+
+void link_set_reachable(struct link *link, bool reachable, int64_t now)
+{
+    if (!reachable)
+        end(link);
+    give_up_if_late(link, now);
+    link->reachable = reachable;
+    call_if_needed(link, now);
+}
+
+enum err link_send(struct link *link, struct span frame, int64_t now)
+{
+    if (link->session.state == OPEN) {
+        send_data(link, frame);
+        return ERR_OK;
+    }
+    give_up_if_late(link, now);
+    if (link->queue.len + frame.len > LINK_QUEUE_MAX)
+        return ERR_LIMIT;
+    if (!link->queue.len)
+        link->waiting_since = now;
+    buf_put_sized(&link->queue, frame);
+    call_if_needed(link, now);
+    return ERR_OK;
+}

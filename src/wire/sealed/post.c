@@ -1,0 +1,65 @@
+#include "wire/sealed/post.h"
+
+#include "base/reader.h"
+
+#define NUMBER_SIZE 8
+
+static struct buf transcript_of(const struct post_head *head, struct id room, struct span content)
+{
+    struct buf transcript = keys_transcript("room frame", &room);
+
+    buf_put_span(&transcript, id_span(&head->sender));
+    buf_put_u8(&transcript, head->class);
+    buf_put_u64(&transcript, head->number);
+    buf_put_span(&transcript, content);
+    return transcript;
+}
+
+void post_seal(const struct post_head *head, struct span card, struct span frame,
+               const struct room_keys *keys, const struct identity *identity, struct buf *out)
+{
+    struct buf plain = {0};
+
+    buf_extend(&plain, SIGNATURE_SIZE);
+    if (head->class == CLASS_CHAT)
+        buf_put_sized(&plain, card);
+    buf_put_span(&plain, frame);
+    struct buf text = transcript_of(head, keys->room, span_skip(buf_span(&plain), SIGNATURE_SIZE));
+    keys_sign(&text, &identity->key, plain.data);
+
+    struct buf associated = transcript_of(head, keys->room, SPAN_EMPTY);
+    buf_put_u64(out, head->number);
+    keys_seal(keys, buf_span(&plain), buf_span(&associated), out);
+    buf_free(&associated);
+    buf_free(&plain);
+}
+
+uint64_t post_number(struct span body)
+{
+    struct reader r = reader_over(body);
+
+    return reader_u64(&r);
+}
+
+enum err post_open(const struct post_head *head, struct span body, const struct room_keys *keys,
+                   struct card *author, struct buf *plain, struct span *frame)
+{
+    struct buf associated = transcript_of(head, keys->room, SPAN_EMPTY);
+    enum err err = keys_open(keys, span_skip(body, NUMBER_SIZE), buf_span(&associated), plain);
+
+    buf_free(&associated);
+    if (err)
+        return err;
+
+    struct reader r = reader_over(buf_span(plain));
+    struct span signature = reader_span(&r, SIGNATURE_SIZE);
+    struct span content = r.left;
+    if (head->class == CLASS_CHAT)
+        err = card_parse(reader_sized(&r, CARD_MAX), keys->room, head->sender, author);
+    *frame = reader_rest(&r);
+    if (err || reader_finish(&r))
+        return err ? err : ERR_MALFORMED;
+
+    struct buf text = transcript_of(head, keys->room, content);
+    return keys_verify(&text, author->public_key, signature) ? ERR_OK : ERR_FORGED;
+}
