@@ -41,12 +41,17 @@ struct config_section {
 };
 
 struct config;
+struct toml;
 
 /* Reads `path`, which must exist; or, if it is NULL, config.toml in the user's configuration
  * folder, which need not. `sections` ends with NULL. An unknown section or key, a wrong type or a
  * value out of range is ERR_MALFORMED, worded "FILE:LINE: cause". */
 enum err config_load(const char *path, const struct config_section *const *sections,
                      struct config **out, struct why *why);
+/* The same check for one table of another file, such as a profile. The table must outlive *out. */
+enum err config_from_table(const char *path, const struct toml *table,
+                           const struct config_section *section, struct config **out,
+                           struct why *why);
 void config_free(struct config *config);
 
 /* `config` may be NULL, which gives the fallback. The key must be one that the section declares,
