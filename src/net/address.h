@@ -18,6 +18,8 @@ struct address_range {
 
 bool address_parse(const char *text, struct address *out);
 struct address address_of_socket(const struct sockaddr *socket_address);
+socklen_t address_to_socket(const struct address *address, uint16_t port,
+                            struct sockaddr_storage *out);
 /* Returns `text`. */
 const char *address_format(const struct address *address, char text[ADDRESS_TEXT_SIZE]);
 bool address_is_ipv4(const struct address *address);

@@ -1,1 +1,22 @@
-sources += files()
+sources += files(
+  'address.c',
+  'address_local.c',
+  'backoff.c',
+  'conn.c',
+  'dial.c',
+  'exchange.c',
+  'http.c',
+  'http_client.c',
+  'listener.c',
+  'packet.c',
+  'proxy.c',
+  'resolve.c',
+  'send_queue.c',
+  'tcp_connect.c',
+  'tls.c',
+  'tls_server.c',
+  'url.c',
+  'websocket.c',
+  'ws.c',
+  'ws_client.c',
+)

@@ -21,7 +21,8 @@ const uint8_t *tls_server_pin(const struct tls_server *server);
 const char *tls_server_fingerprint(const struct tls_server *server);
 bool tls_server_is_self_signed(const struct tls_server *server);
 
-/* Sessions for conn.h, which frees them. NULL, or an error, if one cannot be made. */
+/* Sessions for conn.h, which frees them. NULL, or an error, if one cannot be made. `endpoint` is
+ * borrowed until the handshake is over. */
 struct ssl_st *tls_server_session(const struct tls_server *server);
 enum err tls_client_session(const struct endpoint *endpoint, struct ssl_st **out, struct why *why);
 /* Why a client's handshake with the relay at `authority` failed. */

@@ -1,8 +1,8 @@
 /* url.h: where a relay is, and how its certificate is judged. No I/O. Returned strings are the
  * caller's. */
 #pragma once
+#include "base/buf.h"
 #include "base/err.h"
-#include "base/span.h"
 
 #define URL_HOST_MAX 253
 #define URL_PREFIX_MAX 255
@@ -30,7 +30,6 @@ char *url_format(const struct url *url);
 char *url_authority(const char *host, uint16_t port);
 
 /* Appends `text` with its %XX escapes undone. */
-struct buf;
 void url_unescape(struct span text, struct buf *out);
 
 /* A URL with a pin trusts that certificate alone. Without one, the certificate must name the host

@@ -1,0 +1,439 @@
+#include "net/conn.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "net/send_queue.h"
+
+#define TLS_RECORD 16384
+#define TLS_HANDSHAKE_BYTE 0x16
+#define BATCH 65536           /* the most for one read or one plain write */
+#define TURN_MAX (4 * BATCH)  /* the most written to one connection before the others get a turn */
+#define KERNEL_UNSENT_MAX 16384
+
+struct conn {
+    int fd;
+    SSL *session;
+    const struct tls_server *offered_tls;
+    struct event *readable, *writable;
+    const struct conn_events *events;
+    void *ctx;
+
+    struct send_queue queue;
+    struct buf unread;
+    struct conn_meter *meter;
+    size_t held, held_above;
+    int64_t last_heard;
+
+    bool handshaking, flush_due, blocked, paused, finishing;
+    bool output_over, closed;
+    bool in_callback, freed;
+};
+
+static void update_meter(struct conn *conn)
+{
+    size_t held = conn->queue.bytes + conn->unread.cap + conn->held_above;
+
+    if (conn->meter)
+        conn->meter->held += held - conn->held;
+    conn->held = held;
+}
+
+void conn_free(struct conn *conn)
+{
+    if (!conn)
+        return;
+    if (!conn->freed) {
+        conn->freed = conn->closed = true;
+        if (conn->meter)
+            conn->meter->held -= conn->held;
+        conn->meter = NULL;
+    }
+    if (conn->in_callback)
+        return;
+    event_free(conn->readable);
+    event_free(conn->writable);
+    SSL_free(conn->session);
+    close(conn->fd);
+    send_queue_clear(&conn->queue);
+    buf_free(&conn->unread);
+    free(conn);
+}
+
+static void report_closed(struct conn *conn, int error)
+{
+    if (conn->closed)
+        return;
+    conn->closed = true;
+    event_del(conn->readable);
+    event_del(conn->writable);
+    conn->events->closed(conn->ctx, error, buf_span(&conn->unread));
+}
+
+/* EAGAIN, 0 at the end of input, or what went wrong. */
+static int session_error(const struct conn *conn, int result)
+{
+    int system_error = errno;
+
+    switch (SSL_get_error(conn->session, result)) {
+    case SSL_ERROR_WANT_READ:
+    case SSL_ERROR_WANT_WRITE:
+        return EAGAIN;
+    case SSL_ERROR_ZERO_RETURN:
+        return 0;
+    case SSL_ERROR_SYSCALL:
+        return system_error == EAGAIN ? 0 : system_error;
+    default:
+        return EPROTO;
+    }
+}
+
+static void set_blocked(struct conn *conn, bool blocked)
+{
+    if (blocked && !conn->blocked)
+        event_add(conn->writable, NULL);
+    else if (!blocked && conn->blocked)
+        event_del(conn->writable);
+    conn->blocked = blocked;
+}
+
+static void flush_soon(struct conn *conn)
+{
+    if (conn->flush_due || conn->blocked || conn->handshaking || conn->closed)
+        return;
+    conn->flush_due = true;
+    event_active(conn->writable, EV_TIMEOUT, 0);
+}
+
+static void shake_hands(struct conn *conn)
+{
+    ERR_clear_error();
+    int result = SSL_do_handshake(conn->session);
+    int error = result == 1 ? 0 : session_error(conn, result);
+
+    set_blocked(conn, error == EAGAIN && SSL_want_write(conn->session));
+    if (result == 1) {
+        conn->handshaking = false;
+        flush_soon(conn);
+        if (conn->events->secured)
+            conn->events->secured(conn->ctx);
+    } else if (error != EAGAIN) {
+        report_closed(conn, error);
+    }
+}
+
+/* Bytes written; 0 if the kernel has no room; below 0 if it never will. */
+static ssize_t write_some(struct conn *conn, struct span bytes)
+{
+    if (!conn->session) {
+        ssize_t written = send(conn->fd, bytes.data, bytes.len, MSG_NOSIGNAL);
+
+        return written < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : written;
+    }
+    int written = SSL_write(conn->session, bytes.data, (int)bytes.len);
+
+    return written > 0 ? written : session_error(conn, written) == EAGAIN ? 0 : -1;
+}
+
+static void end_output(struct conn *conn)
+{
+    if (conn->session)
+        SSL_shutdown(conn->session);
+    shutdown(conn->fd, SHUT_WR);
+    conn->output_over = true;
+}
+
+static void flush(struct conn *conn)
+{
+    uint8_t scratch[BATCH];
+    size_t total = 0;
+
+    if (conn->session)
+        ERR_clear_error();
+    while (conn->queue.bytes && total < TURN_MAX) {
+        size_t most = conn->session ? TLS_RECORD : BATCH;
+        ssize_t written = write_some(conn, send_queue_peek(&conn->queue, scratch, most));
+
+        /* Reading reports the failure, after any last words of the other side. */
+        if (written < 0) {
+            conn->output_over = true;
+            send_queue_clear(&conn->queue);
+            set_blocked(conn, false);
+            return;
+        }
+        if (written == 0)
+            break;
+        send_queue_advance(&conn->queue, (size_t)written);
+        total += (size_t)written;
+    }
+    if (conn->meter)
+        conn->meter->sent += total;
+    set_blocked(conn, conn->queue.bytes > 0);
+    if (conn->blocked)
+        return;
+    if (conn->finishing && !conn->output_over)
+        end_output(conn);
+    if (total && conn->events->drained)
+        conn->events->drained(conn->ctx);
+}
+
+/* Returns how much was taken. */
+static size_t deliver(struct conn *conn, uint8_t *data, size_t len)
+{
+    size_t at = 0, taken = 1;
+
+    while (at < len && taken && !conn->paused && !conn->finishing && !conn->closed) {
+        taken = conn->events->received(conn->ctx, data + at, len - at);
+        at += taken;
+    }
+    return conn->finishing ? len : at;
+}
+
+static void take_input(struct conn *conn, uint8_t *data, size_t len)
+{
+    if (!conn->unread.len) {
+        buf_put_span(&conn->unread, span_skip(span_of(data, len), deliver(conn, data, len)));
+        return;
+    }
+    buf_put(&conn->unread, data, len);
+    buf_consume(&conn->unread, deliver(conn, conn->unread.data, conn->unread.len));
+    if (!conn->unread.len)
+        buf_free(&conn->unread);
+}
+
+/* Sets *error to EAGAIN while the connection lasts. */
+static size_t read_some(struct conn *conn, uint8_t data[BATCH], int *error)
+{
+    size_t len = 0;
+
+    *error = EAGAIN;
+    if (!conn->session) {
+        ssize_t got = recv(conn->fd, data, BATCH, 0);
+
+        if (got == 0 || (got < 0 && errno != EINTR))
+            *error = got ? errno : 0;
+        return got > 0 ? (size_t)got : 0;
+    }
+    /* With room for a whole record each time, nothing waits unseen inside OpenSSL. */
+    ERR_clear_error();
+    while (BATCH - len >= TLS_RECORD) {
+        int got = SSL_read(conn->session, data + len, TLS_RECORD);
+
+        if (got <= 0) {
+            *error = session_error(conn, got);
+            break;
+        }
+        len += (size_t)got;
+    }
+    return len;
+}
+
+static void receive(struct conn *conn)
+{
+    uint8_t data[BATCH];
+    int error;
+    size_t len = read_some(conn, data, &error);
+
+    if (conn->meter)
+        conn->meter->received += len;
+    if (len)
+        take_input(conn, data, len);
+    if (error != EAGAIN && !conn->paused)
+        report_closed(conn, error);
+}
+
+static void adopt_session(struct conn *conn, SSL *session)
+{
+    conn->session = session;
+    conn->handshaking = true;
+    SSL_set_fd(session, conn->fd);
+}
+
+/* The session is made only now, so a connection that says nothing costs next to nothing. */
+static void answer_offer(struct conn *conn)
+{
+    uint8_t first;
+    ssize_t got = recv(conn->fd, &first, 1, MSG_PEEK);
+
+    if (got < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    if (got == 1 && first == TLS_HANDSHAKE_BYTE) {
+        SSL *session = tls_server_session(conn->offered_tls);
+
+        if (session)
+            adopt_session(conn, session);
+    }
+    conn->offered_tls = NULL;
+}
+
+static void leave_callback(struct conn *conn)
+{
+    conn->in_callback = false;
+    if (conn->freed)
+        conn_free(conn);
+    else
+        update_meter(conn);
+}
+
+/* EV_TIMEOUT marks the calls that we asked for ourselves. */
+static void on_readable(evutil_socket_t fd UNUSED, short what, void *arg)
+{
+    struct conn *conn = arg;
+
+    conn->in_callback = true;
+    if (what & EV_READ)
+        conn->last_heard = clock_now();
+    if (conn->offered_tls)
+        answer_offer(conn);
+    if (conn->handshaking)
+        shake_hands(conn);
+    else if (what & EV_TIMEOUT)
+        take_input(conn, NULL, 0);
+    else if (!conn->offered_tls)
+        receive(conn);
+    leave_callback(conn);
+}
+
+static void on_writable(evutil_socket_t fd UNUSED, short what, void *arg)
+{
+    struct conn *conn = arg;
+
+    conn->in_callback = true;
+    conn->flush_due = false;
+    if (what & EV_WRITE)
+        conn->last_heard = clock_now();
+    if (conn->handshaking)
+        shake_hands(conn);
+    else
+        flush(conn);
+    leave_callback(conn);
+}
+
+struct conn *conn_new(struct event_base *base, int fd, struct conn_meter *meter,
+                      const struct conn_events *events, void *ctx)
+{
+    struct conn *conn = xmalloc(sizeof *conn);
+
+    *conn = (struct conn){
+        .fd = fd,
+        .readable = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, conn),
+        .writable = event_new(base, fd, EV_WRITE | EV_PERSIST, on_writable, conn),
+        .events = events,
+        .ctx = ctx,
+        .meter = meter,
+        .last_heard = clock_now(),
+    };
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+#ifdef TCP_NOTSENT_LOWAT
+    /* A backlog must wait in our queue, where it is seen, and not in the kernel's. */
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){KERNEL_UNSENT_MAX}, sizeof(int));
+#endif
+    event_add(conn->readable, NULL);
+    return conn;
+}
+
+struct event_base *conn_base(const struct conn *conn)
+{
+    return event_get_base(conn->readable);
+}
+
+void conn_hand_over(struct conn *conn, const struct conn_events *events, void *ctx)
+{
+    conn->events = events;
+    conn->ctx = ctx;
+}
+
+void conn_start_tls(struct conn *conn, SSL *session)
+{
+    adopt_session(conn, session);
+    event_active(conn->readable, EV_TIMEOUT, 0);
+}
+
+void conn_offer_tls(struct conn *conn, const struct tls_server *server)
+{
+    conn->offered_tls = server;
+}
+
+const SSL *conn_session(const struct conn *conn)
+{
+    return conn->session;
+}
+
+void conn_send(struct conn *conn, struct packet *packet)
+{
+    if (conn->finishing || conn->output_over || conn->closed)
+        return;
+    send_queue_push(&conn->queue, packet);
+    update_meter(conn);
+    flush_soon(conn);
+}
+
+void conn_send_copy(struct conn *conn, struct span bytes)
+{
+    struct packet *packet = packet_copy(bytes);
+
+    conn_send(conn, packet);
+    packet_release(packet);
+}
+
+size_t conn_queued(const struct conn *conn)
+{
+    return conn->queue.bytes;
+}
+
+bool conn_is_blocked(const struct conn *conn)
+{
+    return conn->blocked;
+}
+
+void conn_drop_queue(struct conn *conn)
+{
+    /* OpenSSL must be offered again the record that it could not finish. */
+    send_queue_shorten(&conn->queue, TLS_RECORD);
+    update_meter(conn);
+}
+
+void conn_finish(struct conn *conn)
+{
+    conn->finishing = true;
+    conn_pause_reading(conn, false);
+    flush_soon(conn);
+}
+
+void conn_pause_reading(struct conn *conn, bool paused)
+{
+    if (paused == conn->paused || conn->closed)
+        return;
+    conn->paused = paused;
+    if (paused) {
+        event_del(conn->readable);
+    } else {
+        conn->last_heard = clock_now();
+        event_add(conn->readable, NULL);
+        event_active(conn->readable, EV_TIMEOUT, 0);
+    }
+}
+
+size_t conn_held(const struct conn *conn)
+{
+    return conn->held;
+}
+
+void conn_set_held_above(struct conn *conn, size_t bytes)
+{
+    conn->held_above = bytes;
+}
+
+int64_t conn_last_heard(const struct conn *conn)
+{
+    return conn->last_heard;
+}

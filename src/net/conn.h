@@ -1,0 +1,63 @@
+/* conn.h: one TCP connection, with or without TLS, and its send queue. An idle one holds no buffer.
+ *
+ * Callbacks come from the event loop, never from inside these calls, and may call any of them,
+ * conn_free included. */
+#pragma once
+#include "net/packet.h"
+#include "net/tls.h"
+
+struct event_base;
+struct conn;
+
+struct conn_events {
+    /* Returns how many bytes it took, and is called again with the rest; 0 waits for more. */
+    size_t (*received)(void *ctx, uint8_t *data, size_t len);
+    /* The last call. `error` is 0 at the end of input, EPROTO for a TLS failure, or an errno.
+     * `unread` is what `received` left. */
+    void (*closed)(void *ctx, int error, struct span unread);
+    void (*drained)(void *ctx); /* may be NULL */
+    void (*secured)(void *ctx); /* the TLS handshake is done; may be NULL */
+};
+
+/* Totals over the connections that share it. */
+struct conn_meter {
+    size_t held; /* bytes in memory now; a shared packet counts once for each queue */
+    uint64_t received, sent;
+};
+
+/* Takes over a connected, non-blocking socket. `meter` may be NULL. */
+struct conn *conn_new(struct event_base *base, int fd, struct conn_meter *meter,
+                      const struct conn_events *events, void *ctx);
+void conn_free(struct conn *conn);
+struct event_base *conn_base(const struct conn *conn);
+/* Bytes not yet taken go to the new `received`. */
+void conn_hand_over(struct conn *conn, const struct conn_events *events, void *ctx);
+
+/* As a client. Takes over the session. */
+void conn_start_tls(struct conn *conn, struct ssl_st *session);
+/* As a server. If the first byte is not TLS, the connection stays plain, so that the client can
+ * be told of its mistake. */
+void conn_offer_tls(struct conn *conn, const struct tls_server *server);
+/* NULL on a plain connection. */
+const struct ssl_st *conn_session(const struct conn *conn);
+
+/* Queues a reference. All that is queued in one turn of the loop goes out together at its end. */
+void conn_send(struct conn *conn, struct packet *packet);
+void conn_send_copy(struct conn *conn, struct span bytes);
+size_t conn_queued(const struct conn *conn);
+/* Whether the kernel has refused some of what is queued. */
+bool conn_is_blocked(const struct conn *conn);
+/* Drops the queued packets that no write has begun on. */
+void conn_drop_queue(struct conn *conn);
+/* Sends what is queued, then the end of output; ignores input until `closed`. Closing with input
+ * unread would reset the connection, and the other side might never see our last words. */
+void conn_finish(struct conn *conn);
+
+void conn_pause_reading(struct conn *conn, bool paused);
+
+/* Bytes in memory, with what the layer above says that it keeps for this connection. */
+size_t conn_held(const struct conn *conn);
+void conn_set_held_above(struct conn *conn, size_t bytes);
+
+/* When the other side last sent something, or made room for a blocked queue; see clock_now. */
+int64_t conn_last_heard(const struct conn *conn);

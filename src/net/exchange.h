@@ -1,0 +1,33 @@
+/* exchange.h: dials, sends one HTTP request and reads its answer, within a time limit. What
+ * ws_client.c and http_client.c share. */
+#pragma once
+#include "net/conn.h"
+#include "net/http.h"
+
+struct exchange;
+
+struct exchange_request {
+    const char *method;
+    const char *path;    /* put after the URL's prefix */
+    const char *headers; /* lines that each end in \r\n */
+    struct span body;
+};
+
+/* Borrowed until the callback returns. */
+struct exchange_answer {
+    const struct http_head *head;
+    struct span body;
+    struct conn *upgraded; /* after a 101: the callback's to hand over or free */
+};
+
+/* Called once, from the event loop; it may free the exchange. `answer` is NULL on an error. */
+typedef void exchange_done(void *ctx, enum err err, const struct exchange_answer *answer,
+                           const struct why *why);
+
+struct exchange *exchange_start(struct event_base *base, const struct endpoint *endpoint,
+                                const struct exchange_request *request, exchange_done *done,
+                                void *ctx);
+void exchange_free(struct exchange *exchange);
+
+/* The milliseconds that an environment variable gives, or `usual`. */
+int64_t exchange_setting(const char *variable, int64_t usual);
