@@ -9,6 +9,8 @@
 int width_of_codepoint(uint32_t codepoint);
 /* Whether all terminals agree with width_of_codepoint. */
 bool width_is_certain(uint32_t codepoint);
+/* Whether a terminal may draw two neighbours that each have a width as one glyph. */
+bool width_joins(uint32_t before, uint32_t after);
 
 struct grapheme {
     struct span bytes; /* borrowed from the text */

@@ -1,0 +1,42 @@
+/* brush.h: writes the ANSI that changes a viewer's rows, and keeps a shadow of them in step.
+ * Private to term/. */
+#pragma once
+#include "term/canvas.h"
+#include "term/color.h"
+#include "term/grid.h"
+
+/* A shadow's row has the stamp of the row that it shows, or one of these. */
+#define STAMP_NONE 0
+#define STAMP_UNKNOWN UINT64_MAX /* viewers may differ on what it holds */
+
+/* The most that one call below writes. A cell takes at most 39 bytes of text, 66 of style, 10 to
+ * get there and 21 to guard a doubtful width. */
+#define BRUSH_BYTES_MAX ((size_t)140 * TERM_COLS_MAX)
+
+/* Start with the viewer's style plain, and `row` -1. */
+struct brush {
+    struct buf *out;
+    struct grid *shadow;
+    enum color_depth depth;
+    bool erases_in_color; /* erasing takes the background colour, which GNU screen's does not */
+    struct style style;
+    int row; /* the viewer's cursor, or -1 where terminals may disagree on it */
+    int col;
+};
+
+void brush_move(struct brush *brush, int row, int col);
+void brush_style(struct brush *brush, struct style style);
+
+/* Makes row `y` look like `want`. Whether it wraps is left to brush_wrap. */
+void brush_row(struct brush *brush, int y, const struct row *want);
+/* Wraps from row `y` into the next, so that the viewer can rewrap and copy the two as one line. */
+void brush_wrap(struct brush *brush, int y);
+
+/* Scrolls the whole screen, sending its top rows to the viewer's scrollback. */
+void brush_scroll_off(struct brush *brush, int count);
+/* Moves `count` rows. Those that they leave behind become blank. */
+void brush_move_rows(struct brush *brush, int from, int to, int count);
+void brush_clear(struct brush *brush);
+
+/* canvas.c */
+const struct grid *canvas_grid(const struct canvas *canvas);

@@ -1,0 +1,348 @@
+#include "term/painter.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "term/brush.h"
+#include "term/control.h"
+
+/* No row is begun past these. The slack is for modes, the cursor, moves and line feeds. */
+#define SLACK 4096
+#define SCREEN_BYTES (PAINT_BYTES_MAX - BRUSH_BYTES_MAX - SLACK)
+#define SCROLLED_BYTES (SCREEN_BYTES / 3)
+
+#define MOVES_MAX 4
+#define MOVE_ROWS_MIN 3
+
+/* What could bend the drawing. Leaving the alternate screen goes first, as it restores a style. */
+#define RESET_DRAWING "\033[?6l\033[r\033[4l\033[?7h\033(B\017\033[0m"
+#define RESET_VIEWER                                                                               \
+    "\033[?1049l" RESET_DRAWING "\033[?1l\033>\033[?2004l\033[?1004l"                              \
+    "\033[?9l\033[?1000l\033[?1002l\033[?1003l\033[?1005l\033[?1006l\033[?1015l"                   \
+    "\033[?25h\033[0 q"
+
+/* What a viewer has, or will have once it has read the paint. */
+struct view {
+    struct grid grid;
+    struct cursor cursor;
+    struct term_modes modes;
+};
+
+struct painter {
+    struct view shadow;
+    bool known; /* viewers match the shadow */
+    bool behind;
+    int resume_row; /* where a paint that was cut goes on, so that no row starves */
+    enum color_depth depth;
+
+    /* The term's counters, as far as they have been sent. */
+    uint64_t scrolled;
+    uint64_t history_clears;
+    uint64_t resizes;
+    uint64_t bells;
+    uint64_t clock;
+};
+
+/* One update or snapshot in the making. */
+struct paint {
+    struct brush brush;
+    struct view *view;
+    size_t start;
+};
+
+struct painter *painter_new(void)
+{
+    return xcalloc(1, sizeof(struct painter));
+}
+
+void painter_free(struct painter *painter)
+{
+    if (painter)
+        grid_release(&painter->shadow.grid);
+    free(painter);
+}
+
+struct term_size painter_size(const struct painter *painter)
+{
+    return (struct term_size){painter->shadow.grid.cols, painter->shadow.grid.rows};
+}
+
+bool painter_is_behind(const struct painter *painter)
+{
+    return painter->behind;
+}
+
+void painter_forget(struct painter *painter)
+{
+    painter->known = false;
+}
+
+static struct paint begin(struct view *view, struct buf *out)
+{
+    struct brush brush = {.out = out, .shadow = &view->grid, .erases_in_color = true, .row = -1};
+
+    return (struct paint){brush, view, out->len};
+}
+
+static size_t spent(const struct paint *paint)
+{
+    return paint->brush.out->len - paint->start;
+}
+
+static void start_afresh(struct paint *paint, const struct grid *like, const char *reset)
+{
+    struct view *view = paint->view;
+
+    grid_release(&view->grid);
+    *view = (struct view){.cursor.visible = true};
+    grid_init(&view->grid, like->cols, like->rows);
+    buf_put_text(paint->brush.out, reset);
+    brush_clear(&paint->brush);
+}
+
+static void put_mode(struct paint *paint, int number, bool was, bool on)
+{
+    if (number && was != on)
+        buf_printf(paint->brush.out, "\033[?%d%c", number, on ? 'h' : 'l');
+}
+
+static void put_choice(struct paint *paint, int was, int now)
+{
+    put_mode(paint, was, true, was == now);
+    put_mode(paint, now, was == now, true);
+}
+
+/* The shadow holds one screen, so the other is drawn from blank when it comes back. */
+static void switch_screen(struct paint *paint, bool alternate)
+{
+    if (paint->view->modes.alt_screen == alternate)
+        return;
+    brush_style(&paint->brush, STYLE_PLAIN);
+    put_mode(paint, 1049, !alternate, alternate);
+    paint->view->modes.alt_screen = alternate;
+    brush_clear(&paint->brush);
+}
+
+static void put_modes(struct paint *paint, struct term_modes now)
+{
+    struct term_modes was = paint->view->modes;
+
+    put_mode(paint, 1, was.app_cursor, now.app_cursor);
+    put_mode(paint, 1004, was.focus_events, now.focus_events);
+    put_mode(paint, 2004, was.bracketed_paste, now.bracketed_paste);
+    put_choice(paint, modes_mouse_number(was.mouse), modes_mouse_number(now.mouse));
+    put_choice(paint, modes_encoding_number(was.mouse_encoding),
+               modes_encoding_number(now.mouse_encoding));
+    if (was.app_keypad != now.app_keypad)
+        buf_put_text(paint->brush.out, now.app_keypad ? "\033=" : "\033>");
+    paint->view->modes = now;
+}
+
+/* Ends the drawing. */
+static void put_cursor(struct paint *paint, struct cursor now)
+{
+    struct cursor was = paint->view->cursor;
+
+    brush_style(&paint->brush, STYLE_PLAIN);
+    if (spent(paint) || was.row != now.row || was.col != now.col)
+        brush_move(&paint->brush, now.row, now.col);
+    if (was.shape != now.shape)
+        buf_printf(paint->brush.out, "\033[%d q", (int)now.shape);
+    put_mode(paint, 25, was.visible, now.visible);
+    paint->view->cursor = now;
+}
+
+/* Sends lines of the scrollback from `first` on, by drawing them at the top and scrolling them
+ * off; mostly they are there already. Returns how many fitted. */
+static int put_scrolled(struct paint *paint, const struct history *history, int first, int count)
+{
+    const struct grid *grid = &paint->view->grid;
+    /* The bottom row is left free, for the last line to wrap into. */
+    int batch_max = MAX(grid->rows - 1, 1);
+    bool wraps[TERM_ROWS_MAX];
+    struct row line;
+    int sent = 0;
+
+    row_init(&line, grid->cols);
+    while (sent < count && spent(paint) < SCROLLED_BYTES) {
+        int batch = 0;
+        for (; batch < batch_max && sent < count && spent(paint) < SCROLLED_BYTES; batch++) {
+            history_read(history, first + sent++, &line);
+            brush_row(&paint->brush, batch, &line);
+            wraps[batch] = line.wraps;
+        }
+        for (int y = 0; y < batch; y++)
+            if (wraps[y])
+                brush_wrap(&paint->brush, y);
+        brush_scroll_off(&paint->brush, batch);
+    }
+    row_release(&line);
+    return sent;
+}
+
+static int find_stamp(const struct grid *grid, uint64_t stamp)
+{
+    int y = grid->rows - 1;
+
+    while (y >= 0 && grid->lines[y]->stamp != stamp)
+        y--;
+    return y;
+}
+
+/* Rows that an editor or pager scrolled are moved, not drawn. None has a stamp after `seen`. */
+static void put_moves(struct paint *paint, const struct grid *want, uint64_t seen)
+{
+    const struct grid *have = &paint->view->grid;
+
+    for (int y = 0, moves = 0; y < want->rows && moves < MOVES_MAX; y++) {
+        uint64_t stamp = want->lines[y]->stamp;
+        int from = stamp <= seen && stamp != have->lines[y]->stamp ? find_stamp(have, stamp) : -1;
+        int count = 0;
+        while (from >= 0 && MAX(from, y) + count < want->rows &&
+               have->lines[from + count]->stamp == want->lines[y + count]->stamp)
+            count++;
+        if (count >= MOVE_ROWS_MIN) {
+            brush_move_rows(&paint->brush, from, y, count);
+            moves++;
+        }
+    }
+}
+
+/* Draws rows from `first` on, and round the top. Returns how many fitted. */
+static int put_rows(struct paint *paint, const struct grid *want, int first)
+{
+    struct row **have = paint->view->grid.lines;
+    int done = 0;
+
+    for (; done < want->rows && spent(paint) < SCREEN_BYTES; done++) {
+        int y = (first + done) % want->rows;
+        uint64_t stamp = want->lines[y]->stamp;
+        if (stamp != have[y]->stamp || stamp == STAMP_NONE)
+            brush_row(&paint->brush, y, want->lines[y]);
+        have[y]->stamp = stamp;
+    }
+    for (int y = 0; y < want->rows && spent(paint) < SCREEN_BYTES; y++)
+        if (want->lines[y]->wraps)
+            brush_wrap(&paint->brush, y);
+    return done;
+}
+
+static void update_scrollback(struct painter *painter, struct paint *paint, const struct term *term)
+{
+    const struct history *history = &term->history;
+    int count = (int)MIN(term->scrolled - painter->scrolled, PAINT_SCROLLED_MAX);
+    bool cleared = term->history_clears != painter->history_clears;
+
+    count = MIN(count, history->count);
+    if (count || cleared)
+        switch_screen(paint, false);
+    if (cleared)
+        buf_put_text(paint->brush.out, "\033[3J");
+    if (count)
+        count -= put_scrolled(paint, history, history->count - count, count);
+    painter->history_clears = term->history_clears;
+    painter->scrolled = term->scrolled - (uint64_t)count;
+    painter->behind = count > 0;
+}
+
+bool painter_update(struct painter *painter, const struct term *term, struct buf *out)
+{
+    struct paint paint = begin(&painter->shadow, out);
+    const struct grid *want = &term->screen->grid;
+
+    if (!painter->known || painter->resizes != term->resizes)
+        start_afresh(&paint, want, RESET_VIEWER);
+    painter->known = true;
+    painter->resizes = term->resizes;
+
+    update_scrollback(painter, &paint, term);
+    switch_screen(&paint, term->modes.alt_screen);
+    put_moves(&paint, want, painter->clock);
+    painter->clock = want->clock;
+
+    int done = put_rows(&paint, want, painter->resume_row);
+    painter->behind |= done < want->rows;
+    painter->resume_row = done < want->rows ? (painter->resume_row + done) % want->rows : 0;
+
+    put_cursor(&paint, term_cursor(term));
+    put_modes(&paint, term->modes);
+    if (painter->bells != term->bells)
+        buf_put_u8(out, '\a');
+    painter->bells = term->bells;
+    return spent(&paint) > 0;
+}
+
+/* The newest lines that the room has been sent, as many as fit. */
+static void put_history(const struct painter *painter, struct paint *paint, const struct term *term)
+{
+    int unsent = (int)MIN(term->scrolled - painter->scrolled, PAINT_SCROLLED_MAX);
+    int end = MAX(term->history.count - unsent, 0);
+
+    buf_put_text(paint->brush.out, "\033[3J");
+
+    size_t before = paint->brush.out->len;
+    int count = MIN(end, PAINT_HISTORY_MAX);
+    while (put_scrolled(paint, &term->history, end - count, count) < count) {
+        paint->brush.out->len = before;
+        paint->brush.style = STYLE_PLAIN;
+        brush_clear(&paint->brush);
+        count /= 2;
+    }
+}
+
+void painter_snapshot(struct painter *painter, const struct term *history, struct buf *out)
+{
+    struct view *shadow = &painter->shadow;
+    struct view view = {0};
+    struct paint paint = begin(&view, out);
+
+    if (!shadow->grid.rows)
+        return;
+    start_afresh(&paint, &shadow->grid, RESET_VIEWER);
+    if (history)
+        put_history(painter, &paint, history);
+    switch_screen(&paint, shadow->modes.alt_screen);
+
+    /* Rows that do not fit are sent to everyone again, as viewers now differ on them. */
+    for (int y = put_rows(&paint, &shadow->grid, 0); y < shadow->grid.rows; y++) {
+        shadow->grid.lines[y]->stamp = STAMP_UNKNOWN;
+        painter->behind = true;
+    }
+    put_cursor(&paint, shadow->cursor);
+    put_modes(&paint, shadow->modes);
+    grid_release(&view.grid);
+}
+
+bool painter_draw(struct painter *painter, const struct canvas *canvas, enum color_depth depth,
+                  struct buf *out)
+{
+    const struct grid *want = canvas_grid(canvas);
+    struct view *shadow = &painter->shadow;
+    struct paint paint = begin(shadow, out);
+    struct cursor cursor = canvas_cursor(canvas);
+
+    /* The cursor is hidden while it jumps about. */
+    put_mode(&paint, 25, shadow->cursor.visible || !painter->known, false);
+
+    size_t hidden = out->len;
+    paint.brush.depth = depth;
+    paint.brush.erases_in_color = false;
+    if (!painter->known || depth != painter->depth || want->cols != shadow->grid.cols ||
+        want->rows != shadow->grid.rows) {
+        enum cursor_shape shape = shadow->cursor.shape;
+        start_afresh(&paint, want, RESET_DRAWING);
+        if (shape != CURSOR_DEFAULT)
+            buf_put_text(out, "\033[0 q");
+    }
+    painter->known = true;
+    painter->depth = depth;
+    for (int y = 0; y < want->rows; y++)
+        brush_row(&paint.brush, y, want->lines[y]);
+
+    if (out->len == hidden)
+        out->len = paint.start;
+    else
+        shadow->cursor.visible = false;
+    put_cursor(&paint, cursor);
+    return spent(&paint) > 0;
+}

@@ -1,0 +1,220 @@
+#include "term/parser.h"
+
+#include "base/text.h"
+#include "term/control.h"
+
+#define BEL 0x07
+#define CAN 0x18
+#define SUB 0x1A
+#define ESC 0x1B
+#define DEL 0x7F
+
+/* Each state's function reads from `at`, which is before `end`, and returns where it stopped. */
+typedef const uint8_t *position;
+
+void parser_init(struct parser *parser)
+{
+    size_t count;
+    const struct scanner *scanners = scan_available(&count);
+
+    *parser = (struct parser){.scanner = &scanners[count - 1]};
+}
+
+static void begin(struct parser *parser, enum parser_state state)
+{
+    struct sequence *sequence = &parser->sequence;
+
+    parser->state = state;
+    parser->spoiled = false;
+    parser->len = 0;
+    sequence->prefix = sequence->intermediate = 0;
+    sequence->count = 1;
+    sequence->colons = 0;
+    sequence->params[0] = 0;
+}
+
+/* A C0 control acts even in the middle of a sequence. */
+static void control(struct parser *parser, struct term *term, uint8_t byte)
+{
+    if (byte == ESC)
+        begin(parser, PARSER_ESCAPE);
+    else if (byte == CAN || byte == SUB)
+        parser->state = PARSER_GROUND;
+    else
+        control_c0(term, byte);
+}
+
+static void add_intermediate(struct parser *parser, uint8_t byte)
+{
+    parser->spoiled |= parser->sequence.intermediate != 0;
+    parser->sequence.intermediate = byte;
+}
+
+static position read_params(struct sequence *sequence, position at, position end)
+{
+    int index = sequence->count - 1;
+    int value = sequence->params[index];
+
+    for (; at < end && *at >= '0' && *at <= ';'; at++) {
+        if (*at <= '9') {
+            value = MIN(value * 10 + (*at - '0'), PARSER_VALUE_MAX);
+            continue;
+        }
+        sequence->params[index] = value;
+        value = 0;
+        /* The extra parameter at the end takes all that do not fit. */
+        index += index < PARSER_PARAMS_MAX;
+        if (*at == ':' && index < PARSER_PARAMS_MAX)
+            sequence->colons |= 1U << index;
+    }
+    sequence->params[index] = value;
+    sequence->count = index + 1;
+    return at;
+}
+
+static position read_csi(struct parser *parser, struct term *term, position at, position end)
+{
+    struct sequence *sequence = &parser->sequence;
+
+    if (*at >= '0' && *at <= ';') {
+        parser->spoiled |= sequence->intermediate != 0;
+        parser->len = 1;
+        at = read_params(sequence, at, end);
+        if (at == end)
+            return at;
+    }
+
+    uint8_t byte = *at;
+    if (byte >= '@' && byte < DEL) {
+        parser->state = PARSER_GROUND;
+        sequence->count = MIN(sequence->count, PARSER_PARAMS_MAX);
+        if (!parser->spoiled)
+            control_csi(term, sequence, byte);
+    } else if (byte >= '<' && byte <= '?') {
+        parser->spoiled |= parser->len || sequence->prefix;
+        sequence->prefix = byte;
+    } else if (byte < ' ') {
+        control(parser, term, byte);
+    } else if (byte < '0') {
+        add_intermediate(parser, byte);
+    }
+    return at + 1;
+}
+
+static position read_escape(struct parser *parser, struct term *term, position at)
+{
+    uint8_t byte = *at;
+    uint8_t intermediate = parser->sequence.intermediate;
+
+    if (byte < ' ') {
+        control(parser, term, byte);
+    } else if (byte < '0') {
+        add_intermediate(parser, byte);
+    } else if (!intermediate && byte == '[') {
+        parser->state = PARSER_CSI;
+    } else if (!intermediate && strchr("]PX^_", byte)) {
+        parser->state = PARSER_STRING;
+        parser->opener = byte;
+    } else if (byte != DEL) {
+        parser->state = PARSER_GROUND;
+        if (byte > DEL)
+            return at;
+        if (!parser->spoiled)
+            control_escape(term, intermediate, byte);
+    }
+    return at + 1;
+}
+
+/* The ESC of a terminator ends the string, and its backslash is then a sequence that does nothing.
+ */
+static position read_string(struct parser *parser, struct term *term, position at, position end)
+{
+    for (; at < end; at++) {
+        uint8_t byte = *at;
+        bool rings = byte == BEL && parser->opener == ']';
+        if (rings || byte == ESC) {
+            if (!parser->spoiled)
+                query_string(term, parser->opener, span_of(parser->string, parser->len), rings);
+            begin(parser, rings ? PARSER_GROUND : PARSER_ESCAPE);
+            return at + 1;
+        }
+        if (byte == CAN || byte == SUB) {
+            parser->state = PARSER_GROUND;
+            return at + 1;
+        }
+        if (parser->len < PARSER_STRING_MAX)
+            parser->string[parser->len++] = byte;
+        else
+            parser->spoiled = true;
+    }
+    return at;
+}
+
+/* A character that is split between feeds, or broken. */
+static position read_utf8(struct parser *parser, struct term *term, position at)
+{
+    uint8_t first = parser->string[0];
+
+    if (!scan_continues(first, (int)parser->len, *at)) {
+        parser->state = PARSER_GROUND;
+        screen_print(term, UTF8_REPLACEMENT);
+        return at;
+    }
+    parser->string[parser->len++] = *at;
+    if ((int)parser->len == scan_char_length(first)) {
+        parser->state = PARSER_GROUND;
+        screen_print_utf8(term, span_of(parser->string, parser->len));
+    }
+    return at + 1;
+}
+
+static position read_ground(struct parser *parser, struct term *term, position at, position end)
+{
+    uint8_t byte = *at;
+
+    if (byte == ESC && end - at > 2 && at[1] == '[') {
+        begin(parser, PARSER_CSI);
+        return at + 2;
+    }
+    if (byte < ' ' || byte == DEL) {
+        control(parser, term, byte);
+        return at + 1;
+    }
+    if (byte < DEL) {
+        size_t len = parser->scanner->ascii(at, (size_t)(end - at));
+        screen_print_ascii(term, span_of(at, len));
+        return at + len;
+    }
+
+    size_t len = parser->scanner->utf8(at, (size_t)(end - at));
+    if (len) {
+        screen_print_utf8(term, span_of(at, len));
+        return at + len;
+    }
+    if (scan_char_length(byte)) {
+        parser->state = PARSER_UTF8;
+        parser->string[0] = byte;
+        parser->len = 1;
+    } else {
+        screen_print(term, UTF8_REPLACEMENT);
+    }
+    return at + 1;
+}
+
+void parser_feed(struct parser *parser, struct term *term, struct span bytes)
+{
+    if (!bytes.len)
+        return;
+    for (position at = bytes.data, end = at + bytes.len; at < end;) {
+        if (parser->state == PARSER_GROUND)
+            at = read_ground(parser, term, at, end);
+        else if (parser->state == PARSER_CSI)
+            at = read_csi(parser, term, at, end);
+        else if (parser->state == PARSER_ESCAPE)
+            at = read_escape(parser, term, at);
+        else if (parser->state == PARSER_STRING)
+            at = read_string(parser, term, at, end);
+        else
+            at = read_utf8(parser, term, at);
+    }
+}

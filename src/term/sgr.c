@@ -1,0 +1,88 @@
+#include "term/control.h"
+
+#define UNDERLINE_STYLES 5
+
+/* By parameter. */
+static const struct {
+    uint16_t off;
+    uint16_t on;
+} attributes[] = {
+    [1] = {0, ATTR_BOLD},
+    [2] = {0, ATTR_DIM},
+    [3] = {0, ATTR_ITALIC},
+    [4] = {ATTR_UNDERLINE_MASK, ATTR_UNDERLINE},
+    [5] = {0, ATTR_BLINK},
+    [6] = {0, ATTR_BLINK},
+    [7] = {0, ATTR_REVERSE},
+    [8] = {0, ATTR_HIDDEN},
+    [9] = {0, ATTR_STRIKE},
+    [21] = {ATTR_UNDERLINE_MASK, ATTR_UNDERLINE_DOUBLE},
+    [22] = {ATTR_BOLD | ATTR_DIM, 0},
+    [23] = {ATTR_ITALIC, 0},
+    [24] = {ATTR_UNDERLINE_MASK, 0},
+    [25] = {ATTR_BLINK, 0},
+    [27] = {ATTR_REVERSE, 0},
+    [28] = {ATTR_HIDDEN, 0},
+    [29] = {ATTR_STRIKE, 0},
+    [53] = {0, ATTR_OVERLINE},
+    [55] = {ATTR_OVERLINE, 0},
+};
+
+/* Reads `5;INDEX` or `2;R;G;B`, and returns how many of `args` that took. The colon form may have
+ * a colour space before R. A bad colour changes nothing. */
+static int read_color(const int *args, int count, bool colons, uint32_t *color)
+{
+    if (count >= 2 && args[0] == 5) {
+        if (args[1] <= 0xFF)
+            *color = COLOR_INDEX(args[1]);
+        return 2;
+    }
+    if (count >= 4 && args[0] == 2) {
+        const int *rgb = args + (colons && count > 4 ? 2 : 1);
+        if ((rgb[0] | rgb[1] | rgb[2]) <= 0xFF)
+            *color = COLOR_RGB(rgb[0] << 16 | rgb[1] << 8 | rgb[2]);
+        return 4;
+    }
+    return count;
+}
+
+static void apply_one(struct style *style, int code)
+{
+    if (code == 0)
+        *style = STYLE_PLAIN;
+    else if (code >= 30 && code <= 39)
+        style->fg = code == 39 ? COLOR_DEFAULT : COLOR_INDEX(code - 30);
+    else if (code >= 40 && code <= 49)
+        style->bg = code == 49 ? COLOR_DEFAULT : COLOR_INDEX(code - 40);
+    else if (code < (int)COUNT(attributes))
+        style->attrs = (style->attrs & ~attributes[code].off) | attributes[code].on;
+    else if (code >= 90 && code <= 97)
+        style->fg = COLOR_INDEX(code - 90 + 8);
+    else if (code >= 100 && code <= 107)
+        style->bg = COLOR_INDEX(code - 100 + 8);
+}
+
+void sgr_apply(struct term *term, const struct sequence *sequence)
+{
+    struct style *style = &term->pen.style;
+
+    for (int at = 0; at < sequence->count;) {
+        int code = sequence->params[at++];
+        const int *args = sequence->params + at;
+        int joined = 0;
+        while (at + joined < sequence->count && sequence->colons >> (at + joined) & 1)
+            joined++;
+
+        if (code == 38 || code == 48 || code == 58) {
+            uint32_t underline_color; /* read, and not kept */
+            uint32_t *color = code == 38 ? &style->fg : code == 48 ? &style->bg : &underline_color;
+            int taken = read_color(args, joined ? joined : sequence->count - at, joined, color);
+            at += joined ? 0 : taken;
+        } else if (!joined) {
+            apply_one(style, code);
+        } else if (code == 4 && args[0] <= UNDERLINE_STYLES) {
+            style->attrs = (style->attrs & ~ATTR_UNDERLINE_MASK) | args[0] * ATTR_UNDERLINE;
+        }
+        at += joined;
+    }
+}

@@ -1,0 +1,156 @@
+#include "term/term.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "term/reflow.h"
+
+static struct term_size clamp_size(int cols, int rows)
+{
+    return (struct term_size){MAX(TERM_COLS_MIN, MIN(cols, TERM_COLS_MAX)),
+                              MAX(TERM_ROWS_MIN, MIN(rows, TERM_ROWS_MAX))};
+}
+
+struct term *term_new(int cols, int rows, int scrollback)
+{
+    struct term *term = xcalloc(1, sizeof *term);
+    struct term_size size = clamp_size(cols, rows);
+
+    term->cols = size.cols;
+    term->rows = size.rows;
+    term->history.limit = MAX(0, MIN(scrollback, TERM_SCROLLBACK_MAX));
+    grid_init(&term->main.grid, size.cols, size.rows);
+    grid_init(&term->alternate.grid, size.cols, size.rows);
+    parser_init(&term->parser);
+    screen_reset(term);
+    return term;
+}
+
+void term_free(struct term *term)
+{
+    if (!term)
+        return;
+    grid_release(&term->main.grid);
+    grid_release(&term->alternate.grid);
+    history_clear(&term->history);
+    buf_free(&term->replies);
+    free(term);
+}
+
+void term_feed(struct term *term, struct span bytes)
+{
+    parser_feed(&term->parser, term, bytes);
+}
+
+static void crop(struct grid *grid, struct term_size size)
+{
+    struct grid old = *grid;
+
+    grid_init(grid, size.cols, size.rows);
+    for (int y = 0; y < MIN(old.rows, size.rows); y++)
+        row_copy(grid->lines[y], old.lines[y]);
+    grid_release(&old);
+}
+
+static void keep_within(struct pen *pen, struct term_size size)
+{
+    pen->row = MIN(pen->row, size.rows - 1);
+    pen->col = MIN(pen->col, size.cols - 1);
+}
+
+void term_resize(struct term *term, int cols, int rows)
+{
+    struct term_size size = clamp_size(cols, rows);
+    bool alternate = term->modes.alt_screen;
+
+    if (size.cols == term->cols && size.rows == term->rows)
+        return;
+
+    /* Under the alternate screen, the main one's cursor is the saved one. */
+    reflow(&term->main.grid, &term->history, alternate ? &term->main.saved : &term->pen, size);
+    keep_within(alternate ? &term->pen : &term->main.saved, size);
+    keep_within(&term->alternate.saved, size);
+    crop(&term->alternate.grid, size);
+    term->cols = size.cols;
+    term->rows = term->end = size.rows;
+    term->top = 0;
+    term->resizes++;
+}
+
+bool term_take_replies(struct term *term, struct buf *out)
+{
+    bool any = term->replies.len > 0;
+
+    buf_put_span(out, buf_span(&term->replies));
+    term->replies.len = 0;
+    return any;
+}
+
+struct term_size term_size(const struct term *term)
+{
+    return (struct term_size){term->cols, term->rows};
+}
+
+struct cursor term_cursor(const struct term *term)
+{
+    return (struct cursor){term->pen.row, screen_col(term), term->cursor_visible,
+                           term->cursor_shape};
+}
+
+struct term_modes term_modes(const struct term *term)
+{
+    return term->modes;
+}
+
+uint64_t term_bells(const struct term *term)
+{
+    return term->bells;
+}
+
+int term_scrollback(const struct term *term)
+{
+    return term->history.count;
+}
+
+uint64_t term_scrolled(const struct term *term)
+{
+    return term->scrolled;
+}
+
+/* Only the scrollback needs a scratch row. */
+static const struct row *open_row(const struct term *term, int row, struct row *scratch)
+{
+    *scratch = (struct row){0};
+    if (row < 0)
+        row_init(scratch, term->cols);
+    return screen_read(term, row, scratch);
+}
+
+struct cell term_cell(const struct term *term, int row, int col)
+{
+    struct row scratch;
+    struct cell cell = row_cell(open_row(term, row, &scratch), col);
+
+    row_release(&scratch);
+    return cell;
+}
+
+void term_row_text(const struct term *term, int row, struct buf *out)
+{
+    struct row scratch;
+    const struct row *line = open_row(term, row, &scratch);
+
+    if (line)
+        row_text(line, out);
+    row_release(&scratch);
+}
+
+bool term_row_wraps(const struct term *term, int row)
+{
+    struct row scratch;
+    const struct row *line = open_row(term, row, &scratch);
+    bool wraps = line && line->wraps;
+
+    row_release(&scratch);
+    return wraps;
+}
