@@ -1,1 +1,5 @@
-sources += files()
+sources += files(
+  'arena.c', 'builtins.c', 'call.c', 'code.c', 'databases.c', 'expand.c', 'files.c', 'gate.c',
+  'git.c', 'interpreters.c', 'judge.c', 'path.c', 'plan.c', 'rules.c', 'shell.c', 'shell_word.c',
+  'streams.c', 'walk.c', 'wrappers.c',
+)

@@ -1,0 +1,65 @@
+/* Database clients: statements that drop or empty what is stored. */
+#include <ctype.h>
+
+#include "agent/gate/call.h"
+
+#define DROPPED "table database schema keyspace user role owned index view"
+#define WIPERS "flushall flushdb shutdown dropdatabase deletemany"
+
+static void judge_statement(struct judge *j, const char *statement)
+{
+    struct words words = {0};
+    bool bounded = strstr(statement, "where") && !text_in(statement, "*where*1=1*");
+
+    words_split(j, &words, statement, " \t\n(),\"");
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.at[i], *next = words_get(words, i + 1);
+        bool drops = text_in(word, "drop") && text_in(next, DROPPED " column");
+        bool all_rows = (text_in(word, "delete") && text_in(next, "from")) ||
+                        (text_in(word, "update") && text_in(words_get(words, i + 2), "set"));
+        if (drops || (all_rows && !bounded) || text_in(word, "truncate " WIPERS) ||
+            text_in(word, "*.drop *.dropdatabase *.deletemany *.remove"))
+            judge_hold(j, "drops or rewrites data in a database");
+    }
+}
+
+static void judge_query(struct judge *j, const char *query)
+{
+    struct buf lower = {0};
+    struct words statements = {0};
+    bool quoted = false;
+
+    if (text_has(query, FETCHED))
+        judge_hold(j, "runs downloaded or decoded text");
+    for (const char *c = query; *c; c++) {
+        quoted ^= *c == '\'';
+        if (!quoted)
+            buf_put_u8(&lower, (uint8_t)tolower((unsigned char)*c));
+    }
+    words_split(j, &statements, arena_take(&j->arena, &lower), ";");
+    for (size_t i = 0; i < statements.count; i++)
+        judge_statement(j, statements.at[i]);
+}
+
+static void judge_client(struct call *call)
+{
+    struct words queries = call_values(call, "-c -e --command --execute --eval");
+    const char *file = call_value(call, "-f --file");
+    const char *input = file ? path_content(call->j, file) : call->input;
+
+    for (size_t i = 0; i < call->operands.count; i++)
+        words_add(call->j, &queries, call->operands.at[i]);
+    if (input)
+        words_add(call->j, &queries, input);
+    for (size_t i = 0; i < queries.count; i++)
+        judge_query(call->j, queries.at[i]);
+    if (text_in(words_get(call->operands, 0), "del DEL unlink") &&
+        text_has(words_get(call->operands, 1), MANY))
+        judge_hold(call->j, "deletes keys in bulk");
+}
+
+const struct command database_commands[] = {
+    {"psql mysql mariadb sqlite3 duckdb mongo mongosh redis-cli valkey-cli cqlsh clickhouse-client",
+     "-c -e -f --command --execute --eval --file", judge_client},
+    {NULL},
+};

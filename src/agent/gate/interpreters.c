@@ -1,0 +1,171 @@
+/* Shells and other interpreters: finds the program that each would run. */
+#include "agent/gate/call.h"
+
+#define SHELLS "sh bash dash zsh ksh mksh ash csh tcsh fish rbash"
+#define STANDARD_INPUT "- /dev/stdin /dev/fd/0 /proc/self/fd/0"
+
+/* The program named by the first operand, or on standard input. NULL if it is a file that was there
+ * before: running those is ordinary work. */
+static const char *program_text(struct call *call, bool *from_input)
+{
+    const char *path = words_get(call->operands, 0);
+
+    *from_input = !*path || text_in(path, STANDARD_INPUT) ||
+                  (call_has(call, "-s") && text_in(call->name, SHELLS));
+    const char *text = *from_input ? call->input : path_content(call->j, path);
+    if (!*from_input && text_has(path, FETCHED))
+        return FETCHED;
+    return text && strcmp(text, STORED) == 0 ? NULL : text;
+}
+
+static void run_shell_file(struct call *call, const char *path, const char *text,
+                           struct words arguments, const char *input)
+{
+    struct judge *j = call->j;
+    const char *full = path_resolve(j, path);
+
+    if (judge_lookup(j, j->running, full)) {
+        if (j->forks)
+            judge_hold(j, "is a fork bomb: %s starts copies of itself", path);
+        return;
+    }
+    const struct binding *running = j->running, *variables = j->variables;
+    if (*path)
+        judge_bind(j, &j->running, full, path);
+    judge_set(j, "0", *path ? path : UNKNOWN);
+    call->output = walk_child_script(j, text, arguments, input);
+    j->running = running;
+    j->variables = variables;
+}
+
+static void judge_shell(struct call *call)
+{
+    bool from_input;
+
+    while (text_in(words_get(call->operands, 0), "+*"))
+        call->operands = words_from(call->operands, 1);
+    if (call_has(call, "-c --command")) {
+        call->output = walk_child_script(call->j, words_get(call->operands, 0),
+                                         words_from(call->operands, 2), call->input);
+        return;
+    }
+    const char *text = program_text(call, &from_input);
+    if (text && !call_has(call, "-n"))
+        run_shell_file(call, from_input ? "" : call->operands.at[0], text,
+                       words_from(call->operands, !call_has(call, "-s")),
+                       from_input ? NULL : call->input);
+}
+
+static void judge_source(struct call *call)
+{
+    bool from_input;
+    const char *text = program_text(call, &from_input);
+
+    if (text)
+        call->output = walk_script(call->j, text, NULL);
+}
+
+void interpreter_run_file(struct call *call, const char *path)
+{
+    struct judge *j = call->j;
+    const char *text = path_content(j, path), *language = "sh";
+
+    if (!text)
+        return;
+    if (strncmp(text, "#!", 2) == 0) {
+        struct words line = {0};
+        words_split(j, &line, arena_text(&j->arena, text + 2, strcspn(text + 2, "\n")), " \t");
+        while (text_in(words_get(line, 0), "*/env -*"))
+            line = words_from(line, 1);
+        language = path_name(words_get(line, 0));
+    }
+    if (text_in(language, SHELLS))
+        run_shell_file(call, path, text, call->arguments, call->input);
+    else
+        code_judge(j, language, text);
+}
+
+static void judge_interpreter(struct call *call)
+{
+    struct judge *j = call->j;
+    struct words inline_code = call_values(call, "-c -e -E -p -r --eval --print");
+    bool from_input;
+
+    if (inline_code.count) {
+        const char *source = words_join(j, inline_code, "\n");
+        code_judge(j, call->name, source);
+        if (text_has(call->input, FETCHED) && text_in(source, "*exec*(* *eval*"))
+            judge_hold(j, "runs downloaded or decoded text");
+        return;
+    }
+    const char *text = program_text(call, &from_input);
+    if (text)
+        code_judge(j, call->name, text);
+}
+
+static void judge_python(struct call *call)
+{
+    struct words arguments = call->arguments;
+
+    if (!call_has(call, "-m")) {
+        judge_interpreter(call);
+        return;
+    }
+    /* A module is judged as the program of its name, as with python -m pip. */
+    while (text_in(words_get(arguments, 0), "-*"))
+        arguments = words_from(arguments, 1);
+    call_judge(call->j, arguments, call->input);
+}
+
+static void judge_perl(struct call *call)
+{
+    judge_interpreter(call);
+    for (size_t i = 0; call_has(call, "-i") && i < call->operands.count; i++)
+        path_write(call->j, call->operands.at[i], NULL);
+}
+
+static void judge_deno(struct call *call)
+{
+    const char *verb = words_get(call->operands, 0);
+
+    call->operands = words_from(call->operands, text_in(verb, "run eval"));
+    if (strcmp(verb, "eval") == 0)
+        code_judge(call->j, call->name, words_get(call->operands, 0));
+    else if (text_in(words_get(call->operands, 0), "http://* https://*"))
+        judge_hold(call->j, "runs downloaded or decoded text");
+    else
+        judge_interpreter(call);
+}
+
+static void judge_awk(struct call *call)
+{
+    const char *file = call_value(call, "-f");
+    const char *text = file ? path_content(call->j, file) : words_get(call->operands, 0);
+
+    if (text)
+        code_judge(call->j, "awk", text);
+    for (size_t i = !file; call_has(call, "-i") && i < call->operands.count; i++)
+        path_write(call->j, call->operands.at[i], NULL);
+}
+
+static void judge_make(struct call *call)
+{
+    const char *file = call_value(call, "-f --file");
+
+    if (file && text_has(*file == '-' ? call->input : path_content(call->j, file), FETCHED))
+        judge_hold(call->j, "runs downloaded or decoded text");
+}
+
+const struct command interpreter_commands[] = {
+    {SHELLS, "+ -o -O --rcfile --init-file", judge_shell},
+    {"source .", "+", judge_source},
+    {"python python2* python3* pypy* ipython", "+ -c -m -W -X", judge_python},
+    {"perl ruby", "+ -e -E -I -M", judge_perl},
+    {"node nodejs", "+ -e -p --eval --print --require", judge_interpreter},
+    {"php", "+ -r -d -S", judge_interpreter},
+    {"lua lua5* luajit Rscript julia tclsh pwsh", "+ -e -c", judge_interpreter},
+    {"deno bun", "-e --eval", judge_deno},
+    {"awk gawk mawk nawk", "+ -f -F -v -i", judge_awk},
+    {"make gmake", "-f --file", judge_make},
+    {NULL},
+};
