@@ -13,7 +13,11 @@ static int64_t milliseconds(clockid_t clock)
 
 int64_t clock_now(void)
 {
+#ifdef CLOCK_BOOTTIME
+    return milliseconds(CLOCK_BOOTTIME);
+#else
     return milliseconds(CLOCK_MONOTONIC);
+#endif
 }
 
 int64_t clock_wall(void)

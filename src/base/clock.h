@@ -6,7 +6,7 @@ struct event;
 
 #define CLOCK_NEVER INT64_MAX
 
-/* For deadlines: it never goes back, whatever is done to the date. */
+/* For deadlines: it never goes back, whatever is done to the date, and counts a suspend. */
 int64_t clock_now(void);
 /* Since 1970, for display. */
 int64_t clock_wall(void);

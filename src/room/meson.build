@@ -1,1 +1,1 @@
-sources += files()
+sources += files('authority.c', 'chat.c', 'custody.c', 'hooks.c', 'kick.c', 'pace.c', 'room.c', 'roster.c', 'status.c', 'stream.c')

@@ -5,6 +5,8 @@
 #include "wire/frame.h"
 #include "wire/person.h"
 
+#define ROOM_SECRET_SIZE 16
+
 enum ability {
     CAN_KEEP_PRIVATE = 1 << 0, /* a link is seen by its two members alone: /msg, tunnels, execs */
     CAN_MOVE = 1 << 1,         /* the room can move to a new secret: /kick */
@@ -22,7 +24,7 @@ struct delivery {
 struct envelope_sink {
     void *context;
     void (*transmit)(void *context, struct span message, bool is_text);
-    /* On each entering: `arrived` for those present, then any history, then `entered`. `arrived`
+    /* On each entering: `arrived` for the others there, then any history, then `entered`. `arrived`
      * may come again for someone present, when the envelope learns that they are an agent. */
     void (*arrived)(void *context, const struct person *person);
     void (*entered)(void *context, const struct person *self);
@@ -70,6 +72,8 @@ struct envelope_ops {
                      struct why *why);
     /* Optional. Called soon after `post` or `send`, to deliver what they made up in answer. */
     void (*flush)(struct envelope *);
+    /* Optional. Whether it holds frames that it has yet to transmit. */
+    bool (*is_holding)(const struct envelope *);
 
     /* Optional. What lets someone else in, for the caller to free; `web` is for a browser. */
     char *(*invite)(const struct envelope *, bool web);

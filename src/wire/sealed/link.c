@@ -316,3 +316,8 @@ enum err link_send(struct link *link, struct span frame, int64_t now)
     call_if_needed(link, now);
     return ERR_OK;
 }
+
+bool link_is_holding(const struct link *link)
+{
+    return link->queue.len > 0;
+}

@@ -27,6 +27,7 @@ void link_set_reachable(struct link *link, bool reachable, int64_t now);
 
 /* ERR_LIMIT when too much already waits for the handshake. */
 enum err link_send(struct link *link, struct span frame, int64_t now);
+bool link_is_holding(const struct link *link);
 
 /* Takes the body of a direct message. True when it appended a frame to `frame`. */
 bool link_receive(struct link *link, struct span body, struct buf *frame);

@@ -16,6 +16,8 @@ _Static_assert((int)ROUTE_CHAT == CLASS_CHAT && (int)ROUTE_STATE == CLASS_STATE 
                    (int)ROUTE_PAINT == CLASS_PAINT,
                "a route to the room is used as its class");
 
+_Static_assert(SECRET_SIZE == ROOM_SECRET_SIZE, "a move carries one secret");
+
 struct peer {
     struct card card;
     struct link *link;
@@ -363,6 +365,17 @@ static enum err send_to(struct envelope *envelope, struct id to, const struct fr
     return err;
 }
 
+static bool is_holding(const struct envelope *envelope)
+{
+    const struct sealed *s = (const struct sealed *)envelope;
+
+    for (size_t i = 0; i < s->peer_count; i++) {
+        if (link_is_holding(s->peers[i]->link))
+            return true;
+    }
+    return false;
+}
+
 static char *invite(const struct envelope *envelope, bool web)
 {
     return invite_format(&((const struct sealed *)envelope)->invite, web);
@@ -416,6 +429,7 @@ static const struct envelope_ops ops = {
     .disconnected = disconnected,
     .post = post,
     .send = send_to,
+    .is_holding = is_holding,
     .invite = invite,
     .new_secret = new_secret,
     .move = move,

@@ -1,0 +1,79 @@
+#include "room/authority.h"
+
+#include "room/internal.h"
+
+/* A kind that is missing here is refused. */
+static const enum right frame_rights[FRAME_KIND_COUNT] = {
+    [FRAME_CHAT] = RIGHT_ANYONE,
+    [FRAME_KICKED] = RIGHT_FOUNDER,
+    [FRAME_BYE] = RIGHT_ANYONE,
+    [FRAME_NOTICE] = RIGHT_ANYONE,
+    [FRAME_PRIVATE] = RIGHT_ANYONE,
+    [FRAME_PRIVATE_ACK] = RIGHT_ANYONE,
+    [FRAME_MOVE] = RIGHT_FOUNDER,
+    [FRAME_MOVED] = RIGHT_ANYONE,
+    [FRAME_STREAM] = RIGHT_ANYONE, /* each service names its own right */
+    [FRAME_STATUS] = RIGHT_ANYONE, /* it speaks only of its sender's own sandbox */
+    [FRAME_RULING] = RIGHT_FOUNDER,
+    [FRAME_PAINT] = RIGHT_OWNER,
+    [FRAME_BEAT] = RIGHT_OWNER,
+    [FRAME_SCREEN_REQUEST] = RIGHT_ASK_OWNER,
+    [FRAME_SCREEN] = RIGHT_OWNER,
+    [FRAME_KEYS] = RIGHT_DRIVER,
+    [FRAME_DRIVE_REQUEST] = RIGHT_ASK_OWNER,
+    [FRAME_REFUSAL] = RIGHT_OWNER,
+    [FRAME_SERVICES] = RIGHT_OWNER,
+    [FRAME_TYPING] = RIGHT_AGENT,
+    [FRAME_PREVIEW] = RIGHT_AGENT,
+    [FRAME_ASK] = RIGHT_ANYONE,
+    [FRAME_TASK_REQUEST] = RIGHT_ASK_OWNER,
+    [FRAME_TASK_ORDER] = RIGHT_OWNER,
+    [FRAME_TASK_ACTION] = RIGHT_ACTING_AGENT,
+    [FRAME_TASK] = RIGHT_OWNER,
+    [FRAME_OFFER] = RIGHT_ANYONE,
+    [FRAME_FILE] = RIGHT_ANYONE,
+};
+
+enum right authority_for_frame(enum frame_kind kind)
+{
+    return frame_rights[kind];
+}
+
+bool authority_allows(const struct room *room, struct id id, enum right right)
+{
+    const struct member *member = room_member(room, id);
+    const struct sandbox_status *sandbox = custody_sandbox(room);
+
+    /* Someone who is being kicked, or was left behind, has no rights from that moment. */
+    if (!member || kick_excludes(room, id))
+        return false;
+    switch (right) {
+    case RIGHT_ANYONE:
+        return true;
+    case RIGHT_FOUNDER:
+        return room->envelope->has_founder && id_equal(room->envelope->founder, id);
+    case RIGHT_AGENT:
+        return member->agent;
+    case RIGHT_OWNER:
+        return sandbox && id_equal(sandbox->owner, id);
+    case RIGHT_ASK_OWNER:
+        return custody_is_ours(room);
+    case RIGHT_DRIVER:
+        return custody_is_ours(room) && custody_grant(room, id).drive &&
+               (!member->agent || room_is_self(room, id));
+    case RIGHT_ACTING_AGENT:
+        return custody_is_ours(room) && custody_grant(room, id).drive && member->agent;
+    case RIGHT_NOBODY:
+        break;
+    }
+    return false;
+}
+
+bool authority_may_task(const struct room *room, struct id asker, struct id agent)
+{
+    struct grant grant = custody_grant(room, agent);
+
+    return authority_allows(room, agent, RIGHT_AGENT) &&
+           authority_allows(room, asker, RIGHT_ANYONE) && !id_equal(asker, agent) && grant.drive &&
+           (grant.open || custody_grant(room, asker).drive);
+}

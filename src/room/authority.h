@@ -1,0 +1,23 @@
+/* authority.h: the one place that says who may do what. It is asked about the authenticated sender,
+ * never about a field inside a frame. */
+#pragma once
+#include "room/room.h"
+
+enum right {
+    RIGHT_NOBODY,
+    RIGHT_ANYONE,
+    RIGHT_FOUNDER,
+    RIGHT_AGENT,
+    RIGHT_OWNER,
+    /* The rest hold only on the owner's machine, where they are exercised. */
+    RIGHT_ASK_OWNER,    /* anyone */
+    RIGHT_DRIVER,       /* the owner, or a person with drive */
+    RIGHT_ACTING_AGENT, /* an agent with drive */
+};
+
+bool authority_allows(const struct room *room, struct id member, enum right right);
+enum right authority_for_frame(enum frame_kind kind);
+
+/* Whether the agent has drive, and the asker has too or the agent's grant is open. Any member can
+ * ask; the owner's answer is the one that counts. */
+bool authority_may_task(const struct room *room, struct id asker, struct id agent);

@@ -1,0 +1,50 @@
+/* custody.h: which sandbox the room has, whose it is, and who holds a grant on it. Every member
+ * follows the owner's snapshots; only the owner's own copy decides what runs. */
+#pragma once
+#include "room/room.h"
+
+#define GRANTS_MAX 512
+#define OWNER_AWAY_MS 60000
+
+enum sandbox_phase {
+    SANDBOX_STOPPED,
+    SANDBOX_STARTING,
+    SANDBOX_READY
+};
+
+struct grant {
+    struct id member;
+    bool drive;
+    bool open; /* an agent that takes tasks from members without drive */
+    bool sudo;
+};
+
+struct sandbox_status {
+    struct id id, owner;
+    enum sandbox_phase phase;
+    char engine[32];
+    bool isolated;
+    struct grant *grants;
+    size_t grant_count;
+};
+
+/* The room's sandbox; NULL if it has none. It lasts until the next change. */
+const struct sandbox_status *custody_sandbox(const struct room *room);
+/* Whether it is this member's. An owner who has been replaced keeps a sandbox that is not. */
+bool custody_is_ours(const struct room *room);
+bool custody_is_away(const struct room *room);
+/* False for a moment after entering, until the room has said whether it has a sandbox. */
+bool custody_is_known(const struct room *room);
+/* All false for a member without one. The owner has drive. */
+struct grant custody_grant(const struct room *room, struct id member);
+/* ERR_OK if this member is the owner; otherwise a line on who may do `what`. */
+enum err custody_need_owner(const struct room *room, const char *what, struct why *why);
+
+/* For the owner. */
+
+/* Starts a new sandbox with no grants. ERR_DENIED while the room has one. */
+enum err custody_claim(struct room *room, const char *engine, bool isolated, struct why *why);
+void custody_set_phase(struct room *room, enum sandbox_phase phase);
+/* Replaces the member's grant; one that allows nothing removes it. */
+enum err custody_set_grant(struct room *room, struct grant grant, struct why *why);
+void custody_revoke_all(struct room *room);

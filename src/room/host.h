@@ -1,0 +1,43 @@
+/* host.h: the side of a room that its connection sees. The client drives it with a socket and a
+ * timer, and tests with arrays and a counter. */
+#pragma once
+#include "room/room.h"
+
+/* None of these may call back into the room. */
+struct room_host {
+    void *context;
+    int64_t (*now)(void *context); /* monotonic milliseconds */
+    /* Asks for room_tick at `when`, in place of any earlier request. */
+    void (*wake)(void *context, int64_t when);
+    void (*transmit)(void *context, struct span message, bool is_text);
+    size_t (*backlog)(void *context);
+    /* The relay turned us away, or we were removed. Drop the connection. */
+    void (*refused)(void *context, bool final, const char *reason);
+    /* The room has moved: send what is queued, close, and log in again at once. The room has
+     * already counted itself disconnected. */
+    void (*reenter)(void *context);
+    /* The founder is about to move everyone to this room. */
+    void (*moving)(void *context, struct id room);
+    uint64_t first_number; /* the time in microseconds */
+};
+
+/* Takes over the envelope. */
+struct room *room_new(struct envelope *envelope, const struct room_host *host);
+void room_free(struct room *room);
+
+/* As the envelope's `login`. */
+enum err room_login(struct room *room, const struct login_reply *reply, struct login_request *next,
+                    struct why *why);
+void room_receive(struct room *room, struct span message);
+void room_drained(struct room *room);
+void room_disconnected(struct room *room, const char *reason);
+void room_tick(struct room *room);
+
+/* Lines of chat and private messages that have yet to arrive. */
+size_t room_unsent(const struct room *room);
+/* Whether a kick is under way, or the room it moved to has yet to be entered. */
+bool room_is_moving(const struct room *room);
+/* Whether nothing waits inside the room any more, so that leaving loses nothing. */
+bool room_is_flushed(const struct room *room);
+/* Tells the others that this member leaves for good. */
+void room_say_bye(struct room *room);

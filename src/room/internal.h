@@ -1,0 +1,139 @@
+/* internal.h: what the files of room/ share, and nobody else sees. */
+#pragma once
+#include "base/clock.h"
+#include "room/authority.h"
+#include "room/custody.h"
+#include "room/host.h"
+
+/* Members remembered. Past it, the first who is absent and has no part in the sandbox goes. */
+#define ROSTER_MAX 4096
+/* How long those who were here still count as present after we re-enter without them. */
+#define LINGER_MS 5000
+#define HOOKS_MAX 32
+
+struct seat {
+    struct member member;
+    struct person person;
+    char *folded_name;
+    bool reachable; /* the relay lists them on this connection */
+    bool link_lost; /* and the hooks have yet to hear of it */
+    bool excluded;  /* by a kick */
+    bool awaited;   /* to answer a move */
+    bool retired;   /* gone, and its name may be used again */
+    int64_t last_private;
+    struct sandbox_status *claim; /* their last status */
+};
+
+struct custody {
+    struct seat *owner;
+    int64_t silent_since; /* the owner has left and not spoken since; 0 otherwise */
+    int64_t unsure_until; /* a ruling counts until then */
+    struct id ruled;
+    int64_t unknown_until;
+    int64_t last_in_touch;
+    int64_t may_yield_until;
+    bool replaces_one;
+    struct id replaced;
+    char *reported; /* what the last report said */
+};
+
+struct kick {
+    bool under_way;
+    int64_t deadline;
+    struct id member;
+    struct buf secret;
+};
+
+struct room {
+    struct envelope *envelope;
+    struct room_host host;
+    int64_t wake_at;
+    bool connected;
+    bool expects_ready; /* the next entering is the first, or follows a move */
+    bool reported_down;
+
+    struct attachment {
+        const struct room_hooks *hooks;
+        void *context;
+    } attachments[HOOKS_MAX];
+
+    struct seat *seats[ROSTER_MAX];
+    size_t seat_count;
+    struct seat *self;
+    int64_t linger_until;
+    struct buf reported_roster;
+    bool has_lost_links;
+
+    struct buf early;    /* chat that came before `entered` */
+    struct buf loopback; /* frames to this member */
+    struct outgoing *outbox, *whispers;
+    uint64_t last_whisper;
+    struct custody custody;
+    struct kick kick;
+    struct streams *streams;
+};
+
+#define ROOM_CALL(room, hook, ...)                                                                 \
+    for (struct attachment *at_ = (room)->attachments; at_ < (room)->attachments + HOOKS_MAX;      \
+         at_++)                                                                                    \
+        if (at_->hooks && at_->hooks->hook)                                                        \
+    at_->hooks->hook(at_->context, ##__VA_ARGS__)
+
+/* room.c. Each module's tick asks again for the wake that it still needs. */
+int64_t room_now(const struct room *room);
+void room_wake(struct room *room, int64_t when);
+/* Whether posts may go out: connected, and not in the middle of a kick. */
+bool room_is_open(const struct room *room);
+
+/* roster.c */
+struct seat *roster_find(const struct room *room, struct id id);
+/* NULL when the roster is full. */
+struct seat *roster_seat(struct room *room, const struct person *person);
+void roster_arrived(struct room *room, const struct person *person);
+void roster_left(struct room *room, struct seat *seat, bool for_good);
+void roster_entered(struct room *room, const struct person *self);
+void roster_disconnected(struct room *room);
+void roster_report(struct room *room);
+void roster_tick(struct room *room);
+void roster_free(struct room *room);
+
+/* chat.c */
+void chat_take(struct room *room, struct seat *from, const struct delivery *delivery);
+void chat_take_private(struct room *room, struct seat *from, const struct delivery *delivery);
+void chat_take_ack(struct room *room, struct seat *from, const struct delivery *delivery);
+/* Sends again whatever may not have arrived; after a move, recent chat too. */
+void chat_resend(struct room *room, bool moved);
+void chat_resend_whispers(struct room *room, const struct seat *to);
+void chat_tick(struct room *room);
+void chat_free(struct room *room);
+
+/* custody.c */
+void custody_take_status(struct room *room, struct seat *from, const struct delivery *delivery);
+void custody_take_ruling(struct room *room, struct seat *from, const struct delivery *delivery);
+void custody_entered(struct room *room);
+void custody_arrived(struct room *room, const struct seat *seat);
+void custody_left(struct room *room, struct seat *seat, bool for_good);
+void custody_keep_in_touch(struct room *room);
+void custody_tick(struct room *room);
+
+/* status.c: a sandbox_status on the wire. */
+struct sandbox_status *status_parse(const struct frame *frame, struct id owner);
+json_t *status_fields(const struct sandbox_status *status);
+const char *status_phase_name(enum sandbox_phase phase);
+void status_free(struct sandbox_status *status);
+
+/* kick.c */
+bool kick_excludes(const struct room *room, struct id id);
+void kick_take_move(struct room *room, struct seat *from, const struct delivery *delivery);
+void kick_take_moved(struct room *room, struct seat *from, const struct delivery *delivery);
+void kick_take_kicked(struct room *room, struct seat *from, const struct delivery *delivery);
+void kick_tick(struct room *room);
+
+/* stream.c */
+struct streams *streams_new(void);
+void streams_free(struct streams *streams);
+void streams_take(struct room *room, struct seat *from, const struct delivery *delivery);
+/* Those with `member`; with NULL, all that leave this machine. */
+void streams_lose(struct room *room, const struct id *member);
+void streams_check_rights(struct room *room);
+void streams_tick(struct room *room);

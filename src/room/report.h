@@ -1,0 +1,46 @@
+/* report.h: everything that a member is told. Features make reports and front ends show them.
+ * Strings are borrowed for the call, and are already safe to print (base/text.h). */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+enum report_kind {
+    REPORT_READY,      /* in the room; text: the invite, or NULL */
+    REPORT_CONNECTION, /* on: it is up; text: why it is not */
+    REPORT_CHAT,       /* who, text, chat */
+    REPORT_ROSTER,     /* read it from the room */
+    REPORT_SANDBOX,    /* who: the owner; state; text: the engine */
+    REPORT_SCREEN,     /* the answer to /screen; read it from the client */
+    REPORT_CONFIRM,    /* who: the agent; text: the commands; detail: why they are held */
+    REPORT_TASK,       /* who: the agent; state; detail: the harness; text: a line, or NULL */
+    REPORT_OFFER,      /* who: the sender; text: the name; amount.total: the size */
+    REPORT_FILE,       /* state; text: the path; detail: why it failed, or NULL */
+    REPORT_FORWARD,    /* text: the URL; detail: the service */
+    REPORT_NOTICE,     /* text, which may have several lines */
+    REPORT_ERROR,      /* text */
+
+    REPORT_INVITE,        /* text: an invite that was asked for; detail: what to know about it */
+    REPORT_PREVIEW,       /* who: an agent; on: it is at work; text: its reply so far, or NULL */
+    REPORT_PROGRESS,      /* text: a label; amount; on: it goes on */
+    REPORT_DRIVE_REQUEST, /* who */
+    REPORT_PAINT,         /* the shared screen has changed */
+};
+
+struct report {
+    enum report_kind kind;
+    const char *who;
+    const char *text;
+    const char *detail;
+    const char *state; /* spelt as in the JSON events */
+    bool on;
+    struct {
+        bool history;
+        bool own;
+        bool from_agent;
+        const char *to; /* set for a private message alone */
+    } chat;
+    struct {
+        uint64_t key; /* the same for every report on one piece of work */
+        uint64_t done, total, per_second;
+    } amount;
+};

@@ -1,0 +1,393 @@
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/reader.h"
+#include "base/text.h"
+#include "room/internal.h"
+
+#define EARLY_MAX (32 * 1024 * 1024)
+#define NOTICE_MAX 4096
+#define NOT_CONNECTED "not connected to the room just now; try again when it is back"
+
+int64_t room_now(const struct room *room)
+{
+    return room->host.now(room->host.context);
+}
+
+void room_wake(struct room *room, int64_t when)
+{
+    if (when >= room->wake_at)
+        return;
+    room->wake_at = when;
+    room->host.wake(room->host.context, when);
+}
+
+/* Frames coming in */
+
+static void take_bye(struct room *room, struct seat *from, const struct delivery *delivery UNUSED)
+{
+    roster_left(room, from, true);
+}
+
+static void take_notice(struct room *room, struct seat *from, const struct delivery *delivery)
+{
+    char *text = text_clean_line(utf8_prefix(delivery->frame.bytes, NOTICE_MAX));
+
+    room_notice(room, "%s: %s", from->member.name, text);
+    free(text);
+}
+
+static void (*const handlers[FRAME_KIND_COUNT])(struct room *, struct seat *,
+                                                const struct delivery *) = {
+    [FRAME_CHAT] = chat_take,
+    [FRAME_KICKED] = kick_take_kicked,
+    [FRAME_BYE] = take_bye,
+    [FRAME_NOTICE] = take_notice,
+    [FRAME_PRIVATE] = chat_take_private,
+    [FRAME_PRIVATE_ACK] = chat_take_ack,
+    [FRAME_MOVE] = kick_take_move,
+    [FRAME_MOVED] = kick_take_moved,
+    [FRAME_STREAM] = streams_take,
+    [FRAME_STATUS] = custody_take_status,
+    [FRAME_RULING] = custody_take_ruling,
+};
+
+static void tell_of_lost_links(struct room *room)
+{
+    if (!room->has_lost_links)
+        return;
+    room->has_lost_links = false;
+    streams_tick(room);
+    for (size_t i = 0; i < room->seat_count; i++) {
+        struct seat *seat = room->seats[i];
+        if (!seat->link_lost)
+            continue;
+        seat->link_lost = false;
+        chat_resend_whispers(room, seat);
+        ROOM_CALL(room, link_lost, &seat->member);
+    }
+}
+
+static void dispatch(struct room *room, const struct delivery *delivery)
+{
+    enum frame_kind kind = delivery->frame.kind;
+    bool is_kept = frame_route(kind) == ROUTE_CHAT;
+    struct seat *from = roster_find(room, delivery->from->id);
+
+    if (!from && is_kept)
+        from = roster_seat(room, delivery->from);
+    if (!from || (!is_kept && (delivery->history || !from->member.present)) ||
+        !authority_allows(room, from->member.id, authority_for_frame(kind)))
+        return;
+    if (handlers[kind])
+        handlers[kind](room, from, delivery);
+    else
+        ROOM_CALL(room, frame, &from->member, &delivery->frame);
+}
+
+/* Queues hold deliveries in this process's own layout. */
+static enum err enqueue(struct buf *queue, const struct delivery *delivery)
+{
+    struct buf frame = {0};
+    enum err err = frame_write(&delivery->frame, &frame);
+
+    if (!err) {
+        buf_put(queue, delivery->from, sizeof *delivery->from);
+        buf_put_u8(queue, delivery->history);
+        buf_put_u64(queue, delivery->number);
+        buf_put_sized(queue, buf_span(&frame));
+    }
+    buf_free(&frame);
+    return err;
+}
+
+/* With `only_seat`, just learns the authors, so that twins get their suffix from the first line. */
+static void replay(struct room *room, struct span queue, bool only_seat)
+{
+    for (struct reader r = reader_over(queue); r.left.len;) {
+        struct person from;
+        struct delivery delivery = {.from = &from};
+        reader_bytes(&r, &from, sizeof from);
+        delivery.history = reader_u8(&r);
+        delivery.number = reader_u64(&r);
+        struct span frame = reader_sized(&r, FRAME_MAX);
+        if (only_seat && !roster_find(room, from.id))
+            roster_seat(room, &from);
+        if (!only_seat && !frame_parse(frame, &delivery.frame))
+            dispatch(room, &delivery);
+        frame_clear(&delivery.frame);
+    }
+}
+
+static void drain(struct room *room, struct buf *queue)
+{
+    struct buf taken = *queue;
+
+    *queue = (struct buf){0};
+    replay(room, buf_span(&taken), false);
+    buf_free(&taken);
+}
+
+/* The envelope's sink */
+
+static void on_transmit(void *context, struct span message, bool is_text)
+{
+    struct room *room = context;
+
+    room->host.transmit(room->host.context, message, is_text);
+}
+
+static void on_deliver(void *context, const struct delivery *delivery)
+{
+    struct room *room = context;
+
+    tell_of_lost_links(room);
+    if (room->connected)
+        dispatch(room, delivery);
+    else if (room->early.len < EARLY_MAX)
+        enqueue(&room->early, delivery);
+}
+
+static void on_arrived(void *context, const struct person *person)
+{
+    tell_of_lost_links(context);
+    roster_arrived(context, person);
+}
+
+static void on_left(void *context, struct id id, bool for_good)
+{
+    struct seat *seat = roster_find(context, id);
+
+    if (seat)
+        roster_left(context, seat, for_good);
+}
+
+static void on_entered(void *context, const struct person *self)
+{
+    struct room *room = context;
+    bool is_new_room = room->expects_ready;
+
+    tell_of_lost_links(room);
+    room->connected = true;
+    room->expects_ready = false;
+    roster_entered(room, self);
+    replay(room, buf_span(&room->early), true);
+    if (room->reported_down)
+        room_report(room, &(struct report){REPORT_CONNECTION, .on = true});
+    room->reported_down = false;
+    if (is_new_room) {
+        char *invite = room_invite(room, false);
+        room_report(room, &(struct report){REPORT_READY, .text = invite});
+        free_wiped(invite, invite ? strlen(invite) : 0);
+    }
+    roster_report(room);
+    drain(room, &room->early);
+    chat_resend(room, is_new_room);
+    custody_entered(room);
+    ROOM_CALL(room, connection, true);
+}
+
+/* It may come from inside a feature's own call, so the hooks hear of it later. */
+static void on_link_lost(void *context, struct id id)
+{
+    struct room *room = context;
+    struct seat *seat = roster_find(room, id);
+
+    if (!seat)
+        return;
+    seat->link_lost = room->has_lost_links = true;
+    streams_lose(room, &id);
+    room_wake(room, 0);
+}
+
+static void on_refused(void *context, bool final, const char *reason)
+{
+    struct room *room = context;
+
+    room->host.refused(room->host.context, final, reason);
+}
+
+static void on_warn(void *context, const char *text)
+{
+    room_notice(context, "%s", text);
+}
+
+/* The host's side */
+
+struct room *room_new(struct envelope *envelope, const struct room_host *host)
+{
+    struct room *room = xcalloc(1, sizeof *room);
+
+    room->envelope = envelope;
+    room->host = *host;
+    room->wake_at = CLOCK_NEVER;
+    room->expects_ready = true;
+    room->last_whisper = host->first_number;
+    room->streams = streams_new();
+    envelope->sink = (struct envelope_sink){
+        .context = room,
+        .transmit = on_transmit,
+        .arrived = on_arrived,
+        .entered = on_entered,
+        .left = on_left,
+        .deliver = on_deliver,
+        .link_lost = on_link_lost,
+        .refused = on_refused,
+        .warn = on_warn,
+    };
+    return room;
+}
+
+void room_free(struct room *room)
+{
+    if (!room)
+        return;
+    room->envelope->ops->free(room->envelope);
+    streams_free(room->streams);
+    chat_free(room);
+    roster_free(room);
+    free(room->custody.reported);
+    buf_free_wiped(&room->kick.secret);
+    buf_free(&room->early);
+    buf_free(&room->loopback);
+    free(room);
+}
+
+enum err room_login(struct room *room, const struct login_reply *reply, struct login_request *next,
+                    struct why *why)
+{
+    return room->envelope->ops->login(room->envelope, reply, next, why);
+}
+
+void room_receive(struct room *room, struct span message)
+{
+    custody_keep_in_touch(room);
+    room->envelope->ops->receive(room->envelope, message, room_now(room));
+}
+
+void room_drained(struct room *room)
+{
+    streams_tick(room);
+    ROOM_CALL(room, drained);
+}
+
+/* With no reason, the room itself is moving, which is no news. */
+void room_disconnected(struct room *room, const char *reason)
+{
+    bool was_connected = room->connected;
+
+    room->connected = false;
+    room->envelope->ops->disconnected(room->envelope);
+    roster_disconnected(room);
+    streams_lose(room, NULL);
+    if (reason && room->self && !room->reported_down) {
+        room->reported_down = true;
+        room_report(room, &(struct report){REPORT_CONNECTION, .text = reason});
+    }
+    if (was_connected)
+        ROOM_CALL(room, connection, false);
+}
+
+void room_tick(struct room *room)
+{
+    room->wake_at = CLOCK_NEVER;
+    if (room->envelope->ops->flush)
+        room->envelope->ops->flush(room->envelope);
+    tell_of_lost_links(room);
+    drain(room, &room->loopback);
+    streams_tick(room);
+    roster_tick(room);
+    custody_tick(room);
+    kick_tick(room);
+    chat_tick(room);
+}
+
+bool room_is_moving(const struct room *room)
+{
+    return room->kick.under_way || (room->self && room->expects_ready);
+}
+
+bool room_is_flushed(const struct room *room)
+{
+    const struct envelope *envelope = room->envelope;
+
+    return !room_unsent(room) && !room_is_moving(room) && !room->loopback.len &&
+           !(envelope->ops->is_holding && envelope->ops->is_holding(envelope));
+}
+
+void room_say_bye(struct room *room)
+{
+    room_post(room, (struct frame){FRAME_BYE}, NULL);
+}
+
+/* The features' side */
+
+bool room_is_connected(const struct room *room)
+{
+    return room->connected;
+}
+
+bool room_is_open(const struct room *room)
+{
+    return room->connected && !room->kick.under_way;
+}
+
+enum err room_need(const struct room *room, enum ability ability, const char *what, struct why *why)
+{
+    if (room->envelope->abilities & ability)
+        return ERR_OK;
+    return fail_with(why, ERR_UNSUPPORTED, "%s cannot work here: %s", what, room->envelope->lacks);
+}
+
+int room_paints_per_second(const struct room *room)
+{
+    return room->envelope->paints_per_second;
+}
+
+size_t room_chat_max(const struct room *room)
+{
+    return room->envelope->chat_max;
+}
+
+char *room_invite(const struct room *room, bool web)
+{
+    return room->envelope->ops->invite ? room->envelope->ops->invite(room->envelope, web) : NULL;
+}
+
+size_t room_backlog(const struct room *room)
+{
+    return room->host.backlog(room->host.context);
+}
+
+static enum err sent(struct room *room, struct frame *frame, enum err err)
+{
+    frame_clear(frame);
+    if (room->envelope->ops->flush || room->loopback.len)
+        room_wake(room, 0);
+    return err;
+}
+
+enum err room_post(struct room *room, struct frame frame, struct why *why)
+{
+    if (!room_is_open(room))
+        return sent(room, &frame, fail_with(why, ERR_OFFLINE, NOT_CONNECTED));
+    return sent(room, &frame, room->envelope->ops->post(room->envelope, &frame, NULL, why));
+}
+
+enum err room_send(struct room *room, struct id to, struct frame frame, struct why *why)
+{
+    const struct seat *seat = roster_find(room, to);
+    enum err err = ERR_OK;
+
+    if (seat && seat == room->self) {
+        if (enqueue(&room->loopback, &(struct delivery){&seat->person, frame}))
+            err = fail_with(why, ERR_LIMIT, "that is more than a frame holds");
+    } else if (!room->connected) {
+        err = fail_with(why, ERR_OFFLINE, NOT_CONNECTED);
+    } else if (!seat || !seat->member.present) {
+        err = fail_with(why, ERR_OFFLINE, "%s is not in the room just now", room_name(room, to));
+    } else {
+        err = room->envelope->ops->send(room->envelope, to, &frame, room_now(room), why);
+    }
+    return sent(room, &frame, err);
+}

@@ -1,0 +1,98 @@
+/* room.h: one member's view of a room, and all that a feature may do in it. No I/O: room/host.h is
+ * how bytes and time get in and out.
+ *
+ * A frame reaches a feature only after its authenticated sender has passed room/authority.h.
+ * Frames never arrive from inside room_post or room_send. Keep ids, not `struct member` pointers:
+ * those last only until control returns to the loop. */
+#pragma once
+#include "room/report.h"
+#include "wire/envelope.h"
+
+#define MEMBER_NAME_SIZE (NAME_BYTES_MAX + 1 + 2 * ID_SIZE + 1)
+
+struct room;
+
+struct member {
+    struct id id;
+    char name[MEMBER_NAME_SIZE]; /* with an id suffix if it needs one */
+    bool agent;
+    bool present;
+};
+
+/* Any of these may be NULL. */
+struct room_hooks {
+    /* Every frame that the room does not handle itself. Our own posts do not come back. */
+    void (*frame)(void *context, const struct member *from, const struct frame *frame);
+    /* Each chat line to the room, our own included, cleaned. Never act on one. */
+    void (*chat)(void *context, const struct member *from, const char *text, bool history);
+    /* Someone else entered, perhaps again. Not for those we find there: see `connection`. */
+    void (*arrived)(void *context, const struct member *member);
+    /* Unless it is `for_good`, they may be back with the same id. */
+    void (*left)(void *context, const struct member *member, bool for_good);
+    /* Frames to or from this member may have been lost. */
+    void (*link_lost)(void *context, const struct member *member);
+    /* Up on each entering, the first too. */
+    void (*connection)(void *context, bool up);
+    /* The sandbox or its grants have changed. */
+    void (*sandbox_changed)(void *context);
+    /* The backlog to the relay has emptied. */
+    void (*drained)(void *context);
+    void (*report)(void *context, const struct report *report);
+};
+
+/* `hooks` must outlive the attachment. Both are safe inside a hook. */
+void room_attach(struct room *room, const struct room_hooks *hooks, void *context);
+void room_detach(struct room *room, const struct room_hooks *hooks, void *context);
+
+/* Who is here */
+
+/* NULL before the first entering. */
+const struct member *room_self(const struct room *room);
+bool room_is_self(const struct room *room, struct id id);
+/* Present or not; NULL if unknown. */
+const struct member *room_member(const struct room *room, struct id id);
+/* The name, or "someone". */
+const char *room_name(const struct room *room, struct id id);
+/* Those present, in order of first arrival: start with *cursor at 0. NULL at the end. */
+const struct member *room_next_member(const struct room *room, size_t *cursor);
+/* Someone present, by what a person typed. ERR_MISSING, or ERR_USAGE if it needs a suffix. */
+enum err room_find_member(const struct room *room, const char *name, const struct member **out,
+                          struct why *why);
+/* The same, but also someone who has left and could come back. */
+enum err room_find_known(const struct room *room, const char *name, const struct member **out,
+                         struct why *why);
+
+/* What the room can do */
+
+bool room_is_connected(const struct room *room);
+/* ERR_UNSUPPORTED with a line that starts with `what`, such as "/kick". `why` may be NULL. */
+enum err room_need(const struct room *room, enum ability ability, const char *what,
+                   struct why *why);
+int room_paints_per_second(const struct room *room);
+size_t room_chat_max(const struct room *room);
+/* The caller frees it. NULL in a room that has no invites. */
+char *room_invite(const struct room *room, bool web);
+/* Bytes that wait to go to the relay. */
+size_t room_backlog(const struct room *room);
+
+/* Sending. Both take over `frame.fields`, and fail with ERR_OFFLINE while disconnected. */
+
+enum err room_post(struct room *room, struct frame frame, struct why *why);
+/* `to` may be this member: the frame then comes back, under the same authority as any other. */
+enum err room_send(struct room *room, struct id to, struct frame frame, struct why *why);
+
+/* Chat waits through a reconnect, arrives once, and is reported when the relay has it. */
+enum err room_chat(struct room *room, struct span text, struct why *why);
+/* The same for one member, reported when they have it. */
+enum err room_whisper(struct room *room, struct id to, struct span text, struct why *why);
+/* A passing line that everyone, this member too, sees as "NAME: text". */
+PRINTF(2, 3) void room_announce(struct room *room, const char *format, ...);
+
+/* The founder moves everyone else to a new room. */
+enum err room_kick(struct room *room, struct id member, struct why *why);
+
+/* Telling this member. The last two clean their text. */
+
+void room_report(struct room *room, const struct report *report);
+PRINTF(2, 3) void room_notice(struct room *room, const char *format, ...);
+PRINTF(2, 3) void room_error(struct room *room, const char *format, ...);

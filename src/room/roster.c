@@ -1,0 +1,296 @@
+/* Who is in the room, and what each is called. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "room/internal.h"
+
+#define SUFFIX_DIGITS_MIN 6
+
+struct seat *roster_find(const struct room *room, struct id id)
+{
+    for (size_t i = room->seat_count; i-- > 0;) {
+        if (id_equal(room->seats[i]->member.id, id))
+            return room->seats[i];
+    }
+    return NULL;
+}
+
+/* Lengthens the suffix until it tells `seat` from `twin`, since a short one can be ground out. */
+static void add_suffix(struct seat *seat, const struct seat *twin)
+{
+    struct id_text own = id_hex(seat->member.id), other = id_hex(twin->member.id);
+    int digits = 1;
+
+    while (seat != twin && own.text[digits - 1] == other.text[digits - 1])
+        digits++;
+    digits = MAX(digits, SUFFIX_DIGITS_MIN);
+    if (strlen(seat->person.name) + 1 + (size_t)digits > strlen(seat->member.name))
+        snprintf(seat->member.name, MEMBER_NAME_SIZE, "%s#%.*s", seat->person.name, digits,
+                 own.text);
+}
+
+static void name_seat(struct room *room, struct seat *seat)
+{
+    char *folded = text_fold(seat->person.name);
+
+    free(seat->folded_name);
+    seat->folded_name = folded ? folded : xstrdup("");
+    snprintf(seat->member.name, MEMBER_NAME_SIZE, "%s", seat->person.name);
+    /* Such a name could pass for someone else's suffixed one. */
+    if (strchr(seat->folded_name, '#'))
+        add_suffix(seat, seat);
+    for (size_t i = 0; i < room->seat_count; i++) {
+        struct seat *twin = room->seats[i];
+        if (twin != seat && !twin->retired && strcmp(twin->folded_name, seat->folded_name) == 0) {
+            add_suffix(seat, twin);
+            add_suffix(twin, seat);
+        }
+    }
+}
+
+static void free_seat(struct seat *seat)
+{
+    status_free(seat->claim);
+    free(seat->folded_name);
+    free(seat);
+}
+
+static bool make_space(struct room *room)
+{
+    for (size_t i = 0; room->seat_count == ROSTER_MAX && i < room->seat_count; i++) {
+        struct seat *seat = room->seats[i];
+        if (seat->member.present || seat == room->self || seat == room->custody.owner ||
+            custody_grant(room, seat->member.id).drive)
+            continue;
+        free_seat(seat);
+        memmove(room->seats + i, room->seats + i + 1, (--room->seat_count - i) * sizeof seat);
+    }
+    return room->seat_count < ROSTER_MAX;
+}
+
+struct seat *roster_seat(struct room *room, const struct person *person)
+{
+    struct seat *seat = roster_find(room, person->id);
+
+    if (!seat && !make_space(room))
+        return NULL;
+    if (!seat)
+        seat = room->seats[room->seat_count++] = xcalloc(1, sizeof *seat);
+
+    bool renamed = strcmp(seat->person.name, person->name) != 0;
+    seat->person = *person;
+    seat->member.id = person->id;
+    seat->member.agent = person->agent;
+    if (renamed || !seat->folded_name)
+        name_seat(room, seat);
+    return seat;
+}
+
+/* Where ids end with their connection the relay vouches for names, and one is free again. */
+static void retire(const struct room *room, struct seat *seat)
+{
+    seat->retired = !(room->envelope->abilities & CAN_RESUME);
+}
+
+void roster_arrived(struct room *room, const struct person *person)
+{
+    struct seat *seat = roster_seat(room, person);
+
+    if (!seat || seat == room->self)
+        return;
+    bool was_present = seat->member.present, was_reachable = seat->reachable;
+    /* Whoever enters holds the present secret, even if they missed the move that made it. */
+    seat->excluded = room->kick.under_way;
+    seat->reachable = true;
+    seat->retired = false;
+    seat->member.present = !seat->excluded;
+    if (!room->connected || seat->excluded)
+        return;
+    if (!was_present)
+        room_notice(room, "%s joined", seat->member.name);
+    roster_report(room);
+    if (was_reachable && was_present)
+        return;
+    custody_arrived(room, seat);
+    chat_resend_whispers(room, seat);
+    ROOM_CALL(room, arrived, &seat->member);
+}
+
+void roster_left(struct room *room, struct seat *seat, bool for_good)
+{
+    bool was_present = seat->member.present;
+
+    seat->reachable = false;
+    room_wake(room, 0);
+    /* Those who stay leave this room for the next, where we shall find them. */
+    if (room->kick.under_way && !seat->excluded && !for_good)
+        return;
+    if (seat == room->self || (!was_present && !for_good))
+        return;
+    seat->member.present = false;
+    retire(room, seat);
+    streams_lose(room, &seat->member.id);
+    if (was_present && !seat->excluded)
+        room_notice(room, for_good ? "%s left" : "%s lost the connection", seat->member.name);
+    custody_left(room, seat, for_good);
+    roster_report(room);
+    ROOM_CALL(room, left, &seat->member, for_good);
+}
+
+void roster_entered(struct room *room, const struct person *self)
+{
+    struct seat *before = room->self;
+
+    /* In a room that gives us a new id each time, we are still the same member. */
+    if (before)
+        before->person.id = before->member.id = self->id;
+    if (before && before->claim)
+        before->claim->owner = self->id;
+    if (!before && !make_space(room))
+        free_seat(room->seats[--room->seat_count]);
+    room->self = roster_seat(room, self);
+    room->self->member.present = room->self->reachable = true;
+    room->self->retired = false;
+    room->linger_until = room_now(room) + LINGER_MS;
+    roster_tick(room);
+}
+
+void roster_disconnected(struct room *room)
+{
+    for (size_t i = 0; i < room->seat_count; i++) {
+        room->seats[i]->reachable = false;
+        retire(room, room->seats[i]);
+    }
+}
+
+void roster_tick(struct room *room)
+{
+    bool can_resume = room->envelope->abilities & CAN_RESUME;
+
+    if (!room_is_open(room))
+        return;
+    for (size_t i = 0; i < room->seat_count; i++) {
+        struct seat *seat = room->seats[i];
+        if (!seat->member.present || seat->reachable)
+            continue;
+        if (can_resume && room_now(room) < room->linger_until)
+            room_wake(room, room->linger_until);
+        else
+            roster_left(room, seat, !can_resume);
+    }
+}
+
+void roster_report(struct room *room)
+{
+    const struct member *member;
+    struct buf roster = {0};
+
+    if (!room->self)
+        return;
+    for (size_t cursor = 0; (member = room_next_member(room, &cursor));) {
+        struct grant grant = custody_grant(room, member->id);
+        buf_put_span(&roster, id_span(&member->id));
+        buf_printf(&roster, "%s %d%d%d%d%d", member->name, member->agent, grant.drive, grant.open,
+                   grant.sudo, authority_allows(room, member->id, RIGHT_OWNER));
+    }
+    bool changed = !span_equal(buf_span(&roster), buf_span(&room->reported_roster));
+    buf_free(&room->reported_roster);
+    room->reported_roster = roster;
+    if (changed)
+        room_report(room, &(struct report){REPORT_ROSTER});
+}
+
+void roster_free(struct room *room)
+{
+    for (size_t i = 0; i < room->seat_count; i++)
+        free_seat(room->seats[i]);
+    buf_free(&room->reported_roster);
+}
+
+const struct member *room_self(const struct room *room)
+{
+    return room->self ? &room->self->member : NULL;
+}
+
+bool room_is_self(const struct room *room, struct id id)
+{
+    return room->self && id_equal(room->self->member.id, id);
+}
+
+const struct member *room_member(const struct room *room, struct id id)
+{
+    const struct seat *seat = roster_find(room, id);
+
+    return seat ? &seat->member : NULL;
+}
+
+const char *room_name(const struct room *room, struct id id)
+{
+    const struct member *member = room_member(room, id);
+
+    return member ? member->name : "someone";
+}
+
+const struct member *room_next_member(const struct room *room, size_t *cursor)
+{
+    while (*cursor < room->seat_count) {
+        const struct member *member = &room->seats[(*cursor)++]->member;
+        if (member->present)
+            return member;
+    }
+    return NULL;
+}
+
+static bool is_called(const struct seat *seat, const char *folded)
+{
+    size_t len = strlen(seat->folded_name);
+
+    return strncmp(folded, seat->folded_name, len) == 0 &&
+           strcmp(folded + len, seat->member.name + strlen(seat->person.name)) == 0;
+}
+
+static enum err find_named(const struct room *room, const char *name, bool absent_too,
+                           const struct member **out, struct why *why)
+{
+    char *folded = text_fold(name);
+    struct buf twins = {0};
+    const char *near = NULL;
+    enum err err = ERR_OK;
+
+    *out = NULL;
+    for (size_t i = 0; folded && i < room->seat_count; i++) {
+        const struct seat *seat = room->seats[i];
+        if (!seat->member.present && (!absent_too || seat->excluded || seat->retired))
+            continue;
+        if (is_called(seat, folded) || (!*out && folded[0] == '@' && is_called(seat, folded + 1)))
+            *out = &seat->member;
+        else if (strcmp(folded, seat->folded_name) == 0)
+            buf_printf(&twins, "%s%s", twins.len ? " or " : "", seat->member.name);
+        else if (text_distance(folded, seat->folded_name) <= 1)
+            near = seat->member.name;
+    }
+    if (!*out && twins.len)
+        err = fail_with(why, ERR_USAGE, "more than one member has used the name %s; say %s", name,
+                        buf_text(&twins));
+    else if (!*out && near)
+        err = fail_with(why, ERR_MISSING, "nobody here is called %s; did you mean %s?", name, near);
+    else if (!*out)
+        err = fail_with(why, ERR_MISSING, "nobody here is called %s; /who lists the room", name);
+    buf_free(&twins);
+    free(folded);
+    return err;
+}
+
+enum err room_find_member(const struct room *room, const char *name, const struct member **out,
+                          struct why *why)
+{
+    return find_named(room, name, false, out, why);
+}
+
+enum err room_find_known(const struct room *room, const char *name, const struct member **out,
+                         struct why *why)
+{
+    return find_named(room, name, true, out, why);
+}
