@@ -41,11 +41,15 @@ struct conn {
 
 static void update_meter(struct conn *conn)
 {
+    struct conn_meter *meter = conn->meter;
     size_t held = conn->queue.bytes + conn->unread.cap + conn->held_above;
 
-    if (conn->meter)
-        conn->meter->held += held - conn->held;
+    if (!meter)
+        return;
+    meter->held += held - conn->held;
     conn->held = held;
+    if (meter->held > meter->held_max && !evtimer_pending(meter->excess, NULL))
+        timer_start(meter->excess, 0);
 }
 
 void conn_free(struct conn *conn)
@@ -405,6 +409,10 @@ void conn_drop_queue(struct conn *conn)
 void conn_finish(struct conn *conn)
 {
     conn->finishing = true;
+    if (!conn->in_callback) {
+        buf_free(&conn->unread);
+        update_meter(conn);
+    }
     conn_pause_reading(conn, false);
     flush_soon(conn);
 }

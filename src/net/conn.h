@@ -6,6 +6,7 @@
 #include "net/packet.h"
 #include "net/tls.h"
 
+struct event;
 struct event_base;
 struct conn;
 
@@ -23,6 +24,8 @@ struct conn_events {
 struct conn_meter {
     size_t held; /* bytes in memory now; a shared packet counts once for each queue */
     uint64_t received, sent;
+    size_t held_max;
+    struct event *excess; /* a timer, started whenever `held` is past `held_max` */
 };
 
 /* Takes over a connected, non-blocking socket. `meter` may be NULL. */

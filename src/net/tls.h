@@ -19,6 +19,8 @@ void tls_server_free(struct tls_server *server);
 const uint8_t *tls_server_pin(const struct tls_server *server);
 /* The certificate's SHA-256 as browsers show it, AB:CD:…; borrowed until the next reload. */
 const char *tls_server_fingerprint(const struct tls_server *server);
+/* Unless the certificate covers the address in `url`, puts the first name that it does there. */
+void tls_server_name_host(const struct tls_server *server, struct url *url);
 bool tls_server_is_self_signed(const struct tls_server *server);
 
 /* Sessions for conn.h, which frees them. NULL, or an error, if one cannot be made. `endpoint` is

@@ -196,6 +196,26 @@ const char *tls_server_fingerprint(const struct tls_server *server)
     return server->fingerprint;
 }
 
+void tls_server_name_host(const struct tls_server *server, struct url *url)
+{
+    X509 *certificate = SSL_CTX_get0_certificate(server->context);
+    GENERAL_NAMES *names = X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL);
+    bool named = X509_check_ip_asc(certificate, url->host, 0) == 1;
+
+    for (int i = 0; i < sk_GENERAL_NAME_num(names) && !named; i++) {
+        const GENERAL_NAME *name = sk_GENERAL_NAME_value(names, i);
+        struct url parsed = *url;
+
+        named = name->type == GEN_DNS &&
+                !url_parse_authority(span_of(ASN1_STRING_get0_data(name->d.dNSName),
+                                             (size_t)ASN1_STRING_length(name->d.dNSName)),
+                                     &parsed, NULL);
+        if (named)
+            *url = parsed;
+    }
+    GENERAL_NAMES_free(names);
+}
+
 bool tls_server_is_self_signed(const struct tls_server *server)
 {
     return X509_self_signed(SSL_CTX_get0_certificate(server->context), 0) == 1;

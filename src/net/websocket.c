@@ -94,8 +94,6 @@ static void report_closed(struct websocket *socket, const char *cause)
 {
     char *reason = socket->end_reason;
 
-    conn_free(socket->conn);
-    socket->conn = NULL;
     socket->end_reason = NULL;
     socket->closing = true;
     event_del(socket->timer);

@@ -15,8 +15,8 @@ struct websocket_events {
     void (*drained)(void *ctx); /* may be NULL */
     /* A message is past the limit; the callback must close the socket. */
     void (*too_big)(void *ctx);
-    /* The last call. ERR_OK with the code and reason of whichever close frame came first;
-     * ERR_OFFLINE or ERR_MALFORMED with a few words on the cause. */
+    /* The last call, which must free the socket. ERR_OK with the code and reason of whichever
+     * close frame came first; ERR_OFFLINE or ERR_MALFORMED with a few words on the cause. */
     void (*closed)(void *ctx, enum err err, int code, const char *reason);
 };
 

@@ -1,4 +1,15 @@
-sources += files()
+sources += files(
+  'chat_log.c',
+  'limits.c',
+  'metrics.c',
+  'peer.c',
+  'privilege.c',
+  'relay.c',
+  'relay_room.c',
+  'request.c',
+  'server.c',
+  'table.c',
+)
 
 subdir('classic')
 subdir('page')

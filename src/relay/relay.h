@@ -19,6 +19,9 @@ struct relay;
 struct relay_options {
     bool only_allowed_rooms; /* no room exists but those given to relay_allow_room */
     const char *token;       /* needed to open a room; copied; NULL if anyone may */
+    /* The hosts and ports that members may have signed for; copied. With none, any will do. */
+    const struct url *names;
+    size_t name_count;
 };
 
 enum relay_ending {

@@ -6,6 +6,10 @@
 #include "net/ws.h"
 #include "relay/limits.h"
 
+/* Connections past a limit that are kept for a moment, to be told so. */
+#define SERVER_UNWANTED_MAX 64
+#define SERVER_BODY_MAX 16384
+
 struct event_base;
 struct server;
 struct request;
@@ -31,7 +35,7 @@ void server_free(struct server *server);
  * both families; port 0 picks a free one. */
 enum err server_listen(struct server *server, const char *where, struct why *why);
 /* Where others reach it: its address, or this machine's best if it listens on all; its port; and
- * the pin of a self-signed certificate. */
+ * the pin of a self-signed certificate, or the name in any other. */
 struct url server_url(const struct server *server);
 
 /* Stops listening, closes every peer with `code` after what is queued for it, and calls `done`
@@ -93,6 +97,9 @@ void peer_admit(struct peer *peer);
 
 /* Queues a frame from ws_encode by reference. A peer past the queue limit is cut off. */
 void peer_send(struct peer *peer, struct packet *frame);
+/* The same, unless the last such frame is still stuck in the peer's backlog: then it returns false.
+ * A slow viewer is thus at most one paint behind, and a download does not cost it its paint. */
+bool peer_send_perishable(struct peer *peer, struct packet *frame);
 /* Builds a frame for this peer alone. */
 void peer_send_message(struct peer *peer, enum ws_opcode opcode, struct span message);
 /* Bytes queued for it that the kernel has refused so far; zero for a peer that keeps up. */

@@ -1,0 +1,70 @@
+#include "relay/chat_log.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+void chat_log_init(struct chat_log *log, size_t count_max, size_t bytes_max)
+{
+    *log = (struct chat_log){.count_max = count_max, .bytes_max = bytes_max};
+    STAILQ_INIT(&log->lines);
+}
+
+static void drop_oldest(struct chat_log *log)
+{
+    struct chat_log_line *oldest = STAILQ_FIRST(&log->lines);
+
+    STAILQ_REMOVE_HEAD(&log->lines, link);
+    if (log->last_restored == oldest)
+        log->last_restored = NULL;
+    log->count--;
+    log->bytes -= oldest->frame->len;
+    packet_release(oldest->frame);
+    free(oldest);
+}
+
+void chat_log_clear(struct chat_log *log)
+{
+    while (log->count)
+        drop_oldest(log);
+}
+
+static struct chat_log_line *new_line(struct chat_log *log, struct packet *frame)
+{
+    struct chat_log_line *line = xmalloc(sizeof *line);
+
+    line->frame = packet_hold(frame);
+    log->count++;
+    log->bytes += frame->len;
+    return line;
+}
+
+static void trim(struct chat_log *log)
+{
+    while (log->count > log->count_max || log->bytes > log->bytes_max)
+        drop_oldest(log);
+}
+
+void chat_log_add(struct chat_log *log, struct packet *frame)
+{
+    if (frame->len > log->bytes_max)
+        return;
+    struct chat_log_line *line = new_line(log, frame);
+
+    STAILQ_INSERT_TAIL(&log->lines, line, link);
+    trim(log);
+}
+
+void chat_log_restore(struct chat_log *log, struct packet *frame)
+{
+    if (frame->len > log->bytes_max)
+        return;
+    struct chat_log_line *line = new_line(log, frame);
+
+    if (log->last_restored)
+        STAILQ_INSERT_AFTER(&log->lines, log->last_restored, line, link);
+    else
+        STAILQ_INSERT_HEAD(&log->lines, line, link);
+    log->last_restored = line;
+    trim(log);
+}
