@@ -1,1 +1,2 @@
-sources += files()
+spawn_sources = files('platform_linux.c', 'spawn.c', 'words.c')
+sources += spawn_sources + files('collect.c', 'process.c', 'split.c')

@@ -9,6 +9,9 @@ struct spawn {
     const char *folder;      /* NULL to stay */
     unsigned cols, rows;     /* a terminal of this size; 0 for pipes */
     int extra_fd;            /* becomes descriptor 3; 0 for none */
+    /* Optional: runs in the child, last before the program. False with errno set. */
+    bool (*prepare)(const void *arg);
+    const void *arg;
 };
 
 /* One side's descriptors. `errors` is -1 when it is part of `output`. */
@@ -21,8 +24,6 @@ bool spawn_open(const struct spawn *spec, bool errors_apart, struct spawn_ends *
                 struct spawn_ends *theirs);
 void spawn_close(struct spawn_ends *ends);
 
-/* In a child just forked: becomes the program, or writes errno to `report` as an int and ends. */
-_Noreturn void spawn_become(const struct spawn *spec, const struct spawn_ends *theirs, int report);
 /* The child's pid once the program runs, or -1 with errno set. */
 pid_t spawn_start(const struct spawn *spec, const struct spawn_ends *theirs);
 
@@ -31,3 +32,5 @@ void spawn_resize(int terminal, unsigned cols, unsigned rows);
 int spawn_status(int wait_status);
 /* Where `program` is in the colon-separated `path`, for the caller to free; or NULL. */
 char *spawn_find(const char *program, const char *path);
+/* Whether it is in this process's PATH. */
+bool spawn_is_found(const char *program);

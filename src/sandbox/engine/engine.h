@@ -25,3 +25,4 @@ struct engine {
 const struct engine *engine_at(size_t index);
 /* In any case of letters. NULL if there is none. */
 const struct engine *engine_find(const char *name);
+bool engine_is_installed(const struct engine *engine);

@@ -1,0 +1,288 @@
+#include "base/process/process.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/process/platform.h"
+
+#define READ_SIZE (64 * 1024)          /* for each turn of the loop */
+#define TERMINAL_BACKLOG (256 * 1024L) /* more than a terminal can hold unread */
+#define EXIT_POLL_MS 20                /* where the system cannot tell us */
+
+struct outlet {
+    struct process *process;
+    struct event *readable; /* NULL once it has ended */
+    void (*deliver)(void *arg, struct span bytes);
+    long left; /* after the exit: the most that can still be the child's own */
+};
+
+struct process {
+    struct process_events events;
+    void *arg;
+    pid_t pid; /* 0 once reaped */
+    int status;
+    int exit_fd;
+    struct spawn_ends ends;
+    struct outlet outlets[2];
+    struct evbuffer *input;
+    struct event *writable, *exit_watch, *drain;
+    bool terminal, paused, input_closed, exit_told;
+};
+
+static void drop_event(struct event **event)
+{
+    if (*event)
+        event_free(*event);
+    *event = NULL;
+}
+
+/* Reads what is there. A terminal gives a few KiB a call, so calls are gathered. */
+static size_t outlet_read(struct outlet *outlet, uint8_t *bytes, size_t size)
+{
+    size_t len = 0;
+
+    while (len < size) {
+        ssize_t got = read(event_get_fd(outlet->readable), bytes + len, size - len);
+
+        if (got <= 0) {
+            if (got == 0 || (errno != EAGAIN && errno != EINTR))
+                drop_event(&outlet->readable);
+            break;
+        }
+        len += (size_t)got;
+        if (!outlet->process->terminal)
+            break;
+    }
+    return len;
+}
+
+/* Every handler makes at most one callback, as its last act, so a callback may free the process. */
+static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+{
+    struct outlet *outlet = arg;
+    uint8_t bytes[READ_SIZE];
+    size_t len = outlet_read(outlet, bytes, sizeof bytes);
+
+    if (len && outlet->deliver)
+        outlet->deliver(outlet->process->arg, span_of(bytes, len));
+}
+
+/* After the exit. It never waits for more: a background child may keep the pipe for ever. */
+static void on_drain(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+{
+    struct process *process = arg;
+    uint8_t bytes[READ_SIZE];
+
+    for (size_t i = 0; i < COUNT(process->outlets); i++) {
+        struct outlet *outlet = &process->outlets[i];
+        size_t len = outlet->readable && outlet->left > 0
+                         ? outlet_read(outlet, bytes, (size_t)MIN(outlet->left, READ_SIZE))
+                         : 0;
+
+        if (len) {
+            outlet->left -= (long)len;
+            timer_start(process->drain, 0);
+            if (outlet->deliver)
+                outlet->deliver(process->arg, span_of(bytes, len));
+            return;
+        }
+        drop_event(&outlet->readable);
+    }
+    process->exit_told = true;
+    if (process->events.exited)
+        process->events.exited(process->arg, process->status);
+}
+
+static void arm(struct process *process)
+{
+    for (size_t i = 0; i < COUNT(process->outlets); i++) {
+        struct event *readable = process->outlets[i].readable;
+
+        if (readable && process->pid && !process->paused)
+            event_add(readable, NULL);
+        else if (readable)
+            event_del(readable);
+    }
+    if (!process->pid && !process->paused && !process->exit_told)
+        timer_start(process->drain, 0);
+    else
+        event_del(process->drain);
+}
+
+static void end_input(struct process *process)
+{
+    process->input_closed = true;
+    evbuffer_drain(process->input, evbuffer_get_length(process->input));
+    drop_event(&process->writable);
+    if (!process->terminal && process->ends.input >= 0) {
+        close(process->ends.input);
+        process->ends.input = -1;
+    }
+}
+
+static void on_exit_watch(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+{
+    struct process *process = arg;
+    int status = 0;
+
+    if (waitpid(process->pid, &status, WNOHANG) == 0)
+        return;
+    process->pid = 0;
+    process->status = spawn_status(status);
+    drop_event(&process->exit_watch);
+    end_input(process);
+    for (size_t i = 0; i < COUNT(process->outlets); i++) {
+        struct outlet *outlet = &process->outlets[i];
+        int unread = 0;
+
+        if (outlet->readable)
+            ioctl(event_get_fd(outlet->readable), FIONREAD, &unread);
+        outlet->left = process->terminal ? TERMINAL_BACKLOG : unread;
+    }
+    arm(process);
+}
+
+static void on_writable(evutil_socket_t fd, short what UNUSED, void *arg)
+{
+    struct process *process = arg;
+
+    if (evbuffer_write(process->input, fd) < 0 && errno != EAGAIN && errno != EINTR)
+        end_input(process);
+    if (process_queued(process))
+        return;
+    if (process->input_closed)
+        end_input(process);
+    else
+        event_del(process->writable);
+    if (process->events.drained)
+        process->events.drained(process->arg);
+}
+
+static void watch(struct process *process, struct event_base *base)
+{
+    const int fds[] = {process->ends.output, process->ends.errors};
+    const struct timeval poll = {.tv_usec = EXIT_POLL_MS * 1000L};
+
+    process->outlets[0].deliver = process->events.output;
+    process->outlets[1].deliver = process->events.errors;
+    for (size_t i = 0; i < COUNT(fds); i++) {
+        struct outlet *outlet = &process->outlets[i];
+
+        outlet->process = process;
+        if (fds[i] >= 0)
+            outlet->readable = event_new(base, fds[i], EV_READ | EV_PERSIST, on_readable, outlet);
+    }
+    process->input = evbuffer_new();
+    process->writable =
+        event_new(base, process->ends.input, EV_WRITE | EV_PERSIST, on_writable, process);
+    process->drain = evtimer_new(base, on_drain, process);
+    process->exit_fd = platform_watch_child(process->pid);
+    bool told = process->exit_fd >= 0;
+    process->exit_watch = event_new(base, process->exit_fd, EV_PERSIST | (told ? EV_READ : 0),
+                                    on_exit_watch, process);
+    event_add(process->exit_watch, told ? NULL : &poll);
+    arm(process);
+}
+
+enum err process_start(struct event_base *base, const struct spawn *spec,
+                       const struct process_events *events, void *arg, struct process **out,
+                       struct why *why)
+{
+    struct spawn_ends ours, theirs;
+    pid_t pid = spawn_open(spec, events->errors, &ours, &theirs) ? spawn_start(spec, &theirs) : -1;
+
+    *out = NULL;
+    spawn_close(&theirs);
+    if (pid < 0) {
+        enum err err = errno == ENOENT ? ERR_MISSING : ERR_SYSTEM;
+
+        spawn_close(&ours);
+        return fail_with(why, err, "cannot run %s: %s", spec->argv[0], strerror(errno));
+    }
+    *out = xmalloc(sizeof **out);
+    **out = (struct process){
+        .events = *events, .arg = arg, .pid = pid, .ends = ours, .terminal = spec->cols > 0};
+    watch(*out, base);
+    return ERR_OK;
+}
+
+void process_free(struct process *process)
+{
+    if (!process)
+        return;
+    for (size_t i = 0; i < COUNT(process->outlets); i++)
+        drop_event(&process->outlets[i].readable);
+    drop_event(&process->writable);
+    drop_event(&process->exit_watch);
+    drop_event(&process->drain);
+    spawn_close(&process->ends);
+    if (process->pid) {
+        /* A child that has become another user cannot be killed, and must not be waited for. */
+        int flags = kill(process->pid, SIGKILL) == 0 ? 0 : WNOHANG;
+
+        process_signal(process, SIGKILL);
+        while (waitpid(process->pid, NULL, flags) < 0 && errno == EINTR)
+            ;
+    }
+    if (process->exit_fd >= 0)
+        close(process->exit_fd);
+    evbuffer_free(process->input);
+    free(process);
+}
+
+enum err process_write(struct process *process, struct span bytes)
+{
+    size_t queued = process_queued(process);
+
+    if (process->input_closed || !bytes.len)
+        return ERR_OK;
+    if (bytes.len > PROCESS_INPUT_MAX - queued)
+        return ERR_LIMIT;
+    if (!queued) {
+        ssize_t written = write(process->ends.input, bytes.data, bytes.len);
+
+        bytes = span_skip(bytes, written > 0 ? (size_t)written : 0);
+    }
+    if (bytes.len) {
+        evbuffer_add(process->input, bytes.data, bytes.len);
+        event_add(process->writable, NULL);
+    }
+    return ERR_OK;
+}
+
+size_t process_queued(const struct process *process)
+{
+    return evbuffer_get_length(process->input);
+}
+
+void process_close_input(struct process *process)
+{
+    process->input_closed = true;
+    if (!process_queued(process))
+        end_input(process);
+}
+
+void process_pause(struct process *process, bool paused)
+{
+    process->paused = paused;
+    arm(process);
+}
+
+void process_resize(struct process *process, unsigned cols, unsigned rows)
+{
+    spawn_resize(process->ends.output, cols, rows);
+}
+
+void process_signal(struct process *process, int signal)
+{
+    if (process->pid)
+        kill(-process->pid, signal);
+}

@@ -1,0 +1,31 @@
+/* channel_set.h: the channels over one connection to a steward, with their flow control. It does
+ * no I/O. Private to this folder. */
+#pragma once
+#include "sandbox/engine/channel.h"
+#include "sandbox/engine/steward/protocol.h"
+
+struct channel_set {
+    void (*send)(void *arg, enum message_kind kind, uint32_t channel, struct span body);
+    bool (*congested)(void *arg);
+    /* Asks for channel_set_settle to be called soon, from outside every callback. */
+    void (*unsettled)(void *arg);
+    void *arg;
+
+    struct channel *first;
+    uint32_t last_id;
+};
+
+/* Sends a message that opens a channel. */
+enum err channel_set_open(struct channel_set *set, enum message_kind kind, struct span body,
+                          const struct channel_events *events, void *arg, struct channel **out,
+                          struct why *why);
+/* ERR_MALFORMED if the steward has broken the protocol. */
+enum err channel_set_receive(struct channel_set *set, const struct message *message);
+/* Sends and delivers what had to wait, and frees what has closed. */
+void channel_set_settle(struct channel_set *set);
+/* Closes every channel, as failed for this reason; or, if it is NULL, with no callback. */
+void channel_set_close(struct channel_set *set, const char *why);
+void channel_set_free(struct channel_set *set);
+
+void channel_send(struct channel *channel, enum message_kind kind, struct span body);
+void channel_drop_queued(struct channel *channel);

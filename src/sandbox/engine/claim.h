@@ -1,0 +1,25 @@
+/* claim.h: which sandboxes are this user's, and which of those still have a living owner.
+ *
+ * A claim is a locked file in the user's state folder, named after the sandbox. The lock goes with
+ * the process, however it dies, so a file with no lock is what a kill -9 has left. */
+#pragma once
+#include <stdbool.h>
+
+#include "base/process/words.h"
+#include "sandbox/engine/engine.h"
+
+#define SANDBOX_NAME_PREFIX "hackhouse-"
+
+struct claim;
+
+/* NULL if a living process holds it. With no state folder it succeeds, and records nothing. */
+struct claim *claim_take(const struct engine *engine, const char *name);
+/* With `gone`, the sandbox needs no more cleaning and the record goes too. Accepts NULL. */
+void claim_release(struct claim *claim, bool gone);
+
+/* The sandbox holds snapshots: it is to be stopped, never removed. */
+void claim_keep(struct claim *claim);
+bool claim_is_kept(const struct claim *claim);
+
+/* The names of all that are recorded for the engine, held or not. */
+void claims_list(const struct engine *engine, struct words *out);

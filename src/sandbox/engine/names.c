@@ -1,0 +1,129 @@
+#include "sandbox/engine/names.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/process/split.h"
+#include "base/text.h"
+#include "sandbox/engine/machine.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyz"
+#define DIGITS "0123456789"
+#define ALPHANUMERIC LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS
+
+#define ACCOUNT_STEM_MAX 16
+#define ACCOUNT_ID_BYTES 6
+#define REASON_MAX 340 /* leaves room in a `why` for what failed and the next step */
+
+static bool is_word(const char *text, const char *allowed, size_t max)
+{
+    size_t len = strspn(text, allowed);
+
+    return strspn(text, ALPHANUMERIC) > 0 && !text[len] && len <= max;
+}
+
+enum err image_name_check(const char *image, struct why *why)
+{
+    if (is_word(image, ALPHANUMERIC "._-/:@", IMAGE_NAME_MAX))
+        return ERR_OK;
+    return fail_with(why, ERR_USAGE, "'%.80s' is not an image name; one looks like debian:12",
+                     image);
+}
+
+enum err snapshot_label_check(const char *label, struct why *why)
+{
+    if (is_word(label, ALPHANUMERIC "._-", SNAPSHOT_LABEL_MAX))
+        return ERR_OK;
+    return fail_with(why, ERR_USAGE,
+                     "'%.80s' is not a label; use up to %d letters, digits, '.', '_' and '-', "
+                     "starting with a letter or digit",
+                     label, SNAPSHOT_LABEL_MAX);
+}
+
+char *image_name_qualify(const char *image)
+{
+    const char *slash = strchr(image, '/');
+
+    if (!slash)
+        return xasprintf("docker.io/library/%s", image);
+    if (image + strcspn(image, ".:") < slash || span_starts(span_text(image), "localhost/"))
+        return xstrdup(image);
+    return xasprintf("docker.io/%s", image);
+}
+
+void machine_account_name(const char *member, struct span id, char out[MACHINE_ACCOUNT_SIZE])
+{
+    char *folded = text_fold(member);
+    char stem[ACCOUNT_STEM_MAX + 1] = "", suffix[ACCOUNT_ID_BYTES * 2 + 1];
+    uint8_t hash[crypto_generichash_BYTES];
+    size_t len = 0;
+
+    for (const char *at = folded ? folded : ""; *at && len < ACCOUNT_STEM_MAX; at++) {
+        if (strchr(len ? LETTERS DIGITS : LETTERS, *at))
+            stem[len++] = *at;
+    }
+    free(folded);
+    /* The suffix also keeps a member called root, or house, out of that account. */
+    crypto_generichash(hash, sizeof hash, id.data, id.len, NULL, 0);
+    sodium_bin2hex(suffix, sizeof suffix, hash, ACCOUNT_ID_BYTES);
+    snprintf(out, MACHINE_ACCOUNT_SIZE, "%s-%s", len ? stem : "member", suffix);
+}
+
+static const struct {
+    const char *symptom, *next_step;
+} advice[] = {
+    {"permission denied while trying to connect", "join the docker group, or use /sbx podman"},
+    {"connect to the docker", "start it with 'sudo systemctl start docker', or use /sbx podman"},
+    {"multipass socket", "start it with 'sudo snap start multipass'"},
+    {"no space left", "free some disk space"},
+    {"newuidmap", "see /sbx podman install"},
+    {"subuid", "see /sbx podman install"},
+    {"uid map", "this system forbids user namespaces; try /sbx podman"},
+    {"new namespace", "this system forbids user namespaces; try /sbx podman"},
+};
+
+struct choice {
+    char line[REASON_MAX + 1];
+    bool is_error;
+};
+
+/* The last line that calls itself an error, or else the last that is not a pointer to --help. */
+static void consider(void *arg, const char *line)
+{
+    static const char *const prefixes[] = {"Error: ", "ERROR: ", "docker: ", "bwrap: "};
+    struct choice *choice = arg;
+    bool is_error = false;
+
+    for (size_t i = 0; i < COUNT(prefixes); i++) {
+        if (span_starts(span_text(line), prefixes[i])) {
+            line += strlen(prefixes[i]);
+            is_error = true;
+        }
+    }
+    if (!is_error && (choice->is_error || strstr(line, " --help")))
+        return;
+    struct span kept = utf8_prefix(span_text(line), REASON_MAX);
+    while (kept.len && kept.data[kept.len - 1] == '.')
+        kept.len--;
+    snprintf(choice->line, sizeof choice->line, "%.*s", (int)kept.len, line);
+    choice->is_error = is_error;
+}
+
+void engine_reason(const char *complaints, struct why *out)
+{
+    struct choice choice = {"it gave no reason"};
+    struct buf partial = {0};
+
+    split_lines(&partial, span_text(complaints), consider, &choice);
+    split_lines(&partial, span_text("\n"), consider, &choice);
+    buf_free(&partial);
+    for (size_t i = 0; i < COUNT(advice); i++) {
+        if (strcasestr(complaints, advice[i].symptom)) {
+            why_write(out, "%s; %s", choice.line, advice[i].next_step);
+            return;
+        }
+    }
+    why_write(out, "%s", choice.line);
+}

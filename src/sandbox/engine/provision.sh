@@ -1,0 +1,89 @@
+#!/bin/sh
+# Prepares an image for hackhouse. It runs as root inside the sandbox, and may run again at any
+# time. $1 is "gui" when a desktop is wanted. The room sees each line that is printed. A line that
+# starts with "warning: " reports a step that failed, and has the script tried again another day.
+
+log=/var/log/hackhouse-provision.log
+mkdir -p /var/log
+: >"$log"
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+if has apt-get; then
+    export DEBIAN_FRONTEND=noninteractive
+    refresh() { apt-get -q -o Acquire::Retries=0 -o APT::Update::Error-Mode=any update; }
+    add() { apt-get -qy -o DPkg::Lock::Timeout=120 --no-install-recommends install "$@"; }
+    basics="sudo ncurses-base ncurses-bin ncurses-term procps less ca-certificates"
+    tools="curl git vim nano htop tmux python3 file unzip iproute2 jq"
+    desktop="tigervnc-standalone-server xfce4-session xfwm4 xfdesktop4 xfce4-panel xfce4-settings
+        xfce4-terminal thunar dbus-x11 xauth fonts-dejavu-core adwaita-icon-theme librsvg2-common"
+    browser="novnc websockify"
+elif has dnf; then
+    refresh() { dnf -q makecache; }
+    add() { dnf -qy install "$@"; }
+    basics="sudo ncurses ncurses-term procps-ng less"
+    tools="git vim-enhanced nano htop tmux python3 file unzip iproute jq"
+    desktop="tigervnc-server-minimal xfce4-session xfwm4 xfdesktop xfce4-panel xfce4-settings
+        xfce4-terminal Thunar dbus-x11 xorg-x11-xauth dejavu-sans-mono-fonts"
+    browser="novnc python3-websockify"
+elif has apk; then
+    refresh() { apk update; }
+    add() { apk add "$@"; }
+    basics="sudo bash ncurses ncurses-terminfo procps less ca-certificates"
+    tools="curl git vim nano htop tmux python3 file unzip iproute2 jq"
+    desktop="tigervnc xfce4 xfce4-terminal dbus-x11 xauth mcookie font-dejavu"
+    browser="novnc websockify"
+elif has pacman; then
+    refresh() { pacman -Syu --noconfirm; }
+    add() { pacman -S --needed --noconfirm "$@"; }
+    basics="sudo ncurses procps-ng less"
+    tools="curl git vim nano htop tmux python file unzip iproute2 jq"
+    desktop="tigervnc xfce4 xorg-xauth ttf-dejavu"
+    browser=
+else
+    echo "this image has no package manager that hackhouse knows, so it is used as it is"
+    exit 0
+fi
+
+# attempt WHAT COMMAND...: a failure is reported, and the script goes on.
+attempt() {
+    what=$1
+    shift
+    "$@" >>"$log" 2>&1 && return
+    reason=$(grep -iE '^(E:|error)' "$log" | tail -n 1)
+    echo "warning: could not $what: ${reason:-see $log}"
+    return 1
+}
+
+# step WHAT PACKAGES
+step() {
+    [ -n "$2" ] || return 0
+    echo "installing $1"
+    # shellcheck disable=SC2086 # the list is meant to split
+    attempt "install $1" add $2
+}
+
+echo "reading the package lists"
+# One stale source must not stop the rest, so the first installation decides.
+refresh >>"$log" 2>&1 || stale=yes
+if step "sudo and terminal descriptions" "$basics" || [ -z "$stale" ]; then
+    step "everyday tools" "$tools"
+    if [ "$1" = gui ]; then
+        has Xvnc && has xfce4-session || step "the desktop, which takes some minutes" "$desktop"
+        has websockify || step noVNC "$browser"
+    fi
+else
+    echo "warning: the package servers cannot be reached, so the image is used as it is"
+fi
+
+if has locale && ! locale -a | grep -qix 'c\.utf-\{0,1\}8'; then
+    attempt "make a UTF-8 locale" localedef -i POSIX -f UTF-8 C.UTF-8
+fi
+# Members share folders, and git distrusts one that another account owns.
+if has git; then
+    git config --system --replace-all safe.directory '*'
+fi
+if has apt-get; then
+    apt-get clean
+fi
+exit 0

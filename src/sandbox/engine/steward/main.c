@@ -1,0 +1,134 @@
+/* The steward: `steward ROLE SHELL`. protocol.h says what it is for. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/process/platform.h"
+#include "sandbox/engine/steward/conduit.h"
+#include "sandbox/engine/steward/keeper.h"
+#include "sandbox/engine/steward/procs.h"
+#include "sandbox/engine/steward/requests.h"
+
+#define HANGUP_PATIENCE_MS 150 /* for shells and editors to save their state */
+
+enum {
+    OWN_INPUT,
+    OWN_OUTPUT,
+    OWN_SIGNALS,
+    OWN_WATCHES
+};
+
+/* These three return false when it is time to end. */
+static bool read_requests(struct buf *inbox)
+{
+    ssize_t got = read(STDIN_FILENO, buf_reserve(inbox, MESSAGE_DATA_MAX), MESSAGE_DATA_MAX);
+    struct message message;
+    enum err err;
+
+    if (got <= 0)
+        return got < 0 && errno == EAGAIN;
+    inbox->len += (size_t)got;
+    struct span left = buf_span(inbox);
+    while (!(err = message_take(&left, &message)))
+        requests_serve(&message);
+    buf_consume(inbox, inbox->len - left.len);
+    return err == ERR_INCOMPLETE;
+}
+
+static bool write_outbox(void)
+{
+    ssize_t written = outbox.len ? write(STDOUT_FILENO, outbox.data, outbox.len) : 0;
+
+    if (written > 0)
+        buf_consume(&outbox, (size_t)written);
+    return written >= 0 || errno == EAGAIN;
+}
+
+static bool read_signal(int fd)
+{
+    struct signalfd_siginfo info;
+
+    if (read(fd, &info, sizeof info) < 0)
+        return false;
+    keepers_reap();
+    /* As the first process, it heeds only the engine, whose pid cannot be seen from inside. */
+    return info.ssi_signo == SIGCHLD || (getpid() == 1 && info.ssi_pid != 0);
+}
+
+static void serve(int signals)
+{
+    static struct pollfd watches[OWN_WATCHES + STEWARD_CHANNELS_MAX * WATCHES];
+    static struct conduit *watched[STEWARD_CHANNELS_MAX];
+    struct buf inbox = {0};
+
+    while (write_outbox()) {
+        size_t count = 0;
+        bool busy = false;
+
+        watches[OWN_INPUT] = (struct pollfd){STDIN_FILENO, POLLIN};
+        watches[OWN_OUTPUT] = (struct pollfd){outbox.len ? STDOUT_FILENO : -1, POLLOUT};
+        watches[OWN_SIGNALS] = (struct pollfd){signals, POLLIN};
+        for (size_t i = 0; i < COUNT(conduits); i++) {
+            if (conduits[i].kind != CONDUIT_FREE) {
+                busy |= conduit_watch(&conduits[i], &watches[OWN_WATCHES + count * WATCHES]);
+                watched[count++] = &conduits[i];
+            }
+        }
+        if (poll(watches, OWN_WATCHES + count * WATCHES, busy ? 0 : -1) < 0 && errno != EINTR)
+            break;
+        for (size_t i = 0; i < count; i++)
+            conduit_serve(watched[i], &watches[OWN_WATCHES + i * WATCHES]);
+        if ((watches[OWN_SIGNALS].revents && !read_signal(signals)) ||
+            (watches[OWN_INPUT].revents && !read_requests(&inbox)))
+            break;
+    }
+    buf_free(&inbox);
+}
+
+static int catch_signals(void)
+{
+    sigset_t caught;
+
+    signal(SIGPIPE, SIG_IGN);
+    sigemptyset(&caught);
+    sigaddset(&caught, SIGCHLD);
+    sigaddset(&caught, SIGHUP);
+    sigaddset(&caught, SIGINT);
+    sigaddset(&caught, SIGTERM);
+    sigprocmask(SIG_BLOCK, &caught, NULL);
+    return signalfd(-1, &caught, SFD_CLOEXEC);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+    if (strcmp(argv[1], "root") == 0)
+        unlink(argv[0]); /* it was copied in, and has no place in a snapshot */
+    platform_close_from(STDERR_FILENO + 1);
+    prctl(PR_SET_NAME, "steward");
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_DUMPABLE, 0); /* keeps programs of the same user away from its descriptors */
+    fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
+    fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
+
+    int signals = catch_signals();
+    if (signals < 0 || !requests_open(argv[1], argv[2])) {
+        perror("cannot set up the shell's account");
+        return 1;
+    }
+    serve(signals);
+
+    for (size_t i = 0; i < COUNT(conduits); i++) {
+        if (conduits[i].kind != CONDUIT_FREE)
+            conduit_free(&conduits[i]);
+    }
+    procs_end_below(getpid(), SIGHUP, HANGUP_PATIENCE_MS);
+    procs_end_below(getpid(), SIGKILL, KILL_PATIENCE_MS);
+    keepers_reap();
+    return 0;
+}

@@ -1,0 +1,312 @@
+#include "sandbox/engine/steward/requests.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/process/words.h"
+#include "base/reader.h"
+#include "sandbox/engine/steward/keeper.h"
+#include "sandbox/engine/steward/ports.h"
+#include "sandbox/engine/steward/shell.h"
+
+#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+static char *shell_program;
+static const struct account *shell_account; /* NULL where there is only one user */
+
+struct launch {
+    const struct account *account;
+    char folder[PATH_MAX];
+};
+
+static struct shell_view view_shell(void)
+{
+    const struct conduit *shell = conduit_shell();
+
+    return shell ? (struct shell_view){shell->ends.output, shell->keeper, shell->pid}
+                 : (struct shell_view){.terminal = -1};
+}
+
+static void find_shell_folder(char folder[PATH_MAX])
+{
+    struct shell_view shell = view_shell();
+    pid_t pid = shell_is_at_prompt(&shell) ? tcgetpgrp(shell.terminal) : shell.pid;
+    char link[64];
+
+    snprintf(link, sizeof link, "/proc/%d/cwd", pid);
+    /* Root in a container lacks the capability to look; the shell's own user needs none. */
+    account_borrow(shell_account);
+    ssize_t len = readlink(link, folder, PATH_MAX - 1);
+    account_resume(shell_account);
+    folder[MAX(len, 0)] = '\0';
+}
+
+static bool prepare_child(const void *arg)
+{
+    const struct launch *launch = arg;
+
+    if (launch->account) {
+        if (isatty(STDIN_FILENO) && fchown(STDIN_FILENO, launch->account->uid, (gid_t)-1) < 0)
+            return false;
+        if (!account_become(launch->account))
+            return false;
+        umask(launch->account->uid ? 002 : 022); /* members share one group, and their files */
+    }
+    /* As the account, so that it gains nothing by it. Else it stays in the first folder. */
+    return chdir(launch->folder) == 0 || chdir(".") == 0 || chdir("/") == 0;
+}
+
+static void launch_program(struct conduit *conduit, struct spawn spec, uint64_t group,
+                           const struct account *account)
+{
+    struct launch launch = {.account = account};
+    struct words env = {0};
+    struct spawn_ends theirs;
+
+    if (account) {
+        words_printf(&env, "HOME=%s", account->home);
+        words_printf(&env, "USER=%s", account->name);
+        words_printf(&env, "LOGNAME=%s", account->name);
+    }
+    words_printf(&env, "SHELL=%s", shell_program);
+    for (char **entry = environ; *entry; entry++) {
+        char *name = xstrndup(*entry, strcspn(*entry, "="));
+
+        if (!words_get(words_list(&env), name))
+            words_add(&env, *entry);
+        free(name);
+    }
+    for (const char *const *entry = spec.env; *entry; entry++)
+        words_set(&env, *entry);
+    find_shell_folder(launch.folder);
+
+    spec.env = words_list(&env);
+    spec.prepare = prepare_child;
+    spec.arg = &launch;
+    if (!spawn_open(&spec, false, &conduit->ends, &theirs) ||
+        (conduit->keeper = keeper_start(&spec, &theirs, group, &conduit->reports)) < 0) {
+        send_failure(conduit->id, "cannot run the program");
+        conduit_free(conduit);
+    }
+    spawn_close(&theirs);
+    words_free(&env);
+}
+
+static char *read_text(struct reader *r)
+{
+    struct span text = reader_sized(r, MESSAGE_BODY_MAX);
+
+    return xstrndup((const char *)text.data, text.len);
+}
+
+static void read_list(struct reader *r, struct words *out)
+{
+    for (uint32_t count = reader_u32(r); count && !r->failed; count--) {
+        char *text = read_text(r);
+
+        words_add(out, text);
+        free(text);
+    }
+}
+
+static void on_shell(uint32_t id, struct reader *r)
+{
+    struct spawn spec = {.argv = WORDS(shell_program, "-i"),
+                         .env = WORDS("TERM=xterm-256color", "COLORTERM=truecolor")};
+    struct conduit *conduit = conduit_new(CONDUIT_SHELL, id);
+
+    spec.cols = reader_u16(r);
+    spec.rows = reader_u16(r);
+    if (conduit)
+        launch_program(conduit, spec, 0, shell_account);
+}
+
+static void on_exec(uint32_t id, struct reader *r)
+{
+    uint64_t group = reader_u64(r);
+    char *name = read_text(r);
+    struct words argv = {0}, env = {0};
+    struct account account;
+    struct conduit *conduit;
+
+    read_list(r, &argv);
+    words_add(&env, "TERM=dumb");
+    read_list(r, &env);
+    if (shell_account && !account_ensure(name, shell_program, &account))
+        send_failure(id, "cannot make the account");
+    else if ((conduit = conduit_new(CONDUIT_PROGRAM, id)))
+        launch_program(conduit, (struct spawn){words_list(&argv), words_list(&env)}, group,
+                       shell_account ? &account : NULL);
+    words_free(&argv);
+    words_free(&env);
+    free(name);
+}
+
+static void on_connect(uint32_t id, struct reader *r)
+{
+    ports_connect(id, reader_u16(r), shell_account);
+}
+
+static void on_listen(uint32_t id, struct reader *r UNUSED)
+{
+    ports_listen(id);
+}
+
+static void on_ask(uint32_t id, struct reader *r UNUSED)
+{
+    const struct conduit *conduit = conduit_shell();
+    struct shell_view shell = view_shell();
+
+    send_closed(id, conduit && !conduit->pending.len && shell_is_at_prompt(&shell), "");
+}
+
+static void on_sudo(uint32_t id, struct reader *r)
+{
+    bool allowed = reader_u8(r);
+    char *name = read_text(r);
+    struct account account;
+
+    if (!shell_account || (allowed && !spawn_is_found("sudo")))
+        send_closed(id, STEWARD_FAILED, "this sandbox has no sudo; use an image that has it");
+    else if (!account_ensure(name, shell_program, &account) || !account_set_sudo(name, allowed))
+        send_failure(id, "cannot change sudoers");
+    else
+        send_closed(id, 0, "");
+    free(name);
+}
+
+static void on_account(uint32_t id UNUSED, struct reader *r)
+{
+    char *name = read_text(r);
+    struct account account;
+
+    if (shell_account) /* a failure is reported when the account is first needed */
+        account_ensure(name, shell_program, &account);
+    free(name);
+}
+
+static void on_mark(uint32_t id UNUSED, struct reader *r)
+{
+    struct shell_view shell = view_shell();
+
+    shell_mark(&shell, reader_u64(r));
+}
+
+static void on_unmark(uint32_t id UNUSED, struct reader *r)
+{
+    struct shell_view shell = view_shell();
+
+    shell_unmark(&shell, reader_u64(r));
+}
+
+static void on_kill(uint32_t id UNUSED, struct reader *r)
+{
+    uint64_t group = reader_u64(r);
+    struct conduit *conduit = conduit_shell();
+    struct shell_view shell = view_shell();
+
+    if (conduit && shell_mark_stands(group))
+        conduit_drop_input(conduit);
+    shell_kill_group(&shell, group);
+    keepers_kill_group(group);
+}
+
+static void on_data(struct conduit *conduit, struct reader *r)
+{
+    conduit_take_input(conduit, reader_rest(r));
+}
+
+static void on_end(struct conduit *conduit, struct reader *r UNUSED)
+{
+    conduit_end_input(conduit);
+}
+
+static void on_credit(struct conduit *conduit, struct reader *r)
+{
+    conduit->credit += reader_u32(r);
+}
+
+static void on_close(struct conduit *conduit, struct reader *r UNUSED)
+{
+    if (conduit->keeper && !conduit->exited)
+        keeper_kill(conduit->keeper);
+    conduit_free(conduit);
+}
+
+static void on_resize(struct conduit *conduit, struct reader *r)
+{
+    unsigned cols = reader_u16(r);
+
+    spawn_resize(conduit->ends.output, cols, reader_u16(r));
+}
+
+static const struct {
+    void (*request)(uint32_t id, struct reader *r);
+    void (*on_conduit)(struct conduit *conduit, struct reader *r);
+} handlers[MESSAGE_KINDS] = {
+    [MESSAGE_SHELL] = {on_shell},
+    [MESSAGE_EXEC] = {on_exec},
+    [MESSAGE_CONNECT] = {on_connect},
+    [MESSAGE_LISTEN] = {on_listen},
+    [MESSAGE_ASK] = {on_ask},
+    [MESSAGE_SUDO] = {on_sudo},
+    [MESSAGE_ACCOUNT] = {on_account},
+    [MESSAGE_MARK] = {on_mark},
+    [MESSAGE_UNMARK] = {on_unmark},
+    [MESSAGE_KILL] = {on_kill},
+    [MESSAGE_DATA] = {.on_conduit = on_data},
+    [MESSAGE_END] = {.on_conduit = on_end},
+    [MESSAGE_CREDIT] = {.on_conduit = on_credit},
+    [MESSAGE_CLOSE] = {.on_conduit = on_close},
+    [MESSAGE_RESIZE] = {.on_conduit = on_resize},
+};
+
+void requests_serve(const struct message *message)
+{
+    struct reader r = reader_over(message->body);
+    struct conduit *conduit;
+
+    if (handlers[message->kind].request)
+        handlers[message->kind].request(message->channel, &r);
+    else if (handlers[message->kind].on_conduit && (conduit = conduit_find(message->channel)))
+        handlers[message->kind].on_conduit(conduit, &r);
+}
+
+static void say_hello(void)
+{
+    struct buf body = {0};
+
+    buf_put_u8(&body, spawn_is_found("goose"));
+    buf_put_u64(&body, network_identity());
+    message_put(&outbox, MESSAGE_HELLO, 0, buf_span(&body));
+    buf_free(&body);
+}
+
+bool requests_open(const char *role, const char *shell)
+{
+    static struct account account;
+
+    setenv("PATH", SYSTEM_PATH, false);
+    shell_program = shell[0] == '/' ? xstrdup(shell) : spawn_find(shell, getenv("PATH"));
+    if (!shell_program)
+        shell_program = spawn_find("bash", getenv("PATH"));
+    if (!shell_program)
+        shell_program = xstrdup("/bin/sh");
+    if (strcmp(role, "root") == 0) {
+        umask(022);
+        setenv("LANG", "C.UTF-8", true);
+        unsetenv("LC_ALL");
+        if (!accounts_open(shell_program, &account) || chdir(account.home) < 0)
+            return false;
+        shell_account = &account;
+    }
+    if (strcmp(role, "jail") == 0 && !accounts_name_self(shell_program))
+        return false;
+    say_hello();
+    return true;
+}

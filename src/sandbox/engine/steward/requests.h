@@ -1,0 +1,8 @@
+/* requests.h: what the steward does for each message from hackhouse. */
+#pragma once
+#include "sandbox/engine/steward/protocol.h"
+
+/* `role` is "root" (it makes accounts), "jail" (one user, who needs a name) or "user" (it changes
+ * nothing). `shell` may be empty, for bash or else sh. False with errno set. */
+bool requests_open(const char *role, const char *shell);
+void requests_serve(const struct message *message);

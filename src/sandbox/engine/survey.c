@@ -1,0 +1,272 @@
+#include "sandbox/engine/survey.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/process/split.h"
+#include "sandbox/engine/driver.h"
+#include "sandbox/engine/install.h"
+#include "sandbox/engine/names.h"
+#include "sandbox/engine/settings.h"
+
+#define PROBE_MS 20000
+
+struct inquiry;
+typedef void inquiry_step(struct inquiry *inquiry, const struct collected *result);
+
+/* One engine's part in a survey, or one leftover's. */
+struct inquiry {
+    struct inquiry *next;
+    struct survey *survey;
+    const struct engine *engine;
+    struct collect *command;
+    inquiry_step *after;
+    char *name;
+    struct claim *claim;
+    bool listed;
+};
+
+struct survey {
+    struct event_base *base;
+    enum survey_kind kind;
+    survey_done *done;
+    void *arg;
+    struct event *check;
+    struct inquiry *inquiries;
+    struct finding *findings;
+    size_t count;
+};
+
+static void find(struct inquiry *inquiry, bool good, const char *text)
+{
+    struct survey *survey = inquiry->survey;
+    size_t at = survey->count++;
+
+    survey->findings = xreallocarray(survey->findings, survey->count, sizeof *survey->findings);
+    for (; at && survey->findings[at - 1].engine > inquiry->engine; at--)
+        survey->findings[at] = survey->findings[at - 1];
+    survey->findings[at] = (struct finding){inquiry->engine, good, xstrdup(text)};
+}
+
+static void find_failure(struct inquiry *inquiry, const struct collected *result)
+{
+    struct why reason;
+
+    engine_reason(result->errors, &reason);
+    find(inquiry, false, reason.text);
+}
+
+static void on_command_done(void *arg, const struct collected *result)
+{
+    struct inquiry *inquiry = arg;
+
+    inquiry->command = NULL;
+    inquiry->after(inquiry, result);
+    timer_start(inquiry->survey->check, 0);
+}
+
+/* Frees `arguments`. */
+static void run(struct inquiry *inquiry, struct words *arguments, int64_t timeout,
+                inquiry_step *after)
+{
+    static const struct collect_events events = {.done = on_command_done};
+    struct words argv = {0}, env = {0};
+
+    words_add(&argv, inquiry->engine->program);
+    words_extend(&argv, words_list(arguments));
+    environment_without_secrets(NULL, &env);
+    inquiry->after = after;
+    inquiry->command = collect_start(inquiry->survey->base,
+                                     &(struct spawn){words_list(&argv), words_list(&env), "/"},
+                                     timeout, &events, inquiry);
+    words_free(arguments);
+    words_free(&argv);
+    words_free(&env);
+}
+
+static void ask(struct inquiry *inquiry, void (*question)(struct words *), inquiry_step *after)
+{
+    struct words arguments = {0};
+
+    question(&arguments);
+    run(inquiry, &arguments, PROBE_MS, after);
+}
+
+static void each_line(struct inquiry *inquiry, const char *text,
+                      void (*line)(void *arg, const char *text))
+{
+    struct buf partial = {0};
+
+    split_lines(&partial, span_text(text), line, inquiry);
+    buf_free(&partial);
+}
+
+static struct inquiry *inquire(struct survey *survey, const struct engine *engine)
+{
+    struct inquiry *inquiry = xmalloc(sizeof *inquiry);
+
+    *inquiry = (struct inquiry){survey->inquiries, survey, engine};
+    return survey->inquiries = inquiry;
+}
+
+static void after_probe(struct inquiry *inquiry, const struct collected *result)
+{
+    if (result->status == 0)
+        find(inquiry, true, "ready");
+    else
+        find_failure(inquiry, result);
+}
+
+static void probe(struct survey *survey, const struct engine *engine)
+{
+    struct inquiry *inquiry = inquire(survey, engine);
+    struct why lack;
+
+    if (install_is_needed(engine, &lack)) {
+        why_write(&lack, "%s; see /sbx %s install", lack.text, engine->name);
+        find(inquiry, false, lack.text);
+    } else if (engine->driver->probe) {
+        ask(inquiry, engine->driver->probe, after_probe);
+    } else {
+        find(inquiry, true, "ready");
+    }
+}
+
+static void on_snapshot_line(void *arg, const char *line)
+{
+    struct inquiry *inquiry = arg;
+    char *label = inquiry->engine->driver->snapshot_label(line);
+
+    if (label && !snapshot_label_check(label, NULL))
+        find(inquiry, true, label);
+    free(label);
+}
+
+static void after_snapshots(struct inquiry *inquiry, const struct collected *result)
+{
+    each_line(inquiry, result->output, on_snapshot_line);
+}
+
+static void list_snapshots(struct survey *survey, const struct engine *engine)
+{
+    if (engine->driver->list_snapshots && engine_is_installed(engine))
+        ask(inquire(survey, engine), engine->driver->list_snapshots, after_snapshots);
+}
+
+static void forget_claim(struct inquiry *inquiry)
+{
+    claim_release(inquiry->claim, true);
+    inquiry->claim = NULL;
+}
+
+static void after_removal(struct inquiry *inquiry, const struct collected *result)
+{
+    if (result->status != 0) {
+        find_failure(inquiry, result);
+        return;
+    }
+    find(inquiry, true, inquiry->name);
+    forget_claim(inquiry);
+}
+
+static void on_sandbox_line(void *arg, const char *line)
+{
+    struct inquiry *inquiry = arg;
+
+    inquiry->listed |= span_equal(span_of(line, strcspn(line, ",")), span_text(inquiry->name));
+}
+
+static void after_sandboxes(struct inquiry *inquiry, const struct collected *result)
+{
+    struct words arguments = {0};
+
+    if (result->status != 0) /* the engine is down; its turn will come another time */
+        return;
+    each_line(inquiry, result->output, on_sandbox_line);
+    if (!inquiry->listed) {
+        forget_claim(inquiry);
+    } else if (inquiry->survey->kind == SURVEY_LEFTOVERS) {
+        find(inquiry, true, inquiry->name);
+    } else {
+        inquiry->engine->driver->remove(&arguments, inquiry->name, claim_is_kept(inquiry->claim));
+        run(inquiry, &arguments, ENGINE_ANSWER_MS, after_removal);
+    }
+}
+
+static void look_for_leftovers(struct survey *survey, const struct engine *engine)
+{
+    struct words names = {0};
+
+    if (engine->driver->remove)
+        claims_list(engine, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        struct claim *claim = claim_take(engine, names.items[i]);
+
+        if (claim) {
+            struct inquiry *inquiry = inquire(survey, engine);
+
+            inquiry->claim = claim;
+            inquiry->name = xstrdup(names.items[i]);
+            ask(inquiry, engine->driver->list_sandboxes, after_sandboxes);
+        }
+    }
+    words_free(&names);
+}
+
+static void drop_inquiries(struct survey *survey)
+{
+    while (survey->inquiries) {
+        struct inquiry *inquiry = survey->inquiries;
+
+        survey->inquiries = inquiry->next;
+        collect_cancel(inquiry->command);
+        claim_release(inquiry->claim, false);
+        free(inquiry->name);
+        free(inquiry);
+    }
+}
+
+static void on_check(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+{
+    struct survey *survey = arg;
+
+    for (const struct inquiry *inquiry = survey->inquiries; inquiry; inquiry = inquiry->next) {
+        if (inquiry->command)
+            return;
+    }
+    drop_inquiries(survey);
+    survey->done(survey->arg, survey->findings, survey->count);
+    survey_cancel(survey);
+}
+
+struct survey *survey_start(struct event_base *base, enum survey_kind kind, survey_done *done,
+                            void *arg)
+{
+    static void (*const begin[])(struct survey *, const struct engine *) = {
+        [SURVEY_ENGINES] = probe,
+        [SURVEY_SNAPSHOTS] = list_snapshots,
+        [SURVEY_LEFTOVERS] = look_for_leftovers,
+        [SURVEY_CLEAN] = look_for_leftovers,
+    };
+    struct survey *survey = xmalloc(sizeof *survey);
+
+    *survey = (struct survey){base, kind, done, arg, evtimer_new(base, on_check, survey)};
+    for (size_t i = 0; engine_at(i); i++)
+        begin[kind](survey, engine_at(i));
+    timer_start(survey->check, 0);
+    return survey;
+}
+
+void survey_cancel(struct survey *survey)
+{
+    if (!survey)
+        return;
+    drop_inquiries(survey);
+    for (size_t i = 0; i < survey->count; i++)
+        free(survey->findings[i].text);
+    free(survey->findings);
+    event_free(survey->check);
+    free(survey);
+}
