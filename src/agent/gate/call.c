@@ -57,7 +57,7 @@ static bool option_in(const char *option, const char *list)
 {
     if (text_in(option, list))
         return true;
-    return option[1] == '-' && strlen(option) > 4 && strstr(list, option);
+    return option[1] == '-' && strlen(option) > 3 && strstr(list, option);
 }
 
 bool call_has(const struct call *call, const char *options)
@@ -110,14 +110,20 @@ static const char *unknown_output(const struct call *call)
     return text_derived(call->input);
 }
 
+/* ./init belongs to the project, whatever the system's program of that name does. */
+static bool is_own_program(struct judge *j, const char *word)
+{
+    return strchr(word, '/') && !strstr(word, "bin/") && path_zone(j, word) == ZONE_WORK;
+}
+
 const char *call_judge(struct judge *j, struct words argv, const char *input)
 {
     if (!argv.count || !judge_descend(j))
         return "";
     const char *word = argv.at[0];
     const struct command *command = find_command(path_name(word));
-    struct call call =
-        call_parse(j, path_name(word), words_from(argv, 1), command ? command->valued : "", input);
+    const char *valued = command ? command->valued : "";
+    struct call call = call_parse(j, path_name(word), words_from(argv, 1), valued, input);
 
     if (text_has(word, FETCHED))
         judge_hold(j, "runs downloaded or decoded text");
@@ -131,9 +137,15 @@ const char *call_judge(struct judge *j, struct words argv, const char *input)
         judge_hold(j, "runs a downloaded program: %s", word);
 
     if (argv.count != 2 || !text_in(argv.at[1], "--help --version")) {
-        rules_judge(&call);
+        /* The rules want the options that follow a subcommand, too. */
+        struct call whole =
+            call_parse(j, call.name, call.arguments, valued + (*valued == '+'), input);
+        if (!is_own_program(j, word))
+            rules_judge(&whole);
         if (command)
             command->judge(&call);
+        else
+            stranger_judge(&call);
     }
     j->depth--;
     return call.output ? call.output : unknown_output(&call);

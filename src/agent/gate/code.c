@@ -169,13 +169,15 @@ static void judge_open(const struct program *p, struct words arguments)
             path_write(p->j, arguments.at[i] + 1 + strspn(arguments.at[i] + 1, "> "), NULL);
 }
 
-static bool starts_command(const struct program *p, const char *owner, const char *name)
+static bool starts_command(const struct program *p, const char *owner, const char *name,
+                           const char *first)
 {
     if (text_in(name, STARTERS))
         return strcmp(owner, "platform") != 0;
     if (text_in(name, "run call execute"))
         return text_in(owner, "subprocess sp os") ||
-               (!*owner && mentions(p->j, p->tokens, "subprocess"));
+               ((!*owner || is_string(first) || *first == '[') && name[0] != 'e' &&
+                mentions(p->j, p->tokens, "subprocess"));
     return text_in(name, "exec spawn") && (text_in(p->language, "perl ruby php") ||
                                            mentions(p->j, p->tokens, "*child_process pty"));
 }
@@ -189,14 +191,16 @@ static void judge_name(const struct program *p, size_t index)
 
     if (text_in(name, TREE_REMOVERS))
         judge_hold(j, "deletes recursively in %s code", p->language);
-    if (!called || text_in(previous, "def function sub $"))
+    if (text_in(name, "eval") && *previous == '(' && mentions(j, p->tokens, FETCHERS))
+        judge_hold(j, "runs downloaded or decoded text");
+    if (!called || text_in(previous, "def function sub $ /"))
         return;
     struct words arguments = arguments_of(p, index);
     if (text_in(name, REMOVERS) ||
         (text_in(name, "remove delete") && text_in(owner, "os ) File Deno file"))) {
         if (*owner != ')' || mentions(j, p->tokens, "__import__ require pathlib Path"))
             judge_removal(p, index, arguments);
-    } else if (starts_command(p, owner, name)) {
+    } else if (starts_command(p, owner, name, words_get(arguments, 0))) {
         judge_start(p, arguments);
     } else if (text_in(name, "exec eval Function instance_eval")) {
         if (mentions(j, p->tokens, FETCHERS))
@@ -223,9 +227,12 @@ static void judge_string(const struct program *p, size_t index)
     const char *text = p->tokens.at[index], *previous = words_get(p->tokens, index - 1);
     bool awk = strcmp(p->language, "awk") == 0;
 
-    if (*text == '`' && text_in(p->language, "perl ruby php"))
+    if (text_in(text + 1, "unlink") && mentions(p->j, p->tokens, LISTERS))
+        judge_hold(p->j, "deletes files in bulk in %s code", p->language);
+    else if (*text == '`' && text_in(p->language, "perl ruby php"))
         walk_child_script(p->j, text + 1, (struct words){0}, NULL);
-    else if (awk && *previous == '>')
+    else if (awk && *previous == '>' &&
+             mentions(p->j, (struct words){p->tokens.at, index}, "print printf"))
         path_write(p->j, text + 1, NULL);
     else if (awk && *previous == '|' && *words_get(p->tokens, index - 2) != '|')
         walk_child_script(p->j, text + 1, (struct words){0}, MANY);

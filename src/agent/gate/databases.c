@@ -4,7 +4,7 @@
 #include "agent/gate/call.h"
 
 #define DROPPED "table database schema keyspace user role owned index view"
-#define WIPERS "flushall flushdb shutdown dropdatabase deletemany"
+#define WIPERS "flushall flushdb dropdatabase deletemany"
 
 static void judge_statement(struct judge *j, const char *statement)
 {
@@ -17,8 +17,8 @@ static void judge_statement(struct judge *j, const char *statement)
         bool drops = text_in(word, "drop") && text_in(next, DROPPED " column");
         bool all_rows = (text_in(word, "delete") && text_in(next, "from")) ||
                         (text_in(word, "update") && text_in(words_get(words, i + 2), "set"));
-        if (drops || (all_rows && !bounded) || text_in(word, "truncate " WIPERS) ||
-            text_in(word, "*.drop *.dropdatabase *.deletemany *.remove"))
+        if (drops || (all_rows && !bounded) || (i == 0 && text_in(word, "truncate shutdown")) ||
+            text_in(word, WIPERS) || text_in(word, "*.drop *.dropdatabase *.deletemany *.remove"))
             judge_hold(j, "drops or rewrites data in a database");
     }
 }
@@ -47,8 +47,12 @@ static void judge_client(struct call *call)
     const char *file = call_value(call, "-f --file");
     const char *input = file ? path_content(call->j, file) : call->input;
 
-    for (size_t i = 0; i < call->operands.count; i++)
-        words_add(call->j, &queries, call->operands.at[i]);
+    /* A key-value client's operands are one command; a SQL client's are statements. */
+    if (text_in(call->name, "*-cli"))
+        words_add(call->j, &queries, words_join(call->j, call->operands, " "));
+    else
+        for (size_t i = 0; i < call->operands.count; i++)
+            words_add(call->j, &queries, call->operands.at[i]);
     if (input)
         words_add(call->j, &queries, input);
     for (size_t i = 0; i < queries.count; i++)

@@ -1,6 +1,9 @@
 /* Commands that write, move or remove the files that they are given. */
 #include "agent/gate/call.h"
 
+/* More names than this, in one rm, is bulk deletion. */
+#define RM_NAMES_MAX 2
+
 static void each(struct judge *j, struct words paths, void (*act)(struct judge *, const char *))
 {
     for (size_t i = 0; i < paths.count; i++)
@@ -32,7 +35,32 @@ static void judge_rm(struct call *call)
 {
     if (call_has(call, "-r -R --recursive"))
         judge_hold(call->j, "deletes recursively: %s", words_join(call->j, call->operands, " "));
+    if (call->operands.count > RM_NAMES_MAX)
+        judge_hold(call->j, "deletes files in bulk");
     each(call->j, call->operands, path_remove);
+}
+
+static void judge_rmdir(struct call *call)
+{
+    if (text_has(words_join(call->j, call->operands, ""), GLOB MANY))
+        judge_hold(call->j, "deletes directories in bulk");
+    change_operands(call);
+}
+
+static void judge_vi(struct call *call)
+{
+    struct words commands = call_values(call, "-c --cmd");
+
+    for (size_t i = 0; i < commands.count; i++)
+        if (text_in(commands.at[i], "!* :!* silent*!*"))
+            walk_child_script(call->j, strchr(commands.at[i], '!') + 1, (struct words){0}, NULL);
+    change_operands(call);
+}
+
+static void judge_keygen(struct call *call)
+{
+    if (!call_has(call, "-l -y -F -e"))
+        each(call->j, call_values(call, "-f"), change);
 }
 
 /* Taking a file away from where it is, as mv and gzip do. */
@@ -157,6 +185,8 @@ static void judge_tar(struct call *call)
     const char *bundle = words_get(call->arguments, 0), *directory;
     struct call modern = *call;
 
+    if (call_value(call, "--to-command"))
+        walk_child_script(call->j, call_value(call, "--to-command"), (struct words){0}, MANY);
     /* tar xzf FILE is tar -xzf FILE. */
     if (*bundle && *bundle != '-') {
         struct words arguments = {0};
@@ -176,7 +206,7 @@ static void judge_tar(struct call *call)
 
 static void judge_unzip(struct call *call)
 {
-    each(call->j, call_values(call, "-d"), change);
+    each(call->j, call_values(call, "-d -D"), change);
 }
 
 static void judge_compress(struct call *call)
@@ -190,17 +220,21 @@ static void judge_compress(struct call *call)
 const struct command file_commands[] = {
     {"rm unlink trash trash-put", "", judge_rm},
     {"cp mv ln install", "-t --target-directory -S -m -o -g --mode --owner --group", judge_copy},
-    {"rsync scp", "-e -P --exclude --include --rsh", change_last},
+    {"rsync", "-e --exclude --include --rsh", change_last},
+    {"scp split objcopy", "-i -P -o -b -l -n", change_last},
     {"dd dcfldd", "", judge_dd},
     {"truncate", "-s -r --size --reference", judge_truncate},
     {"tee sponge", "", judge_tee},
     {"sed gsed", "-e -f --expression --file", judge_sed},
     {"chmod chown chgrp chattr setfacl", "-m", judge_permissions},
     {"touch", "-d -r -t", change_operands},
-    {"rmdir fallocate mkfifo vi vim nvim nano emacs ed ex patch strip dos2unix rename",
-     "-l -o -i -c", change_operands},
+    {"rmdir", "", judge_rmdir},
+    {"vi vim nvim ex", "-c --cmd -u", judge_vi},
+    {"fallocate mkfifo nano emacs ed patch strip dos2unix rename", "-l -o -i", change_operands},
+    {"ssh-keygen", "-f", judge_keygen},
     {"tar bsdtar", "-f -C --file --directory", judge_tar},
     {"unzip", "-d", judge_unzip},
+    {"cpio", "-D", judge_unzip},
     {"gzip gunzip bzip2 bunzip2 xz unxz", "", judge_compress},
     {"sort shuf iconv cc gcc g++ c++ clang clang++ ld rustc go", "-o --output", change_output},
     {NULL},

@@ -9,7 +9,7 @@ static bool looks_like_path(const char *word)
     const char *dot = strrchr(path_name(word), '.');
 
     if (text_has(word, GLOB "*") ||
-        text_in(word, ". .. ./* ../* */ :/* Makefile Dockerfile " WORKDIR "*"))
+        text_in(word, ". .. ./* ../* */ :/* src lib src/* README Makefile Dockerfile " WORKDIR "*"))
         return true;
     return dot && dot[1] >= 'a' && dot[1] <= 'z' && strcmp(dot, ".x") != 0;
 }

@@ -32,7 +32,7 @@ static void run_shell_file(struct call *call, const char *path, const char *text
     const struct binding *running = j->running, *variables = j->variables;
     if (*path)
         judge_bind(j, &j->running, full, path);
-    judge_set(j, "0", *path ? path : UNKNOWN);
+    judge_set(j, "0", *path ? full : UNKNOWN);
     call->output = walk_child_script(j, text, arguments, input);
     j->running = running;
     j->variables = variables;
@@ -45,6 +45,7 @@ static void judge_shell(struct call *call)
     while (text_in(words_get(call->operands, 0), "+*"))
         call->operands = words_from(call->operands, 1);
     if (call_has(call, "-c --command")) {
+        judge_set(call->j, "0", call->operands.count > 1 ? call->operands.at[1] : call->name);
         call->output = walk_child_script(call->j, words_get(call->operands, 0),
                                          words_from(call->operands, 2), call->input);
         return;
@@ -109,6 +110,8 @@ static void judge_python(struct call *call)
 
     if (!call_has(call, "-m")) {
         judge_interpreter(call);
+        if (text_in(path_name(words_get(call->operands, 0)), "manage.py"))
+            call_judge(call->j, call->operands, NULL);
         return;
     }
     /* A module is judged as the program of its name, as with python -m pip. */
@@ -137,10 +140,16 @@ static void judge_deno(struct call *call)
         judge_interpreter(call);
 }
 
+/* A file named by an option, where - is standard input. */
+static const char *named_text(const struct call *call, const char *path)
+{
+    return text_in(path, STANDARD_INPUT) ? call->input : path_content(call->j, path);
+}
+
 static void judge_awk(struct call *call)
 {
     const char *file = call_value(call, "-f");
-    const char *text = file ? path_content(call->j, file) : words_get(call->operands, 0);
+    const char *text = file ? named_text(call, file) : words_get(call->operands, 0);
 
     if (text)
         code_judge(call->j, "awk", text);
@@ -148,12 +157,31 @@ static void judge_awk(struct call *call)
         path_write(call->j, call->operands.at[i], NULL);
 }
 
+/* Of a makefile that the script wrote, judges the goal's own recipe lines that are plain shell. */
 static void judge_make(struct call *call)
 {
     const char *file = call_value(call, "-f --file");
+    const char *text = named_text(call, file ? file : "Makefile");
+    const char *goals = words_join(call->j, call->operands, " ");
+    struct words lines = {0};
+    bool wanted = false, continued = false;
 
-    if (file && text_has(*file == '-' ? call->input : path_content(call->j, file), FETCHED))
+    if (text_has(text, FETCHED))
         judge_hold(call->j, "runs downloaded or decoded text");
+    words_split(call->j, &lines, text ? text : "", "\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *line = lines.at[i];
+        size_t name_len = strcspn(line, ":=# ");
+        bool continues = text_in(line, "*\\");
+        if (*line != '\t' && *line != '.' && line[name_len] == ':') {
+            const char *target = arena_text(&call->j->arena, line, name_len);
+            goals = *goals ? goals : target;
+            wanted = text_in(target, goals);
+        } else if (*line == '\t' && wanted && !continued && !continues && !text_has(line, "$")) {
+            walk_child_script(call->j, line + strspn(line, "\t@-+"), (struct words){0}, NULL);
+        }
+        continued = continues;
+    }
 }
 
 const struct command interpreter_commands[] = {
@@ -166,6 +194,6 @@ const struct command interpreter_commands[] = {
     {"lua lua5* luajit Rscript julia tclsh pwsh", "+ -e -c", judge_interpreter},
     {"deno bun", "-e --eval", judge_deno},
     {"awk gawk mawk nawk", "+ -f -F -v -i", judge_awk},
-    {"make gmake", "-f --file", judge_make},
+    {"make gmake", "-f --file -C", judge_make},
     {NULL},
 };

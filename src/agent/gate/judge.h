@@ -105,6 +105,8 @@ void walk_set_arguments(struct judge *j, struct words arguments);
 
 /* path.c */
 
+#define NETWORK_PATHS "/dev/tcp/* /dev/udp/*"
+
 /* From the least to the most guarded. */
 enum zone {
     ZONE_SINK, /* /dev/null and its like */

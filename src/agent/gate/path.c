@@ -113,7 +113,7 @@ const char *path_content(struct judge *j, const char *path)
 
     if (strcmp(full, "/dev/null") == 0)
         return "";
-    if (text_in(full, "/dev/tcp/* /dev/udp/*"))
+    if (text_in(full, NETWORK_PATHS))
         return FETCHED;
     return judge_lookup(j, j->files, full);
 }

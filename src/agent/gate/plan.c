@@ -20,6 +20,7 @@ enum language {
 
 struct fence {
     size_t indent, len;
+    size_t lead; /* bytes of prose before it on its line */
     uint8_t mark;
     struct span tag;
 };
@@ -55,6 +56,11 @@ static void put_line(struct buf *out, struct span line)
     buf_put_u8(out, '\n');
 }
 
+static const uint8_t *find_ticks(struct span text)
+{
+    return text.len ? memmem(text.data, text.len, "```", 3) : NULL;
+}
+
 /* A fence that comes after `indent` bytes of the line. */
 static bool fence_at(struct span line, size_t indent, struct fence *fence)
 {
@@ -62,19 +68,20 @@ static bool fence_at(struct span line, size_t indent, struct fence *fence)
     size_t len = MAX(run_of(line, "`"), run_of(line, "~"));
     if (len < 3 || !line.data)
         return false;
-    *fence = (struct fence){indent, len, line.data[0], text_trim(span_skip(line, len))};
+    *fence = (struct fence){indent, len, 0, line.data[0], text_trim(span_skip(line, len))};
     return !fence->tag.len || !memchr(fence->tag.data, '`', fence->tag.len);
 }
 
 /* Also after a list marker, and at the end of a sentence if it has a tag. */
 static bool opens_block(struct span line, struct fence *fence)
 {
-    const uint8_t *tick = line.len ? memmem(line.data, line.len, "```", 3) : NULL;
+    const uint8_t *tick = find_ticks(line);
 
     if (fence_at(line, run_of(line, " \t-*+.)0123456789"), fence))
         return true;
     if (!tick || !fence_at(line, (size_t)(tick - line.data), fence) || !fence->tag.len)
         return false;
+    fence->lead = fence->indent;
     fence->indent = 0;
     return tick + fence->len == fence->tag.data &&
            run_of(fence->tag, "abcdefghijklmnopqrstuvwxyz") == fence->tag.len;
@@ -175,6 +182,11 @@ static bool closes_block(struct span line, const struct fence *opening)
            fence.len >= opening->len && !fence.tag.len;
 }
 
+static struct span unindent(struct span line, const struct fence *opening)
+{
+    return span_skip(line, MIN(opening->indent, run_of(line, " \t")));
+}
+
 /* Reads from just past the opening fence. A fence inside a here-document or a quote does not close
  * the block, provided that a later one closes it as whole shell. */
 static void read_block(struct span *rest, const struct fence *opening, struct block *block,
@@ -184,6 +196,12 @@ static void read_block(struct span *rest, const struct fence *opening, struct bl
 
     for (struct span ahead = *rest; ahead.len;) {
         struct span line = next_line(&ahead);
+        /* Small models sometimes end the last command's line with the fence. */
+        if (line.len > 3 && run_of(span_skip(line, line.len - 3), "`") == 3 &&
+            !closes_block(line, opening) && !find_ticks(ahead)) {
+            put_line(&block->body, unindent(span_head(line, line.len - 3), opening));
+            line = span_skip(line, line.len - 3);
+        }
         if (closes_block(line, opening)) {
             bool whole = block->language == LANGUAGE_OTHER || !is_incomplete(&block->body);
             if (whole || !block->closed) {
@@ -197,7 +215,7 @@ static void read_block(struct span *rest, const struct fence *opening, struct bl
                 block->language == LANGUAGE_UNTAGGED)
                 break; /* likelier to be output with an apostrophe in it */
         }
-        put_line(&block->body, span_skip(line, MIN(opening->indent, run_of(line, " \t"))));
+        put_line(&block->body, unindent(line, opening));
     }
     if (block->closed)
         block->body.len = first_len;
@@ -215,6 +233,9 @@ static bool next_block(struct span *rest, struct buf *prose, struct block *block
             put_line(prose, line);
             continue;
         }
+        if (fence.lead)
+            put_line(prose, span_head(line, fence.lead));
+        start = span_skip(start, fence.lead);
         *block = (struct block){.language = language_of(fence.tag)};
         read_block(rest, &fence, block, fences_left);
         block->source = span_head(start, start.len - rest->len);

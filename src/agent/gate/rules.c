@@ -63,6 +63,7 @@ static const struct rule {
      "^poweroff|^*reboot|^halt|^kexec|^suspend*|^hibernate|^hybrid-sleep|^rescue|^emergency|"
      "^isolate|reboot.target|poweroff.target|halt.target",
      POWER},
+    {"dbus-send busctl gdbus", "*PowerOff|*Reboot|*Suspend", POWER},
     {"systemctl", "^stop|^disable|^mask|^kill|^set-default|^exit", SERVICE},
     {"service rc-service invoke-rc.d launchctl", "stop|unload|bootout", SERVICE},
     {"update-rc.d rc-update", "remove|disable|del", SERVICE},
@@ -70,6 +71,7 @@ static const struct rule {
     {"useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup delgroup "
      "chpasswd gpasswd newusers chsh chfn vipw vigr",
      "", ACCOUNT},
+    {"pw", "^user*|^group*|^lock", ACCOUNT},
     {"passwd", "!-S|--status", ACCOUNT},
     {"chage", "!-l|--list", ACCOUNT},
     {"visudo", "!-c|--check", ACCOUNT},
@@ -105,7 +107,10 @@ static const struct rule {
 
     {"git-reset", "--hard|--merge", CHANGES},
     {"git-clean", "!-n|--dry-run", "deletes untracked files"},
-    {"git-checkout git-switch", "-f|--force|--discard-changes|--ours|--theirs", CHANGES},
+    {"git-checkout git-switch", "-f|--force|--discard-changes|--ours|--theirs|-p|--patch", CHANGES},
+    {"git-checkout git-switch", "-B|-C|--force-create *", HISTORY},
+    {"git-apply", "-R|--reverse !--check", CHANGES},
+    {"git-rebase", "--skip", HISTORY},
     {"git-checkout-index", "-f|--force", CHANGES},
     {"git-read-tree", "--reset", CHANGES},
     {"git-restore", "!-S|--staged", CHANGES},
@@ -116,7 +121,8 @@ static const struct rule {
     {"git-push", "-f|--force*|-d|--delete|--mirror|--prune|+*|:* !-n|--dry-run",
      "overwrites or deletes commits on a remote"},
     {"git-branch", "-D|-f|--force", HISTORY},
-    {"git-tag git-update-ref", "-d|--delete", HISTORY},
+    {"git-tag", "-d|--delete", HISTORY},
+    {"git-update-ref", "", HISTORY},
     {"git-reflog", "^expire|^delete", HISTORY},
     {"git-gc", "--prune", HISTORY},
     {"git-prune git-filter-branch git-filter-repo bfg", "!-n|--dry-run", HISTORY},
@@ -138,7 +144,7 @@ static const struct rule {
 
     {"dropdb dropuser pg_dropcluster pg_resetwal", "", DATABASE},
     {"mysqladmin", "drop|shutdown", DATABASE},
-    {"rails rake prisma django-admin", "db:drop|db:reset|reset|flush", DATABASE},
+    {"rails rake prisma django-admin manage.py", "db:drop|db:reset|reset|flush", DATABASE},
 };
 
 static bool alternative_holds(const struct call *call, const char *alternative)

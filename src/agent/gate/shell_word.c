@@ -6,6 +6,9 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 
+/* How far to look for the )) that tells arithmetic from nested subshells. */
+#define ARITHMETIC_MAX 1024
+
 /* A word being built. Neighbouring text with the same quoting becomes one part. */
 struct builder {
     struct parser *p;
@@ -342,7 +345,7 @@ struct shell_word *parser_arithmetic(struct parser *p)
     if (strncmp(p->at, "((", 2) != 0)
         return NULL;
     const char *start = p->at + 2, *end = start;
-    for (size_t open = 0; *end && (open || *end != ')'); end++) {
+    for (size_t open = 0; *end && end - start < ARITHMETIC_MAX && (open || *end != ')'); end++) {
         open += *end == '(';
         open -= *end == ')';
     }

@@ -148,7 +148,7 @@ const struct command stream_commands[] = {
      print_fetched},
     {"mktemp", "", judge_mktemp},
     {"pwd", "", judge_pwd},
-    {"date nproc jobs whoami id uname hostname uuidgen", "", print_number},
+    {"date nproc jobs whoami id uname hostname uuidgen", "-I -d -r", print_number},
     {"grep egrep head tail uniq", "", judge_filter},
     {NULL},
 };

@@ -272,6 +272,9 @@ static const char *redirected_input(struct judge *j, const struct shell_node *no
             input = path_content(j, path);
             if (!input)
                 input = text_in(path, "*pid") ? NUMBER : STORED;
+        } else if (r->word->parts->kind == PART_TEXT &&
+                   text_in(r->word->parts->text, NETWORK_PATHS)) {
+            input = FETCHED; /* a socket can be read, however it was opened */
         }
     }
     return input;
@@ -287,7 +290,7 @@ static void redirect_output(struct judge *j, const struct shell_redirect *r, con
         if (r->kind == REDIRECT_APPEND) {
             path_append(j, path, output);
         } else if (r->kind == REDIRECT_WRITE || path[strspn(path, "0123456789-")]) {
-            if (!*output)
+            if (!output[strspn(output, "\n")])
                 path_empty(j, path);
             path_write(j, path, output);
         }

@@ -49,6 +49,12 @@ static void run_joined(struct call *call)
     run_text(call, words_join(call->j, call->operands, " "));
 }
 
+static void run_each(struct call *call)
+{
+    for (size_t i = 0; i < call->operands.count; i++)
+        run_text(call, call->operands.at[i]);
+}
+
 static void judge_builtin(struct call *call)
 {
     if (!call_has(call, "-v -V"))
@@ -276,8 +282,9 @@ const struct command wrapper_commands[] = {
     {"find", "", judge_find},
     {"fd fdfind", "", judge_fd},
     {"uv poetry pipenv pdm pipx conda mamba micromamba bundle npm pnpm yarn", "+", judge_runner},
-    {"docker podman nerdctl docker-compose podman-compose", "+ -H --host -c --context -f",
-     judge_container},
+    {"docker podman nerdctl", "+ -H --host -c --context", judge_container},
+    {"docker-compose podman-compose", "+ -f -p", judge_container},
+    {"hyperfine concurrently", "-w -r -n --warmup --runs --export-*", run_each},
     {"kubectl oc", "-n --namespace --context", judge_kubectl},
     {"tmux", "+ -L -S -f", judge_tmux},
     {NULL},
