@@ -229,15 +229,14 @@ static void judge_string(const struct program *p, size_t index)
 
     if (text_in(text + 1, "unlink") && mentions(p->j, p->tokens, LISTERS))
         judge_hold(p->j, "deletes files in bulk in %s code", p->language);
-    else if (*text == '`' && text_in(p->language, "perl ruby php"))
+    else if (awk ? *words_get(p->tokens, index + 1) == '|'
+                 : *text == '`' && text_in(p->language, "perl ruby php"))
         walk_child_script(p->j, text + 1, (struct words){0}, NULL);
     else if (awk && *previous == '>' &&
              mentions(p->j, (struct words){p->tokens.at, index}, "print printf"))
         path_write(p->j, text + 1, NULL);
     else if (awk && *previous == '|' && *words_get(p->tokens, index - 2) != '|')
         walk_child_script(p->j, text + 1, (struct words){0}, MANY);
-    else if (awk && *words_get(p->tokens, index + 1) == '|')
-        walk_child_script(p->j, text + 1, (struct words){0}, NULL);
 }
 
 void code_judge(struct judge *j, const char *language, const char *source)
