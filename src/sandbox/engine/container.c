@@ -204,7 +204,7 @@ static char *cache_tag(const struct machine *machine)
 
     if (recipe->goose)
         stat(recipe->goose, &goose);
-    buf_printf(&inputs, "%s %d %lld %lld\n", machine->image_id, recipe->gui,
+    buf_printf(&inputs, "%s %d %d %lld %lld\n", machine->image_id, recipe->gui, recipe->wants_goose,
                (long long)goose.st_size, (long long)goose.st_mtime);
     buf_put_span(&inputs, buf_span(&recipe->script));
     crypto_generichash(hash, sizeof hash, inputs.data, inputs.len, NULL, 0);

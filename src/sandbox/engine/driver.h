@@ -50,7 +50,7 @@ struct recipe {
     char *goose;       /* the path of the copy to put inside, or NULL */
     struct buf script; /* for provisioning; empty for none */
     struct words env;  /* for the engine's program */
-    bool gui, offline, bwrap_network;
+    bool gui, wants_goose, offline, bwrap_network;
     long memory_mb, processes, cpus, disk_gb;
 };
 

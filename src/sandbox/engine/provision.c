@@ -143,15 +143,21 @@ void machine_provision(struct machine *machine, machine_step *next)
     /* From a file, so that its #! line counts and nothing in it can read the rest as input. */
     static const char runner[] = "cd / && cat >\"$0\" && chmod 700 \"$0\" && \"$0\" \"$@\" "
                                  "</dev/null; status=$?; rm -f \"$0\"; exit $status";
+    const struct recipe *recipe = &machine->recipe;
+    struct words argv = {0};
 
-    if (!machine->recipe.script.len) {
+    if (!recipe->script.len) {
         copy_goose(machine, next);
         return;
     }
+    words_add(&argv, "/bin/sh", "-c", runner, "/.provision");
+    if (recipe->gui)
+        words_add(&argv, "gui");
+    if (recipe->wants_goose && !recipe->goose)
+        words_add(&argv, "goose");
     run_inside((struct script_run){machine, .input = -1, .done = after_script, .next = next},
-               "root",
-               WORDS("/bin/sh", "-c", runner, "/.provision", machine->recipe.gui ? "gui" : NULL),
-               buf_span(&machine->recipe.script));
+               "root", words_list(&argv), buf_span(&recipe->script));
+    words_free(&argv);
 }
 
 static void after_desktop(struct machine *machine, int status, machine_step *next)

@@ -1,20 +1,24 @@
 #!/bin/sh
 # Prepares an image for hackhouse. It runs as root inside the sandbox, and may run again at any
-# time. $1 is "gui" when a desktop is wanted. The room sees each line that is printed. A line that
-# starts with "warning: " reports a step that failed, and has the script tried again another day.
+# time. Its arguments are the extras that are wanted: "gui" and "goose". The room sees each line
+# that is printed. One that starts with "warning: " reports a step that failed, and has the script
+# tried again another day.
 
+goose_version=1.52.0
+extras=" $* "
 log=/var/log/hackhouse-provision.log
 mkdir -p /var/log
 : >"$log"
 
 has() { command -v "$1" >/dev/null 2>&1; }
+wanted() { [ "${extras#* "$1" }" != "$extras" ]; }
 
 if has apt-get; then
     export DEBIAN_FRONTEND=noninteractive
     refresh() { apt-get -q -o Acquire::Retries=0 -o APT::Update::Error-Mode=any update; }
     add() { apt-get -qy -o DPkg::Lock::Timeout=120 --no-install-recommends install "$@"; }
     basics="sudo ncurses-base ncurses-bin ncurses-term procps less ca-certificates"
-    tools="curl git vim nano htop tmux python3 file unzip iproute2 jq"
+    tools="curl git vim nano htop tmux python3 file unzip iproute2 jq libgomp1"
     desktop="tigervnc-standalone-server xfce4-session xfwm4 xfdesktop4 xfce4-panel xfce4-settings
         xfce4-terminal thunar dbus-x11 xauth fonts-dejavu-core adwaita-icon-theme librsvg2-common"
     browser="novnc websockify"
@@ -50,7 +54,7 @@ attempt() {
     what=$1
     shift
     "$@" >>"$log" 2>&1 && return
-    reason=$(grep -iE '^(E:|error)' "$log" | tail -n 1)
+    reason=$(grep -iE '^(E:|error|curl:)' "$log" | tail -n 1)
     echo "warning: could not $what: ${reason:-see $log}"
     return 1
 }
@@ -68,12 +72,36 @@ echo "reading the package lists"
 refresh >>"$log" 2>&1 || stale=yes
 if step "sudo and terminal descriptions" "$basics" || [ -z "$stale" ]; then
     step "everyday tools" "$tools"
-    if [ "$1" = gui ]; then
+    if wanted gui; then
         has Xvnc && has xfce4-session || step "the desktop, which takes some minutes" "$desktop"
         has websockify || step noVNC "$browser"
     fi
 else
     echo "warning: the package servers cannot be reached, so the image is used as it is"
+fi
+
+fetch_goose() {
+    case $(uname -m) in
+    x86_64) sum=4aee1f770b405c44194c0e9407df1fb06bda4c50eee935f0d8fd10731821cc5e ;;
+    aarch64) sum=ae602c4f6e9a785bf087da52c89908d4dc6aa605dcc17bf83293873f626d9c85 ;;
+    *) echo "error: there is no build for $(uname -m)" && return 1 ;;
+    esac
+    release=https://github.com/aaif-goose/goose/releases/download/v$goose_version
+    curl -fsSL --connect-timeout 15 -o goose.tar.gz \
+        "$release/goose-$(uname -m)-unknown-linux-gnu.tar.gz" || return
+    if ! echo "$sum  goose.tar.gz" | sha256sum -c; then
+        echo "error: the download does not have the pinned checksum"
+        return 1
+    fi
+    tar -xzof goose.tar.gz || return
+    ./goose --version || { echo "error: it does not run in this image" && return 1; }
+    mkdir -p /usr/local/bin && mv goose /usr/local/bin/goose
+}
+
+if wanted goose && ! has goose && has curl && scratch=$(mktemp -d) && cd "$scratch"; then
+    echo "downloading Goose $goose_version"
+    attempt "install Goose (goose = false under [sandbox] skips it)" fetch_goose
+    cd / && rm -rf "$scratch"
 fi
 
 if has locale && ! locale -a | grep -qix 'c\.utf-\{0,1\}8'; then

@@ -78,7 +78,7 @@ enum err recipe_make(const struct engine *engine, const struct machine_options *
 
     *out = (struct recipe){
         .shell = xstrdup(config_text(config, section, "shell")),
-        .goose = config_bool(config, section, "copy_goose") ? find_goose() : NULL,
+        .wants_goose = config_bool(config, section, "goose"),
         .snapshot = options->snapshot ? xstrdup(options->snapshot) : NULL,
         .gui = options->gui,
         .offline =
@@ -89,6 +89,7 @@ enum err recipe_make(const struct engine *engine, const struct machine_options *
         .cpus = config_number(config, section, "cpus"),
         .disk_gb = config_number(config, section, "disk_gb"),
     };
+    out->goose = out->wants_goose ? find_goose() : NULL;
     environment_without_secrets(config, &out->env);
 
     enum err err = check_abilities(engine, options, out->offline, why);
