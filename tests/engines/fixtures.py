@@ -8,7 +8,8 @@ Import the fixtures into a conftest.py with `from engines.fixtures import *`, th
 
 `site.summon` is the line to type. `site.add_goose()` puts the real Goose on the owner's PATH, and
 `site.desktop_image()` names an image for `/sbx podman gui IMAGE`; both are for `real` tests.
-Provisioning is off unless `site.configure(provision=...)` says otherwise. Containers have no network.
+Provisioning is off unless `site.configure(provision=...)` says otherwise, and
+containers have no network.
 """
 
 import contextlib
@@ -25,7 +26,6 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-
 from engines import downloads
 
 __all__ = ["engine_for", "engine_yard"]

@@ -1,7 +1,6 @@
 """The machine interface's own tests, which are in C, on every engine."""
 
 import pytest
-
 from engines.fixtures import ENGINES
 
 

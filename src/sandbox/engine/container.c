@@ -173,6 +173,7 @@ static void run_container(struct machine *machine)
 
     words_add(&argv, machine->engine->program, "run", "--rm", "--interactive", "--pull=never",
               "--log-driver=none", "--hostname=sandbox", "--user=0:0", "--entrypoint=/bin/sh");
+    words_add(&argv, "--detach-keys="); /* or Podman would look for Ctrl-P in the messages */
     words_printf(&argv, "--name=%s", machine->name);
     words_printf(&argv, "--label=" LABEL "=%s", machine->name);
     if (!machine->without_limits) {
@@ -183,7 +184,7 @@ static void run_container(struct machine *machine)
     if (machine->without_network || (recipe->offline && machine->phase != PHASE_BUILDING))
         words_add(&argv, "--network=none", "--add-host=sandbox:127.0.0.1");
     if (recipe->gui)
-        words_add(&argv, "--shm-size=512m", "--env=DISPLAY=:1");
+        words_add(&argv, "--shm-size=512m");
     words_add(&argv, machine->image_to_run);
     machine_add_bootstrap(machine, &argv);
 

@@ -21,6 +21,7 @@ mkdir -m 700 "$folder" || exit 1
 export DISPLAY=:1 XAUTHORITY="$HOME/.Xauthority" XDG_RUNTIME_DIR="$folder"
 : >"$XAUTHORITY"
 xauth -q add :1 . "$(mcookie)" || exit 1
+chmod 640 "$XAUTHORITY" # every member's programs may open windows
 
 port=-1
 [ "$3" = shared ] || port=5901

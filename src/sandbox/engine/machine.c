@@ -286,7 +286,8 @@ static void finish_stop(struct machine *machine)
 static void after_removal(struct machine *machine, const struct collected *result)
 {
     /* If it failed the claim stays, and the next start looks into it. */
-    machine->exists = result->status != 0;
+    machine->exists = result->status != 0 && !strstr(result->errors, "does not exist") &&
+                      !strcasestr(result->errors, "no such container");
     finish_stop(machine);
 }
 

@@ -6,4 +6,5 @@ sources += files(
   'settings.c', 'survey.c', 'tether.c',
 )
 sources += embed.process(files('desktop.sh', 'provision.sh'))
-unit_tests += {'machine': files('machine_test.c')}
+unit_tests += {'machine': files('machine_test.c'), 'engine_names': files('names_test.c')}
+fuzz_targets += {'channel': files('channel_fuzz.c')}

@@ -11,7 +11,7 @@
 #define MESSAGE_BODY_MAX ((size_t)2 << 20)
 #define MESSAGE_DATA_MAX ((size_t)64 << 10)
 #define STEWARD_WINDOW ((size_t)256 << 10) /* unacknowledged bytes, each way on each channel */
-#define STEWARD_CHANNELS_MAX 512
+#define STEWARD_CHANNELS_MAX 320        /* three descriptors each, within the usual limit of 1024 */
 #define STEWARD_OWN_CHANNEL 0x80000000U /* set in the numbers that the steward picks */
 #define STEWARD_FAILED 0xFFFFFFFFU
 

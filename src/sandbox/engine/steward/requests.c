@@ -73,6 +73,8 @@ static void launch_program(struct conduit *conduit, struct spawn spec, uint64_t 
         words_printf(&env, "USER=%s", account->name);
         words_printf(&env, "LOGNAME=%s", account->name);
     }
+    if (account && access(DESKTOP_SOCKET, F_OK) == 0)
+        words_add(&env, "DISPLAY=:1", "XAUTHORITY=" SHELL_HOME "/.Xauthority");
     words_printf(&env, "SHELL=%s", shell_program);
     for (char **entry = environ; *entry; entry++) {
         char *name = xstrndup(*entry, strcspn(*entry, "="));
