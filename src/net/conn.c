@@ -443,5 +443,5 @@ void conn_set_held_above(struct conn *conn, size_t bytes)
 
 int64_t conn_last_heard(const struct conn *conn)
 {
-    return conn->last_heard;
+    return conn->paused ? clock_now() : conn->last_heard;
 }

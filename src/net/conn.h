@@ -62,5 +62,6 @@ void conn_pause_reading(struct conn *conn, bool paused);
 size_t conn_held(const struct conn *conn);
 void conn_set_held_above(struct conn *conn, size_t bytes);
 
-/* When the other side last sent something, or made room for a blocked queue; see clock_now. */
+/* When the other side last sent something, or made room for a blocked queue; see clock_now.
+ * While reading is paused it is now, as the silence is of our own making. */
 int64_t conn_last_heard(const struct conn *conn);

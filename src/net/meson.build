@@ -20,3 +20,5 @@ sources += files(
   'ws.c',
   'ws_client.c',
 )
+unit_tests += {'net': files('net_test.c')}
+fuzz_targets += {'http': files('http_fuzz.c'), 'ws': files('ws_fuzz.c')}

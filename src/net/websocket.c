@@ -10,6 +10,7 @@
 #include "base/text.h"
 
 #define CLOSE_STALL_MS 3000
+#define CLOSE_PROGRESS_MIN 256 /* more than the close frame itself */
 #define LAST_LOOK_MS 100
 #define PONG_BACKLOG_MAX 65536 /* past this, the other side has plenty to hear from us */
 #define MASK_BYTES 4
@@ -167,7 +168,7 @@ static void check_closing(struct websocket *socket)
 {
     size_t queued = conn_queued(socket->conn);
 
-    if (socket->close_received || !queued || queued == socket->queued_at_last_look) {
+    if (socket->close_received || socket->queued_at_last_look - queued < CLOSE_PROGRESS_MIN) {
         report_closed(socket, NULL);
         return;
     }

@@ -10,6 +10,7 @@ sources += files(
   'server.c',
   'table.c',
 )
+unit_tests += {'server': files('server_test.c')}
 
 subdir('classic')
 subdir('page')

@@ -10,6 +10,7 @@ import struct
 import subprocess
 import time
 import urllib.parse
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -111,7 +112,7 @@ class Relay:
         wrapper: tuple[str, ...] = (),
     ) -> None:
         own = ["--listen", "127.0.0.1:0", "--metrics", "127.0.0.1:0"]
-        self.log = log
+        self.log, self.killed = log, False
         with log.open("wb") as errors:
             self.process = subprocess.Popen(
                 [*wrapper, BINARY, "relay", *own, *flags],
@@ -142,14 +143,14 @@ class Relay:
         return text.split(f"\n{field}:")[1].split()[0]
 
     def kill(self) -> None:
+        self.killed = True
         self.process.kill()
         self.process.wait()
 
-    def stop(self) -> None:
+    def check_exit(self) -> None:
         """Fails if the relay crashed, or if a sanitizer found a fault or a leak."""
-        if self.process.returncode is None:
-            self.process.terminate()
-            assert self.process.wait(PATIENCE) == 0, self.log.read_text()
+        assert self.killed or self.process.wait(PATIENCE) == 0, self.log.read_text()
+        assert "runtime error" not in self.log.read_text()
 
 
 class Closed(Exception):
@@ -163,6 +164,8 @@ class Refused(Closed):
 
 
 class Member:
+    living: "weakref.WeakSet[Member]" = weakref.WeakSet()
+
     def __init__(
         self,
         place: Place,
@@ -177,6 +180,7 @@ class Member:
         self.link = place.connect(source)
         self.unread = bytearray()
         self.pings = 0
+        Member.living.add(self)
         key = base64.b64encode(os.urandom(16)).decode()
         self.link.sendall(
             f"GET {place.prefix}/room/{self.room.hex()} HTTP/1.1\r\nHost: relay\r\n"
@@ -232,6 +236,10 @@ class Member:
             pass
         return message[1:]
 
+    def refusal(self, entry: bytes | None = None) -> Closed:
+        self.send(ENTER, entry or self.entry())
+        return self.ending()
+
     def ending(self) -> Closed:
         try:
             while True:
@@ -272,12 +280,11 @@ class Member:
                 self.history.append(message[18:])
         return self
 
-    def check_alive(self) -> None:
-        """Returns once the relay has handled all that this member sent."""
+    def catch_up(self) -> list[bytes]:
+        """What arrives until the relay has handled all that this member sent."""
         mark = os.urandom(8)
         self.send(DIRECT, self.id, mark)
-        while self.next_of(DIRECT) != self.id + mark:
-            pass
+        return list(iter(self.receive, bytes([DIRECT]) + self.id + mark))
 
     def close(self) -> None:
         self.link.close()

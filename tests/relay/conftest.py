@@ -1,0 +1,55 @@
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+from nacl.signing import SigningKey
+from relay.kit import Member, Relay
+
+
+@pytest.fixture
+def start_relay(tmp_path: Path) -> Iterator[Callable[..., Relay]]:
+    relays: list[Relay] = []
+
+    def start(*flags, **options) -> Relay:
+        relays.append(Relay(tmp_path / f"relay{len(relays)}.log", *flags, **options))
+        return relays[-1]
+
+    yield start
+    for member in list(Member.living):
+        member.close()
+    for relay in relays:
+        if relay.process.poll() is None:
+            relay.process.terminate()
+    try:
+        for relay in relays:
+            relay.check_exit()
+    finally:
+        for relay in relays:
+            relay.kill()
+
+
+@pytest.fixture
+def door() -> SigningKey:
+    """The key of a fresh room."""
+    return SigningKey.generate()
+
+
+@pytest.fixture
+def make_certificate(tmp_path: Path) -> Callable[..., tuple[Path, Path]]:
+    """Makes a certificate and its key. All are signed by the CA in tmp_path/ca.pem."""
+
+    def make(stem: str, *options: str | Path) -> tuple[Path, Path]:
+        cert, key = tmp_path / f"{stem}.pem", tmp_path / f"{stem}.key"
+        request = "openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+        subprocess.run(
+            [*request.split(), "-subj", f"/CN={stem}", "-out", cert, "-keyout", key, *options],
+            check=True,
+            capture_output=True,
+        )
+        return cert, key
+
+    ca, ca_key = make("ca")
+    return lambda stem, names="DNS:localhost": make(
+        stem, "-CA", ca, "-CAkey", ca_key, "-addext", f"subjectAltName={names}"
+    )
