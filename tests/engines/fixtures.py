@@ -228,6 +228,11 @@ class Site:
         lines = (f"{key} = {json.dumps(value)}\n" for key, value in kept.items())
         self.config.write_text("[sandbox]\n" + "".join(lines))
 
+    def use_network(self, kind: str) -> None:
+        """Changes the network that Podman gives a container by default."""
+        (self.home / "containers.conf").write_text(CONTAINERS_CONF.replace("none", kind))
+        self.env["CONTAINERS_CONF"] = str(self.home / "containers.conf")
+
     def add_program(self, name: str, text: str) -> None:
         (self.bin / name).write_text(text)
         (self.bin / name).chmod(0o755)

@@ -8,7 +8,7 @@ folder=${socket%/*}
 marker=$HOME/.hackhouse-desktop
 [ "$1" = start ] || [ -e "$marker" ] || exit 3
 
-for program in Xvnc xauth mcookie dbus-launch xfce4-session; do
+for program in Xvnc xauth mcookie dbus-run-session xfce4-session; do
     if ! command -v "$program" >/dev/null; then
         echo "warning: the image has no $program"
         exit 1
@@ -39,10 +39,8 @@ until [ -S "$socket" ] && [ -S /tmp/.X11-unix/X1 ]; do
 done
 
 # Someone may log out; the desktop then comes back.
-while kill -0 "$server"; do
-    dbus-launch --exit-with-x11 xfce4-session
-    sleep 1
-done >>"$folder/log" 2>&1 &
+sh -c 'while kill -0 "$0"; do dbus-run-session xfce4-session; sleep 1; done' "$server" \
+    >>"$folder/log" 2>&1 &
 
 if [ "$3" = private ] && command -v websockify >/dev/null; then
     websockify --web /usr/share/novnc 127.0.0.1:6080 "127.0.0.1:$port" >>"$folder/log" 2>&1 &

@@ -186,7 +186,8 @@ static struct machine *summon(void)
     struct why why;
 
     if (machine_start(base, engine_find(name ? name : "local"),
-                      &(struct machine_options){.config = config}, &events, NULL, &started, &why))
+                      &(struct machine_options){.gui = getenv("MACHINE_GUI"), .config = config},
+                      &events, NULL, &started, &why))
         on_failed(NULL, why.text);
     return started;
 }
@@ -415,6 +416,26 @@ TEST(accounts_share_files_and_get_sudo_one_by_one)
     assert_false(has_sudo(NULL));
 }
 
+TEST(a_desktop_answers_and_opens_ports_only_on_its_own_network)
+{
+    const char *gui = getenv("MACHINE_GUI");
+    struct peer viewer = {0};
+
+    assert_int_equal(machine_has_desktop(machine), gui != NULL);
+    if (!gui)
+        return;
+    machine_connect(machine, MACHINE_DESKTOP_PORT, &peer_events, &viewer, &viewer.channel, NULL);
+    AWAIT(viewer.got.len >= strlen("RFB 003.008\n"));
+    assert_string_equal(buf_text(&viewer.got), "RFB 003.008\n");
+    channel_close(viewer.channel);
+    buf_free(&viewer.got);
+    AWAIT(*run("pgrep -x xfce4-panel"));
+    if (strcmp(gui, "private") == 0) /* 5901 and 6080, on loopback */
+        AWAIT(strcmp(run("grep -cE ': 0100007F:(170D|17C0) 0+:0+ 0A' /proc/net/tcp"), "2\n") == 0);
+    else
+        assert_non_null(strstr(run("pgrep -ax Xvnc"), "-rfbport -1"));
+}
+
 TEST(a_start_can_be_cancelled_at_any_turn)
 {
     for (int turns = 0; turns < 3; turns++) {
@@ -472,6 +493,7 @@ int main(void)
         cmocka_unit_test(the_shell_follows_a_resize_and_can_be_opened_again),
         cmocka_unit_test(connections_go_both_ways_with_half_close),
         cmocka_unit_test(accounts_share_files_and_get_sudo_one_by_one),
+        cmocka_unit_test(a_desktop_answers_and_opens_ports_only_on_its_own_network),
         cmocka_unit_test(a_start_can_be_cancelled_at_any_turn),
     };
 

@@ -107,6 +107,9 @@ fi
 if has locale && ! locale -a | grep -qix 'c\.utf-\{0,1\}8'; then
     attempt "make a UTF-8 locale" localedef -i POSIX -f UTF-8 C.UTF-8
 fi
+if has dbus-uuidgen; then
+    mkdir -p /var/lib/dbus && dbus-uuidgen --ensure
+fi
 # Members share folders, and git distrusts one that another account owns.
 if has git; then
     git config --system --replace-all safe.directory '*'

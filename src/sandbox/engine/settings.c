@@ -71,13 +71,19 @@ void environment_without_secrets(const struct config *config, struct words *out)
     }
 }
 
-const char *environment_locale(void)
+bool locale_is_utf8(const char *name)
 {
-    const char *name = getenv("LANG");
-    locale_t locale = name && *name ? newlocale(LC_CTYPE_MASK, name, NULL) : NULL;
-    bool usable = locale && strcmp(nl_langinfo_l(CODESET, locale), "UTF-8") == 0;
+    locale_t locale = newlocale(LC_CTYPE_MASK, name, NULL);
+    bool is_utf8 = locale && strcmp(nl_langinfo_l(CODESET, locale), "UTF-8") == 0;
 
     if (locale)
         freelocale(locale);
-    return usable ? name : "C.UTF-8";
+    return is_utf8;
+}
+
+const char *environment_locale(void)
+{
+    const char *name = getenv("LANG");
+
+    return name && *name && locale_is_utf8(name) ? name : "C.UTF-8";
 }

@@ -13,3 +13,5 @@ const char *settings_image(const struct config *config, const struct engine *eng
 void environment_without_secrets(const struct config *config, struct words *out);
 /* A locale that this machine has and that is UTF-8: the user's own, if it is one. */
 const char *environment_locale(void);
+/* Whether this machine has the locale, and it is UTF-8. "" is the user's own. */
+bool locale_is_utf8(const char *name);
