@@ -1,14 +1,181 @@
-#include "cli/subcommands.h"
+#include <event2/event.h>
+#include <stdlib.h>
 
-static int run(const struct args *args UNUSED)
+#include "base/alloc.h"
+#include "base/text.h"
+#include "cli/settings.h"
+#include "cli/subcommands.h"
+#include "cli/visit_sealed.h"
+#include "relay/relay.h"
+#include "sandbox/engine/engine.h"
+
+static const struct flag host_flags[] = {
+    {"listen", "ADDR:PORT", "where the built-in relay listens (every interface, a free port)"},
+    {"address", "HOST[:PORT]", "the address to put in the invite, as behind a NAT"},
+    {"relay", "URL", "use this relay in place of the built-in one"},
+    {"sbx", "ENGINE", "start with a sandbox, as /sbx ENGINE"},
+    {0},
+};
+
+/* The relay inside this process. It serves the one room, and the next during a kick. */
+struct embedded {
+    struct tls_server *tls;
+    struct server *server;
+    struct relay *relay;
+    struct id room, next_room;
+    bool moving;
+};
+
+static void on_moving(void *context, struct id room)
 {
-    fputs("hackhouse: 'host' is not built yet\n", stderr);
-    return EXIT_FAILED;
+    struct embedded *embedded = context;
+
+    embedded->next_room = room;
+    embedded->moving = true;
+    relay_allow_room(embedded->relay, room.bytes);
+}
+
+static void on_report(void *context, const struct report *report)
+{
+    struct embedded *embedded = context;
+
+    if (report->kind != REPORT_READY || !embedded->moving)
+        return;
+    relay_close_room(embedded->relay, embedded->room.bytes);
+    embedded->room = embedded->next_room;
+    embedded->moving = false;
+}
+
+static const struct room_hooks embedded_hooks = {.report = on_report};
+
+/* We reach our own relay by loopback unless it listens on one address alone. */
+static void aim_at_own_relay(const char *listen, struct url *url)
+{
+    struct url where = {0};
+    struct address address;
+    uint64_t port;
+
+    if (text_to_number(listen, 0, UINT16_MAX, &port) ||
+        url_parse_authority(span_text(listen), &where, NULL) || !*where.host)
+        snprintf(url->host, sizeof url->host, "127.0.0.1");
+    else if (address_parse(where.host, &address) && address_is_wildcard(&address))
+        snprintf(url->host, sizeof url->host, address_is_ipv4(&address) ? "127.0.0.1" : "::1");
+}
+
+static enum err open_embedded(struct visit *visit, struct embedded *embedded, struct why *why)
+{
+    const char *listen = args_text(visit->args, "listen", ":0");
+    const char *address = args_text(visit->args, "address", NULL);
+    enum err err = tls_server_generate(NULL, &embedded->tls, why);
+
+    if (err)
+        return err;
+    embedded->server =
+        server_new(visit->base, &(struct server_options){limits_embedded(), embedded->tls});
+    if ((err = server_listen(embedded->server, listen, why)))
+        return err;
+
+    struct url own = server_url(embedded->server), public = own;
+    if (address && (err = url_parse_authority(span_text(address), &public, why)))
+        return err;
+    if (!*public.host || !public.port)
+        return fail_with(why, ERR_USAGE, "--address takes HOST or HOST:PORT, not '%s'", address);
+    if ((err = visit_new_room(visit, &public, &embedded->room, why)))
+        return err;
+    aim_at_own_relay(listen, &own);
+    visit->options.endpoint.url = own;
+    visit->options.fingerprint = tls_server_fingerprint(embedded->tls);
+    visit->moving = on_moving;
+    visit->moving_context = embedded;
+
+    embedded->relay = relay_new(visit->base, embedded->server,
+                                &(struct relay_options){.only_allowed_rooms = true});
+    relay_allow_room(embedded->relay, embedded->room.bytes);
+    return ERR_OK;
+}
+
+static void on_shut_down(void *base)
+{
+    event_base_loopbreak(base);
+}
+
+static void close_embedded(struct visit *visit, struct embedded *embedded)
+{
+    if (embedded->relay) {
+        relay_shut_down(embedded->relay, RELAY_HOST_LEFT, on_shut_down, visit->base);
+        event_base_dispatch(visit->base);
+    }
+    server_free(embedded->server);
+    relay_free(embedded->relay);
+    tls_server_free(embedded->tls);
+}
+
+static enum err open_room(struct visit *visit, struct embedded *embedded, struct why *why)
+{
+    bool wants_embedded = args_has(visit->args, "listen") || args_has(visit->args, "address");
+    const char *configured = config_text(visit->config, &general_config, "relay");
+    const char *relay = args_text(visit->args, "relay", wants_embedded ? NULL : configured);
+    struct url url;
+    struct id room;
+
+    if (!relay)
+        return open_embedded(visit, embedded, why);
+    if (wants_embedded)
+        return fail_with(why, ERR_USAGE,
+                         "--listen and --address are for the built-in relay; drop "
+                         "them, or drop --relay");
+    enum err err = url_parse(relay, &url, why);
+    if (err && relay == configured)
+        return config_complain(visit->config, &general_config, "relay", why, "%s", why->text);
+    return err ? err : visit_new_room(visit, &url, &room, why);
+}
+
+static enum err check_engine(const char *sbx, struct why *why)
+{
+    char *name = text_next_word(&sbx);
+    const struct engine *engine;
+    struct buf known = {0};
+    bool found = name && engine_find(name);
+
+    for (size_t i = 0; (engine = engine_at(i)); i++)
+        buf_printf(&known, "%s%s", i ? ", " : "", engine->name);
+    if (!found)
+        why_write(why, "--sbx: there is no engine '%s'; choose from %s", name ? name : "",
+                  buf_text(&known));
+    buf_free(&known);
+    free(name);
+    return found ? ERR_OK : ERR_USAGE;
+}
+
+static int run(const struct args *args)
+{
+    const char *sbx = args_text(args, "sbx", NULL);
+    struct embedded embedded = {0};
+    struct visit visit = {0};
+    struct why why;
+    enum err err;
+
+    if ((sbx && (err = check_engine(sbx, &why))) || (err = visit_begin(&visit, args, &why)) ||
+        (err = visit_name(&visit, NULL, false, &why)) || (err = open_room(&visit, &embedded, &why)))
+        goto out;
+    visit_enter(&visit);
+    room_attach(client_room(visit.client), &embedded_hooks, &embedded);
+    if (sbx) {
+        char *line = xasprintf("/sbx %s", sbx);
+        client_line(visit.client, span_text(line));
+        free(line);
+    }
+    if (!(err = visit_show(&visit, &why)))
+        err = visit_run(&visit, &why);
+out:
+    close_embedded(&visit, &embedded);
+    return visit_end(&visit, err, &why);
 }
 
 const struct subcommand host_subcommand = {
     .name = "host",
     .operands = "",
     .summary = "open a sealed room and enter it",
+    .flags = {host_flags, member_flags, front_end_flags, sealed_flags},
     .run = run,
 };

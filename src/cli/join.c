@@ -1,14 +1,26 @@
 #include "cli/subcommands.h"
+#include "cli/visit_sealed.h"
 
-static int run(const struct args *args UNUSED)
+static int run(const struct args *args)
 {
-    fputs("hackhouse: 'join' is not built yet\n", stderr);
-    return EXIT_FAILED;
+    struct visit visit = {0};
+    struct why why;
+    enum err err;
+
+    if ((err = visit_begin(&visit, args, &why)) || (err = visit_name(&visit, NULL, false, &why)) ||
+        (err = visit_by_invite(&visit, args_operand(args, 0), true, &why)))
+        return visit_end(&visit, err, &why);
+    visit_enter(&visit);
+    if (!(err = visit_show(&visit, &why)))
+        err = visit_run(&visit, &why);
+    return visit_end(&visit, err, &why);
 }
 
 const struct subcommand join_subcommand = {
     .name = "join",
-    .operands = "",
+    .operands = "[INVITE]",
     .summary = "enter a sealed room",
+    .max_operands = 1,
+    .flags = {member_flags, front_end_flags, sealed_flags},
     .run = run,
 };

@@ -1,7 +1,11 @@
+#include <event2/event.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sodium.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/secrecy.h"
 #include "base/text.h"
 #include "cli/subcommands.h"
 
@@ -58,6 +62,20 @@ static int run(int argc, char **argv)
     return status;
 }
 
+/* Its warnings would tear a full screen, and every failure that matters is reported by us. */
+static void ignore_libevent_log(int severity UNUSED, const char *message UNUSED)
+{
+}
+
+/* Otherwise a socket could become standard output. */
+static void open_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+    }
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -78,6 +96,9 @@ int main(int argc, char **argv)
         fputs("hackhouse: libsodium cannot start; check that /dev/urandom is readable\n", stderr);
         return EXIT_FAILED;
     }
+    open_standard_descriptors();
+    secrecy_protect_process();
+    event_set_log_callback(ignore_libevent_log);
     signal(SIGPIPE, SIG_IGN);
     return run(argc - 1, argv + 1);
 }

@@ -1,2 +1,18 @@
-sources += files('agent.c', 'connect.c', 'doctor.c', 'gate.c', 'host.c', 'join.c', 'mcp.c', 'relay.c', 'serve.c', 'subcommand.c')
-sources += files('relay_flags.c')
+sources += files(
+  'agent.c',
+  'connect.c',
+  'doctor.c',
+  'gate.c',
+  'host.c',
+  'identity_file.c',
+  'join.c',
+  'mcp.c',
+  'prompt.c',
+  'relay.c',
+  'relay_flags.c',
+  'serve.c',
+  'settings.c',
+  'subcommand.c',
+  'visit.c',
+  'visit_sealed.c',
+)

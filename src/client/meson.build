@@ -1,1 +1,16 @@
-sources += files()
+sources += files(
+  'client.c',
+  'commands.c',
+  'connection.c',
+  'describe.c',
+  'features.c',
+  'room_commands.c',
+  'shell_commands.c',
+)
+
+subdir('ai')
+subdir('files')
+subdir('invite')
+subdir('look')
+subdir('machine')
+subdir('tunnels')

@@ -1,1 +1,1 @@
-sources += files()
+sources += files('format_json.c', 'format_plain.c', 'lines.c')

@@ -48,7 +48,7 @@ static enum err add(struct room *room, struct outgoing **list, struct span text,
     for (; *list; list = &(*list)->next, lines++)
         bytes += (*list)->arrived ? 0 : (*list)->len;
     if (lines >= UNSENT_LINES_MAX || bytes > UNSENT_BYTES_MAX)
-        return fail_with(why, ERR_LIMIT,
+        return fail_with(why, ERR_INCOMPLETE,
                          "not sent: too much already waits for the relay; try again later");
     *list = *out = xcalloc(1, sizeof **out + text.len);
     (*out)->len = text.len;

@@ -298,12 +298,14 @@ void custody_tick(struct room *room)
         believe(room, next);
 }
 
-enum err custody_claim(struct room *room, const char *engine, bool isolated, struct why *why)
+enum err custody_may_claim(const struct room *room, struct why *why)
 {
-    struct custody *custody = &room->custody;
+    const struct custody *custody = &room->custody;
 
     if (!room->connected)
         return fail_with(why, ERR_OFFLINE, "not connected to the room just now; try again soon");
+    if (!custody_is_known(room))
+        return fail_with(why, ERR_INCOMPLETE, "the room has not answered yet; try again soon");
     if (is_running(own_claim(room)))
         return fail_with(why, ERR_DENIED, "you already have a sandbox; /sbx stop ends it");
     if (custody_is_away(room) && !is_silent_for(room, OWNER_AWAY_MS))
@@ -314,9 +316,14 @@ enum err custody_claim(struct room *room, const char *engine, bool isolated, str
     if (custody->owner && !custody_is_away(room))
         return fail_with(why, ERR_DENIED, "the room already has %s's sandbox; ask them to stop it",
                          custody->owner->member.name);
+    return ERR_OK;
+}
 
+void custody_claim(struct room *room, struct id sandbox, const char *engine, bool isolated)
+{
+    struct custody *custody = &room->custody;
     struct sandbox_status status = {
-        .id = id_random(),
+        .id = sandbox,
         .owner = room->self->member.id,
         .phase = SANDBOX_STARTING,
         .isolated = isolated,
@@ -331,14 +338,12 @@ enum err custody_claim(struct room *room, const char *engine, bool isolated, str
     custody->last_in_touch = room_now(room);
     custody->may_yield_until = 0;
     believe(room, room->self);
-    return ERR_OK;
 }
 
 static void publish(struct room *room)
 {
-    if (!custody_is_ours(room))
-        return;
-    post_status(room);
+    if (custody_is_ours(room))
+        post_status(room);
     changed(room);
 }
 

@@ -42,9 +42,12 @@ enum err custody_need_owner(const struct room *room, const char *what, struct wh
 
 /* For the owner. */
 
-/* Starts a new sandbox with no grants. ERR_DENIED while the room has one. */
-enum err custody_claim(struct room *room, const char *engine, bool isolated, struct why *why);
+/* ERR_DENIED while the room has a sandbox; ERR_INCOMPLETE until it has said whether it does. */
+enum err custody_may_claim(const struct room *room, struct why *why);
+/* After that: a new sandbox, starting, with no grants. */
+void custody_claim(struct room *room, struct id sandbox, const char *engine, bool isolated);
 void custody_set_phase(struct room *room, enum sandbox_phase phase);
 /* Replaces the member's grant; one that allows nothing removes it. */
 enum err custody_set_grant(struct room *room, struct grant grant, struct why *why);
+/* Always runs the `sandbox_changed` hooks. */
 void custody_revoke_all(struct room *room);

@@ -81,7 +81,8 @@ enum err room_post(struct room *room, struct frame frame, struct why *why);
 /* `to` may be this member: the frame then comes back, under the same authority as any other. */
 enum err room_send(struct room *room, struct id to, struct frame frame, struct why *why);
 
-/* Chat waits through a reconnect, arrives once, and is reported when the relay has it. */
+/* Chat waits through a reconnect, arrives once, and is reported when the relay has it.
+ * ERR_INCOMPLETE while too much is waiting already. */
 enum err room_chat(struct room *room, struct span text, struct why *why);
 /* The same for one member, reported when they have it. */
 enum err room_whisper(struct room *room, struct id to, struct span text, struct why *why);

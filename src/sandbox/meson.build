@@ -1,3 +1,3 @@
-sources += files()
+sources += files('caster.c', 'owner.c', 'viewer.c')
 subdir('engine')
 subdir('task')

@@ -2,7 +2,7 @@
 #pragma once
 #include "wire/sealed/keys.h"
 
-#define INVITE_RELAY_MAX 512
+#define INVITE_RELAY_MAX 528
 #define INVITE_PIN_SIZE 16
 
 enum invite_transport {

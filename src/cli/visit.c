@@ -1,0 +1,197 @@
+#include "cli/visit.h"
+
+#include <event2/event.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "cli/settings.h"
+#include "lines/lines.h"
+#include "tui/tui.h"
+
+const struct flag member_flags[] = {
+    {"name", "NAME", "what others call you"},
+    {"config", "FILE", "read this in place of ~/.config/hackhouse/config.toml"},
+    {0},
+};
+
+const struct flag front_end_flags[] = {
+    {"plain", NULL, "print readable lines in place of the full screen"},
+    {"json", NULL, "print one JSON event a line"},
+    {"size", "COLSxROWS", "the size of your shared shell in those two modes (80x24)"},
+    {"downloads", "DIR", "where accepted files go"},
+    {"theme", "NAME", "a built-in theme, or a theme file"},
+    {0},
+};
+
+static enum err parse_size(const char *text, struct term_size *size, struct why *why)
+{
+    char *first = xstrndup(text, strcspn(text, "xX"));
+    const char *second = text + strlen(first);
+    uint64_t cols, rows;
+    bool good = *second && text_to_number(first, TERM_COLS_MIN, TERM_COLS_MAX, &cols) &&
+                text_to_number(second + 1, TERM_ROWS_MIN, TERM_ROWS_MAX, &rows);
+
+    free(first);
+    if (!good)
+        return fail_with(why, ERR_USAGE, "--size takes COLSxROWS from %dx%d to %dx%d, not '%s'",
+                         TERM_COLS_MIN, TERM_ROWS_MIN, TERM_COLS_MAX, TERM_ROWS_MAX, text);
+    *size = (struct term_size){.cols = (int)cols, .rows = (int)rows};
+    return ERR_OK;
+}
+
+static struct event_base *new_loop(void)
+{
+    struct event_config *config = event_config_new();
+
+    /* The coarse clock would wake timers early, and hold paint back by a tick. */
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NOLOCK);
+    struct event_base *base = event_base_new_with_config(config);
+    event_config_free(config);
+    return base;
+}
+
+enum err visit_begin(struct visit *visit, const struct args *args, struct why *why)
+{
+    enum err err = parse_size(args_text(args, "size", "80x24"), &visit->options.size, why);
+
+    visit->args = args;
+    if (!err && args_has(args, "plain") && args_has(args, "json"))
+        err = fail_with(why, ERR_USAGE, "choose one of --plain and --json");
+    if (!err)
+        err =
+            config_load(args_text(args, "config", NULL), settings_sections(), &visit->config, why);
+    if (!err && !(visit->base = new_loop()))
+        err = fail_with(why, ERR_SYSTEM,
+                        "cannot start the event loop; raise the limit on open files");
+    visit->options.config = visit->config;
+    visit->options.downloads = args_text(args, "downloads", NULL);
+    return err;
+}
+
+enum err visit_name(struct visit *visit, const char *fallback, bool agent, struct why *why)
+{
+    const char *name = args_text(visit->args, "name", fallback);
+
+    visit->self.agent = agent;
+    if (name)
+        return person_set_name(&visit->self, span_text(name), why);
+    if ((name = config_text(visit->config, &general_config, "name"))) {
+        struct why cause;
+        if (person_set_name(&visit->self, span_text(name), &cause))
+            return config_complain(visit->config, &general_config, "name", why, "%s", cause.text);
+        return ERR_OK;
+    }
+    const struct passwd *user = getpwuid(getuid());
+    if (user && !person_set_name(&visit->self, span_text(user->pw_name), NULL))
+        return ERR_OK;
+    return person_set_name(&visit->self, span_text("guest"), why);
+}
+
+static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
+{
+    struct visit *visit = context;
+
+    /* Only a second Ctrl-C gives up on cleaning: a closing terminal sends several signals. */
+    if (visit->signalled && number == SIGINT) {
+        visit->outcome = fail_with(&visit->why, ERR_SYSTEM, "interrupted while leaving");
+        event_base_loopbreak(visit->base);
+    }
+    visit->signalled = true;
+    client_leave(visit->client, LEAVE_NOW);
+}
+
+static void on_ended(void *context, enum err err, const struct why *why)
+{
+    struct visit *visit = context;
+
+    visit->outcome = err;
+    visit->why = *why;
+    event_base_loopbreak(visit->base);
+}
+
+static void on_moving(void *context, struct id room)
+{
+    struct visit *visit = context;
+
+    if (visit->moving)
+        visit->moving(visit->moving_context, room);
+}
+
+void visit_enter(struct visit *visit)
+{
+    static const int numbers[COUNT(visit->signals)] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    struct sigaction hangup;
+
+    visit->options.context = visit;
+    visit->options.ended = on_ended;
+    visit->options.moving = on_moving;
+    visit->client = client_new(visit->base, visit->envelope, &visit->options);
+    visit->envelope = NULL;
+    sigaction(SIGHUP, NULL, &hangup);
+    for (size_t i = 0; i < COUNT(numbers); i++) {
+        /* Under nohup, stay. */
+        if (numbers[i] == SIGHUP && hangup.sa_handler == SIG_IGN)
+            continue;
+        visit->signals[i] = evsignal_new(visit->base, numbers[i], on_signal, visit);
+        evsignal_add(visit->signals[i], NULL);
+    }
+}
+
+static bool wants_full_screen(const struct visit *visit)
+{
+    const char *term = getenv("TERM");
+
+    return !visit->self.agent && !args_has(visit->args, "plain") &&
+           !args_has(visit->args, "json") && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) &&
+           !(term && strcmp(term, "dumb") == 0);
+}
+
+enum err visit_show(struct visit *visit, struct why *why)
+{
+    struct lines_options options = {args_has(visit->args, "json"), visit->self.agent};
+
+    if (wants_full_screen(visit))
+        return tui_new(visit->client, args_text(visit->args, "theme", NULL), &visit->tui, why);
+    /* An agent started with & must not be stopped for reading its terminal. */
+    if (visit->self.agent)
+        signal(SIGTTIN, SIG_IGN);
+    visit->lines = lines_new(visit->client, &options);
+    return ERR_OK;
+}
+
+static void hide(struct visit *visit)
+{
+    if (visit->tui)
+        tui_free(visit->tui);
+    lines_free(visit->lines);
+    visit->tui = NULL;
+    visit->lines = NULL;
+}
+
+enum err visit_run(struct visit *visit, struct why *why)
+{
+    event_base_dispatch(visit->base);
+    hide(visit);
+    *why = visit->why;
+    return visit->outcome;
+}
+
+int visit_end(struct visit *visit, enum err err, const struct why *why)
+{
+    hide(visit);
+    client_free(visit->client);
+    if (visit->envelope)
+        visit->envelope->ops->free(visit->envelope);
+    for (size_t i = 0; i < COUNT(visit->signals); i++) {
+        if (visit->signals[i])
+            event_free(visit->signals[i]);
+    }
+    if (visit->base)
+        event_base_free(visit->base);
+    config_free(visit->config);
+    return err ? subcommand_fail(err, why) : EXIT_DONE;
+}

@@ -1,0 +1,44 @@
+/* visit.h: what every subcommand that enters a room does, in order:
+ *
+ *     visit_begin, visit_name, an envelope (visit_sealed.h), visit_enter, visit_show, visit_run
+ *
+ * and visit_end whatever happened. Start from {0}. */
+#pragma once
+#include "cli/subcommand.h"
+#include "client/client.h"
+
+/* Who the member is; and how the room is shown. */
+extern const struct flag member_flags[], front_end_flags[];
+
+struct visit {
+    const struct args *args;
+    struct event_base *base;
+    struct config *config;
+    struct person self;
+    struct client_options options; /* the subcommand adds the endpoint and the rest */
+    struct envelope *envelope;     /* visit_enter takes it over */
+    struct client *client;
+    /* Optional, for a relay in this process. */
+    void (*moving)(void *context, struct id room);
+    void *moving_context;
+
+    struct tui *tui;
+    struct lines *lines;
+    struct event *signals[4];
+    bool signalled;
+    enum err outcome;
+    struct why why;
+};
+
+/* The loop, the configuration and the common flags. */
+enum err visit_begin(struct visit *visit, const struct args *args, struct why *why);
+/* --name; otherwise `fallback`; without that, the configured name or the login name. */
+enum err visit_name(struct visit *visit, const char *fallback, bool agent, struct why *why);
+/* Makes the client. SIGINT, SIGTERM, SIGHUP and SIGQUIT make it leave. */
+void visit_enter(struct visit *visit);
+/* The full screen or a line mode. An agent gets a line mode, and stays at the end of input. */
+enum err visit_show(struct visit *visit, struct why *why);
+/* Until the client has ended. The terminal is restored by the time it returns. */
+enum err visit_run(struct visit *visit, struct why *why);
+/* Frees it all, prints the failure if there is one, and returns the exit status. */
+int visit_end(struct visit *visit, enum err err, const struct why *why);

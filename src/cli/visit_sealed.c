@@ -1,0 +1,140 @@
+#include "cli/visit_sealed.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "cli/identity_file.h"
+#include "cli/prompt.h"
+#include "cli/settings.h"
+#include "wire/sealed/door.h"
+#include "wire/sealed/sealed.h"
+
+#define INVITE_VARIABLE "HACKHOUSE_INVITE"
+#define TOKEN_VARIABLE "HACKHOUSE_RELAY_TOKEN"
+#define NO_INVITE "no invite; give it as an argument, or in " INVITE_VARIABLE
+#define PASTED_LINES_MAX 8
+
+_Static_assert(INVITE_PIN_SIZE == URL_PIN_BYTES, "an invite carries a URL's pin");
+
+const struct flag sealed_flags[] = {
+    {"identity", "FILE", "keep your identity here, and be the same member next time"},
+    {"ca", "FILE", "also trust this CA's certificates for the relay"},
+    {0},
+};
+
+static enum err make_envelope(struct visit *visit, struct invite *invite, bool founding,
+                              struct why *why)
+{
+    /* An agent on the same machine must not take the place of its user. */
+    const char *configured =
+        visit->self.agent ? NULL : config_text(visit->config, &general_config, "identity");
+    const char *token = getenv(TOKEN_VARIABLE);
+    struct identity identity;
+
+    if (token && strlen(token) > DOOR_TOKEN_MAX)
+        return fail_with(why, ERR_USAGE, TOKEN_VARIABLE " is longer than %d bytes", DOOR_TOKEN_MAX);
+    enum err err =
+        identity_file_load(args_text(visit->args, "identity", configured), &identity, why);
+    if (founding)
+        invite->founder = identity.id;
+    /* A guest's token stays here, as the invite may name any relay. */
+    if (!err)
+        visit->envelope = sealed_new(&(struct sealed_options){invite, &identity, &visit->self,
+                                                              founding, founding ? token : NULL,
+                                                              (uint64_t)clock_wall() * 1000});
+    visit->options.endpoint.ca_file = args_text(visit->args, "ca", NULL);
+    sodium_memzero(&identity, sizeof identity);
+    return err;
+}
+
+static enum err ask_for_invite(struct invite *invite, struct why *why)
+{
+    struct buf pasted = {0};
+    enum err err = ERR_USAGE;
+
+    /* A paste may start with an empty line, or have been wrapped. */
+    for (int lines = 0; lines < PASTED_LINES_MAX; lines++) {
+        char *line;
+        enum err read = prompt_line(pasted.len ? "" : "Paste the invite: ", false, NO_INVITE, &line,
+                                    pasted.len ? NULL : why);
+        if (read) {
+            err = pasted.len ? err : read;
+            break;
+        }
+        buf_put_text(&pasted, line + strspn(line, " \t"));
+        free_wiped(line, strlen(line));
+        err = invite_parse(buf_text(&pasted), invite, why);
+        if (pasted.len && (err != ERR_INCOMPLETE || !prompt_has_more()))
+            break;
+    }
+    buf_free_wiped(&pasted);
+    return err;
+}
+
+static enum err read_invite(const char *operand, bool may_ask, struct invite *invite,
+                            struct why *why)
+{
+    char *text = (char *)(operand ? operand : getenv(INVITE_VARIABLE));
+
+    if (!text || !*text)
+        return may_ask ? ask_for_invite(invite, why) : fail_with(why, ERR_USAGE, NO_INVITE);
+    enum err err = invite_parse(text, invite, why);
+    char *token = strchr(text, '#');
+    if (token)
+        memset(token + 1, 'x', strlen(token + 1));
+    unsetenv(INVITE_VARIABLE);
+    return err;
+}
+
+static enum err url_of(const struct invite *invite, struct url *url, struct why *why)
+{
+    char *text =
+        xasprintf("http%s://%s", invite->transport == INVITE_NO_TLS ? "" : "s", invite->relay);
+    enum err err = url_parse(text, url, why);
+
+    free(text);
+    if (err)
+        return fail_with(why, ERR_MALFORMED, "the invite's address is damaged: %s", why->text);
+    url->has_pin = invite->transport == INVITE_TLS_PINNED;
+    memcpy(url->pin, invite->pin, URL_PIN_BYTES);
+    return ERR_OK;
+}
+
+enum err visit_by_invite(struct visit *visit, const char *operand, bool may_ask, struct why *why)
+{
+    struct invite invite;
+    enum err err = read_invite(operand, may_ask, &invite, why);
+
+    if (!err)
+        err = url_of(&invite, &visit->options.endpoint.url, why);
+    if (!err)
+        err = make_envelope(visit, &invite, false, why);
+    sodium_memzero(&invite, sizeof invite);
+    return err;
+}
+
+enum err visit_new_room(struct visit *visit, const struct url *url, struct id *room,
+                        struct why *why)
+{
+    struct invite invite = {.transport = !url->tls      ? INVITE_NO_TLS
+                                         : url->has_pin ? INVITE_TLS_PINNED
+                                                        : INVITE_TLS_CA};
+    char *authority = url_authority(url->host, url->port);
+    struct room_keys keys;
+
+    snprintf(invite.relay, sizeof invite.relay, "%s%s", authority, url->prefix);
+    free(authority);
+    memcpy(invite.pin, url->pin, URL_PIN_BYTES);
+    randombytes_buf(invite.secret, sizeof invite.secret);
+    room_keys_from_secret(invite.secret, &keys);
+    *room = keys.room;
+    visit->options.endpoint.url = *url;
+
+    enum err err = make_envelope(visit, &invite, true, why);
+    sodium_memzero(&keys, sizeof keys);
+    sodium_memzero(&invite, sizeof invite);
+    return err;
+}

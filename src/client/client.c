@@ -1,0 +1,327 @@
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "client/commands.h"
+#include "client/connection.h"
+
+/* Reports wake whatever waits; this is for the changes that make none. */
+#define RECHECK_MS 25
+#define TYPED_PATIENCE_MS 3000
+#define PIPED_PATIENCE_MS 120000
+#define FLUSH_PATIENCE_MS 10000
+#define HURRIED_FLUSH_PATIENCE_MS 1000
+/* A script's chat goes no further ahead of the relay's echo, so that it floods nobody. */
+#define UNSENT_LINES_PAUSE 64
+
+struct line {
+    struct line *next;
+    int64_t first_tried; /* 0 until then */
+    size_t len;
+    char text[];
+};
+
+enum stage {
+    STAYING,
+    FINISHING,
+    FLUSHING,
+    CLEANING,
+    CLOSING,
+    ENDED
+};
+
+struct client {
+    struct event_base *base;
+    struct client_options options;
+    struct front_end front_end;
+    struct connection *connection;
+    struct room *room;
+    void *states[FEATURES_MAX];
+    struct line *lines, **last_line;
+    struct event *work;
+
+    enum stage stage;
+    int64_t flush_deadline;
+    bool disconnected_for_good;
+    enum err outcome;
+    struct why why;
+};
+
+static void wake(struct client *client)
+{
+    event_active(client->work, EV_TIMEOUT, 0);
+}
+
+enum err client_run(struct client *client, const char *line, struct why *why)
+{
+    const struct command *command;
+    const char *args;
+
+    if (!room_self(client->room))
+        return fail_with(why, ERR_OFFLINE, "not in the room yet");
+    if (line[0] != '/' || line[1] == '/')
+        return room_chat(client->room, span_text(line + (line[0] == '/')), why);
+    enum err err = command_find(line + 1, &command, &args, why);
+    return err ? err : command->run(client, args, why);
+}
+
+static void drop_line(struct client *client)
+{
+    struct line *line = client->lines;
+
+    client->lines = line->next;
+    if (!client->lines)
+        client->last_line = &client->lines;
+    free_wiped(line, sizeof *line + line->len);
+}
+
+static bool may_run_lines(const struct client *client)
+{
+    const struct room *room = client->room;
+
+    if (!room_self(room) || client->stage > FINISHING)
+        return false;
+    return client->front_end.command ||
+           (!room_is_moving(room) &&
+            (!room_is_connected(room) || room_unsent(room) < UNSENT_LINES_PAUSE));
+}
+
+static void run_lines(struct client *client)
+{
+    int64_t patience = client->front_end.command ? TYPED_PATIENCE_MS : PIPED_PATIENCE_MS;
+
+    while (client->lines && may_run_lines(client)) {
+        struct line *line = client->lines;
+        struct why why;
+        if (!line->first_tried)
+            line->first_tried = clock_now();
+        enum err err = client_run(client, line->text, &why);
+        if (err == ERR_INCOMPLETE && clock_now() - line->first_tried < patience)
+            return;
+        if (err)
+            room_error(client->room, "%s", why.text);
+        drop_line(client);
+        if (!client->lines && client->front_end.idle)
+            client->front_end.idle(client->front_end.context);
+    }
+}
+
+static bool any_feature(const struct client *client, bool leaving)
+{
+    const struct feature *feature;
+
+    for (size_t i = 0; (feature = feature_at(i)); i++) {
+        bool (*test)(void *) = leaving ? feature->is_leaving : feature->is_busy;
+        if (test && test(client->states[i]))
+            return true;
+    }
+    return false;
+}
+
+static void start_flushing(struct client *client, int64_t patience)
+{
+    client->stage = FLUSHING;
+    client->flush_deadline = clock_now() + patience;
+}
+
+static void start_cleaning(struct client *client)
+{
+    const struct feature *feature;
+    size_t unsent = room_unsent(client->room);
+
+    if (unsent && !client->outcome)
+        client->outcome = fail_with(&client->why, ERR_OFFLINE,
+                                    "left with %zu message%s not delivered; send %s again", unsent,
+                                    unsent == 1 ? "" : "s", unsent == 1 ? "it" : "them");
+    client->stage = CLEANING;
+    for (size_t i = 0; (feature = feature_at(i)); i++) {
+        if (feature->leave)
+            feature->leave(client->states[i]);
+    }
+}
+
+static void go_on_leaving(struct client *client)
+{
+    if (client->stage == FINISHING && room_self(client->room) && !client->lines &&
+        !any_feature(client, false))
+        start_flushing(client, FLUSH_PATIENCE_MS);
+    if (client->stage == FLUSHING &&
+        (room_is_flushed(client->room) || clock_now() >= client->flush_deadline))
+        start_cleaning(client);
+    if (client->stage == CLEANING && !any_feature(client, true)) {
+        client->stage = CLOSING;
+        room_say_bye(client->room);
+        connection_close(client->connection);
+    }
+    if (client->stage == CLOSING && client->disconnected_for_good) {
+        client->stage = ENDED;
+        client->options.ended(client->options.context, client->outcome, &client->why);
+    }
+}
+
+static bool has_work(const struct client *client)
+{
+    return client->stage != ENDED && (client->lines || client->stage != STAYING);
+}
+
+static void on_work(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    struct client *client = context;
+
+    run_lines(client);
+    go_on_leaving(client);
+    if (has_work(client))
+        timer_start(client->work, RECHECK_MS);
+}
+
+static void on_report(void *context, const struct report *report)
+{
+    struct client *client = context;
+
+    if (client->front_end.report)
+        client->front_end.report(client->front_end.context, report);
+    /* Not at once: a line that reports and waits would spin. */
+    if (has_work(client))
+        timer_start(client->work, 0);
+}
+
+static const struct room_hooks hooks = {.report = on_report};
+
+static void on_connection_ended(void *context, enum err err, const struct why *why)
+{
+    struct client *client = context;
+
+    client->disconnected_for_good = true;
+    if (err) {
+        client->outcome = err;
+        client->why = *why;
+    }
+    if (client->stage < CLEANING)
+        start_flushing(client, 0);
+    wake(client);
+}
+
+static void on_moving(void *context, struct id room)
+{
+    struct client *client = context;
+
+    if (client->options.moving)
+        client->options.moving(client->options.context, room);
+}
+
+static size_t index_of(const struct feature *feature)
+{
+    size_t index = 0;
+
+    while (feature_at(index) != feature)
+        index++;
+    return index;
+}
+
+struct client *client_new(struct event_base *base, struct envelope *envelope,
+                          const struct client_options *options)
+{
+    struct client *client = xcalloc(1, sizeof *client);
+    struct connection_events events = {client, on_connection_ended, on_moving};
+    const struct feature *feature;
+
+    client->base = base;
+    client->options = *options;
+    client->last_line = &client->lines;
+    client->work = evtimer_new(base, on_work, client);
+    client->connection = connection_new(base, envelope, &options->endpoint, &events);
+    client->room = connection_room(client->connection);
+    room_attach(client->room, &hooks, client);
+    client->states[index_of(&shell_feature)] = shell_feature.attach(client);
+    for (size_t i = 0; (feature = feature_at(i)); i++) {
+        if (feature != &shell_feature && feature->attach)
+            client->states[i] = feature->attach(client);
+    }
+    return client;
+}
+
+void client_free(struct client *client)
+{
+    if (!client)
+        return;
+    client->front_end = (struct front_end){0};
+    for (size_t i = FEATURES_MAX; i-- > 0;) {
+        const struct feature *feature = feature_at(i);
+        if (feature && feature != &shell_feature && feature->free)
+            feature->free(client->states[i]);
+    }
+    shell_feature.free(client_feature(client, &shell_feature));
+    connection_free(client->connection);
+    while (client->lines)
+        drop_line(client);
+    event_free(client->work);
+    free(client);
+}
+
+void client_set_front_end(struct client *client, const struct front_end *front_end)
+{
+    client->front_end = front_end ? *front_end : (struct front_end){0};
+}
+
+const struct front_end *client_front_end(const struct client *client)
+{
+    return &client->front_end;
+}
+
+void *client_feature(const struct client *client, const struct feature *feature)
+{
+    return client->states[index_of(feature)];
+}
+
+struct room *client_room(const struct client *client)
+{
+    return client->room;
+}
+
+struct event_base *client_base(const struct client *client)
+{
+    return client->base;
+}
+
+const struct client_options *client_options(const struct client *client)
+{
+    return &client->options;
+}
+
+void client_line(struct client *client, struct span text)
+{
+    struct line *line = xcalloc(1, sizeof *line + text.len + 1);
+
+    line->len = text.len;
+    /* A NUL would cut the line short without a word; this byte shows as U+FFFD instead. */
+    for (size_t i = 0; i < text.len; i++)
+        line->text[i] = text.data[i] ? (char)text.data[i] : '\xFF';
+    if (command_is_bare(line->text)) {
+        free(line);
+        return;
+    }
+    *client->last_line = line;
+    client->last_line = &line->next;
+    wake(client);
+}
+
+bool client_has_lines(const struct client *client)
+{
+    return client->lines;
+}
+
+void client_reconnect(struct client *client)
+{
+    connection_retry(client->connection);
+}
+
+void client_leave(struct client *client, enum leaving how)
+{
+    if (how == LEAVE_WHEN_DONE && client->stage == STAYING)
+        client->stage = FINISHING;
+    if (how == LEAVE_NOW && client->stage <= FLUSHING)
+        start_flushing(client, HURRIED_FLUSH_PATIENCE_MS);
+    wake(client);
+}

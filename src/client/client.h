@@ -1,0 +1,75 @@
+/* client.h: one member's live presence in a room, as a front end sees it. A front end types lines
+ * and keys, shows reports, and reads the room; it holds no room logic. */
+#pragma once
+#include "net/url.h"
+#include "room/room.h"
+#include "term/term.h"
+
+struct config;
+struct event_base;
+struct client;
+
+/* Strings and the configuration must outlive the client. */
+struct client_options {
+    struct endpoint endpoint;
+    const struct config *config;
+    struct term_size size;   /* of a shell that this member owns */
+    const char *downloads;   /* NULL for the configured or usual folder */
+    const char *password;    /* for /pw, in a room that has one */
+    const char *how_to_join; /* for /invite, in a room that has no invites */
+    const char *fingerprint; /* of the relay's certificate, if it is our own */
+
+    void *context;
+    /* The client has left, or failed; its sandbox is gone. Stop the loop, then free it. */
+    void (*ended)(void *context, enum err err, const struct why *why);
+    /* May be NULL. We are about to move everyone to this room. */
+    void (*moving)(void *context, struct id room);
+};
+
+/* Any of these but `report` may be NULL. */
+struct front_end {
+    void *context;
+    void (*report)(void *context, const struct report *report);
+    /* Every line given to client_line has been handled. */
+    void (*idle)(void *context);
+    /* Runs a command that only a full screen can, such as "theme". Without it there is no full
+     * screen, and a line waits longer for what it needs. */
+    enum err (*command)(void *context, const char *name, const char *args, struct why *why);
+    /* Gives up the real terminal, so that sudo can ask on it in private; or takes it back. */
+    void (*lend_terminal)(void *context, bool lent);
+};
+
+/* Takes over the envelope, and starts to enter once the loop runs. */
+struct client *client_new(struct event_base *base, struct envelope *envelope,
+                          const struct client_options *options);
+void client_free(struct client *client);
+/* Copied. NULL detaches it. */
+void client_set_front_end(struct client *client, const struct front_end *front_end);
+
+struct room *client_room(const struct client *client);
+struct event_base *client_base(const struct client *client);
+const struct client_options *client_options(const struct client *client);
+
+/* A line typed in the input bar: chat, or a slash command. Lines are handled in order, from the
+ * loop, once the member is in the room; a failure comes as REPORT_ERROR. */
+void client_line(struct client *client, struct span line);
+bool client_has_lines(const struct client *client);
+/* Runs a line at once, ahead of any that wait: for a kill switch. */
+enum err client_run(struct client *client, const char *line, struct why *why);
+
+/* The shared screen; NULL if there is none. It lasts until control returns to the loop. */
+const struct term *client_screen(const struct client *client);
+/* Bytes for the shared shell. ERR_DENIED without drive. */
+enum err client_keys(struct client *client, struct span keys, struct why *why);
+/* Asks the owner for drive. */
+enum err client_ask_for_drive(struct client *client, struct why *why);
+/* The size that the shell has whenever this member owns it. */
+void client_resize(struct client *client, struct term_size size);
+
+void client_reconnect(struct client *client);
+
+enum leaving {
+    LEAVE_WHEN_DONE, /* after the lines that wait, and work such as a transfer */
+    LEAVE_NOW,       /* after a moment for chat that is on its way */
+};
+void client_leave(struct client *client, enum leaving how);

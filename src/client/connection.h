@@ -1,0 +1,28 @@
+/* connection.h: gives a room its socket and its timer, and brings it back when the relay is lost.
+ */
+#pragma once
+#include "net/url.h"
+#include "room/host.h"
+
+struct event_base;
+struct connection;
+
+struct connection_events {
+    void *context;
+    /* It is over: closed as asked (ERR_OK), never got in, or was turned away for good. */
+    void (*ended)(void *context, enum err err, const struct why *why);
+    void (*moving)(void *context, struct id room);
+};
+
+/* Makes a room around the envelope, and starts to enter it. `endpoint->ca_file` must outlive it. */
+struct connection *connection_new(struct event_base *base, struct envelope *envelope,
+                                  const struct endpoint *endpoint,
+                                  const struct connection_events *events);
+/* Frees the room too. */
+void connection_free(struct connection *connection);
+
+struct room *connection_room(const struct connection *connection);
+/* Drops the link, if there is one, and tries again at once. */
+void connection_retry(struct connection *connection);
+/* Sends what is queued; `ended` follows. */
+void connection_close(struct connection *connection);

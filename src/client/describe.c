@@ -1,0 +1,123 @@
+#include "client/describe.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "room/authority.h"
+#include "room/custody.h"
+
+char *describe_size(uint64_t bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
+    double size = (double)bytes / 1024;
+    size_t unit = 0;
+
+    if (bytes < 1024)
+        return xasprintf("%u byte%s", (unsigned)bytes, bytes == 1 ? "" : "s");
+    for (; size >= 1024 && unit + 1 < COUNT(units); unit++)
+        size /= 1024;
+    return xasprintf("%.1f %s", size, units[unit]);
+}
+
+char *describe_roster(const struct room *room)
+{
+    const struct member *member;
+    struct buf out = {0};
+
+    for (size_t cursor = 0; (member = room_next_member(room, &cursor));) {
+        struct grant grant = custody_grant(room, member->id);
+        bool owns = authority_allows(room, member->id, RIGHT_OWNER);
+        const char *badges[] = {
+            room_is_self(room, member->id) ? "you" : NULL,
+            authority_allows(room, member->id, RIGHT_FOUNDER) ? "host" : NULL,
+            member->agent ? "agent" : NULL,
+            owns          ? "owner"
+            : grant.drive ? "driver"
+                          : NULL,
+            grant.open ? "open" : NULL,
+            grant.sudo ? "sudo" : NULL,
+        };
+        bool any = false;
+        buf_printf(&out, "%s%s", out.len ? ", " : "here: ", member->name);
+        for (size_t i = 0; i < COUNT(badges); i++) {
+            if (badges[i])
+                buf_printf(&out, "%s%s", any ? ", " : " (", badges[i]);
+            any |= badges[i] != NULL;
+        }
+        buf_put_text(&out, any ? ")" : "");
+    }
+    return buf_take_text(&out);
+}
+
+static char *describe_sandbox(const struct report *report)
+{
+    const char *rest = !strcmp(report->state, "stopped") ? "has stopped"
+                       : !strcmp(report->state, "away")  ? "keeps running while they are away"
+                       : !strcmp(report->state, "ready") ? "is ready"
+                                                         : "is starting";
+
+    return xasprintf("%s's %s sandbox %s", report->who, report->text, rest);
+}
+
+static char *describe_offer(const struct report *report)
+{
+    char *size = describe_size(report->amount.total);
+    char *text =
+        xasprintf("%s offers %s (%s); /accept or /reject", report->who, report->text, size);
+
+    free(size);
+    return text;
+}
+
+/* `text`, then `more` if there is any. Frees `text`. */
+static char *and_then(char *text, const char *separator, const char *more)
+{
+    char *joined = xasprintf("%s%s%s", text, more ? separator : "", more ? more : "");
+
+    free(text);
+    return joined;
+}
+
+char *describe_report(const struct report *report)
+{
+    switch (report->kind) {
+    case REPORT_READY:
+        return and_then(xstrdup("you are in the room"),
+                        "; others can enter with 'hackhouse join' and this invite:\n",
+                        report->text);
+    case REPORT_CONNECTION:
+        return report->on
+                   ? xstrdup("connected again")
+                   : and_then(xstrdup("disconnected, and trying to get back"), ": ", report->text);
+    case REPORT_SANDBOX:
+        return describe_sandbox(report);
+    case REPORT_CONFIRM:
+        return xasprintf("%s is waiting to run this (%s):\n%s\n/ai confirm runs it, and /ai cancel "
+                         "drops it",
+                         report->who, report->detail ? report->detail : "held", report->text);
+    case REPORT_TASK:
+        return and_then(xasprintf("%s's task (%s): %s", report->who, report->detail, report->state),
+                        ": ", report->text);
+    case REPORT_OFFER:
+        return describe_offer(report);
+    case REPORT_FILE:
+        return and_then(xasprintf("%s: %s", report->state, report->text), ": ", report->detail);
+    case REPORT_FORWARD:
+        return xasprintf("%s is at %s", report->detail, report->text);
+    case REPORT_INVITE:
+        return and_then(xstrdup(report->text), "\n", report->detail);
+    case REPORT_DRIVE_REQUEST:
+        return xasprintf("%s asks for drive; /grant %s gives it", report->who, report->who);
+    case REPORT_NOTICE:
+    case REPORT_ERROR:
+        return xstrdup(report->text);
+    case REPORT_CHAT:
+    case REPORT_ROSTER:
+    case REPORT_SCREEN:
+    case REPORT_PREVIEW:
+    case REPORT_PROGRESS:
+    case REPORT_PAINT:
+        break;
+    }
+    return NULL;
+}

@@ -1,0 +1,10 @@
+/* describe.h: reports in words, for the front ends that people read. The caller frees them. */
+#pragma once
+#include "room/room.h"
+
+/* NULL for a report that is shown some other way, or not at all: chat, the roster, screens,
+ * previews and progress. It may have several lines. */
+char *describe_report(const struct report *report);
+char *describe_roster(const struct room *room);
+/* "1.5 MiB" */
+char *describe_size(uint64_t bytes);

@@ -1,0 +1,63 @@
+/* feature.h: what is attached to a client. A feature is one record beside its code, with its slash
+ * commands; features.c lists them. Together the commands are the one table that drives dispatch,
+ * /help, completion and "did you mean". */
+#pragma once
+#include "client/client.h"
+
+struct config_section;
+
+/* What Tab offers for one word. */
+enum operand {
+    OPERAND_NONE,
+    OPERAND_MEMBER,
+    OPERAND_AGENT,
+    OPERAND_ENGINE,
+    OPERAND_PATH,
+    OPERAND_COMMAND,
+    OPERAND_THEME
+};
+
+struct command {
+    /* Without the slash. It may be two words, "sbx stop"; the longest match runs. */
+    const char *name;
+    const char *usage;   /* what follows the name */
+    const char *summary; /* at most 48 characters, so that help fits 80 columns */
+    /* `args` is the rest of the line as typed, after one space. With ERR_INCOMPLETE the line is
+     * tried again as the room changes, later lines wait, and `why` is shown if it takes too long.
+     * NULL for a row that only documents another's form. */
+    enum err (*run)(struct client *client, const char *args, struct why *why);
+    enum operand operands[2];
+    const char *details; /* more for /help COMMAND; may be NULL */
+};
+
+/* Anything but `area` and `commands` may be NULL. */
+struct feature {
+    const char *area;               /* its heading in /help */
+    const struct command *commands; /* ends with a row whose name is NULL */
+    const struct config_section *config;
+    /* Returns its state, which client_feature gives back. */
+    void *(*attach)(struct client *client);
+    /* Work that a member at the end of its input should finish first. */
+    bool (*is_busy)(void *state);
+    /* The member is leaving; the room can still be told. */
+    void (*leave)(void *state);
+    /* After `leave`: whether it has still to clean up. */
+    bool (*is_leaving)(void *state);
+    /* In the reverse order of attaching, while the room still exists. */
+    void (*free)(void *state);
+};
+
+extern const struct feature shell_feature, machine_feature, tunnels_feature, ai_feature,
+    files_feature, invite_feature, room_feature, look_feature;
+
+#define FEATURES_MAX 16
+
+/* In the order of /help. NULL past the end. */
+const struct feature *feature_at(size_t index);
+void *client_feature(const struct client *client, const struct feature *feature);
+const struct front_end *client_front_end(const struct client *client);
+
+/* From the shell feature, which is attached before any other. */
+struct owner *client_owner(const struct client *client);
+/* ERR_OK if the room has a sandbox that is ready, and ERR_INCOMPLETE if it soon may. */
+enum err client_need_sandbox(const struct client *client, const char *what, struct why *why);

@@ -1,0 +1,13 @@
+#include "client/feature.h"
+
+static const struct feature *const features[] = {
+    &machine_feature, &shell_feature,  &tunnels_feature, &ai_feature,
+    &files_feature,   &invite_feature, &room_feature,    &look_feature,
+};
+
+_Static_assert(COUNT(features) <= FEATURES_MAX, "a client has a slot for each feature");
+
+const struct feature *feature_at(size_t index)
+{
+    return index < COUNT(features) ? features[index] : NULL;
+}

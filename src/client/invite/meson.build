@@ -1,0 +1,1 @@
+sources += files('invite_commands.c')

@@ -1,0 +1,6 @@
+#include "client/commands.h"
+
+const struct feature look_feature = {
+    .area = "look",
+    .commands = (const struct command[]){{0}},
+};

@@ -1,0 +1,1 @@
+sources += files('look_commands.c')

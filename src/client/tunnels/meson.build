@@ -1,0 +1,1 @@
+sources += files('tunnel_commands.c')

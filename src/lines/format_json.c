@@ -1,0 +1,110 @@
+#include <stdlib.h>
+
+#include "client/describe.h"
+#include "lines/format.h"
+#include "room/authority.h"
+#include "room/custody.h"
+
+static json_t *roster_of(const struct room *room)
+{
+    const struct member *member;
+    json_t *members = json_array();
+
+    for (size_t cursor = 0; (member = room_next_member(room, &cursor));) {
+        struct grant grant = custody_grant(room, member->id);
+        json_array_append_new(members,
+                              json_pack("{sssosbsbsbsb}", "name", member->name, "id",
+                                        json_id(member->id), "agent", member->agent, "owner",
+                                        authority_allows(room, member->id, RIGHT_OWNER), "driver",
+                                        grant.drive, "sudo", grant.sudo));
+    }
+    return json_pack("{ssso}", "event", "roster", "members", members);
+}
+
+static json_t *screen_of(const struct term *term)
+{
+    struct cursor cursor = term_cursor(term);
+    json_t *rows = json_array();
+    struct buf text = {0};
+
+    for (int row = 0; row < term_size(term).rows; row++) {
+        text.len = 0;
+        term_row_text(term, row, &text);
+        json_array_append_new(rows, json_string(buf_text(&text)));
+    }
+    buf_free(&text);
+    return json_pack("{sssos[ii]}", "event", "screen", "rows", rows, "cursor", cursor.row,
+                     cursor.col);
+}
+
+static json_t *notice_of(const struct report *report)
+{
+    char *text = describe_report(report);
+    json_t *event = json_pack("{ssss}", "event", report->kind == REPORT_ERROR ? "error" : "notice",
+                              "text", text);
+
+    free(text);
+    return event;
+}
+
+static json_t *event_of(const struct client *client, const struct report *r)
+{
+    const struct room *room = client_room(client);
+
+    switch (r->kind) {
+    case REPORT_READY:
+        return json_pack("{sssssoss*}", "event", "ready", "name", room_self(room)->name, "id",
+                         json_id(room_self(room)->id), "invite", r->text);
+    case REPORT_CONNECTION:
+        return json_pack("{ssssss*}", "event", "connection", "state", r->on ? "up" : "down",
+                         "reason", r->text);
+    case REPORT_CHAT:
+        return json_pack("{sssssssbsbss*}", "event", "chat", "from", r->who, "text", r->text,
+                         "history", r->chat.history, "private", r->chat.to != NULL, "to",
+                         r->chat.to);
+    case REPORT_ROSTER:
+        return roster_of(room);
+    case REPORT_SANDBOX:
+        return json_pack("{ssssssss}", "event", "sandbox", "state", r->state, "engine", r->text,
+                         "owner", r->who);
+    case REPORT_SCREEN:
+        return screen_of(client_screen(client));
+    case REPORT_CONFIRM:
+        return json_pack("{ssssssss*}", "event", "confirm", "agent", r->who, "commands", r->text,
+                         "reason", r->detail);
+    case REPORT_TASK:
+        return json_pack("{ssssssssss*}", "event", "task", "agent", r->who, "harness", r->detail,
+                         "state", r->state, "text", r->text);
+    case REPORT_OFFER:
+        return json_pack("{sssssssI}", "event", "offer", "from", r->who, "name", r->text, "size",
+                         (json_int_t)r->amount.total);
+    case REPORT_FILE:
+        return json_pack("{ssssssss*}", "event", "file", "state", r->state, "path", r->text,
+                         "reason", r->detail);
+    case REPORT_FORWARD:
+        return json_pack("{ssssss}", "event", "forward", "service", r->detail, "url", r->text);
+    case REPORT_PREVIEW:
+        return json_pack("{sssssbss*}", "event", "preview", "agent", r->who, "working", r->on,
+                         "text", r->text);
+    case REPORT_NOTICE:
+    case REPORT_ERROR:
+    case REPORT_INVITE:
+    case REPORT_DRIVE_REQUEST:
+        return notice_of(r);
+    case REPORT_PROGRESS:
+    case REPORT_PAINT:
+        break;
+    }
+    return NULL;
+}
+
+void format_json(const struct client *client, const struct report *report, struct buf *out)
+{
+    json_t *event = event_of(client, report);
+    char *line = event ? json_dumps(event, JSON_COMPACT) : NULL;
+
+    if (line)
+        buf_printf(out, "%s\n", line);
+    free(line);
+    json_decref(event);
+}

@@ -1,0 +1,58 @@
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "client/describe.h"
+#include "lines/format.h"
+
+/* Later lines are indented, so that no message can pass for someone else's. Frees `text`. */
+static void put_lines(struct buf *out, const char *mark, char *text)
+{
+    const char *line = text;
+
+    while (line) {
+        const char *end = strchr(line, '\n');
+        buf_put_text(out, line == text ? mark : "  ");
+        buf_put(out, line, end ? (size_t)(end - line) : strlen(line));
+        buf_put_u8(out, '\n');
+        line = end ? end + 1 : NULL;
+    }
+    free(text);
+}
+
+static char *chat_text(const struct report *r)
+{
+    if (r->chat.to)
+        return xasprintf("<%s, in private to %s> %s", r->who, r->chat.to, r->text);
+    return xasprintf("%s<%s> %s", r->chat.history ? "(earlier) " : "", r->who, r->text);
+}
+
+static char *screen_text(const struct term *term)
+{
+    struct cursor cursor = term_cursor(term);
+    struct buf text = {0};
+    size_t end = 0;
+
+    buf_printf(&text, "the screen, with the cursor on row %d, column %d:", cursor.row + 1,
+               cursor.col + 1);
+    for (int row = 0; row < term_size(term).rows; row++) {
+        buf_put_u8(&text, '\n');
+        size_t start = text.len;
+        term_row_text(term, row, &text);
+        if (text.len > start || row <= cursor.row)
+            end = text.len;
+    }
+    text.len = end;
+    return buf_take_text(&text);
+}
+
+void format_plain(const struct client *client, const struct report *report, struct buf *out)
+{
+    if (report->kind == REPORT_CHAT)
+        put_lines(out, "", chat_text(report));
+    else if (report->kind == REPORT_ROSTER)
+        put_lines(out, "* ", describe_roster(client_room(client)));
+    else if (report->kind == REPORT_SCREEN)
+        put_lines(out, "* ", screen_text(client_screen(client)));
+    else
+        put_lines(out, report->kind == REPORT_ERROR ? "error: " : "* ", describe_report(report));
+}

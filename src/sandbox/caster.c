@@ -1,0 +1,176 @@
+#include "sandbox/caster.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "room/custody.h"
+#include "term/painter.h"
+
+#define BEAT_AFTER_MS 250
+/* Past this, our own uplink is behind: skip paints, so that the next one is current. */
+#define PAINT_BACKLOG_MAX (16 * 1024)
+/* Past this, requests for the screen go unanswered, and are made again. */
+#define SCREEN_BACKLOG_MAX (4 * 1024 * 1024)
+
+struct caster {
+    struct room *room;
+    struct id sandbox;
+    struct term *term;
+    struct painter *painter;
+    json_int_t number;
+    struct buf bytes;
+    int64_t rested_at; /* when the allowance of paints will be whole again */
+    bool dirty;
+    struct event *paint_timer, *beat_timer;
+};
+
+/* A few paints may follow each other at once, so that an echo written in two parts is not held up.
+ * With the steady rate they make the room's limit for any one second. */
+static int burst(const struct caster *caster)
+{
+    return room_paints_per_second(caster->room) / 10 + 1;
+}
+
+static int64_t interval(const struct caster *caster)
+{
+    return 1000 / (room_paints_per_second(caster->room) - burst(caster)) + 1;
+}
+
+static json_t *fields_of(const struct caster *caster)
+{
+    struct term_size size = painter_size(caster->painter);
+
+    return json_pack("{sosIsisi}", "sandbox", json_id(caster->sandbox), "number", caster->number,
+                     "cols", size.cols, "rows", size.rows);
+}
+
+static void paint(struct caster *caster)
+{
+    caster->bytes.len = 0;
+    bool changed = painter_update(caster->painter, caster->term, &caster->bytes);
+    caster->dirty = painter_is_behind(caster->painter);
+    if (!changed)
+        return;
+    caster->rested_at = MAX(caster->rested_at, clock_now()) + interval(caster);
+    caster->number++;
+    if (!custody_is_ours(caster->room))
+        return;
+
+    json_t *fields = fields_of(caster);
+    json_object_set_new(fields, "base", json_integer(caster->number - 1));
+    room_post(caster->room, (struct frame){FRAME_PAINT, fields, buf_span(&caster->bytes)}, NULL);
+    timer_start(caster->beat_timer, BEAT_AFTER_MS);
+}
+
+static int64_t wait_for_allowance(const struct caster *caster)
+{
+    return caster->rested_at - (burst(caster) - 1) * interval(caster) - clock_now();
+}
+
+static void paint_when_allowed(struct caster *caster)
+{
+    caster->dirty = true;
+    if (evtimer_pending(caster->paint_timer, NULL))
+        return;
+    int64_t wait = wait_for_allowance(caster);
+    if (wait <= 0) {
+        wait = interval(caster);
+        if (room_backlog(caster->room) <= PAINT_BACKLOG_MAX)
+            paint(caster);
+        room_report(caster->room, &(struct report){REPORT_PAINT});
+    }
+    if (caster->dirty)
+        timer_start(caster->paint_timer, wait);
+}
+
+static void on_paint_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    paint_when_allowed(context);
+}
+
+/* The relay never drops this, so a viewer who lost the last paint finds out. */
+static void on_beat_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    struct caster *caster = context;
+
+    if (custody_is_ours(caster->room))
+        room_post(caster->room, (struct frame){FRAME_BEAT, fields_of(caster)}, NULL);
+}
+
+static void on_frame(void *context, const struct member *from, const struct frame *frame)
+{
+    struct caster *caster = context;
+
+    if (frame->kind != FRAME_SCREEN_REQUEST || room_backlog(caster->room) > SCREEN_BACKLOG_MAX)
+        return;
+    caster->bytes.len = 0;
+    painter_snapshot(caster->painter, frame_flag(frame, "fresh") ? caster->term : NULL,
+                     &caster->bytes);
+    room_send(caster->room, from->id,
+              (struct frame){FRAME_SCREEN, fields_of(caster), buf_span(&caster->bytes)}, NULL);
+    if (painter_is_behind(caster->painter))
+        paint_when_allowed(caster);
+}
+
+static void on_connection(void *context, bool up)
+{
+    struct caster *caster = context;
+
+    if (up)
+        timer_start(caster->beat_timer, 0);
+}
+
+static const struct room_hooks hooks = {.frame = on_frame, .connection = on_connection};
+
+struct caster *caster_new(struct event_base *base, struct room *room, struct id sandbox,
+                          struct term_size size)
+{
+    struct caster *caster = xcalloc(1, sizeof *caster);
+
+    caster->room = room;
+    caster->sandbox = sandbox;
+    caster->term = term_new(size.cols, size.rows, TERM_SCROLLBACK_DEFAULT);
+    caster->painter = painter_new();
+    caster->paint_timer = evtimer_new(base, on_paint_timer, caster);
+    caster->beat_timer = evtimer_new(base, on_beat_timer, caster);
+    /* Screen 0 is the blank one, so that there is always a screen to hand out. */
+    painter_update(caster->painter, caster->term, &caster->bytes);
+    room_attach(room, &hooks, caster);
+    return caster;
+}
+
+void caster_free(struct caster *caster)
+{
+    if (!caster)
+        return;
+    room_detach(caster->room, &hooks, caster);
+    event_free(caster->paint_timer);
+    event_free(caster->beat_timer);
+    painter_free(caster->painter);
+    term_free(caster->term);
+    buf_free(&caster->bytes);
+    free(caster);
+}
+
+void caster_feed(struct caster *caster, struct span output, struct buf *replies)
+{
+    term_feed(caster->term, output);
+    term_take_replies(caster->term, replies);
+    paint_when_allowed(caster);
+}
+
+void caster_resize(struct caster *caster, struct term_size size)
+{
+    /* Viewers must have the same lines before they rewrap them. */
+    if (caster->dirty && wait_for_allowance(caster) <= 0)
+        paint(caster);
+    term_resize(caster->term, size.cols, size.rows);
+    paint_when_allowed(caster);
+}
+
+const struct term *caster_term(const struct caster *caster)
+{
+    return caster->term;
+}

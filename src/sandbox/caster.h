@@ -1,0 +1,16 @@
+/* caster.h: the owner's copy of the shared screen, and the paint that the room gets from it. */
+#pragma once
+#include "room/room.h"
+#include "term/term.h"
+
+struct event_base;
+struct caster;
+
+struct caster *caster_new(struct event_base *base, struct room *room, struct id sandbox,
+                          struct term_size size);
+void caster_free(struct caster *caster);
+
+/* Takes the shell's output, and appends the answers to its queries to `replies`. */
+void caster_feed(struct caster *caster, struct span output, struct buf *replies);
+void caster_resize(struct caster *caster, struct term_size size);
+const struct term *caster_term(const struct caster *caster);

@@ -1,0 +1,246 @@
+#include "sandbox/owner.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "room/custody.h"
+#include "sandbox/caster.h"
+
+/* Undoes what a program may have left on, so that the next shell starts on a sane screen. */
+#define SHELL_GONE                                                                                 \
+    "\030\033[?1047l\033[?1000l\033[?1002l\033[?1003l\033[?1004l\033[?2004l\033[!p\r\n"
+#define DRIVE_REQUEST_GAP_MS 3000
+
+struct owner {
+    struct event_base *base;
+    struct room *room;
+    struct term_size size;
+    struct id sandbox;
+    struct machine *machine;
+    struct caster *caster;
+    bool has_shell, stopping;
+    struct id last_asker;
+    int64_t last_asked;
+};
+
+static void on_progress(void *context, const char *line)
+{
+    struct owner *owner = context;
+
+    room_announce(owner->room, "%s", line);
+}
+
+static void on_warning(void *context, const char *line)
+{
+    struct owner *owner = context;
+
+    room_notice(owner->room, "warning: %s", line);
+}
+
+static void on_failed(void *context, const char *reason)
+{
+    struct owner *owner = context;
+
+    room_error(owner->room, "%s", reason);
+    owner_stop(owner);
+}
+
+static void on_shell_output(void *context, struct span bytes)
+{
+    struct owner *owner = context;
+    struct buf replies = {0};
+
+    caster_feed(owner->caster, bytes, &replies);
+    if (replies.len && owner->has_shell)
+        machine_shell_write(owner->machine, buf_span(&replies));
+    buf_free(&replies);
+}
+
+static void on_shell_exited(void *context, int status)
+{
+    struct owner *owner = context;
+
+    owner->has_shell = false;
+    on_shell_output(owner, span_text(SHELL_GONE "[the shell has exited]\r\n"));
+    room_announce(owner->room,
+                  "the shell exited with status %d; the files are intact, and the owner's next key "
+                  "or /sbx shell starts another",
+                  status);
+}
+
+static void on_ready(void *context)
+{
+    struct owner *owner = context;
+    struct why why;
+
+    owner->caster = caster_new(owner->base, owner->room, owner->sandbox, owner->size);
+    if (owner_open_shell(owner, &why))
+        on_failed(owner, why.text);
+    else
+        custody_set_phase(owner->room, SANDBOX_READY);
+}
+
+static void take_keys(struct owner *owner, const struct member *from, const struct frame *frame)
+{
+    struct id sandbox;
+    struct why why;
+
+    if (!frame_id(frame, "sandbox", &sandbox) || !id_equal(sandbox, owner->sandbox))
+        return;
+    if (!owner->has_shell && room_is_self(owner->room, from->id))
+        owner_open_shell(owner, NULL);
+    if (owner_type(owner, frame->bytes, &why))
+        owner_refuse(owner, from->id, why.text);
+}
+
+static void take_drive_request(struct owner *owner, const struct member *from)
+{
+    if (custody_grant(owner->room, from->id).drive ||
+        (id_equal(from->id, owner->last_asker) &&
+         clock_now() - owner->last_asked < DRIVE_REQUEST_GAP_MS))
+        return;
+    owner->last_asker = from->id;
+    owner->last_asked = clock_now();
+    room_report(owner->room, &(struct report){REPORT_DRIVE_REQUEST, .who = from->name});
+}
+
+static void on_frame(void *context, const struct member *from, const struct frame *frame)
+{
+    if (frame->kind == FRAME_KEYS)
+        take_keys(context, from, frame);
+    else if (frame->kind == FRAME_DRIVE_REQUEST)
+        take_drive_request(context, from);
+}
+
+static const struct room_hooks hooks = {.frame = on_frame};
+
+struct owner *owner_new(struct event_base *base, struct room *room, struct term_size size)
+{
+    struct owner *owner = xcalloc(1, sizeof *owner);
+
+    *owner = (struct owner){base, room, size};
+    room_attach(room, &hooks, owner);
+    return owner;
+}
+
+void owner_free(struct owner *owner)
+{
+    if (!owner)
+        return;
+    if (owner->machine)
+        machine_stop(owner->machine, NULL, NULL);
+    caster_free(owner->caster);
+    room_detach(owner->room, &hooks, owner);
+    free(owner);
+}
+
+enum err owner_start(struct owner *owner, const struct engine *engine,
+                     const struct machine_options *options, struct why *why)
+{
+    static const struct machine_events events = {
+        on_progress, on_warning, on_ready, on_failed, on_shell_output, on_shell_exited,
+    };
+
+    if (owner->stopping)
+        return fail_with(why, ERR_INCOMPLETE,
+                         "your last sandbox is still stopping; try again soon");
+    enum err err = custody_may_claim(owner->room, why);
+    if (!err)
+        err = machine_start(owner->base, engine, options, &events, owner, &owner->machine, why);
+    if (err)
+        return err;
+    if (!engine->isolates)
+        room_notice(owner->room,
+                    "warning: %s is not a sandbox. This shell is your own account on this machine: "
+                    "everyone sees it, and anyone you /grant can do all that you can. Ctrl-X or "
+                    "/panic revokes everyone",
+                    engine->name);
+    owner->sandbox = id_random();
+    custody_claim(owner->room, owner->sandbox, engine->name, engine->isolates);
+    return ERR_OK;
+}
+
+static void on_stopped(void *context)
+{
+    struct owner *owner = context;
+
+    owner->stopping = false;
+    custody_set_phase(owner->room, SANDBOX_STOPPED);
+}
+
+void owner_stop(struct owner *owner)
+{
+    struct machine *machine = owner->machine;
+
+    if (!machine)
+        return;
+    owner->machine = NULL;
+    owner->has_shell = false;
+    owner->stopping = true;
+    custody_revoke_all(owner->room);
+    caster_free(owner->caster);
+    owner->caster = NULL;
+    machine_stop(machine, on_stopped, owner);
+}
+
+bool owner_is_idle(const struct owner *owner)
+{
+    return !owner->machine && !owner->stopping;
+}
+
+struct machine *owner_machine(const struct owner *owner)
+{
+    return owner->machine;
+}
+
+const struct term *owner_term(const struct owner *owner)
+{
+    return owner->caster ? caster_term(owner->caster) : NULL;
+}
+
+void owner_resize(struct owner *owner, struct term_size size)
+{
+    size.cols = MAX(TERM_COLS_MIN, MIN(size.cols, TERM_COLS_MAX));
+    size.rows = MAX(TERM_ROWS_MIN, MIN(size.rows, TERM_ROWS_MAX));
+    if (size.cols == owner->size.cols && size.rows == owner->size.rows)
+        return;
+    owner->size = size;
+    if (!owner->caster)
+        return;
+    caster_resize(owner->caster, size);
+    machine_shell_resize(owner->machine, (unsigned)size.cols, (unsigned)size.rows);
+}
+
+bool owner_has_shell(const struct owner *owner)
+{
+    return owner->has_shell;
+}
+
+enum err owner_open_shell(struct owner *owner, struct why *why)
+{
+    if (!owner->caster)
+        return fail_with(why, ERR_MISSING, "you have no sandbox that is ready; /sbx starts one");
+    if (owner->has_shell)
+        return fail_with(why, ERR_DENIED, "the shell is still running");
+    enum err err = machine_shell_open(owner->machine, (unsigned)owner->size.cols,
+                                      (unsigned)owner->size.rows, why);
+    owner->has_shell = !err;
+    return err;
+}
+
+enum err owner_type(struct owner *owner, struct span keys, struct why *why)
+{
+    if (!owner->has_shell)
+        return fail_with(why, ERR_MISSING,
+                         "there is no shell; its owner can start one with /sbx shell");
+    if (machine_shell_write(owner->machine, keys))
+        return fail_with(why, ERR_LIMIT,
+                         "the shell is not reading its input; those keys were dropped");
+    return ERR_OK;
+}
+
+void owner_refuse(struct owner *owner, struct id member, const char *reason)
+{
+    room_send(owner->room, member, (struct frame){FRAME_REFUSAL, .bytes = span_text(reason)}, NULL);
+}

@@ -1,0 +1,35 @@
+/* owner.h: running the room's sandbox on this machine: its lifetime, its shell, and the keys of
+ * those who may drive. Every member has one, idle until it summons a sandbox. */
+#pragma once
+#include "room/room.h"
+#include "sandbox/engine/machine.h"
+#include "term/term.h"
+
+struct owner;
+
+struct owner *owner_new(struct event_base *base, struct room *room, struct term_size size);
+/* Stop it first, and wait until it is idle. */
+void owner_free(struct owner *owner);
+
+enum err owner_start(struct owner *owner, const struct engine *engine,
+                     const struct machine_options *options, struct why *why);
+/* The room's `sandbox_changed` hooks run first, while the machine and its channels still exist,
+ * and with owner_machine already NULL. The room hears "stopped" once everything is gone. */
+void owner_stop(struct owner *owner);
+/* Whether there is no machine, not even one that is still stopping. */
+bool owner_is_idle(const struct owner *owner);
+
+/* The machine, from owner_start until owner_stop; otherwise NULL. */
+struct machine *owner_machine(const struct owner *owner);
+/* The shared screen, once the machine is ready; otherwise NULL. */
+const struct term *owner_term(const struct owner *owner);
+void owner_resize(struct owner *owner, struct term_size size);
+
+bool owner_has_shell(const struct owner *owner);
+/* Another shell in the same sandbox, after the last one exited. */
+enum err owner_open_shell(struct owner *owner, struct why *why);
+/* Types into the shell. The caller has checked the authority. */
+enum err owner_type(struct owner *owner, struct span keys, struct why *why);
+
+/* Tells a member, perhaps this one, why the owner did not do what they asked. */
+void owner_refuse(struct owner *owner, struct id member, const char *reason);

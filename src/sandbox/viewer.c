@@ -1,0 +1,165 @@
+#include "sandbox/viewer.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "room/custody.h"
+
+#define ASK_AGAIN_MS 3000
+
+struct viewer {
+    struct room *room;
+    struct id sandbox;
+    struct term *term;
+    int64_t number;
+    bool in_step;
+    struct event *ask_timer; /* pending while a request is out */
+};
+
+static const struct sandbox_status *watched(const struct viewer *viewer)
+{
+    const struct sandbox_status *status = custody_sandbox(viewer->room);
+
+    return status && status->phase == SANDBOX_READY && !custody_is_ours(viewer->room) ? status
+                                                                                      : NULL;
+}
+
+static void ask(struct viewer *viewer)
+{
+    const struct sandbox_status *status = watched(viewer);
+
+    if (!status || viewer->in_step || evtimer_pending(viewer->ask_timer, NULL))
+        return;
+    struct frame request = {FRAME_SCREEN_REQUEST, json_pack("{sb}", "fresh", !viewer->term)};
+    if (!room_send(viewer->room, status->owner, request, NULL))
+        timer_start(viewer->ask_timer, ASK_AGAIN_MS);
+}
+
+static void start_over(struct viewer *viewer)
+{
+    viewer->in_step = false;
+    evtimer_del(viewer->ask_timer);
+    ask(viewer);
+}
+
+static void on_ask_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    ask(context);
+}
+
+static int dimension(const struct frame *frame, const char *name, int most)
+{
+    return (int)MAX(1, MIN(frame_number(frame, name, 1), most));
+}
+
+static void draw(struct viewer *viewer, const struct frame *frame)
+{
+    int cols = dimension(frame, "cols", TERM_COLS_MAX);
+    int rows = dimension(frame, "rows", TERM_ROWS_MAX);
+
+    if (!viewer->term)
+        viewer->term = term_new(cols, rows, TERM_SCROLLBACK_DEFAULT);
+    struct term_size size = term_size(viewer->term);
+    if (size.cols != cols || size.rows != rows)
+        term_resize(viewer->term, cols, rows);
+    term_feed(viewer->term, frame->bytes);
+    viewer->number = frame_number(frame, "number", 0);
+    room_report(viewer->room, &(struct report){REPORT_PAINT});
+}
+
+static void on_frame(void *context, const struct member *from UNUSED, const struct frame *frame)
+{
+    struct viewer *viewer = context;
+    const char *follows = frame->kind == FRAME_PAINT ? "base" : "number";
+    struct id sandbox;
+
+    if (frame->kind == FRAME_REFUSAL)
+        room_error(viewer->room, "%.*s", (int)MIN(frame->bytes.len, sizeof(struct why)),
+                   frame->bytes.len ? (const char *)frame->bytes.data : "");
+    if ((frame->kind != FRAME_PAINT && frame->kind != FRAME_BEAT && frame->kind != FRAME_SCREEN) ||
+        !watched(viewer) || !frame_id(frame, "sandbox", &sandbox) ||
+        !id_equal(sandbox, viewer->sandbox))
+        return;
+
+    if (frame->kind == FRAME_SCREEN) {
+        viewer->in_step = true;
+        evtimer_del(viewer->ask_timer);
+    } else if (frame_number(frame, follows, -1) != viewer->number) {
+        viewer->in_step = false;
+    }
+    if (!viewer->in_step)
+        ask(viewer);
+    else if (frame->kind != FRAME_BEAT)
+        draw(viewer, frame);
+}
+
+static void on_sandbox_changed(void *context)
+{
+    struct viewer *viewer = context;
+    const struct sandbox_status *status = watched(viewer);
+
+    if (status && id_equal(status->id, viewer->sandbox)) {
+        ask(viewer);
+        return;
+    }
+    viewer->sandbox = status ? status->id : (struct id){0};
+    term_free(viewer->term);
+    viewer->term = NULL;
+    start_over(viewer);
+}
+
+static void on_link_lost(void *context, const struct member *member)
+{
+    struct viewer *viewer = context;
+    const struct sandbox_status *status = watched(viewer);
+
+    if (status && id_equal(member->id, status->owner) && !viewer->in_step)
+        start_over(viewer);
+}
+
+static void on_connection(void *context, bool up)
+{
+    if (up)
+        start_over(context);
+}
+
+static const struct room_hooks hooks = {
+    .frame = on_frame,
+    .arrived = on_link_lost,
+    .link_lost = on_link_lost,
+    .connection = on_connection,
+    .sandbox_changed = on_sandbox_changed,
+};
+
+struct viewer *viewer_new(struct event_base *base, struct room *room)
+{
+    struct viewer *viewer = xcalloc(1, sizeof *viewer);
+
+    viewer->room = room;
+    viewer->ask_timer = evtimer_new(base, on_ask_timer, viewer);
+    room_attach(room, &hooks, viewer);
+    return viewer;
+}
+
+void viewer_free(struct viewer *viewer)
+{
+    if (!viewer)
+        return;
+    room_detach(viewer->room, &hooks, viewer);
+    event_free(viewer->ask_timer);
+    term_free(viewer->term);
+    free(viewer);
+}
+
+const struct term *viewer_term(const struct viewer *viewer)
+{
+    return viewer->term;
+}
+
+bool viewer_is_catching_up(const struct viewer *viewer)
+{
+    return watched(viewer) && !viewer->in_step && room_is_connected(viewer->room) &&
+           !custody_is_away(viewer->room);
+}

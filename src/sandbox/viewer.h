@@ -1,0 +1,15 @@
+/* viewer.h: a member's copy of someone else's shared screen, kept exact by paint. */
+#pragma once
+#include "room/room.h"
+#include "term/term.h"
+
+struct event_base;
+struct viewer;
+
+struct viewer *viewer_new(struct event_base *base, struct room *room);
+void viewer_free(struct viewer *viewer);
+
+/* NULL until the first screen arrives. It lasts until control returns to the loop. */
+const struct term *viewer_term(const struct viewer *viewer);
+/* Whether it waits for a screen from an owner who is there to send one. */
+bool viewer_is_catching_up(const struct viewer *viewer);
