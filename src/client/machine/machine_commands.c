@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "client/commands.h"
 #include "room/custody.h"
+#include "sandbox/engine/settings.h"
 #include "sandbox/owner.h"
 
 static enum err start(struct client *client, const char *args, struct why *why)
@@ -33,6 +34,7 @@ static enum err shell(struct client *client, const char *args UNUSED, struct why
 
 const struct feature machine_feature = {
     .area = "sandbox",
+    .config = &sandbox_config,
     .commands =
         (const struct command[]){
             {"sbx",
