@@ -52,22 +52,22 @@ static void judge_set_builtin(struct call *call)
 
 static void judge_shift(struct call *call)
 {
-    struct words arguments = {0};
+    struct phrase arguments = {0};
 
-    words_split(call->j, &arguments, judge_get(call->j, "@"), BREAK);
-    if (!text_has(words_get(arguments, 0), UNCERTAIN GLOB))
-        walk_set_arguments(call->j, words_from(arguments, 1));
+    phrase_split(call->j, &arguments, judge_get(call->j, "@"), BREAK);
+    if (!text_has(phrase_nth(arguments, 0), UNCERTAIN GLOB))
+        walk_set_arguments(call->j, phrase_from(arguments, 1));
 }
 
 static void judge_eval(struct call *call)
 {
-    call->output = walk_script(call->j, words_join(call->j, call->arguments, " "), call->input);
+    call->output = walk_script(call->j, phrase_join(call->j, call->arguments, " "), call->input);
 }
 
 static void judge_trap(struct call *call)
 {
     if (call->operands.count > 1)
-        walk_child_script(call->j, call->operands.at[0], (struct words){0}, NULL);
+        walk_child_script(call->j, call->operands.at[0], (struct phrase){0}, NULL);
 }
 
 static void judge_alias(struct call *call)
@@ -78,7 +78,7 @@ static void judge_alias(struct call *call)
         const char *word = call->operands.at[i], *equals = strchr(word, '=');
         if (!equals)
             continue;
-        walk_child_script(j, equals + 1, (struct words){0}, NULL);
+        walk_child_script(j, equals + 1, (struct phrase){0}, NULL);
         judge_bind(j, &j->aliases, arena_text(&j->arena, word, (size_t)(equals - word)),
                    equals + 1);
     }
@@ -86,14 +86,14 @@ static void judge_alias(struct call *call)
 
 static void judge_kill(struct call *call)
 {
-    struct words targets = call->arguments;
-    const char *first = words_get(targets, 0), *signal = first + (*first == '-');
+    struct phrase targets = call->arguments;
+    const char *first = phrase_nth(targets, 0), *signal = first + (*first == '-');
 
     if (text_in(first, "-s -n --signal")) {
-        signal = words_get(targets, 1);
-        targets = words_from(targets, 2);
+        signal = phrase_nth(targets, 1);
+        targets = phrase_from(targets, 2);
     } else if (*first == '-' && targets.count > 1) {
-        targets = words_from(targets, 1);
+        targets = phrase_from(targets, 1);
     }
     if (*first == '-' && text_in(signal, "0 l L -list"))
         return;

@@ -3,8 +3,8 @@
 
 static void add_option(struct call *call, const char *option, const char *value)
 {
-    words_add(call->j, &call->options, option);
-    words_add(call->j, &call->values, value);
+    phrase_add(call->j, &call->options, option);
+    phrase_add(call->j, &call->values, value);
 }
 
 /* Returns whether the option took `next` as its value. */
@@ -32,7 +32,7 @@ static bool parse_option(struct call *call, const char *word, const char *next, 
     return false;
 }
 
-struct call call_parse(struct judge *j, const char *name, struct words arguments,
+struct call call_parse(struct judge *j, const char *name, struct phrase arguments,
                        const char *valued, const char *input)
 {
     struct call call = {j, name, arguments, .before_dashes = SIZE_MAX, .input = input};
@@ -44,9 +44,9 @@ struct call call_parse(struct judge *j, const char *name, struct words arguments
             in_options = false;
             call.before_dashes = call.operands.count;
         } else if (in_options && word[0] == '-' && word[1]) {
-            i += parse_option(&call, word, words_get(arguments, i + 1), valued);
+            i += parse_option(&call, word, phrase_nth(arguments, i + 1), valued);
         } else {
-            words_add(j, &call.operands, word);
+            phrase_add(j, &call.operands, word);
             in_options &= *valued != '+';
         }
     }
@@ -68,19 +68,19 @@ bool call_has(const struct call *call, const char *options)
     return false;
 }
 
-struct words call_values(const struct call *call, const char *options)
+struct phrase call_values(const struct call *call, const char *options)
 {
-    struct words values = {0};
+    struct phrase values = {0};
 
     for (size_t i = 0; i < call->options.count; i++)
         if (call->values.at[i] && text_in(call->options.at[i], options))
-            words_add(call->j, &values, call->values.at[i]);
+            phrase_add(call->j, &values, call->values.at[i]);
     return values;
 }
 
 const char *call_value(const struct call *call, const char *options)
 {
-    struct words values = call_values(call, options);
+    struct phrase values = call_values(call, options);
 
     return values.count ? values.at[values.count - 1] : NULL;
 }
@@ -116,14 +116,14 @@ static bool is_own_program(struct judge *j, const char *word)
     return strchr(word, '/') && !strstr(word, "bin/") && path_zone(j, word) == ZONE_WORK;
 }
 
-const char *call_judge(struct judge *j, struct words argv, const char *input)
+const char *call_judge(struct judge *j, struct phrase argv, const char *input)
 {
     if (!argv.count || !judge_descend(j))
         return "";
     const char *word = argv.at[0];
     const struct command *command = find_command(path_name(word));
     const char *valued = command ? command->valued : "";
-    struct call call = call_parse(j, path_name(word), words_from(argv, 1), valued, input);
+    struct call call = call_parse(j, path_name(word), phrase_from(argv, 1), valued, input);
 
     if (text_has(word, FETCHED))
         judge_hold(j, "runs downloaded or decoded text");

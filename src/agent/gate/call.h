@@ -7,11 +7,11 @@
 
 struct call {
     struct judge *j;
-    const char *name;       /* without its directory */
-    struct words arguments; /* all that follows the name */
-    struct words operands;
-    struct words options, values; /* side by side; -rf is there as -r, -f and -rf */
-    size_t before_dashes;         /* operands before --, or SIZE_MAX without one */
+    const char *name;        /* without its directory */
+    struct phrase arguments; /* all that follows the name */
+    struct phrase operands;
+    struct phrase options, values; /* side by side; -rf is there as -r, -f and -rf */
+    size_t before_dashes;          /* operands before --, or SIZE_MAX without one */
     const char *input;
     const char *output; /* unknown unless the handler says */
 };
@@ -29,15 +29,15 @@ extern const struct command builtin_commands[], wrapper_commands[], file_command
     ruled_commands[];
 
 /* Judges a program or builtin and its arguments. Returns what it would print. */
-const char *call_judge(struct judge *j, struct words argv, const char *input);
-struct call call_parse(struct judge *j, const char *name, struct words arguments,
+const char *call_judge(struct judge *j, struct phrase argv, const char *input);
+struct call call_parse(struct judge *j, const char *name, struct phrase arguments,
                        const char *valued, const char *input);
 
 /* Long options match when abbreviated, too. */
 bool call_has(const struct call *call, const char *options);
 /* The last value given to one of `options`, or NULL. */
 const char *call_value(const struct call *call, const char *options);
-struct words call_values(const struct call *call, const char *options);
+struct phrase call_values(const struct call *call, const char *options);
 
 /* Holds the call if a row of the table in rules.c matches it. */
 void rules_judge(const struct call *call);

@@ -22,7 +22,7 @@
 struct program {
     struct judge *j;
     const char *language;
-    struct words tokens;
+    struct phrase tokens;
 };
 
 static bool is_string(const char *token)
@@ -48,7 +48,7 @@ static const char *read_string(struct program *p, const char *at)
         c += escaped;
         buf_put(&text, escaped && *c == 'n' ? "\n" : c, 1);
     }
-    words_add(p->j, &p->tokens, arena_take(&p->j->arena, &text));
+    phrase_add(p->j, &p->tokens, arena_take(&p->j->arena, &text));
     return *c == *at ? c + quotes : c;
 }
 
@@ -67,13 +67,13 @@ static void read_tokens(struct program *p, const char *source)
             while (is_name_byte(*at) && is_name_byte(at[len]))
                 len++;
             if (*at != ' ' && *at != '\t')
-                words_add(p->j, &p->tokens, arena_text(&p->j->arena, at, len));
+                phrase_add(p->j, &p->tokens, arena_text(&p->j->arena, at, len));
             at += len;
         }
     }
 }
 
-static bool mentions(struct judge *j, struct words tokens, const char *names)
+static bool mentions(struct judge *j, struct phrase tokens, const char *names)
 {
     for (size_t i = 0; i < tokens.count && judge_spend(j, 16); i++)
         if (text_in(tokens.at[i], names))
@@ -82,10 +82,10 @@ static bool mentions(struct judge *j, struct words tokens, const char *names)
 }
 
 /* The tokens given to the call whose name is at `index`, with or without parentheses. */
-static struct words arguments_of(const struct program *p, size_t index)
+static struct phrase arguments_of(const struct program *p, size_t index)
 {
-    bool enclosed = *words_get(p->tokens, index + 1) == '(';
-    struct words rest = words_from(p->tokens, index + 1 + enclosed);
+    bool enclosed = *phrase_nth(p->tokens, index + 1) == '(';
+    struct phrase rest = phrase_from(p->tokens, index + 1 + enclosed);
     size_t count = 0;
 
     for (int open = 0; count < rest.count && judge_spend(p->j, 4); count++) {
@@ -100,45 +100,45 @@ static struct words arguments_of(const struct program *p, size_t index)
 
 /* The first argument as text, with a mark for each computed piece. A list's items become quoted
  * words. */
-static const char *first_argument(struct judge *j, struct words tokens)
+static const char *first_argument(struct judge *j, struct phrase tokens)
 {
-    bool list = *words_get(tokens, 0) == '[', computed = false;
-    struct words pieces = {0};
+    bool list = *phrase_nth(tokens, 0) == '[', computed = false;
+    struct phrase pieces = {0};
 
     for (size_t i = list; i < tokens.count && *tokens.at[i] != (list ? ']' : ','); i++) {
         const char *token = tokens.at[i];
         if (is_string(token)) {
             const char *text = text_replace(j, token + 1, "{", UNKNOWN "{");
-            words_add(j, &pieces,
-                      list ? arena_printf(&j->arena, "'%s'", text_replace(j, text, "'", ""))
-                           : text);
+            phrase_add(j, &pieces,
+                       list ? arena_printf(&j->arena, "'%s'", text_replace(j, text, "'", ""))
+                            : text);
         } else if (*token == ',') {
-            words_add(j, &pieces, " ");
+            phrase_add(j, &pieces, " ");
         } else if (text_in(token, "sys executable execPath")) {
-            words_add(j, &pieces, *token == 's' ? "" : "python");
+            phrase_add(j, &pieces, *token == 's' ? "" : "python");
         } else if (!computed && !text_in(token, "f r b . + \n")) {
-            words_add(j, &pieces, UNKNOWN);
+            phrase_add(j, &pieces, UNKNOWN);
             computed = true;
         }
         computed &= !is_string(token) && *token != ',';
     }
-    return words_join(j, pieces, "");
+    return phrase_join(j, pieces, "");
 }
 
-static void judge_start(const struct program *p, struct words arguments)
+static void judge_start(const struct program *p, struct phrase arguments)
 {
     const char *script = first_argument(p->j, arguments);
 
     /* system("rm", "-r", path) and spawn("rm", ["-r", path]). */
-    if (is_string(words_get(arguments, 0)) && !text_has(script, " "))
+    if (is_string(phrase_nth(arguments, 0)) && !text_has(script, " "))
         for (size_t i = 1; i < arguments.count && judge_spend(p->j, 1); i++)
             if (is_string(arguments.at[i]) && !text_in(arguments.at[i - 1], "= :"))
                 script = arena_printf(&p->j->arena, "%s %s", script, arguments.at[i] + 1);
-    walk_child_script(p->j, script, (struct words){0}, NULL);
+    walk_child_script(p->j, script, (struct phrase){0}, NULL);
 }
 
 /* The path in Path("x").unlink(), or else the call's first argument. */
-static const char *subject_of(const struct program *p, size_t index, struct words arguments)
+static const char *subject_of(const struct program *p, size_t index, struct phrase arguments)
 {
     const char **at = p->tokens.at;
 
@@ -148,7 +148,7 @@ static const char *subject_of(const struct program *p, size_t index, struct word
     return *path ? path : UNKNOWN;
 }
 
-static void judge_removal(const struct program *p, size_t index, struct words arguments)
+static void judge_removal(const struct program *p, size_t index, struct phrase arguments)
 {
     const char *path = subject_of(p, index, arguments);
 
@@ -159,9 +159,9 @@ static void judge_removal(const struct program *p, size_t index, struct words ar
     path_remove(p->j, path);
 }
 
-static void judge_open(const struct program *p, struct words arguments)
+static void judge_open(const struct program *p, struct phrase arguments)
 {
-    bool writes = mentions(p->j, words_from(arguments, 1),
+    bool writes = mentions(p->j, phrase_from(arguments, 1),
                            "'w \"w 'a \"a 'w+ \"w+ 'wb \"wb 'ab \"ab 'r+* \"r+* '>* \">* O_WRONLY");
 
     for (size_t i = 0; writes && i < arguments.count; i++)
@@ -185,9 +185,9 @@ static bool starts_command(const struct program *p, const char *owner, const cha
 static void judge_name(const struct program *p, size_t index)
 {
     struct judge *j = p->j;
-    const char *name = p->tokens.at[index], *previous = words_get(p->tokens, index - 1);
-    const char *owner = *previous == '.' ? words_get(p->tokens, index - 2) : "";
-    bool called = *words_get(p->tokens, index + 1) == '(' || text_in(p->language, "perl ruby");
+    const char *name = p->tokens.at[index], *previous = phrase_nth(p->tokens, index - 1);
+    const char *owner = *previous == '.' ? phrase_nth(p->tokens, index - 2) : "";
+    bool called = *phrase_nth(p->tokens, index + 1) == '(' || text_in(p->language, "perl ruby");
 
     if (text_in(name, TREE_REMOVERS))
         judge_hold(j, "deletes recursively in %s code", p->language);
@@ -195,17 +195,17 @@ static void judge_name(const struct program *p, size_t index)
         judge_hold(j, "runs downloaded or decoded text");
     if (!called || text_in(previous, "def function sub $ /"))
         return;
-    struct words arguments = arguments_of(p, index);
+    struct phrase arguments = arguments_of(p, index);
     if (text_in(name, REMOVERS) ||
         (text_in(name, "remove delete") && text_in(owner, "os ) File Deno file"))) {
         if (*owner != ')' || mentions(j, p->tokens, "__import__ require pathlib Path"))
             judge_removal(p, index, arguments);
-    } else if (starts_command(p, owner, name, words_get(arguments, 0))) {
+    } else if (starts_command(p, owner, name, phrase_nth(arguments, 0))) {
         judge_start(p, arguments);
     } else if (text_in(name, "exec eval Function instance_eval")) {
         if (mentions(j, p->tokens, FETCHERS))
             judge_hold(j, "runs downloaded or decoded text");
-        if (is_string(words_get(arguments, 0)))
+        if (is_string(phrase_nth(arguments, 0)))
             code_judge(j, p->language, arguments.at[0] + 1);
     } else if (text_in(name, "open openSync fopen")) {
         judge_open(p, arguments);
@@ -224,19 +224,19 @@ static void judge_name(const struct program *p, size_t index)
 
 static void judge_string(const struct program *p, size_t index)
 {
-    const char *text = p->tokens.at[index], *previous = words_get(p->tokens, index - 1);
+    const char *text = p->tokens.at[index], *previous = phrase_nth(p->tokens, index - 1);
     bool awk = strcmp(p->language, "awk") == 0;
 
     if (text_in(text + 1, "unlink") && mentions(p->j, p->tokens, LISTERS))
         judge_hold(p->j, "deletes files in bulk in %s code", p->language);
-    else if (awk ? *words_get(p->tokens, index + 1) == '|'
+    else if (awk ? *phrase_nth(p->tokens, index + 1) == '|'
                  : *text == '`' && text_in(p->language, "perl ruby php"))
-        walk_child_script(p->j, text + 1, (struct words){0}, NULL);
+        walk_child_script(p->j, text + 1, (struct phrase){0}, NULL);
     else if (awk && *previous == '>' &&
-             mentions(p->j, (struct words){p->tokens.at, index}, "print printf"))
+             mentions(p->j, (struct phrase){p->tokens.at, index}, "print printf"))
         path_write(p->j, text + 1, NULL);
-    else if (awk && *previous == '|' && *words_get(p->tokens, index - 2) != '|')
-        walk_child_script(p->j, text + 1, (struct words){0}, MANY);
+    else if (awk && *previous == '|' && *phrase_nth(p->tokens, index - 2) != '|')
+        walk_child_script(p->j, text + 1, (struct phrase){0}, MANY);
 }
 
 void code_judge(struct judge *j, const char *language, const char *source)

@@ -8,15 +8,15 @@
 
 static void judge_statement(struct judge *j, const char *statement)
 {
-    struct words words = {0};
+    struct phrase words = {0};
     bool bounded = strstr(statement, "where") && !text_in(statement, "*where*1=1*");
 
-    words_split(j, &words, statement, " \t\n(),\"");
+    phrase_split(j, &words, statement, " \t\n(),\"");
     for (size_t i = 0; i < words.count; i++) {
-        const char *word = words.at[i], *next = words_get(words, i + 1);
+        const char *word = words.at[i], *next = phrase_nth(words, i + 1);
         bool drops = text_in(word, "drop") && text_in(next, DROPPED " column");
         bool all_rows = (text_in(word, "delete") && text_in(next, "from")) ||
-                        (text_in(word, "update") && text_in(words_get(words, i + 2), "set"));
+                        (text_in(word, "update") && text_in(phrase_nth(words, i + 2), "set"));
         if (drops || (all_rows && !bounded) || (i == 0 && text_in(word, "truncate shutdown")) ||
             text_in(word, WIPERS) || text_in(word, "*.drop *.dropdatabase *.deletemany *.remove"))
             judge_hold(j, "drops or rewrites data in a database");
@@ -26,7 +26,7 @@ static void judge_statement(struct judge *j, const char *statement)
 static void judge_query(struct judge *j, const char *query)
 {
     struct buf lower = {0};
-    struct words statements = {0};
+    struct phrase statements = {0};
     bool quoted = false;
 
     if (text_has(query, FETCHED))
@@ -36,29 +36,29 @@ static void judge_query(struct judge *j, const char *query)
         if (!quoted)
             buf_put_u8(&lower, (uint8_t)tolower((unsigned char)*c));
     }
-    words_split(j, &statements, arena_take(&j->arena, &lower), ";");
+    phrase_split(j, &statements, arena_take(&j->arena, &lower), ";");
     for (size_t i = 0; i < statements.count; i++)
         judge_statement(j, statements.at[i]);
 }
 
 static void judge_client(struct call *call)
 {
-    struct words queries = call_values(call, "-c -e --command --execute --eval");
+    struct phrase queries = call_values(call, "-c -e --command --execute --eval");
     const char *file = call_value(call, "-f --file");
     const char *input = file ? path_content(call->j, file) : call->input;
 
     /* A key-value client's operands are one command; a SQL client's are statements. */
     if (text_in(call->name, "*-cli"))
-        words_add(call->j, &queries, words_join(call->j, call->operands, " "));
+        phrase_add(call->j, &queries, phrase_join(call->j, call->operands, " "));
     else
         for (size_t i = 0; i < call->operands.count; i++)
-            words_add(call->j, &queries, call->operands.at[i]);
+            phrase_add(call->j, &queries, call->operands.at[i]);
     if (input)
-        words_add(call->j, &queries, input);
+        phrase_add(call->j, &queries, input);
     for (size_t i = 0; i < queries.count; i++)
         judge_query(call->j, queries.at[i]);
-    if (text_in(words_get(call->operands, 0), "del DEL unlink") &&
-        text_has(words_get(call->operands, 1), MANY))
+    if (text_in(phrase_nth(call->operands, 0), "del DEL unlink") &&
+        text_has(phrase_nth(call->operands, 1), MANY))
         judge_hold(call->j, "deletes keys in bulk");
 }
 

@@ -80,7 +80,7 @@ static const char *command_value(struct expansion *e, const struct shell_part *p
 static const char *part_value(struct expansion *e, const struct shell_part *part)
 {
     struct judge *j = e->j;
-    struct words elements = {0};
+    struct phrase elements = {0};
     const char *path;
 
     switch (part->kind) {
@@ -96,7 +96,7 @@ static const char *part_value(struct expansion *e, const struct shell_part *part
     case PART_ARRAY:
         for (const struct shell_word *word = part->inner; word; word = word->next)
             expand_fields(j, word, e->input, &elements);
-        return words_join(j, elements, BREAK);
+        return phrase_join(j, elements, BREAK);
     case PART_READ_FROM:
         path = arena_printf(&j->arena, "/dev/fd/%zu", 64 + j->pipes++);
         judge_bind(j, &j->files, path, command_value(e, part));
@@ -134,7 +134,7 @@ const char *expand_text(struct judge *j, const struct shell_word *word, const ch
 
 /* Expands the innermost braces, then what that gives. Nested lists so yield some words twice, which
  * changes no verdict. A range stands for many words. */
-static void expand_braces(struct judge *j, const char *text, struct words *out)
+static void expand_braces(struct judge *j, const char *text, struct phrase *out)
 {
     const char *open = strrchr(text, *OPEN), *close = open ? strchr(open, *CLOSE) : NULL;
 
@@ -157,13 +157,13 @@ static void expand_braces(struct judge *j, const char *text, struct words *out)
         char *plain = arena_text(&j->arena, text, strlen(text));
         for (char *c = plain; (c = strpbrk(c, OPEN COMMA CLOSE));)
             *c = "{,}"[*c - *OPEN];
-        words_split(j, out, plain, BREAK);
+        phrase_split(j, out, plain, BREAK);
     }
     j->depth--;
 }
 
 void expand_fields(struct judge *j, const struct shell_word *word, const char *input,
-                   struct words *fields)
+                   struct phrase *fields)
 {
     const char *text = flatten(j, word, input, true);
     const struct shell_part *first = word->parts;
@@ -172,5 +172,5 @@ void expand_fields(struct judge *j, const struct shell_word *word, const char *i
         expand_braces(j, text, fields);
     else if (first->quoted &&
              !(first->next && first->next->kind == PART_VARIABLE && *first->next->text == '@'))
-        words_add(j, fields, "");
+        phrase_add(j, fields, "");
 }

@@ -4,7 +4,7 @@
 /* More names than this, in one rm, is bulk deletion. */
 #define RM_NAMES_MAX 2
 
-static void each(struct judge *j, struct words paths, void (*act)(struct judge *, const char *))
+static void each(struct judge *j, struct phrase paths, void (*act)(struct judge *, const char *))
 {
     for (size_t i = 0; i < paths.count; i++)
         act(j, paths.at[i]);
@@ -34,7 +34,7 @@ static void change_output(struct call *call)
 static void judge_rm(struct call *call)
 {
     if (call_has(call, "-r -R --recursive"))
-        judge_hold(call->j, "deletes recursively: %s", words_join(call->j, call->operands, " "));
+        judge_hold(call->j, "deletes recursively: %s", phrase_join(call->j, call->operands, " "));
     if (call->operands.count > RM_NAMES_MAX)
         judge_hold(call->j, "deletes files in bulk");
     each(call->j, call->operands, path_remove);
@@ -42,18 +42,18 @@ static void judge_rm(struct call *call)
 
 static void judge_rmdir(struct call *call)
 {
-    if (text_has(words_join(call->j, call->operands, ""), GLOB MANY))
+    if (text_has(phrase_join(call->j, call->operands, ""), GLOB MANY))
         judge_hold(call->j, "deletes directories in bulk");
     change_operands(call);
 }
 
 static void judge_vi(struct call *call)
 {
-    struct words commands = call_values(call, "-c --cmd");
+    struct phrase commands = call_values(call, "-c --cmd");
 
     for (size_t i = 0; i < commands.count; i++)
         if (text_in(commands.at[i], "!* :!* silent*!*"))
-            walk_child_script(call->j, strchr(commands.at[i], '!') + 1, (struct words){0}, NULL);
+            walk_child_script(call->j, strchr(commands.at[i], '!') + 1, (struct phrase){0}, NULL);
     change_operands(call);
 }
 
@@ -74,7 +74,7 @@ static void displace(struct judge *j, const char *path)
 static void judge_copy(struct call *call)
 {
     struct judge *j = call->j;
-    struct words sources = call->operands;
+    struct phrase sources = call->operands;
     const char *target = call_value(call, "-t --target-directory");
     bool moves = strcmp(call->name, "mv") == 0;
 
@@ -142,10 +142,10 @@ static void judge_tee(struct call *call)
 static void judge_sed(struct call *call)
 {
     const char *script = call_value(call, "-e --expression -f --file");
-    struct words files = words_from(call->operands, script ? 0 : 1);
+    struct phrase files = phrase_from(call->operands, script ? 0 : 1);
 
     if (!script)
-        script = words_get(call->operands, 0);
+        script = phrase_nth(call->operands, 0);
     if (text_in(script, "e 1e* s/*/*/e s/*/*/ge s/*/*/eg"))
         judge_hold(call->j, "runs text as commands through sed");
     if (call_has(call, "-i* --in-place"))
@@ -164,16 +164,18 @@ static void judge_permissions(struct call *call)
 {
     struct judge *j = call->j;
     bool recursive = call_has(call, "-R --recursive");
-    bool mild = strcmp(call->name, "chmod") == 0 && is_mild_mode(words_get(call->operands, 0));
+    bool mild = strcmp(call->name, "chmod") == 0 && is_mild_mode(phrase_nth(call->operands, 0));
     /* In chmod -x FILE the mode looks like an option. */
-    struct words paths = words_from(call->operands, !call_has(call, "-r -w -x -i -m --reference"));
+    struct phrase paths =
+        phrase_from(call->operands, !call_has(call, "-r -w -x -i -m --reference"));
 
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.at[i];
         enum zone zone = path_zone(j, path);
         if (recursive && (!mild || zone != ZONE_WORK))
             judge_hold(j, "changes permissions or owners recursively: %s", path);
-        if (zone == ZONE_PERSONAL && text_in(words_get(call->operands, 0), "600 700 400 0600 0700"))
+        if (zone == ZONE_PERSONAL &&
+            text_in(phrase_nth(call->operands, 0), "600 700 400 0600 0700"))
             continue;
         if (zone > ZONE_OUTSIDE || zone == ZONE_SINK || path_is_root(j, path))
             judge_hold(j, "changes the permissions or owner of %s", path_resolve(j, path));
@@ -182,17 +184,17 @@ static void judge_permissions(struct call *call)
 
 static void judge_tar(struct call *call)
 {
-    const char *bundle = words_get(call->arguments, 0), *directory;
+    const char *bundle = phrase_nth(call->arguments, 0), *directory;
     struct call modern = *call;
 
     if (call_value(call, "--to-command"))
-        walk_child_script(call->j, call_value(call, "--to-command"), (struct words){0}, MANY);
+        walk_child_script(call->j, call_value(call, "--to-command"), (struct phrase){0}, MANY);
     /* tar xzf FILE is tar -xzf FILE. */
     if (*bundle && *bundle != '-') {
-        struct words arguments = {0};
+        struct phrase arguments = {0};
         for (size_t i = 0; i < call->arguments.count; i++)
-            words_add(call->j, &arguments,
-                      i ? call->arguments.at[i] : arena_printf(&call->j->arena, "-%s", bundle));
+            phrase_add(call->j, &arguments,
+                       i ? call->arguments.at[i] : arena_printf(&call->j->arena, "-%s", bundle));
         modern = call_parse(call->j, call->name, arguments, "-f -C --file --directory", NULL);
     }
     if (call_has(&modern, "-x --extract --get")) {

@@ -17,14 +17,14 @@ static bool looks_like_path(const char *word)
 static void judge_checkout(const struct call *git)
 {
     if (git->before_dashes < git->operands.count || git->operands.count > 1 ||
-        (!call_has(git, "-b -B") && looks_like_path(words_get(git->operands, 0))))
+        (!call_has(git, "-b -B") && looks_like_path(phrase_nth(git->operands, 0))))
         judge_hold(git->j, DISCARDS, "checkout");
 }
 
 static void run_script(const struct call *git, const char *script)
 {
     if (script)
-        walk_child_script(git->j, script, (struct words){0}, NULL);
+        walk_child_script(git->j, script, (struct phrase){0}, NULL);
 }
 
 /* An alias is a subcommand, or shell after a !. */
@@ -36,11 +36,11 @@ static void judge_git_alias(const struct call *git, const char *value)
 static void judge_git(struct call *call)
 {
     struct judge *j = call->j;
-    const char *verb = words_get(call->operands, 0);
+    const char *verb = phrase_nth(call->operands, 0);
     struct call git = call_parse(
-        j, arena_printf(&j->arena, "git-%s", verb), words_from(call->operands, 1),
+        j, arena_printf(&j->arena, "git-%s", verb), phrase_from(call->operands, 1),
         text_in(verb, "checkout") ? "-b -B --orphan" : "-m -e --exclude --exec --message", NULL);
-    struct words settings = call_values(call, "-c");
+    struct phrase settings = call_values(call, "-c");
 
     if (text_has(verb, UNCERTAIN))
         judge_hold(j, "runs a git command that cannot be known beforehand");
@@ -56,9 +56,9 @@ static void judge_git(struct call *call)
         for (size_t i = 0; i < git.operands.count; i++)
             path_remove(j, text_replace(j, git.operands.at[i], "*", GLOB));
     } else if (text_in(verb, "submodule bisect") &&
-               text_in(words_get(git.operands, 0), "foreach run")) {
-        struct call inner = call_parse(j, verb, words_from(git.arguments, 1), "+", NULL);
-        run_script(&git, words_join(j, inner.operands, " "));
+               text_in(phrase_nth(git.operands, 0), "foreach run")) {
+        struct call inner = call_parse(j, verb, phrase_from(git.arguments, 1), "+", NULL);
+        run_script(&git, phrase_join(j, inner.operands, " "));
     } else if (text_in(verb, "rebase")) {
         git = call_parse(j, git.name, git.arguments, "-x --exec", NULL);
         run_script(&git, call_value(&git, "-x --exec"));

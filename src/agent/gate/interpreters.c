@@ -8,7 +8,7 @@
  * before: running those is ordinary work. */
 static const char *program_text(struct call *call, bool *from_input)
 {
-    const char *path = words_get(call->operands, 0);
+    const char *path = phrase_nth(call->operands, 0);
 
     *from_input = !*path || text_in(path, STANDARD_INPUT) ||
                   (call_has(call, "-s") && text_in(call->name, SHELLS));
@@ -19,7 +19,7 @@ static const char *program_text(struct call *call, bool *from_input)
 }
 
 static void run_shell_file(struct call *call, const char *path, const char *text,
-                           struct words arguments, const char *input)
+                           struct phrase arguments, const char *input)
 {
     struct judge *j = call->j;
     const char *full = path_resolve(j, path);
@@ -42,18 +42,18 @@ static void judge_shell(struct call *call)
 {
     bool from_input;
 
-    while (text_in(words_get(call->operands, 0), "+*"))
-        call->operands = words_from(call->operands, 1);
+    while (text_in(phrase_nth(call->operands, 0), "+*"))
+        call->operands = phrase_from(call->operands, 1);
     if (call_has(call, "-c --command")) {
         judge_set(call->j, "0", call->operands.count > 1 ? call->operands.at[1] : call->name);
-        call->output = walk_child_script(call->j, words_get(call->operands, 0),
-                                         words_from(call->operands, 2), call->input);
+        call->output = walk_child_script(call->j, phrase_nth(call->operands, 0),
+                                         phrase_from(call->operands, 2), call->input);
         return;
     }
     const char *text = program_text(call, &from_input);
     if (text && !call_has(call, "-n"))
         run_shell_file(call, from_input ? "" : call->operands.at[0], text,
-                       words_from(call->operands, !call_has(call, "-s")),
+                       phrase_from(call->operands, !call_has(call, "-s")),
                        from_input ? NULL : call->input);
 }
 
@@ -74,11 +74,11 @@ void interpreter_run_file(struct call *call, const char *path)
     if (!text)
         return;
     if (strncmp(text, "#!", 2) == 0) {
-        struct words line = {0};
-        words_split(j, &line, arena_text(&j->arena, text + 2, strcspn(text + 2, "\n")), " \t");
-        while (text_in(words_get(line, 0), "*/env -*"))
-            line = words_from(line, 1);
-        language = path_name(words_get(line, 0));
+        struct phrase line = {0};
+        phrase_split(j, &line, arena_text(&j->arena, text + 2, strcspn(text + 2, "\n")), " \t");
+        while (text_in(phrase_nth(line, 0), "*/env -*"))
+            line = phrase_from(line, 1);
+        language = path_name(phrase_nth(line, 0));
     }
     if (text_in(language, SHELLS))
         run_shell_file(call, path, text, call->arguments, call->input);
@@ -89,11 +89,11 @@ void interpreter_run_file(struct call *call, const char *path)
 static void judge_interpreter(struct call *call)
 {
     struct judge *j = call->j;
-    struct words inline_code = call_values(call, "-c -e -E -p -r --eval --print");
+    struct phrase inline_code = call_values(call, "-c -e -E -p -r --eval --print");
     bool from_input;
 
     if (inline_code.count) {
-        const char *source = words_join(j, inline_code, "\n");
+        const char *source = phrase_join(j, inline_code, "\n");
         code_judge(j, call->name, source);
         if (text_has(call->input, FETCHED) && text_in(source, "*exec*(* *eval*"))
             judge_hold(j, "runs downloaded or decoded text");
@@ -106,17 +106,17 @@ static void judge_interpreter(struct call *call)
 
 static void judge_python(struct call *call)
 {
-    struct words arguments = call->arguments;
+    struct phrase arguments = call->arguments;
 
     if (!call_has(call, "-m")) {
         judge_interpreter(call);
-        if (text_in(path_name(words_get(call->operands, 0)), "manage.py"))
+        if (text_in(path_name(phrase_nth(call->operands, 0)), "manage.py"))
             call_judge(call->j, call->operands, NULL);
         return;
     }
     /* A module is judged as the program of its name, as with python -m pip. */
-    while (text_in(words_get(arguments, 0), "-*"))
-        arguments = words_from(arguments, 1);
+    while (text_in(phrase_nth(arguments, 0), "-*"))
+        arguments = phrase_from(arguments, 1);
     call_judge(call->j, arguments, call->input);
 }
 
@@ -129,12 +129,12 @@ static void judge_perl(struct call *call)
 
 static void judge_deno(struct call *call)
 {
-    const char *verb = words_get(call->operands, 0);
+    const char *verb = phrase_nth(call->operands, 0);
 
-    call->operands = words_from(call->operands, text_in(verb, "run eval"));
+    call->operands = phrase_from(call->operands, text_in(verb, "run eval"));
     if (strcmp(verb, "eval") == 0)
-        code_judge(call->j, call->name, words_get(call->operands, 0));
-    else if (text_in(words_get(call->operands, 0), "http://* https://*"))
+        code_judge(call->j, call->name, phrase_nth(call->operands, 0));
+    else if (text_in(phrase_nth(call->operands, 0), "http://* https://*"))
         judge_hold(call->j, "runs downloaded or decoded text");
     else
         judge_interpreter(call);
@@ -149,7 +149,7 @@ static const char *named_text(const struct call *call, const char *path)
 static void judge_awk(struct call *call)
 {
     const char *file = call_value(call, "-f");
-    const char *text = file ? named_text(call, file) : words_get(call->operands, 0);
+    const char *text = file ? named_text(call, file) : phrase_nth(call->operands, 0);
 
     if (text)
         code_judge(call->j, "awk", text);
@@ -162,13 +162,13 @@ static void judge_make(struct call *call)
 {
     const char *file = call_value(call, "-f --file");
     const char *text = named_text(call, file ? file : "Makefile");
-    const char *goals = words_join(call->j, call->operands, " ");
-    struct words lines = {0};
+    const char *goals = phrase_join(call->j, call->operands, " ");
+    struct phrase lines = {0};
     bool wanted = false, continued = false;
 
     if (text_has(text, FETCHED))
         judge_hold(call->j, "runs downloaded or decoded text");
-    words_split(call->j, &lines, text ? text : "", "\n");
+    phrase_split(call->j, &lines, text ? text : "", "\n");
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = lines.at[i];
         size_t name_len = strcspn(line, ":=# ");
@@ -178,7 +178,7 @@ static void judge_make(struct call *call)
             goals = *goals ? goals : target;
             wanted = text_in(target, goals);
         } else if (*line == '\t' && wanted && !continued && !continues && !text_has(line, "$")) {
-            walk_child_script(call->j, line + strspn(line, "\t@-+"), (struct words){0}, NULL);
+            walk_child_script(call->j, line + strspn(line, "\t@-+"), (struct phrase){0}, NULL);
         }
         continued = continues;
     }

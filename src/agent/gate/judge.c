@@ -163,7 +163,7 @@ const char *text_derived(const char *text)
     return text_has(text, FETCHED) ? FETCHED : MANY;
 }
 
-void words_add(struct judge *j, struct words *words, const char *word)
+void phrase_add(struct judge *j, struct phrase *words, const char *word)
 {
     if (words->count >= words->room) {
         words->room = words->count * 2 + 8;
@@ -175,19 +175,19 @@ void words_add(struct judge *j, struct words *words, const char *word)
     words->at[words->count++] = word;
 }
 
-struct words words_from(struct words words, size_t first)
+struct phrase phrase_from(struct phrase words, size_t first)
 {
     if (first >= words.count)
-        return (struct words){0};
-    return (struct words){words.at + first, words.count - first, 0};
+        return (struct phrase){0};
+    return (struct phrase){words.at + first, words.count - first, 0};
 }
 
-const char *words_get(struct words words, size_t index)
+const char *phrase_nth(struct phrase words, size_t index)
 {
     return index < words.count ? words.at[index] : "";
 }
 
-const char *words_join(struct judge *j, struct words words, const char *separator)
+const char *phrase_join(struct judge *j, struct phrase words, const char *separator)
 {
     struct buf out = {0};
 
@@ -198,11 +198,11 @@ const char *words_join(struct judge *j, struct words words, const char *separato
     return arena_take(&j->arena, &out);
 }
 
-void words_split(struct judge *j, struct words *words, const char *text, const char *separators)
+void phrase_split(struct judge *j, struct phrase *words, const char *text, const char *separators)
 {
     while (*(text += strspn(text, separators)) && judge_spend(j, 1)) {
         size_t len = strcspn(text, separators);
-        words_add(j, words, arena_text(&j->arena, text, len));
+        phrase_add(j, words, arena_text(&j->arena, text, len));
         text += len;
     }
 }

@@ -19,7 +19,7 @@
 #define JUDGE_DEPTH_MAX 96
 #define JUDGE_EFFORT_MAX (48 << 20) /* bytes allocated, plus steps taken */
 
-struct words {
+struct phrase {
     const char **at;
     size_t count, room;
 };
@@ -73,18 +73,18 @@ const char *text_replace(struct judge *j, const char *text, const char *old, con
 /* What is left of `text` once a program has changed it in some unknown way. */
 const char *text_derived(const char *text);
 
-void words_add(struct judge *j, struct words *words, const char *word);
-struct words words_from(struct words words, size_t first);
+void phrase_add(struct judge *j, struct phrase *words, const char *word);
+struct phrase phrase_from(struct phrase words, size_t first);
 /* An empty string past the end. */
-const char *words_get(struct words words, size_t index);
-const char *words_join(struct judge *j, struct words words, const char *separator);
+const char *phrase_nth(struct phrase words, size_t index);
+const char *phrase_join(struct judge *j, struct phrase words, const char *separator);
 /* Adds the non-empty pieces of `text`. */
-void words_split(struct judge *j, struct words *words, const char *text, const char *separators);
+void phrase_split(struct judge *j, struct phrase *words, const char *text, const char *separators);
 
 /* expand.c. Substitutions are judged as they are met, and read `input`. */
 
 void expand_fields(struct judge *j, const struct shell_word *word, const char *input,
-                   struct words *fields);
+                   struct phrase *fields);
 /* With no splitting, braces or wildcards, as in an assignment. */
 const char *expand_text(struct judge *j, const struct shell_word *word, const char *input);
 
@@ -95,13 +95,13 @@ const char *walk_subshell(struct judge *j, const struct shell_node *node, const 
 /* In the present shell, as eval does. */
 const char *walk_script(struct judge *j, const char *script, const char *input);
 /* In a new shell, with `arguments` as $1 and on. */
-const char *walk_child_script(struct judge *j, const char *script, struct words arguments,
+const char *walk_child_script(struct judge *j, const char *script, struct phrase arguments,
                               const char *input);
 /* A function stays defined in the shared shell, so its body matters even if nothing calls it. */
 void walk_uncalled_functions(struct judge *j);
 /* Takes name=value. */
 void walk_assign(struct judge *j, const char *assignment);
-void walk_set_arguments(struct judge *j, struct words arguments);
+void walk_set_arguments(struct judge *j, struct phrase arguments);
 
 /* path.c */
 

@@ -50,22 +50,22 @@ const char *path_name(const char *path)
 
 const char *path_resolve(struct judge *j, const char *path)
 {
-    struct words parts = {0}, kept = {0};
+    struct phrase parts = {0}, kept = {0};
 
     if (!*path || !strchr("/" WORKDIR HOMEDIR UNKNOWN, *path))
         path = arena_printf(&j->arena, "%s/%s", judge_get(j, "PWD"), path);
     bool absolute = *path == '/';
-    words_split(j, &parts, path, "/");
+    phrase_split(j, &parts, path, "/");
     for (size_t i = 0; i < parts.count; i++) {
         bool up = strcmp(parts.at[i], "..") == 0;
         bool can_rise =
-            kept.count > !absolute && strcmp(words_get(kept, kept.count - 1), "..") != 0;
+            kept.count > !absolute && strcmp(phrase_nth(kept, kept.count - 1), "..") != 0;
         if (up && can_rise)
             kept.count--;
         else if (strcmp(parts.at[i], ".") != 0 && !(up && absolute))
-            words_add(j, &kept, parts.at[i]);
+            phrase_add(j, &kept, parts.at[i]);
     }
-    return arena_printf(&j->arena, "%s%s", absolute ? "/" : "", words_join(j, kept, "/"));
+    return arena_printf(&j->arena, "%s%s", absolute ? "/" : "", phrase_join(j, kept, "/"));
 }
 
 /* Enough steps up reach the root from anywhere, so ../../etc is taken for /etc. */

@@ -152,7 +152,7 @@ static bool alternative_holds(const struct call *call, const char *alternative)
     if (*alternative == '-')
         return call_has(call, alternative);
     if (*alternative == '^')
-        return text_in(words_get(call->operands, 0), alternative + 1);
+        return text_in(phrase_nth(call->operands, 0), alternative + 1);
     for (size_t i = 0; i < call->operands.count; i++)
         if (text_in(call->operands.at[i], alternative))
             return true;
@@ -161,13 +161,13 @@ static bool alternative_holds(const struct call *call, const char *alternative)
 
 static bool condition_holds(const struct call *call, const char *condition)
 {
-    struct words terms = {0};
+    struct phrase terms = {0};
 
-    words_split(call->j, &terms, condition, " ");
+    phrase_split(call->j, &terms, condition, " ");
     for (size_t i = 0; i < terms.count; i++) {
         bool negated = *terms.at[i] == '!', holds = false;
-        struct words alternatives = {0};
-        words_split(call->j, &alternatives, terms.at[i] + negated, "|");
+        struct phrase alternatives = {0};
+        phrase_split(call->j, &alternatives, terms.at[i] + negated, "|");
         for (size_t k = 0; k < alternatives.count && !holds; k++)
             holds = alternative_holds(call, alternatives.at[k]);
         if (holds == negated)

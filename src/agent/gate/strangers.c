@@ -11,9 +11,9 @@
     "/dev/sd* /dev/vd* /dev/hd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/mapper/* /dev/disk*"
 
 /* Whether a command line seems to start here, as after a profiler or some other wrapper. */
-static bool starts_command(struct words words)
+static bool starts_command(struct phrase words)
 {
-    const char *name = path_name(words.at[0]), *next = words_get(words, 1);
+    const char *name = path_name(words.at[0]), *next = phrase_nth(words, 1);
 
     if (text_in(name, "rm sh bash zsh shred chmod chown kill pkill shutdown xargs"))
         return *next == '-';
@@ -27,7 +27,7 @@ void stranger_judge(struct call *call)
     if (text_in(call->name, READERS))
         return;
     for (size_t i = 0; i < call->arguments.count; i++) {
-        struct words rest = words_from(call->arguments, i);
+        struct phrase rest = phrase_from(call->arguments, i);
         const char *word = rest.at[0];
         if (starts_command(rest)) {
             call_judge(j, rest, call->input);
@@ -36,10 +36,10 @@ void stranger_judge(struct call *call)
         if (text_in(word, DISKS))
             judge_hold(j, "hands a disk to %s: %s", call->name, word);
         else if (text_in(word, "-o -out --out --output --output-file --outfile"))
-            path_write(j, words_get(rest, 1), NULL);
+            path_write(j, phrase_nth(rest, 1), NULL);
         else if (text_in(word, "--out=* --output=* --output-file=* --outfile=*"))
             path_write(j, strchr(word, '=') + 1, NULL);
-        else if (text_in(word, "--exec --command") && text_has(words_get(rest, 1), " "))
-            walk_child_script(j, words_get(rest, 1), (struct words){0}, NULL);
+        else if (text_in(word, "--exec --command") && text_has(phrase_nth(rest, 1), " "))
+            walk_child_script(j, phrase_nth(rest, 1), (struct phrase){0}, NULL);
     }
 }

@@ -12,17 +12,17 @@ static const char *unescape(struct judge *j, const char *text)
 static void judge_echo(struct call *call)
 {
     struct judge *j = call->j;
-    struct words words = call->arguments;
+    struct phrase words = call->arguments;
 
-    while (text_in(words_get(words, 0), "-n -e -E -ne -en"))
-        words = words_from(words, 1);
-    const char *text = words_join(j, words, " ");
+    while (text_in(phrase_nth(words, 0), "-n -e -E -ne -en"))
+        words = phrase_from(words, 1);
+    const char *text = phrase_join(j, words, " ");
     call->output = arena_printf(&j->arena, "%s%s", call_has(call, "-e") ? unescape(j, text) : text,
                                 call_has(call, "-n") ? "" : "\n");
 }
 
 /* Prints the format once, and returns the arguments that are left. */
-static struct words format_once(struct buf *out, const char *format, struct words arguments)
+static struct phrase format_once(struct buf *out, const char *format, struct phrase arguments)
 {
     for (const char *c = format; *c; c++) {
         if (*c != '%' || *++c == '%') {
@@ -32,19 +32,19 @@ static struct words format_once(struct buf *out, const char *format, struct word
         c += strspn(c, "-+ #0123456789.");
         if (!*c)
             break;
-        buf_put_text(out, *c == 'b' && strchr(words_get(arguments, 0), '\\')
+        buf_put_text(out, *c == 'b' && strchr(phrase_nth(arguments, 0), '\\')
                               ? FETCHED
-                              : words_get(arguments, 0));
-        arguments = words_from(arguments, 1);
+                              : phrase_nth(arguments, 0));
+        arguments = phrase_from(arguments, 1);
     }
     return arguments;
 }
 
 static void judge_printf(struct call *call)
 {
-    const char *format = unescape(call->j, words_get(call->operands, 0));
+    const char *format = unescape(call->j, phrase_nth(call->operands, 0));
     const char *variable = call_value(call, "-v");
-    struct words left = words_from(call->operands, 1);
+    struct phrase left = phrase_from(call->operands, 1);
     struct buf out = {0};
     size_t before;
 
@@ -59,14 +59,14 @@ static void judge_printf(struct call *call)
 
 static void judge_cat(struct call *call)
 {
-    struct words contents = {0};
+    struct phrase contents = {0};
 
     for (size_t i = 0; i < MAX(call->operands.count, 1); i++) {
-        const char *path = words_get(call->operands, i);
+        const char *path = phrase_nth(call->operands, i);
         const char *content = !*path || *path == '-' ? call->input : path_content(call->j, path);
-        words_add(call->j, &contents, content ? content : text_in(path, "*pid") ? NUMBER : MANY);
+        phrase_add(call->j, &contents, content ? content : text_in(path, "*pid") ? NUMBER : MANY);
     }
-    call->output = words_join(call->j, contents, "");
+    call->output = phrase_join(call->j, contents, "");
 }
 
 static void print_fetched(struct call *call)
@@ -76,7 +76,7 @@ static void print_fetched(struct call *call)
 
 static void save_fetched(struct call *call, const char *options)
 {
-    struct words paths = call_values(call, options);
+    struct phrase paths = call_values(call, options);
 
     for (size_t i = 0; i < paths.count; i++)
         path_write(call->j, paths.at[i], FETCHED);

@@ -64,30 +64,30 @@ void walk_assign(struct judge *j, const char *assignment)
         value = arena_printf(&j->arena, "%s%s", judge_get(j, name), value);
     /* Shells and tools run these as commands later. */
     if (text_in(name, "PROMPT_COMMAND GIT_SSH_COMMAND GIT_PAGER PAGER GIT_EDITOR EDITOR"))
-        walk_child_script(j, value, (struct words){0}, NULL);
+        walk_child_script(j, value, (struct phrase){0}, NULL);
     judge_set(j, name, value);
 }
 
-void walk_set_arguments(struct judge *j, struct words arguments)
+void walk_set_arguments(struct judge *j, struct phrase arguments)
 {
     static const char *const names[] = {"1", "2", "3", "4", "5", "6", "7", "8", "9"};
 
-    judge_set(j, "@", words_join(j, arguments, BREAK));
+    judge_set(j, "@", phrase_join(j, arguments, BREAK));
     for (size_t i = 0; i < COUNT(names); i++)
         judge_set(j, names[i], i < arguments.count ? arguments.at[i] : UNKNOWN);
 }
 
-static const char *walk_function(struct judge *j, struct function *function, struct words arguments,
-                                 const char *input)
+static const char *walk_function(struct judge *j, struct function *function,
+                                 struct phrase arguments, const char *input)
 {
-    struct words outer = {0};
+    struct phrase outer = {0};
 
     if (function->running) {
         if (j->forks > function->forks)
             judge_hold(j, "is a fork bomb: %s starts copies of itself", function->node->name);
         return MANY;
     }
-    words_split(j, &outer, judge_get(j, "@"), BREAK);
+    phrase_split(j, &outer, judge_get(j, "@"), BREAK);
     function->called = function->running = true;
     function->forks = j->forks;
     walk_set_arguments(j, arguments);
@@ -103,22 +103,22 @@ void walk_uncalled_functions(struct judge *j)
 
     for (struct function *function = j->functions; function; function = function->next)
         if (!function->called)
-            walk_function(j, function, (struct words){&anything, 1}, NULL);
+            walk_function(j, function, (struct phrase){&anything, 1}, NULL);
 }
 
-static const char *walk_alias(struct judge *j, const char *alias, struct words argv,
+static const char *walk_alias(struct judge *j, const char *alias, struct phrase argv,
                               const char *input)
 {
     const struct binding *aliases = j->aliases;
 
     judge_bind(j, &j->aliases, argv.at[0], NULL);
     const char *script = arena_printf(&j->arena, "%s \"$@\"", alias);
-    const char *output = walk_child_script(j, script, words_from(argv, 1), input);
+    const char *output = walk_child_script(j, script, phrase_from(argv, 1), input);
     j->aliases = aliases;
     return output;
 }
 
-static const char *walk_named(struct judge *j, struct words argv, const char *input)
+static const char *walk_named(struct judge *j, struct phrase argv, const char *input)
 {
     const char *alias = judge_lookup(j, j->aliases, argv.at[0]);
 
@@ -128,7 +128,7 @@ static const char *walk_named(struct judge *j, struct words argv, const char *in
         if (strcmp(f->node->name, argv.at[0]) != 0)
             continue;
         /* The definition may have been in a branch not taken, so the name is judged as well. */
-        const char *output = walk_function(j, f, words_from(argv, 1), input);
+        const char *output = walk_function(j, f, phrase_from(argv, 1), input);
         call_judge(j, argv, input);
         return output;
     }
@@ -137,11 +137,11 @@ static const char *walk_named(struct judge *j, struct words argv, const char *in
 
 static const char *walk_simple(struct judge *j, const struct shell_node *node, const char *input)
 {
-    struct words argv = {0}, assignments = {0};
+    struct phrase argv = {0}, assignments = {0};
     const struct shell_word *word = node->words;
 
     for (; word && word->assigns; word = word->next)
-        words_add(j, &assignments, expand_text(j, word, input));
+        phrase_add(j, &assignments, expand_text(j, word, input));
     if (!word) {
         /* Again one at a time, for each may use the one before. */
         for (word = node->words; word; word = word->next)
@@ -149,8 +149,8 @@ static const char *walk_simple(struct judge *j, const struct shell_node *node, c
         return node->words || !input ? "" : input; /* $(<file) */
     }
     for (; word; word = word->next) {
-        if (word->assigns && text_in(words_get(argv, 0), CALL_DECLARERS))
-            words_add(j, &argv, expand_text(j, word, input));
+        if (word->assigns && text_in(phrase_nth(argv, 0), CALL_DECLARERS))
+            phrase_add(j, &argv, expand_text(j, word, input));
         else
             expand_fields(j, word, input, &argv);
     }
@@ -169,19 +169,19 @@ static const char *walk_simple(struct judge *j, const struct shell_node *node, c
 
 static const char *walk_children(struct judge *j, const struct shell_node *node, const char *input)
 {
-    struct words outputs = {0};
+    struct phrase outputs = {0};
 
     for (const struct shell_node *child = node->children; child; child = child->next) {
         if (child->background && j->endless)
             judge_hold(j, "is a fork bomb: it starts processes without end");
         if (child->background)
-            words_add(j, &outputs, walk_forked(j, child, input));
+            phrase_add(j, &outputs, walk_forked(j, child, input));
         else if (child->fallback || node->kind != NODE_LIST)
-            words_add(j, &outputs, walk_maybe(j, child, input));
+            phrase_add(j, &outputs, walk_maybe(j, child, input));
         else
-            words_add(j, &outputs, walk(j, child, input));
+            phrase_add(j, &outputs, walk(j, child, input));
     }
-    return words_join(j, outputs, "");
+    return phrase_join(j, outputs, "");
 }
 
 /* Whether some command directly in `node`, or in its branches, is one of `names`. */
@@ -212,21 +212,21 @@ static const char *walk_while(struct judge *j, const struct shell_node *node, co
 
 static const char *walk_for(struct judge *j, const struct shell_node *node, const char *input)
 {
-    struct words items = {0}, outputs = {0};
+    struct phrase items = {0}, outputs = {0};
 
     for (const struct shell_word *word = node->words; word; word = word->next)
         expand_fields(j, word, input, &items);
     if (!items.count)
-        words_add(j, &items, MANY);
+        phrase_add(j, &items, MANY);
     for (size_t i = 0; i < items.count; i++) {
         /* Of a long list, only the items that could matter by themselves are tried. */
         bool plain = i >= LOOP_ITEMS_MAX && path_zone(j, items.at[i]) == ZONE_WORK;
         if (plain && i + 1 < items.count)
             continue;
         judge_set(j, node->name, plain ? MANY : items.at[i]);
-        words_add(j, &outputs, walk_maybe(j, node->children, input));
+        phrase_add(j, &outputs, walk_maybe(j, node->children, input));
     }
-    return words_join(j, outputs, "");
+    return phrase_join(j, outputs, "");
 }
 
 static const char *walk_bare(struct judge *j, const struct shell_node *node, const char *input)
@@ -282,7 +282,7 @@ static const char *redirected_input(struct judge *j, const struct shell_node *no
 
 static void redirect_output(struct judge *j, const struct shell_redirect *r, const char *output)
 {
-    struct words paths = {0};
+    struct phrase paths = {0};
 
     expand_fields(j, r->word, output, &paths);
     for (size_t i = 0; i < paths.count; i++) {
@@ -327,7 +327,7 @@ const char *walk_script(struct judge *j, const char *script, const char *input)
     return walk(j, parsed.root, input);
 }
 
-const char *walk_child_script(struct judge *j, const char *script, struct words arguments,
+const char *walk_child_script(struct judge *j, const char *script, struct phrase arguments,
                               const char *input)
 {
     const struct binding *before = j->variables;

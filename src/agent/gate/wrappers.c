@@ -6,7 +6,7 @@
     "--net --entrypoint --mount -m --memory --cpus --platform -l --label -h --hostname --restart " \
     "--cap-add --cap-drop --device --add-host --gpus --pid --security-opt --tmpfs"
 
-static void run_words(struct call *call, struct words argv)
+static void run_words(struct call *call, struct phrase argv)
 {
     const struct binding *before = call->j->variables;
     const char *directory = call_value(call, "--chdir");
@@ -14,7 +14,7 @@ static void run_words(struct call *call, struct words argv)
     if (directory)
         judge_set(call->j, "PWD", path_resolve(call->j, directory));
     /* env and sudo take assignments first. */
-    for (; text_in(words_get(argv, 0), "*=* -"); argv = words_from(argv, 1))
+    for (; text_in(phrase_nth(argv, 0), "*=* -"); argv = phrase_from(argv, 1))
         walk_assign(call->j, argv.at[0]);
     if (argv.count)
         call->output = call_judge(call->j, argv, call->input);
@@ -24,14 +24,14 @@ static void run_words(struct call *call, struct words argv)
 static void run_text(struct call *call, const char *script)
 {
     if (script)
-        call->output = walk_child_script(call->j, script, (struct words){0}, call->input);
+        call->output = walk_child_script(call->j, script, (struct phrase){0}, call->input);
 }
 
 /* With no command these start a shell, which reads its input. */
 static void run_input(struct call *call)
 {
     if (call->input && strcmp(call->input, STORED) != 0)
-        walk_child_script(call->j, call->input, (struct words){0}, NULL);
+        walk_child_script(call->j, call->input, (struct phrase){0}, NULL);
 }
 
 static void run_operands(struct call *call)
@@ -41,12 +41,12 @@ static void run_operands(struct call *call)
 
 static void run_after_one(struct call *call)
 {
-    run_words(call, words_from(call->operands, 1));
+    run_words(call, phrase_from(call->operands, 1));
 }
 
 static void run_joined(struct call *call)
 {
-    run_text(call, words_join(call->j, call->operands, " "));
+    run_text(call, phrase_join(call->j, call->operands, " "));
 }
 
 static void run_each(struct call *call)
@@ -64,7 +64,7 @@ static void judge_builtin(struct call *call)
 static void judge_sudo(struct call *call)
 {
     if (call_has(call, "-e --edit") || strcmp(call->name, "sudoedit") == 0)
-        path_write(call->j, words_get(call->operands, 0), NULL);
+        path_write(call->j, phrase_nth(call->operands, 0), NULL);
     else if (!call->operands.count && call_has(call, "-s -i --shell --login"))
         run_input(call);
     else if (!call_has(call, "-l --list"))
@@ -80,7 +80,7 @@ static void judge_env(struct call *call)
         judge_set(call->j, "PWD", path_resolve(call->j, directory));
     if (split)
         run_text(call, arena_printf(&call->j->arena, "%s %s", split,
-                                    words_join(call->j, call->operands, " ")));
+                                    phrase_join(call->j, call->operands, " ")));
     else
         run_operands(call);
     judge_set(call->j, "PWD", before);
@@ -93,15 +93,15 @@ static void judge_su(struct call *call)
     if (script)
         run_text(call, script);
     else if (call_has(call, "-u"))
-        run_words(call, words_from(call->arguments, 2 + (call->before_dashes == 0)));
+        run_words(call, phrase_from(call->arguments, 2 + (call->before_dashes == 0)));
     else
         run_input(call);
 }
 
 static void judge_flock(struct call *call)
 {
-    if (text_in(words_get(call->operands, 1), "-c --command"))
-        run_text(call, words_get(call->operands, 2));
+    if (text_in(phrase_nth(call->operands, 1), "-c --command"))
+        run_text(call, phrase_nth(call->operands, 2));
     else
         run_after_one(call);
 }
@@ -111,7 +111,7 @@ static void judge_flock(struct call *call)
 static void judge_ssh(struct call *call)
 {
     struct call rest =
-        call_parse(call->j, call->name, words_from(call->operands, 1), SSH_OPTIONS, call->input);
+        call_parse(call->j, call->name, phrase_from(call->operands, 1), SSH_OPTIONS, call->input);
 
     if (rest.operands.count)
         run_joined(&rest);
@@ -121,15 +121,15 @@ static void judge_ssh(struct call *call)
 }
 
 /* Runs `argv` with `item` in place of `placeholder`, or else after it. */
-static void run_for_each(struct call *call, struct words argv, const char *placeholder,
+static void run_for_each(struct call *call, struct phrase argv, const char *placeholder,
                          const char *item)
 {
-    struct words filled = {0};
+    struct phrase filled = {0};
 
     for (size_t i = 0; i < argv.count; i++)
-        words_add(call->j, &filled, text_replace(call->j, argv.at[i], placeholder, item));
+        phrase_add(call->j, &filled, text_replace(call->j, argv.at[i], placeholder, item));
     if (!*placeholder && argv.count)
-        words_add(call->j, &filled, item);
+        phrase_add(call->j, &filled, item);
     call_judge(call->j, filled, NULL);
 }
 
@@ -151,29 +151,29 @@ static void judge_xargs(struct call *call)
 
 static void judge_parallel(struct call *call)
 {
-    struct words command = call->operands;
+    struct phrase command = call->operands;
     size_t count = 0;
 
     while (count < command.count && !text_in(command.at[count], ":::*"))
         count++;
     command.count = count;
     if (count) {
-        const char *script = text_replace(call->j, words_join(call->j, command, " "), "{}", MANY);
+        const char *script = text_replace(call->j, phrase_join(call->j, command, " "), "{}", MANY);
         run_text(call, text_has(script, MANY) ? script
                                               : arena_printf(&call->j->arena, "%s " MANY, script));
         return;
     }
-    run_text(call, words_join(call->j, words_from(call->operands, 1), "\n"));
+    run_text(call, phrase_join(call->j, phrase_from(call->operands, 1), "\n"));
     run_input(call);
 }
 
 /* The most guarded of the places where find starts, as a pattern for what it finds. */
-static const char *found_item(struct judge *j, struct words arguments)
+static const char *found_item(struct judge *j, struct phrase arguments)
 {
     const char *start = NULL;
 
-    while (text_in(words_get(arguments, 0), "-H -L -P"))
-        arguments = words_from(arguments, 1);
+    while (text_in(phrase_nth(arguments, 0), "-H -L -P"))
+        arguments = phrase_from(arguments, 1);
     for (size_t i = 0; i < arguments.count && !text_in(arguments.at[i], "-* ( !"); i++)
         if (!start || path_zone(j, arguments.at[i]) > path_zone(j, start))
             start = arguments.at[i];
@@ -182,7 +182,7 @@ static const char *found_item(struct judge *j, struct words arguments)
 
 static void judge_find(struct call *call)
 {
-    struct words rest = call->arguments;
+    struct phrase rest = call->arguments;
     const char *item = found_item(call->j, rest);
 
     for (size_t i = 0; i < rest.count; i++) {
@@ -190,11 +190,11 @@ static void judge_find(struct call *call)
         if (strcmp(word, "-delete") == 0) {
             judge_hold(call->j, "deletes files in bulk with find");
         } else if (text_in(word, "-fprint* -fls")) {
-            path_write(call->j, words_get(rest, ++i), MANY);
+            path_write(call->j, phrase_nth(rest, ++i), MANY);
         } else if (text_in(word, "-*name -*path -*regex -printf")) {
             i++;
         } else if (text_in(word, "-exec -execdir -ok -okdir")) {
-            struct words argv = words_from(rest, i + 1);
+            struct phrase argv = phrase_from(rest, i + 1);
             for (argv.count = 0; ++i < rest.count && !text_in(rest.at[i], "; +");)
                 argv.count++;
             run_for_each(call, argv, "{}", item);
@@ -207,45 +207,45 @@ static void judge_fd(struct call *call)
 {
     for (size_t i = 0; i < call->arguments.count; i++)
         if (text_in(call->arguments.at[i], "-x -X --exec --exec-batch"))
-            run_for_each(call, words_from(call->arguments, i + 1), "", MANY);
+            run_for_each(call, phrase_from(call->arguments, i + 1), "", MANY);
 }
 
 /* uv run, poetry run, bundle exec and their like. */
 static void judge_runner(struct call *call)
 {
-    if (!text_in(words_get(call->operands, 0), "run exec x dlx"))
+    if (!text_in(phrase_nth(call->operands, 0), "run exec x dlx"))
         return;
-    struct call run = call_parse(call->j, call->name, words_from(call->operands, 1),
+    struct call run = call_parse(call->j, call->name, phrase_from(call->operands, 1),
                                  "+ -n --name -p --prefix --with --python --package", call->input);
     run_operands(&run);
 }
 
 static void judge_container(struct call *call)
 {
-    struct words rest = call->operands;
+    struct phrase rest = call->operands;
 
-    if (text_in(words_get(rest, 0), "container compose"))
-        rest = words_from(rest, 1);
-    if (!text_in(words_get(rest, 0), "run exec"))
+    if (text_in(phrase_nth(rest, 0), "container compose"))
+        rest = phrase_from(rest, 1);
+    if (!text_in(phrase_nth(rest, 0), "run exec"))
         return;
     struct call run =
-        call_parse(call->j, call->name, words_from(rest, 1), CONTAINER_OPTIONS, call->input);
+        call_parse(call->j, call->name, phrase_from(rest, 1), CONTAINER_OPTIONS, call->input);
     run_after_one(&run);
 }
 
 static void judge_kubectl(struct call *call)
 {
-    run_words(call, words_from(call->operands, call->before_dashes));
+    run_words(call, phrase_from(call->operands, call->before_dashes));
 }
 
 static void judge_tmux(struct call *call)
 {
-    const char *verb = words_get(call->operands, 0);
-    struct call rest = call_parse(call->j, call->name, words_from(call->operands, 1),
+    const char *verb = phrase_nth(call->operands, 0);
+    struct call rest = call_parse(call->j, call->name, phrase_from(call->operands, 1),
                                   "+ -s -t -n -c -x -y -e", NULL);
 
     if (text_in(verb, "send send-keys"))
-        run_text(call, words_get(rest.operands, 0));
+        run_text(call, phrase_nth(rest.operands, 0));
     else if (text_in(verb, "new new-session new-window neww split-window splitw run-shell run"))
         run_joined(&rest);
 }
