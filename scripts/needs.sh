@@ -44,8 +44,9 @@ need_build_tools() {
     can_build && return
     local packages
     if command -v dnf >/dev/null; then
-        packages=(dnf install -y gcc meson pkgconf libevent-devel openssl-devel libsodium-devel
-            libcurl-devel utf8proc-devel jansson-devel libarchive-devel qrencode-devel)
+        packages=(dnf install -y gcc glibc-static meson pkgconf libevent-devel openssl-devel
+            libsodium-devel libcurl-devel utf8proc-devel jansson-devel libarchive-devel
+            qrencode-devel)
     elif command -v pacman >/dev/null; then
         packages=(pacman -S --needed --noconfirm gcc meson pkgconf libevent openssl libsodium curl
             libutf8proc jansson libarchive qrencode)
@@ -75,7 +76,7 @@ need_node() {
 need_test_tools() {
     need_debian_packages libcmocka-dev git procps iproute2 openssl curl tmux vim htop less nano \
         ncurses-term bubblewrap podman runc uidmap mmdebstrap sudo haproxy nginx-light chromium \
-        fonts-dejavu-core asciinema nftables
+        fonts-dejavu-core asciinema nftables docker.io
     need_node
     need_python_tools
 }
