@@ -56,6 +56,7 @@ struct conversation {
 };
 
 void conversation_clear(struct conversation *conversation);
+void conversation_copy(struct conversation *to, const struct conversation *from);
 
 void conversation_set_system(struct conversation *conversation, const char *text);
 void conversation_add_user(struct conversation *conversation, const char *text);

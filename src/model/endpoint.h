@@ -15,7 +15,7 @@ enum provider {
 #define ENDPOINT_NUM_CTX 8192
 
 /* It owns its strings. A number left at 0 means the default. */
-struct endpoint {
+struct model_endpoint {
     enum provider provider;
     char *url;          /* from endpoint_url. It may hold a password: show endpoint_shown_url */
     char *key;          /* or NULL */
@@ -27,9 +27,9 @@ struct endpoint {
     int connect_ms, first_byte_ms, stall_ms;
 };
 
-void endpoint_copy(struct endpoint *to, const struct endpoint *from);
+void endpoint_copy(struct model_endpoint *to, const struct model_endpoint *from);
 /* Frees the strings and wipes the key. */
-void endpoint_clear(struct endpoint *endpoint);
+void endpoint_clear(struct model_endpoint *endpoint);
 
 /* "ollama", "openai" or "anthropic". */
 const char *provider_name(enum provider provider);
@@ -39,6 +39,8 @@ enum err provider_parse(const char *name, enum provider *out, struct why *why);
 /* The base URL that a typed address means, with no slash at the end; the caller frees it. For
  * Ollama, `box` is http://box:11434. ERR_USAGE if it is not an HTTP address. */
 enum err endpoint_url(enum provider provider, const char *address, char **out, struct why *why);
+/* The base URL with `path` added, for the caller to free. A query stays at the end. */
+char *endpoint_join(const char *url, const char *path);
 /* Without user, password and query; the caller frees it. */
 char *endpoint_shown_url(const char *url);
 /* Whether the URL names this machine, so that nothing sent to it leaves. */

@@ -23,11 +23,11 @@ struct model;
 struct model_job;
 
 /* Costs nothing until it is used. Any number of jobs may run at once. */
-struct model *model_new(struct event_base *base, const struct endpoint *endpoint);
+struct model *model_new(struct event_base *base, const struct model_endpoint *endpoint);
 /* Cancels its jobs. */
 void model_free(struct model *model);
 /* With the defaults filled in. */
-const struct endpoint *model_endpoint(const struct model *model);
+const struct model_endpoint *model_endpoint(const struct model *model);
 
 /* No callback of the job runs after this. Accepts NULL. */
 void model_cancel(struct model_job *job);

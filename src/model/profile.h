@@ -19,7 +19,7 @@ struct profile_flags {
 
 /* It owns its strings; those that nothing set are NULL. */
 struct profile {
-    struct endpoint endpoint;
+    struct model_endpoint endpoint;
     char *key_variable; /* where the key came from */
     char *model;        /* NULL until discover.h finds one */
     char *code_model, *system;
@@ -28,7 +28,7 @@ struct profile {
 
     /* Embeddings: at --embed-host; else at the chat endpoint if it is Ollama, or is
      * OpenAI-compatible and a model was named; else at the local Ollama. Both are always set. */
-    struct endpoint embedder;
+    struct model_endpoint embedder;
     char *embed_model;
 
     char *name, *file; /* of the profile, if one was used */

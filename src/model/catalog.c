@@ -1,0 +1,138 @@
+/* What a server has: model_list and model_check_tools. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "model/job.h"
+
+#define NAME_MAX_LEN 512
+
+struct listing {
+    struct model_job job;
+    model_list_fn *done;
+};
+
+struct probe {
+    struct model_job job;
+    model_done_fn *done;
+};
+
+static bool lacks_capability(const json_t *model, const char *wanted)
+{
+    const json_t *capabilities = json_object_get(model, "capabilities");
+
+    for (size_t i = 0; i < json_array_size(capabilities); i++) {
+        const char *capability = json_string_value(json_array_get(capabilities, i));
+        if (capability && strcmp(capability, wanted) == 0)
+            return false;
+    }
+    return json_is_array(capabilities);
+}
+
+/* Few lists say what a model is for, so mostly its name must tell. */
+static bool can_chat(const json_t *model, const char *name)
+{
+    static const char *const other_jobs[] = {
+        "embed",    "minilm", "bge-",  "rerank", "whisper",    "tts",   "transcribe", "audio",
+        "realtime", "dall-e", "image", "sora",   "moderation", "guard", "davinci",    "babbage",
+    };
+    const char *file = strrchr(name, '/');
+
+    for (size_t i = 0; i < COUNT(other_jobs); i++) {
+        if (strcasestr(file ? file : name, other_jobs[i]))
+            return false;
+    }
+    return !strstr(json_text_at(json_object_get(model, "details"), "family"), "bert") &&
+           !lacks_capability(model, "completion");
+}
+
+/* The first of the highest rank is suggested; 0 never is. Hosted lists are in no useful order, so
+ * there the newest general model of middling price is taken. */
+static long rank(const json_t *model, const char *name)
+{
+    const char *last_word = strrchr(name, '-');
+
+    if (!can_chat(model, name))
+        return 0;
+    /* Ollama also lists models that run in its cloud, which nobody should get unasked. */
+    if (*json_text_at(model, "remote_host"))
+        return 0;
+    if (strstr(name, "gpt-") && strcmp(last_word, "-mini") == 0 && !strstr(name, "codex"))
+        return 2 + MIN(MAX(json_number_at(model, "created"), 0), INT32_MAX - 2);
+    return span_starts(span_text(name), "claude-sonnet") ? 2 : 1;
+}
+
+static struct model_names read_names(const json_t *models, const char *name_key)
+{
+    struct model_names list = {.names = xcalloc(json_array_size(models) + 1, sizeof(char *))};
+    long best = 0;
+
+    for (size_t i = 0; i < json_array_size(models); i++) {
+        const json_t *model = json_array_get(models, i);
+        struct span given = span_text(json_text_at(model, name_key));
+        if (!given.len || given.len > NAME_MAX_LEN)
+            continue;
+        char *name = list.names[list.count++] = text_clean_line(given);
+        if (rank(model, name) > best) {
+            best = rank(model, name);
+            list.suggested = name;
+        }
+    }
+    return list;
+}
+
+static void finish_listing(struct model_job *job, struct failure *failure)
+{
+    const struct dialect *dialect = dialect_of(job->endpoint.provider);
+    json_t *answer = json_text_parse(buf_span(&job->answer));
+    /* Together answers with the bare array, and an Ollama with no models with null. */
+    const json_t *models =
+        json_is_array(answer) ? answer : json_object_get(answer, dialect->list_key);
+    struct model_names list = read_names(models, dialect->name_key);
+
+    if (!failure->err && !json_is_array(models) && !json_is_null(models))
+        failure_foreign(failure, &job->endpoint);
+    ((struct listing *)job)
+        ->done(job->arg, failure->err, &failure->why, failure->err ? NULL : &list);
+    for (size_t i = 0; i < list.count; i++)
+        free(list.names[i]);
+    free(list.names);
+    json_decref(answer);
+}
+
+struct model_job *model_list(struct model *model, model_list_fn *done, void *arg)
+{
+    static const struct job_kind kind = {.quick = true, .finish = finish_listing};
+    struct listing *listing = job_new(model, &kind, sizeof *listing, NULL, arg);
+
+    listing->done = done;
+    return job_send(&listing->job, dialect_of(listing->job.endpoint.provider)->list_path);
+}
+
+static void finish_probe(struct model_job *job, struct failure *failure)
+{
+    json_t *answer = json_text_parse(buf_span(&job->answer));
+
+    /* An imitation of Ollama may lack this call; the first chat will then tell. */
+    if (failure->err == ERR_MALFORMED)
+        failure->err = ERR_OK;
+    if (!failure->err && lacks_capability(answer, "tools"))
+        failure_set(failure, &job->endpoint, ERR_UNSUPPORTED, REMEDY_NONE,
+                    "cannot call tools with %s; use a model that can, or --harness simple",
+                    job->name);
+    json_decref(answer);
+    ((struct probe *)job)->done(job->arg, failure->err, &failure->why);
+}
+
+struct model_job *model_check_tools(struct model *model, const char *name, model_done_fn *done,
+                                    void *arg)
+{
+    static const struct job_kind kind = {.quick = true, .finish = finish_probe};
+    struct probe *probe = job_new(model, &kind, sizeof *probe, name, arg);
+
+    probe->done = done;
+    if (probe->job.endpoint.provider != PROVIDER_OLLAMA)
+        return job_end_soon(&probe->job, ERR_OK, "may call tools");
+    job_set_body(&probe->job, json_pack("{ss}", "model", probe->job.name));
+    return job_send(&probe->job, "/api/show");
+}

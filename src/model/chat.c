@@ -1,0 +1,136 @@
+/* A streamed chat: model_chat. */
+#include <sodium.h>
+
+#include "model/decoder.h"
+#include "model/job.h"
+
+struct chat {
+    struct model_job job;
+    struct model_chat_events events;
+    struct conversation conversation;
+    struct chat_order order;
+    struct decoder *decoder;
+    bool showed_text;
+};
+
+static void prepare(struct chat *chat)
+{
+    enum provider provider = chat->job.endpoint.provider;
+
+    decoder_free(chat->decoder);
+    chat->decoder = decoder_new(provider, randombytes_random());
+    job_set_body(&chat->job, dialect_of(provider)->write_chat(&chat->order));
+}
+
+static void judge(struct chat *chat, enum decoder_state state, struct failure *failure)
+{
+    const struct model_endpoint *endpoint = &chat->job.endpoint;
+
+    if (state == DECODER_SERVER_ERROR)
+        failure_from_event(failure, endpoint, chat->job.name, decoder_error(chat->decoder));
+    else if (state == DECODER_FOREIGN)
+        failure_foreign(failure, endpoint);
+    else if (state == DECODER_CUT)
+        failure_set(failure, endpoint, ERR_OFFLINE, REMEDY_WAIT,
+                    "cut off its answer; try again, or look at its log");
+    else if (state == DECODER_TOO_LARGE)
+        failure_set(failure, endpoint, ERR_LIMIT, REMEDY_NONE,
+                    "sent a reply past %d MiB or %d tool calls; limit it with --num-predict",
+                    DRAFT_SIZE_MAX >> 20, DRAFT_CALLS_MAX);
+}
+
+static bool read_reply(struct model_job *job, struct fetch_news *news, struct failure *failure)
+{
+    struct chat *chat = (struct chat *)job;
+    enum decoder_state state = decoder_feed(chat->decoder, buf_span(&news->body), news->finished);
+    const char *piece = decoder_take_text(chat->decoder);
+
+    news->body.len = 0;
+    if (news->failure.err && state != DECODER_DONE && state != DECODER_SERVER_ERROR)
+        *failure = news->failure;
+    else
+        judge(chat, state, failure);
+    if (*piece && chat->events.text) {
+        chat->showed_text = true;
+        chat->events.text(job->arg, piece);
+    }
+    return state != DECODER_READING;
+}
+
+/* The context of a server that is not Ollama is only a guess, until it complains. */
+static bool shorten(struct chat *chat)
+{
+    size_t tokens = conversation_tokens(&chat->conversation);
+
+    conversation_fit(&chat->conversation, tokens / 2);
+    return conversation_tokens(&chat->conversation) < tokens;
+}
+
+static bool try_again(struct model_job *job, const struct failure *failure, int64_t delay)
+{
+    struct chat *chat = (struct chat *)job;
+
+    if (chat->showed_text || (failure->remedy == REMEDY_SHORTEN && !shorten(chat)))
+        return false;
+    if (failure->remedy == REMEDY_LIMIT_FIELD) {
+        if (chat->order.other_limit_field || job->endpoint.provider != PROVIDER_OPENAI)
+            return false;
+        chat->order.other_limit_field = true;
+    }
+    prepare(chat);
+    if (failure->remedy == REMEDY_WAIT && chat->events.retrying)
+        chat->events.retrying(job->arg, &failure->why, delay);
+    return true;
+}
+
+static void finish(struct model_job *job, struct failure *failure)
+{
+    struct chat *chat = (struct chat *)job;
+
+    chat->events.done(job->arg, failure->err, &failure->why,
+                      failure->err ? NULL : decoder_reply(chat->decoder));
+}
+
+static void release(struct model_job *job)
+{
+    struct chat *chat = (struct chat *)job;
+
+    decoder_free(chat->decoder);
+    conversation_clear(&chat->conversation);
+    json_decref(chat->order.tools);
+}
+
+static bool fit(const struct model_endpoint *endpoint, const struct model_request *request)
+{
+    size_t context = (size_t)endpoint->context_tokens, for_reply = context / 4;
+
+    if (endpoint->reply_tokens)
+        for_reply = MIN(for_reply, (size_t)endpoint->reply_tokens);
+    size_t taken = for_reply + conversation_tool_tokens(request->tools, request->tool_count);
+    return taken < context && conversation_fit(request->conversation, context - taken);
+}
+
+struct model_job *model_chat(struct model *model, const struct model_request *request,
+                             const struct model_chat_events *events, void *arg)
+{
+    static const struct job_kind kind = {
+        .read = read_reply, .again = try_again, .finish = finish, .release = release};
+    struct chat *chat = job_new(model, &kind, sizeof *chat, request->name, arg);
+    struct model_job *job = &chat->job;
+
+    chat->events = *events;
+    if (!job->name)
+        return job_end_soon(job, ERR_MISSING, "was given no model; name one with --model");
+    if (!fit(&job->endpoint, request))
+        return job_end_soon(job, ERR_LIMIT,
+                            "has too small a context for the system prompt; raise --num-ctx");
+    conversation_copy(&chat->conversation, request->conversation);
+    chat->order = (struct chat_order){
+        .endpoint = &job->endpoint,
+        .name = job->name,
+        .conversation = &chat->conversation,
+        .tools = dialect_tools(request->tools, request->tool_count),
+    };
+    prepare(chat);
+    return job_send(job, dialect_of(job->endpoint.provider)->chat_path);
+}

@@ -1,0 +1,140 @@
+#include "model/discover.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/buf.h"
+#include "base/clock.h"
+#include "model/failure.h"
+
+#define STARTER_MODEL "qwen2.5:3b"
+#define NAMES_SHOWN 5
+
+struct discovery {
+    struct event_base *base;
+    struct profile *profile;
+    struct model *model;
+    struct event *soon;
+    model_done_fn *done;
+    void *arg;
+};
+
+void discover_cancel(struct discovery *discovery)
+{
+    if (!discovery)
+        return;
+    model_free(discovery->model);
+    if (discovery->soon)
+        event_free(discovery->soon);
+    free(discovery);
+}
+
+static void finish(struct discovery *discovery, const struct failure *failure)
+{
+    model_done_fn *done = discovery->done;
+    void *arg = discovery->arg;
+
+    discover_cancel(discovery);
+    done(arg, failure->err, &failure->why);
+}
+
+static void on_soon(evutil_socket_t fd UNUSED, short what UNUSED, void *discovery)
+{
+    finish(discovery, &(struct failure){0});
+}
+
+/* Ollama adds ":latest" to a name, and Anthropic lists an alias under its dated name. */
+static bool is_listed(const struct model_names *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (strncasecmp(list->names[i], name, strlen(name)) != 0)
+            continue;
+        const char *rest = list->names[i] + strlen(name);
+        if (!*rest || strcmp(rest, ":latest") == 0 || span_starts(span_text(rest), "-20"))
+            return true;
+    }
+    return false;
+}
+
+static void verify_name(const struct model_endpoint *endpoint, const struct model_names *list,
+                        const char *name, struct failure *failure)
+{
+    struct buf some = {0};
+
+    /* llama.cpp and its kind serve their one model under any name. */
+    if (!name || is_listed(list, name) ||
+        (endpoint->provider == PROVIDER_OPENAI && list->count < 2))
+        return;
+    if (endpoint->provider == PROVIDER_OLLAMA) {
+        failure_set(failure, endpoint, ERR_MISSING, REMEDY_NONE,
+                    "has no model %s; get it with: ollama pull %s", name, name);
+        return;
+    }
+    for (size_t i = 0; i < MIN(list->count, NAMES_SHOWN); i++)
+        buf_printf(&some, "%s%s", i ? ", " : "", list->names[i]);
+    failure_set(failure, endpoint, ERR_MISSING, REMEDY_NONE, "has no model %s; use one of: %s%s",
+                name, buf_text(&some), list->count > NAMES_SHOWN ? ", … (see --list-models)" : "");
+    buf_free(&some);
+}
+
+static void settle_model(struct profile *profile, const struct model_names *list,
+                         struct failure *failure)
+{
+    const struct model_endpoint *endpoint = &profile->endpoint;
+
+    if (!profile->model && list->suggested)
+        profile->model = xstrdup(list->suggested);
+    if (!profile->model) {
+        failure_set(failure, endpoint, ERR_MISSING, REMEDY_NONE, "lists no chat model; %s",
+                    endpoint->provider == PROVIDER_OLLAMA
+                        ? "get one with: ollama pull " STARTER_MODEL
+                        : "name one with --model");
+        return;
+    }
+    verify_name(endpoint, list, profile->code_model, failure);
+    verify_name(endpoint, list, profile->model, failure);
+}
+
+static void ask(struct discovery *discovery);
+
+static void on_list(void *arg, enum err err, const struct why *why, const struct model_names *list)
+{
+    struct discovery *discovery = arg;
+    struct profile *profile = discovery->profile;
+    struct failure failure = {.err = err, .why = *why};
+
+    if (list)
+        settle_model(profile, list, &failure);
+    if (!profile->model && profile_adopt_key(profile)) {
+        ask(discovery);
+        return;
+    }
+    if (err == ERR_OFFLINE && profile->unconfigured)
+        failure_set(&failure, &profile->endpoint, err, REMEDY_NONE,
+                    "does not answer, and no API key is set; install it from ollama.com and run: "
+                    "ollama pull " STARTER_MODEL ", or export ANTHROPIC_API_KEY or OPENAI_API_KEY");
+    finish(discovery, &failure);
+}
+
+static void ask(struct discovery *discovery)
+{
+    model_free(discovery->model);
+    discovery->model = model_new(discovery->base, &discovery->profile->endpoint);
+    model_list(discovery->model, on_list, discovery);
+}
+
+struct discovery *discover_start(struct event_base *base, struct profile *profile, bool verify,
+                                 model_done_fn *done, void *arg)
+{
+    struct discovery *discovery = xcalloc(1, sizeof *discovery);
+
+    *discovery = (struct discovery){.base = base, .profile = profile, .done = done, .arg = arg};
+    if (profile->model && !verify) {
+        discovery->soon = evtimer_new(base, on_soon, discovery);
+        timer_start(discovery->soon, 0);
+    } else {
+        ask(discovery);
+    }
+    return discovery;
+}

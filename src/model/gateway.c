@@ -1,0 +1,158 @@
+#include "model/gateway.h"
+
+#include <stdlib.h>
+
+#include "model/job.h"
+#include "model/scrub.h"
+
+struct route {
+    enum provider provider;
+    const char *method, *path;
+    const char *onward; /* after the base URL */
+};
+
+static const struct route routes[] = {
+    {PROVIDER_OLLAMA, "POST", "/api/chat", "/api/chat"},
+    {PROVIDER_OLLAMA, "POST", "/api/show", "/api/show"},
+    {PROVIDER_OLLAMA, "POST", "/v1/chat/completions", "/v1/chat/completions"},
+    {PROVIDER_OLLAMA, "GET", "/api/tags", "/api/tags"},
+    {PROVIDER_OLLAMA, "GET", "/v1/models", "/v1/models"},
+    {PROVIDER_OPENAI, "POST", "/v1/chat/completions", "/chat/completions"},
+    {PROVIDER_OPENAI, "POST", "/v1/responses", "/responses"},
+    {PROVIDER_OPENAI, "GET", "/v1/models", "/models"},
+    {PROVIDER_ANTHROPIC, "POST", "/v1/messages", "/v1/messages"},
+    {PROVIDER_ANTHROPIC, "GET", "/v1/models", "/v1/models?limit=1000"},
+};
+
+struct passage {
+    struct model_job job;
+    struct gateway_events events;
+    struct buf held, out;
+    bool sent_head, paused;
+};
+
+static void take_body(struct passage *passage, struct fetch_news *news)
+{
+    const struct model_endpoint *endpoint = &passage->job.endpoint;
+
+    passage->out.len = 0;
+    if (news->status >= 300) {
+        char *safe = scrub_error(endpoint, buf_span(&news->body));
+        buf_put_text(&passage->out, safe);
+        free(safe);
+        /* An error comes here once, whole or cut to a limit. */
+        news->finished = true;
+    } else {
+        buf_put_span(&passage->held, buf_span(&news->body));
+        scrub_stream(endpoint, &passage->held, news->finished, &passage->out);
+    }
+    news->body.len = 0;
+}
+
+static bool pass_back(struct model_job *job, struct fetch_news *news, struct failure *failure)
+{
+    struct passage *passage = (struct passage *)job;
+
+    if (!passage->sent_head) {
+        char *type = scrub_error(&job->endpoint, span_text(news->content_type));
+        passage->sent_head = true;
+        passage->events.head(job->arg, news->status, *type ? type : "application/json");
+        free(type);
+        if (job->over || passage->paused)
+            return false;
+    }
+    take_body(passage, news);
+    if (passage->out.len)
+        passage->events.body(job->arg, buf_span(&passage->out));
+    if (job->over || passage->paused)
+        return false;
+    *failure = news->failure;
+    return news->finished;
+}
+
+static void finish(struct model_job *job, struct failure *failure)
+{
+    ((struct passage *)job)->events.done(job->arg, failure->err, &failure->why);
+}
+
+static void release(struct model_job *job)
+{
+    buf_free(&((struct passage *)job)->held);
+    buf_free(&((struct passage *)job)->out);
+}
+
+static const struct route *find_route(enum provider provider, const struct gateway_request *request)
+{
+    struct span path = span_of(request->path, strcspn(request->path, "?"));
+
+    for (size_t i = 0; i < COUNT(routes); i++) {
+        if (routes[i].provider == provider && strcmp(routes[i].method, request->method) == 0 &&
+            span_equal(path, span_text(routes[i].path)))
+            return &routes[i];
+    }
+    return NULL;
+}
+
+/* Ollama reads keys in any case, so every spelling of a pinned key has to go. */
+static void pin_model(json_t *body, const char *name)
+{
+    const char *key;
+    json_t *value;
+    void *next;
+
+    json_object_foreach_safe(body, next, key, value)
+    {
+        if (strcasecmp(key, "model") == 0 || strcasecmp(key, "models") == 0)
+            json_object_del(body, key);
+    }
+    json_object_set_new(body, "model", json_string(name));
+}
+
+struct model_job *gateway_pass(struct model *model, const struct gateway_request *request,
+                               const struct gateway_events *events, void *arg)
+{
+    static const struct job_kind kind = {
+        .takes_errors = true, .read = pass_back, .finish = finish, .release = release};
+    struct passage *passage = job_new(model, &kind, sizeof *passage, request->name, arg);
+    struct model_job *job = &passage->job;
+    const struct route *route = find_route(job->endpoint.provider, request);
+
+    passage->events = *events;
+    if (!route)
+        return job_end_soon(job, ERR_DENIED, "is open only for chat and the list of models");
+    if (strcmp(route->method, "GET") == 0)
+        return job_send(job, route->onward);
+    if (request->body.len > GATEWAY_BODY_MAX)
+        return job_end_soon(job, ERR_LIMIT, "is not sent a request this large; shorten it");
+
+    json_t *body = json_text_parse(request->body);
+    if (!json_is_object(body)) {
+        json_decref(body);
+        return job_end_soon(job, ERR_MALFORMED, "takes only a JSON object");
+    }
+    if (job->name)
+        pin_model(body, job->name);
+    job_set_body(job, body);
+    return job_send(job, route->onward);
+}
+
+void gateway_pause(struct model_job *job, bool paused)
+{
+    ((struct passage *)job)->paused = paused;
+    if (job->fetch)
+        fetch_pause(job->fetch, paused);
+}
+
+int gateway_status(enum err err)
+{
+    switch (err) {
+    case ERR_DENIED:
+        return 403;
+    case ERR_MALFORMED:
+        return 400;
+    case ERR_LIMIT:
+        return 413;
+    default:
+        return 502;
+    }
+}
