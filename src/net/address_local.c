@@ -4,12 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/macros.h"
 #include "base/span.h"
 #include "net/address.h"
-#include "base/macros.h"
 
 static const char *const bridge_names[] = {
-    "docker", "br-", "podman", "cni", "veth", "virbr", "lxcbr", "lxdbr", "incusbr", "vboxnet", "vmnet",
+    "docker", "br-",   "podman",  "cni",     "veth",  "virbr",
+    "lxcbr",  "lxdbr", "incusbr", "vboxnet", "vmnet",
 };
 
 /* The interface of the cheapest IPv4 default route; empty where the kernel does not say. */

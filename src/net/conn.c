@@ -16,8 +16,8 @@
 
 #define TLS_RECORD 16384
 #define TLS_HANDSHAKE_BYTE 0x16
-#define BATCH 65536           /* the most for one read or one plain write */
-#define TURN_MAX (4 * BATCH)  /* the most written to one connection before the others get a turn */
+#define BATCH 65536          /* the most for one read or one plain write */
+#define TURN_MAX (4 * BATCH) /* the most written to one connection before the others get a turn */
 #define KERNEL_UNSENT_MAX 16384
 
 struct conn {

@@ -182,7 +182,8 @@ struct dial *dial_start(struct event_base *base, const struct endpoint *endpoint
     const struct url *hop = dial->proxy.variable ? &dial->proxy.url : &endpoint->url;
     char *authority = url_authority(hop->host, hop->port);
 
-    dial->first_hop = xasprintf("the %s at %s", dial->proxy.variable ? "proxy" : "relay", authority);
+    dial->first_hop =
+        xasprintf("the %s at %s", dial->proxy.variable ? "proxy" : "relay", authority);
     free(authority);
     if (dial->err)
         event_active(dial->failure, EV_TIMEOUT, 0);

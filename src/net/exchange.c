@@ -50,7 +50,8 @@ static enum err explain_no_answer(const struct exchange *exchange, enum err err,
         return fail_with(why, ERR_UNSUPPORTED, "%s speaks TLS; use https://, or leave out --no-tls",
                          exchange->authority);
     if (err == ERR_INCOMPLETE)
-        return fail_with(why, ERR_OFFLINE, "%s hung up without an answer; check that it is a relay%s",
+        return fail_with(why, ERR_OFFLINE,
+                         "%s hung up without an answer; check that it is a relay%s",
                          exchange->authority, exchange->tls ? "" : ", and whether it needs TLS");
     return fail_with(why, ERR_UNSUPPORTED,
                      "%s is not a hackhouse relay (its answer is %s); check the address and port",

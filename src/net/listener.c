@@ -118,7 +118,7 @@ static enum err parse_where(const char *where, struct url *url, struct why *why)
     uint64_t port;
 
     if (!text_to_number(colon ? colon + 1 : where, 0, UINT16_MAX, &port) ||
-        (colon != strchr(where, ':') && colon[-1] != ']'))
+        (colon && colon != strchr(where, ':') && colon[-1] != ']'))
         return fail_with(why, ERR_USAGE,
                          "cannot listen on '%s'; write ADDRESS:PORT, [IPV6]:PORT or :PORT, with a "
                          "port up to 65535",

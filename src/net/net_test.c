@@ -127,7 +127,8 @@ TEST(a_proxy_is_chosen_by_scheme_and_never_for_loopback)
 
 TEST(a_request_is_incomplete_until_its_last_byte)
 {
-    struct span in = span_text("GET /a?b HTTP/1.1\r\nconnection:  keep-alive, Upgrade \r\nX:\n\r\n");
+    struct span in =
+        span_text("GET /a?b HTTP/1.1\r\nconnection:  keep-alive, Upgrade \r\nX:\n\r\n");
     struct http_head head;
 
     for (size_t len = 0; len < in.len; len++)
@@ -151,8 +152,8 @@ TEST(ambiguous_requests_are_refused)
         "GET / HTTP/1.1\r\nA: x\rB: y\r\n",
         "GET / HTTP/1.1\r\nnocolon\r\n",
     };
-    static const char *const lengths[] = {"+1", "1, 1", "", "0x1", "99999999999999999999",
-                                          "1\r\nContent-Length: 2"};
+    static const char *const lengths[] = {
+        "+1", "1, 1", "", "0x1", "99999999999999999999", "1\r\nContent-Length: 2"};
     struct http_head head;
     uint64_t length;
 
@@ -223,7 +224,8 @@ TEST(any_message_survives_fragments_and_masks)
             assert_int_equal(
                 ws_decode(&decoder, frame->bytes, rng_below(&seed, frame->len), &used, &message),
                 ERR_INCOMPLETE);
-            assert_int_equal(ws_decode(&decoder, frame->bytes, frame->len, &used, &message), ERR_OK);
+            assert_int_equal(ws_decode(&decoder, frame->bytes, frame->len, &used, &message),
+                             ERR_OK);
             assert_int_equal(used, frame->len);
             assert_int_equal(message.opcode, last ? WS_BINARY : WS_CONTINUATION);
             assert_true(!last || span_equal(message.payload, whole));

@@ -57,7 +57,8 @@ static void start_next(struct tcp_connect *attempt)
         socklen_t len = address_to_socket(&attempt->addresses[index], attempt->port, &target);
         int fd = socket(target.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-        if (fd >= 0 && (connect(fd, (struct sockaddr *)&target, len) == 0 || errno == EINPROGRESS)) {
+        if (fd >= 0 &&
+            (connect(fd, (struct sockaddr *)&target, len) == 0 || errno == EINPROGRESS)) {
             attempt->racers[index] =
                 event_new(event_get_base(attempt->next_turn), fd, EV_WRITE, on_settled, attempt);
             event_add(attempt->racers[index], NULL);

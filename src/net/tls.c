@@ -15,8 +15,8 @@ SSL_CTX *tls_context_new(const SSL_METHOD *method)
         return NULL;
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     /* WebSocket and HTTP mark their own ends, so a bare end of input hides nothing. */
-    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF |
-                                     SSL_OP_NO_TICKET);
+    SSL_CTX_set_options(context,
+                        SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_TICKET);
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                   SSL_MODE_RELEASE_BUFFERS);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
@@ -30,8 +30,8 @@ SSL_CTX *tls_context_new(const SSL_METHOD *method)
 const char *tls_last_error(void)
 {
     unsigned long error = ERR_peek_error();
-    const char *reason = ERR_SYSTEM_ERROR(error) ? strerror(ERR_GET_REASON(error))
-                                                 : ERR_reason_error_string(error);
+    const char *reason =
+        ERR_SYSTEM_ERROR(error) ? strerror(ERR_GET_REASON(error)) : ERR_reason_error_string(error);
 
     return reason ? reason : "the connection was closed";
 }

@@ -91,8 +91,9 @@ static enum err set_prefix(struct url *url, struct span path, struct why *why)
 static enum err set_pin(struct url *url, const char *fragment, struct why *why)
 {
     if (strncmp(fragment, "#pin=", 5) != 0)
-        return fail_with(why, ERR_USAGE,
-                         "only #pin=… may follow a relay's URL; for an invite, use 'hackhouse join'");
+        return fail_with(
+            why, ERR_USAGE,
+            "only #pin=… may follow a relay's URL; for an invite, use 'hackhouse join'");
     if (strlen(fragment + 5) != 2 * sizeof url->pin ||
         sodium_hex2bin(url->pin, sizeof url->pin, fragment + 5, 2 * sizeof url->pin, NULL, NULL,
                        NULL) != 0)

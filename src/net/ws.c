@@ -167,7 +167,9 @@ struct packet *ws_encode(enum ws_opcode opcode, struct span head, struct span ta
     uint8_t *out = packet->bytes;
 
     *out++ = FINAL | opcode;
-    *out++ = (mask ? MASKED : 0) | (!length_bytes ? len : length_bytes == 2 ? LENGTH_16 : LENGTH_64);
+    *out++ = (mask ? MASKED : 0) | (!length_bytes       ? len
+                                    : length_bytes == 2 ? LENGTH_16
+                                                        : LENGTH_64);
     while (length_bytes--)
         *out++ = (uint8_t)(len >> (8 * length_bytes));
     if (mask)

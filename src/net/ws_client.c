@@ -65,7 +65,8 @@ static void on_closed(void *ctx, enum err err, int code, const char *reason)
     client->events->closed(client->ctx, err, err ? 0 : code, &why);
 }
 
-static const struct websocket_events socket_events = {on_message, on_drained, on_too_big, on_closed};
+static const struct websocket_events socket_events = {on_message, on_drained, on_too_big,
+                                                      on_closed};
 
 static enum err error_of_status(int status)
 {

@@ -23,6 +23,8 @@
       "slowed for sending too fast") \
     X(HISTORY, "max-history", "N", "1000", "0", "1M", "chat lines kept for one room", "") \
     X(HISTORY_BYTES, "max-history-bytes", "BYTES", "2M", "0", "1G", "chat kept for one room", "") \
+    X(HISTORY_TOTAL, "max-history-total", "BYTES", "256M", "0", "1024G", \
+      "chat kept for all rooms", "") \
     X(QUEUE, "max-queue", "BYTES", "16M", "1K", "1G", "data waiting for one member", \
       "you fell too far behind the room; check your network") \
     X(BUFFERS, "max-buffers", "BYTES", "512M", "64K", "1024G", \

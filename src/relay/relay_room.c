@@ -10,6 +10,7 @@ struct relay_room {
     struct relay_seat **seats; /* in order of arrival */
     size_t count;
     struct chat_log history;
+    const struct limits *limits;
     struct relay_traffic *traffic;
 };
 
@@ -39,6 +40,7 @@ struct relay_room *relay_room_new(const struct limits *limits, struct relay_traf
     struct relay_room *room = xcalloc(1, sizeof *room);
 
     room->instance = id_random();
+    room->limits = limits;
     room->traffic = traffic;
     chat_log_init(&room->history, limits->of[LIMIT_HISTORY], limits->of[LIMIT_HISTORY_BYTES]);
     return room;
@@ -107,8 +109,8 @@ void relay_room_enter(struct relay_room *room, struct relay_seat *seat, struct s
                                                    seat->opened_room ? RELAY_WELCOME_OPENED : 0});
     for (size_t i = 0; i < room->count; i++)
         peer_send(seat->peer, room->seats[i]->joined);
-    STAILQ_FOREACH (line, &room->history.lines, link)
-        peer_send(seat->peer, line->frame);
+    STAILQ_FOREACH(line, &room->history.lines, link)
+    peer_send(seat->peer, line->frame);
     relay_send(seat->peer, &(struct relay_message){RELAY_READY});
 
     broadcast(room, seat->joined, NULL, false);
@@ -131,9 +133,22 @@ void relay_room_leave(struct relay_room *room, struct relay_seat *seat)
     packet_release(seat->joined);
 }
 
+/* Half of the total is split evenly among as many rooms as there can be, so that no room can take
+ * all history from the others. The other half goes to whoever comes first. */
+static size_t history_allowance(const struct relay_room *room)
+{
+    const uint64_t *limit = room->limits->of;
+    uint64_t half = limit[LIMIT_HISTORY_TOTAL] / 2;
+    uint64_t elsewhere = room->traffic->history_bytes - room->history.bytes;
+
+    return MIN(limit[LIMIT_HISTORY_BYTES],
+               MAX(half / limit[LIMIT_ROOMS], half - MIN(half, elsewhere)));
+}
+
 static void keep(struct relay_room *room, struct packet *frame,
                  void (*add)(struct chat_log *, struct packet *))
 {
+    room->history.bytes_max = history_allowance(room);
     room->traffic->history_bytes -= room->history.bytes;
     add(&room->history, frame);
     room->traffic->history_bytes += room->history.bytes;

@@ -102,8 +102,8 @@ static void respond_line(struct request *request, int status, const char *header
 {
     char *line = xasprintf("%s\n", text);
 
-    request_respond(request, &(struct response){status, "text/plain; charset=utf-8", headers,
-                                                span_text(line)});
+    request_respond(
+        request, &(struct response){status, "text/plain; charset=utf-8", headers, span_text(line)});
     free(line);
 }
 
@@ -219,7 +219,8 @@ static void dispatch(struct request *request)
     /* A full relay is healthy: a balancer that thought otherwise would split its rooms. */
     if (peer->stage == STAGE_UNWANTED && !(route && route->handler == request_answer_health)) {
         server_note_limit(peer->server, peer->unwanted_for, &peer->address, &why);
-        request_refuse(request, peer->unwanted_for == LIMIT_PER_ADDRESS ? 429 : 503, "%s", why.text);
+        request_refuse(request, peer->unwanted_for == LIMIT_PER_ADDRESS ? 429 : 503, "%s",
+                       why.text);
     } else if (route) {
         route->handler(route->ctx, request);
     } else if (other) {
@@ -228,8 +229,9 @@ static void dispatch(struct request *request)
         respond_line(request, 405, allow, "this path does not take that method");
         free(allow);
     } else {
-        request_refuse(request, 404, "nothing is at this path; check the URL, and whether the room "
-                                     "is sealed or classic");
+        request_refuse(request, 404,
+                       "nothing is at this path; check the URL, and whether the room "
+                       "is sealed or classic");
     }
 }
 
@@ -286,7 +288,10 @@ void request_time_out(struct peer *peer)
 
     if (!peer->closing) {
         server_note_limit(peer->server, LIMIT_HANDSHAKE, &peer->address, &why);
-        request_refuse(&(struct request){.peer = peer}, 408, "%s", why.text);
+        /* A plain answer would make a slow TLS client conclude that we have no TLS. */
+        if (!peer->server->options.tls || conn_session(peer->conn))
+            request_refuse(&(struct request){.peer = peer}, 408, "%s", why.text);
+        peer->closing = true;
         timer_start(peer->timer, 1);
     } else if (queued && queued < peer->queued_at_last_look) {
         /* A large page on a slow link may take its time, as long as it moves. */

@@ -73,6 +73,7 @@ def haproxy(folder: Path, relays: list[Relay], cert: Path, key: Path) -> Iterato
             "127.0.0.1:9009": f"127.0.0.1:{handover}",
             "/etc/haproxy/relay.pem": str(folder / "both.pem"),
             "\nglobal\n": f"\nglobal\n    maxconn 200\n    stats socket {folder}/admin\n",
+            "timeout check 3s": "timeout check 1s",
             # So that only tracking can keep a room's entry alive.
             "expire 7d": "expire 100ms",
         }

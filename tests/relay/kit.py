@@ -191,7 +191,8 @@ class Member:
             self.fill()
         head = self.take(self.unread.index(b"\r\n\r\n") + 4).decode()
         if (status := int(head.split()[1])) != 101:
-            raise Refused(status, (self.unread + self.link.recv(4096)).decode())
+            length = re.search(r"content-length: (\d+)", head.lower())
+            raise Refused(status, self.take(int(length[1]) if length else 0).decode())
         self.challenge = self.expect(CHALLENGE)[1:]
 
     def fill(self) -> None:

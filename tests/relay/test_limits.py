@@ -160,7 +160,8 @@ def test_half_open_and_trickling_connections_end_with_the_handshake_time(start_r
     relay = start_relay("--handshake-ms", "1500")
     ann = until(lambda: try_entering(relay.place, door))
     bare = relay.place._replace(tls=False)
-    silent, half_tls, trickler = bare.connect(), bare.connect(), relay.place.connect()
+    silent, half_tls = bare.connect(), bare.connect()
+    wordless, trickler = relay.place.connect(), relay.place.connect()
     half_tls.sendall(b"\x16\x03\x01\x02\x00")
     at_the_door = Member(relay.place, door)
     trickler.sendall(b"GET /healthz HTTP/1.1\r\nX: ")
@@ -168,8 +169,8 @@ def test_half_open_and_trickling_connections_end_with_the_handshake_time(start_r
         until(lambda: trickler.send(b"x") and relay.metric("connections") <= 2)
 
     assert "--handshake-ms is 1500" in at_the_door.ending().reason
-    assert kit.read_response(silent)[0] == 408
-    assert half_tls.recv(1) == b""
+    assert kit.read_response(wordless)[0] == 408
+    assert silent.recv(1) == half_tls.recv(1) == b""
     until(lambda: relay.metric("connections") == 1)
     assert ann.catch_up() == []
 

@@ -49,6 +49,18 @@ def test_history_is_bounded_by_count_and_by_size(start_relay, door):
     assert Member(place, door).enter().history == [b"b" * 600]
 
 
+def test_greedy_rooms_share_a_total_and_leave_the_next_its_part(start_relay, door):
+    relay = start_relay("--max-history-total", "100K", "--max-rooms", "5")
+    talkers = [Member(relay.place, SigningKey.generate()).enter() for _ in range(4)]
+    talkers.append(Member(relay.place, door).enter())
+    for talker in talkers:
+        for _ in range(100):
+            talker.post(bytes(1002))
+        talker.catch_up()
+    assert relay.metric("history_bytes") == (50 + 4 * 10) * 1024
+    assert len(Member(relay.place, door).enter().history) == 10
+
+
 def test_only_the_opener_restores_and_its_lines_go_first(start_relay, door):
     place = start_relay().place
     ann, bob = Member(place, door).enter(), Member(place, door).enter()
