@@ -7,7 +7,6 @@ bytes of payload; ours carries 18 bytes of routing on top, and nats-server's abo
 import contextlib
 import re
 import resource
-import shutil
 import socket
 import statistics
 import subprocess
@@ -18,7 +17,9 @@ from typing import NamedTuple
 
 from nacl.signing import SigningKey
 
-from tests.relay import kit
+from bench.kit import cpu_seconds, find_program, mebibytes, report
+from relay import kit
+from support.sealed import id_of
 
 MEMBERS = 50
 PAYLOAD = b"~" * 100
@@ -42,7 +43,7 @@ def ours(folder: Path) -> Iterator[Server]:
 
     def join(room: int) -> socket.socket:
         # Readers count the payload's bytes, so no header may hold one.
-        while PAYLOAD[0] in kit.id_of("member id", identity := SigningKey.generate()):
+        while PAYLOAD[0] in id_of("member id", identity := SigningKey.generate()):
             pass
         return kit.Member(relay.place, SigningKey(room.to_bytes(32)), identity).enter().link
 
@@ -69,7 +70,7 @@ def nats(folder: Path) -> Iterator[Server]:
         'listen: "127.0.0.1:-1"\nping_interval: "1h"\n'
         'websocket { listen: "127.0.0.1:-1", no_tls: true }\n'
     )
-    process = subprocess.Popen([find_nats() or "", "-c", settings, "-l", log])
+    process = subprocess.Popen([find_program("nats-server") or "", "-c", settings, "-l", log])
 
     def join(room: int) -> socket.socket:
         link = place.connect()
@@ -92,22 +93,9 @@ def nats(folder: Path) -> Iterator[Server]:
         process.wait()
 
 
-def find_nats() -> str | None:
-    return shutil.which("nats-server") or shutil.which("nats-server", path="/usr/sbin")
-
-
-def cpu_microseconds(pid: int) -> float:
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1000
-
-
-def peak_mebibytes(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-
-
 def cpu_per_delivery(server: Server, room: list[socket.socket], burst: int) -> float:
     sender, *readers = room
-    before = cpu_microseconds(server.pid)
+    before = cpu_seconds(server.pid)
     for _ in range(ROUNDS[burst]):
         sender.sendall(server.message * burst)
         for reader in readers:
@@ -117,14 +105,7 @@ def cpu_per_delivery(server: Server, room: list[socket.socket], burst: int) -> f
                 if not chunk:
                     raise ConnectionError("the server hung up")
                 due -= chunk.count(PAYLOAD[0])
-    return (cpu_microseconds(server.pid) - before) / (ROUNDS[burst] * burst * len(readers))
-
-
-def report(measure: str, unit: str, own: float, peer: float, reach: float) -> None:
-    print(
-        f"{measure}: {own:.2f} {unit}, nats-server {peer:.2f} {unit}, "
-        f"ratio {own / peer:.2f} (reach: at most {reach})"
-    )
+    return (cpu_seconds(server.pid) - before) * 1e6 / (ROUNDS[burst] * burst * len(readers))
 
 
 def compare_cpu(folder: Path) -> None:
@@ -138,7 +119,14 @@ def compare_cpu(folder: Path) -> None:
             turns = [[cpu_per_delivery(*room, burst) for room in rooms] for _ in range(REPEATS)]
             own_cost, peer_cost = map(statistics.median, zip(*turns, strict=True))
             manner = "single" if burst == 1 else f"in bursts of {burst}"
-            report(f"relay CPU for each delivery, {manner}", "µs", own_cost, peer_cost, 1.0)
+            report(
+                f"relay CPU for each delivery, {manner}",
+                "µs",
+                own_cost,
+                "nats-server",
+                peer_cost,
+                "at most 1",
+            )
 
 
 def compare_memory(folder: Path) -> None:
@@ -147,12 +135,19 @@ def compare_memory(folder: Path) -> None:
         with start(folder) as server, contextlib.ExitStack() as links:
             for number in range(IDLE_MEMBERS):
                 links.enter_context(server.join(number // ROOM_SIZE))
-            peaks.append(peak_mebibytes(server.pid))
-    report(f"relay memory with {IDLE_MEMBERS} idle members", "MiB", peaks[0], peaks[1], 0.25)
+            peaks.append(mebibytes(server.pid))
+    report(
+        f"relay memory with {IDLE_MEMBERS} idle members",
+        "MiB",
+        peaks[0],
+        "nats-server",
+        peaks[1],
+        "at most 0.25",
+    )
 
 
 def run() -> None:
-    if not find_nats():
+    if not find_program("nats-server"):
         print("relay: skipped, as nats-server is not installed")
         return
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

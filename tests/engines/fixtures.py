@@ -26,6 +26,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+
 from engines import downloads
 
 __all__ = ["engine_for", "engine_yard"]

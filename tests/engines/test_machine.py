@@ -1,6 +1,7 @@
 """The machine interface's own tests, which are in C, on every engine."""
 
 import pytest
+
 from engines.fixtures import ENGINES
 
 

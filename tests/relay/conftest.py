@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from nacl.signing import SigningKey
+
 from relay.kit import Member, Relay
 
 

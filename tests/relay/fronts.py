@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+
 from relay.kit import PATIENCE, ROOT, Place, Relay, until
 
 

@@ -1,7 +1,6 @@
 """A relay process, and a member that speaks only to the relay: its frames are opaque bytes."""
 
 import base64
-import hashlib
 import os
 import re
 import socket
@@ -17,11 +16,15 @@ from typing import NamedTuple, TypeVar
 
 from nacl.signing import SigningKey
 
+from support.sealed import id_of, make_entry
+
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("HACKHOUSE", str(ROOT / "build/hackhouse"))
 PATIENCE = 30
 
-CHALLENGE, ENTER, WELCOME, JOINED, LEFT, READY, POST, POSTED, DIRECT, RESTORE, REFUSED = range(1, 12)
+CHALLENGE, ENTER, WELCOME, JOINED, LEFT, READY, POST, POSTED, DIRECT, RESTORE, REFUSED = range(
+    1, 12
+)
 CHAT, STATE, PAINT = range(3)
 TEXT, BINARY_FRAME, CLOSE, PING, PONG = 1, 2, 8, 9, 10
 
@@ -34,18 +37,6 @@ def until(condition: Callable[[], T], patience: float = PATIENCE) -> T:
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.01)
     return value
-
-
-def transcript(label: str, *parts: bytes) -> bytes:
-    return b"hackhouse/1 " + label.encode() + b"\0" + b"".join(parts)
-
-
-def id_of(label: str, key: SigningKey) -> bytes:
-    return hashlib.blake2b(transcript(label, bytes(key.verify_key)), digest_size=16).digest()
-
-
-def sized(data: bytes) -> bytes:
-    return struct.pack(">I", len(data)) + data
 
 
 def frame(payload: bytes, opcode: int = BINARY_FRAME, final: bool = True) -> bytes:
@@ -256,17 +247,8 @@ class Member:
         self.send(POST, bytes([kind]), body)
 
     def entry(self, may_open: bool = True, token: bytes = b"", name: bytes = b"relay:443") -> bytes:
-        signed = (self.room, self.id, self.challenge, sized(name))
-        return (
-            bytes([1, may_open])
-            + bytes(self.door.verify_key)
-            + bytes(self.identity.verify_key)
-            + self.door.sign(transcript("door", *signed)).signature
-            + self.identity.sign(transcript("enter", *signed)).signature
-            + sized(name)
-            + sized(token)
-            + sized(b"card of " + self.id)
-        )
+        card = b"card of " + self.id
+        return make_entry(self.door, self.identity, self.challenge, name, card, may_open, token)
 
     def enter(self, entry: bytes | None = None) -> "Member":
         self.send(ENTER, entry or self.entry())

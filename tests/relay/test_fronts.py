@@ -4,6 +4,7 @@ import signal
 
 import pytest
 from nacl.signing import SigningKey
+
 from relay import kit
 from relay.fronts import haproxy, held_port, nginx
 from relay.kit import Member, Refused, until

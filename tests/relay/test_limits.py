@@ -10,6 +10,7 @@ import time
 
 import pytest
 from nacl.signing import SigningKey
+
 from relay import kit
 from relay.kit import Member, Refused, until
 

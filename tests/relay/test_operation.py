@@ -10,6 +10,7 @@ import ssl
 import subprocess
 
 import pytest
+
 from relay import kit
 from relay.kit import Member, until
 

@@ -2,9 +2,10 @@
 
 import pytest
 from nacl.signing import SigningKey
+from websockets.sync.client import connect
+
 from relay import kit
 from relay.kit import Member, until
-from websockets.sync.client import connect
 
 
 def posted(sender: Member, body: bytes, kind: int = kit.CHAT) -> bytes:
