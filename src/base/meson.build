@@ -3,3 +3,4 @@ unit_tests += {'text': files('text_test.c')}
 
 subdir('config')
 subdir('process')
+subdir('web')

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "relay/metrics.h"
+#include "relay/page/page.h"
 #include "relay/relay_room.h"
 #include "relay/table.h"
 #include "wire/sealed/door.h"
@@ -276,6 +277,7 @@ struct relay *relay_new(struct event_base *base UNUSED, struct server *server,
     if (options->name_count)
         relay->names = xmemdup(options->names, options->name_count * sizeof *options->names);
     server_route(server, "GET", RELAY_ROOM_PATH "*", on_room_request, relay);
+    page_add_routes(server);
     return relay;
 }
 

@@ -1,19 +1,80 @@
 /* Showing what lets someone else in. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
+#include "base/web/web.h"
 #include "client/commands.h"
+
+static void show(struct room *room, char *invite, const char *detail, bool as_qr)
+{
+    room_report(room,
+                &(struct report){REPORT_INVITE, .text = invite, .detail = detail, .on = as_qr});
+    free_wiped(invite, strlen(invite));
+}
+
+/* What the browser will make of the relay's certificate. */
+static void describe_transport(const struct client_options *options, struct buf *out)
+{
+    const struct url *url = &options->endpoint.url;
+
+    if (!url->tls) {
+        buf_put_text(out, "\nThe relay has no TLS, so anyone on the network path could alter the "
+                          "page, and join too.");
+    } else if (url->has_pin) {
+        buf_put_text(out, "\nThe browser will warn of a self-signed certificate. Have the guest "
+                          "check that its SHA-256 fingerprint ");
+        if (options->fingerprint)
+            buf_printf(out, "is %s", options->fingerprint);
+        for (size_t i = 0; !options->fingerprint && i < URL_PIN_BYTES; i++)
+            buf_printf(out, "%s%02X", i ? ":" : "starts with ", url->pin[i]);
+    }
+}
+
+static enum err show_link(struct client *client, bool as_qr, struct why *why)
+{
+    const struct client_options *options = client_options(client);
+    bool relay_is_ours = options->fingerprint != NULL;
+    struct buf detail = {0};
+
+    if (relay_is_ours && !web_asset("index.html"))
+        return fail_with(why, ERR_UNSUPPORTED, WEB_MISSING);
+    char *link = room_invite(client_room(client), true);
+    if (!link)
+        return fail_with(why, ERR_UNSUPPORTED,
+                         "a classic room has no link; 'hackhouse host' opens a room that does");
+    buf_printf(&detail,
+               "A browser guest trusts whoever serves the page (%s): an altered page would get "
+               "the room's secret.",
+               relay_is_ours ? "this machine" : options->endpoint.url.host);
+    describe_transport(options, &detail);
+    show(client_room(client), link, buf_text(&detail), as_qr);
+    buf_free(&detail);
+    return ERR_OK;
+}
 
 static enum err invite(struct client *client, const char *args, struct why *why)
 {
-    struct room *room = client_room(client);
+    bool web = false, as_qr = false, unknown = false;
 
-    if (!command_is_bare(args))
+    for (char *word; (word = text_next_word(&args)); free(word)) {
+        if (!strcasecmp(word, "web"))
+            web = true;
+        else if (!strcasecmp(word, "qr"))
+            as_qr = true;
+        else
+            unknown = true;
+    }
+    if (unknown)
         return command_misused("invite", why);
-    char *text = room_invite(room, false);
-    room_report(room, &(struct report){REPORT_INVITE,
-                                       .text = text ? text : client_options(client)->how_to_join});
-    free(text);
+    /* A camera hands what it reads to a browser. */
+    if (web || as_qr)
+        return show_link(client, as_qr, why);
+
+    char *text = room_invite(client_room(client), false);
+    show(client_room(client), text ? text : xstrdup(client_options(client)->how_to_join), NULL,
+         false);
     return ERR_OK;
 }
 
@@ -31,7 +92,13 @@ const struct feature invite_feature = {
     .area = "room",
     .commands =
         (const struct command[]){
-            {"invite", "[web]", "show the invite, or a link for a browser", invite},
+            {"invite",
+             "[web|qr]",
+             "show the invite, or a link for a browser",
+             invite,
+             {OPERAND_NONE},
+             "web shows a link that needs nothing installed, and qr the same link as a QR code. "
+             "Whoever serves the page could alter it, so the plain invite is the safer one."},
             {"pw", "", "show the room's password or invite, to you alone", password},
             {0},
         },

@@ -1,0 +1,1 @@
+sources += files('web.c', 'no_assets.c')
