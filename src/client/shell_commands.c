@@ -128,6 +128,7 @@ static enum err grant(struct client *client, const char *args, struct why *why)
         return command_misused("grant", why);
     if (room_is_self(room, member->id))
         return fail_with(why, ERR_USAGE, "you own the sandbox, so you always have drive");
+    given.open |= member->agent && member->keys_only;
     if (given.open && !member->agent)
         return fail_with(why, ERR_USAGE, "open is for an agent, and %s is a person", member->name);
     if ((err = custody_set_grant(room, given, why)))

@@ -60,7 +60,7 @@ bool authority_allows(const struct room *room, struct id id, enum right right)
         return custody_is_ours(room);
     case RIGHT_DRIVER:
         return custody_is_ours(room) && custody_grant(room, id).drive &&
-               (!member->agent || room_is_self(room, id));
+               (!member->agent || member->keys_only || room_is_self(room, id));
     case RIGHT_ACTING_AGENT:
         return custody_is_ours(room) && custody_grant(room, id).drive && member->agent;
     case RIGHT_NOBODY:

@@ -11,7 +11,7 @@ enum right {
     RIGHT_OWNER,
     /* The rest hold only on the owner's machine, where they are exercised. */
     RIGHT_ASK_OWNER,    /* anyone */
-    RIGHT_DRIVER,       /* the owner, or a person with drive */
+    RIGHT_DRIVER,       /* the owner; with drive, a person or an agent that has no tasks */
     RIGHT_ACTING_AGENT, /* an agent with drive */
 };
 

@@ -16,6 +16,7 @@ struct member {
     struct id id;
     char name[MEMBER_NAME_SIZE]; /* with an id suffix if it needs one */
     bool agent;
+    bool keys_only; /* see wire/person.h */
     bool present;
 };
 

@@ -70,28 +70,31 @@ static bool make_space(struct room *room)
     return room->seat_count < ROSTER_MAX;
 }
 
+/* Where ids end with their connection the relay vouches for names, and one is free again. */
+static void retire(const struct room *room, struct seat *seat)
+{
+    seat->retired = !(room->envelope->abilities & CAN_RESUME);
+}
+
 struct seat *roster_seat(struct room *room, const struct person *person)
 {
     struct seat *seat = roster_find(room, person->id);
 
     if (!seat && !make_space(room))
         return NULL;
-    if (!seat)
+    if (!seat) {
         seat = room->seats[room->seat_count++] = xcalloc(1, sizeof *seat);
+        retire(room, seat);
+    }
 
     bool renamed = strcmp(seat->person.name, person->name) != 0;
     seat->person = *person;
     seat->member.id = person->id;
     seat->member.agent = person->agent;
+    seat->member.keys_only = person->keys_only;
     if (renamed || !seat->folded_name)
         name_seat(room, seat);
     return seat;
-}
-
-/* Where ids end with their connection the relay vouches for names, and one is free again. */
-static void retire(const struct room *room, struct seat *seat)
-{
-    seat->retired = !(room->envelope->abilities & CAN_RESUME);
 }
 
 void roster_arrived(struct room *room, const struct person *person)

@@ -25,7 +25,7 @@ struct envelope_sink {
     void *context;
     void (*transmit)(void *context, struct span message, bool is_text);
     /* On each entering: `arrived` for the others there, then any history, then `entered`. `arrived`
-     * may come again for someone present, when the envelope learns that they are an agent. */
+     * may come again for someone present, when the envelope learns more about them. */
     void (*arrived)(void *context, const struct person *person);
     void (*entered)(void *context, const struct person *self);
     /* `for_good` when this id cannot come back. */

@@ -10,6 +10,8 @@ struct person {
     struct id id;
     char name[NAME_BYTES_MAX + 1];
     bool agent;
+    /* Their program has no tasks: as an owner it takes only keys, and as an agent it types them. */
+    bool keys_only;
 };
 
 /* Sets the name if it is 1 to 32 printable characters with no space; otherwise ERR_USAGE. */
