@@ -134,17 +134,12 @@ static enum err check_engine(const char *sbx, struct why *why)
 {
     char *name = text_next_word(&sbx);
     const struct engine *engine;
-    struct buf known = {0};
-    bool found = name && engine_find(name);
+    enum err err = engine_choose(name ? name : "", &engine, why);
 
-    for (size_t i = 0; (engine = engine_at(i)); i++)
-        buf_printf(&known, "%s%s", i ? ", " : "", engine->name);
-    if (!found)
-        why_write(why, "--sbx: there is no engine '%s'; choose from %s", name ? name : "",
-                  buf_text(&known));
-    buf_free(&known);
+    if (err)
+        why_write(why, "--sbx: %s", why->text);
     free(name);
-    return found ? ERR_OK : ERR_USAGE;
+    return err;
 }
 
 static int run(const struct args *args)

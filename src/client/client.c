@@ -40,6 +40,7 @@ struct client {
     struct room *room;
     void *states[FEATURES_MAX];
     struct line *lines, **last_line;
+    bool lines_held;
     struct event *work;
 
     enum stage stage;
@@ -84,7 +85,7 @@ static bool may_run_lines(const struct client *client)
     if (!room_self(room) || client->stage > FINISHING)
         return false;
     return client->front_end.command ||
-           (!room_is_moving(room) &&
+           (!client->lines_held && !room_is_moving(room) &&
             (!room_is_connected(room) || room_unsent(room) < UNSENT_LINES_PAUSE));
 }
 
@@ -305,6 +306,11 @@ void client_line(struct client *client, struct span text)
     *client->last_line = line;
     client->last_line = &line->next;
     wake(client);
+}
+
+void client_hold_lines(struct client *client, bool held)
+{
+    client->lines_held = held;
 }
 
 bool client_has_lines(const struct client *client)

@@ -57,7 +57,12 @@ const struct feature *feature_at(size_t index);
 void *client_feature(const struct client *client, const struct feature *feature);
 const struct front_end *client_front_end(const struct client *client);
 
+/* While held, a script's later lines wait, since they count on what is under way. */
+void client_hold_lines(struct client *client, bool held);
+
 /* From the shell feature, which is attached before any other. */
 struct owner *client_owner(const struct client *client);
 /* ERR_OK if the room has a sandbox that is ready, and ERR_INCOMPLETE if it soon may. */
 enum err client_need_sandbox(const struct client *client, const char *what, struct why *why);
+/* The same, for a sandbox that is this member's: owner_machine then gives it. */
+enum err client_need_machine(const struct client *client, const char *what, struct why *why);

@@ -54,6 +54,17 @@ enum err client_need_sandbox(const struct client *client, const char *what, stru
     return ERR_OK;
 }
 
+enum err client_need_machine(const struct client *client, const char *what, struct why *why)
+{
+    enum err err = client_need_sandbox(client, what, why);
+
+    if (err || (err = custody_need_owner(client_room(client), what, why)))
+        return err;
+    if (!owner_machine(client_owner(client)))
+        return fail_with(why, ERR_MISSING, "%s needs a sandbox, and yours is stopping", what);
+    return ERR_OK;
+}
+
 static enum err need_owner_here(const struct client *client, const char *what, struct why *why)
 {
     const struct room *room = client_room(client);
@@ -134,7 +145,8 @@ static enum err grant(struct client *client, const char *args, struct why *why)
     if ((err = custody_set_grant(room, given, why)))
         return err;
     room_announce(room, "%s may now %s", member->name,
-                  !member->agent ? "drive the shell"
+                  !member->agent ? (custody_shell_has_sudo(room) ? "drive the shell, which has sudo"
+                                                                 : "drive the shell")
                   : given.open   ? "act in the sandbox, for anyone who asks"
                                  : "act in the sandbox, for those who have drive");
     return ERR_OK;

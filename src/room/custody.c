@@ -66,6 +66,17 @@ struct grant custody_grant(const struct room *room, struct id member)
     return grant;
 }
 
+bool custody_shell_has_sudo(const struct room *room)
+{
+    const struct sandbox_status *status = custody_sandbox(room);
+
+    for (size_t i = 0; status && i < status->grant_count; i++) {
+        if (status->grants[i].sudo)
+            return true;
+    }
+    return false;
+}
+
 enum err custody_need_owner(const struct room *room, const char *what, struct why *why)
 {
     if (custody_is_ours(room))

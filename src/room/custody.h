@@ -37,6 +37,8 @@ bool custody_is_away(const struct room *room);
 bool custody_is_known(const struct room *room);
 /* All false for a member without one. The owner has drive. */
 struct grant custody_grant(const struct room *room, struct id member);
+/* It has while any member has, and then so has everyone who drives. */
+bool custody_shell_has_sudo(const struct room *room);
 /* ERR_OK if this member is the owner; otherwise a line on who may do `what`. */
 enum err custody_need_owner(const struct room *room, const char *what, struct why *why);
 

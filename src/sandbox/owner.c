@@ -35,7 +35,7 @@ static void on_warning(void *context, const char *line)
 {
     struct owner *owner = context;
 
-    room_notice(owner->room, "warning: %s", line);
+    room_announce(owner->room, "warning: %s", line);
 }
 
 static void on_failed(void *context, const char *reason)
@@ -135,6 +135,14 @@ void owner_free(struct owner *owner)
     free(owner);
 }
 
+enum err owner_may_start(const struct owner *owner, struct why *why)
+{
+    if (owner->stopping)
+        return fail_with(why, ERR_INCOMPLETE,
+                         "your last sandbox is still stopping; try again soon");
+    return custody_may_claim(owner->room, why);
+}
+
 enum err owner_start(struct owner *owner, const struct engine *engine,
                      const struct machine_options *options, struct why *why)
 {
@@ -142,10 +150,7 @@ enum err owner_start(struct owner *owner, const struct engine *engine,
         on_progress, on_warning, on_ready, on_failed, on_shell_output, on_shell_exited,
     };
 
-    if (owner->stopping)
-        return fail_with(why, ERR_INCOMPLETE,
-                         "your last sandbox is still stopping; try again soon");
-    enum err err = custody_may_claim(owner->room, why);
+    enum err err = owner_may_start(owner, why);
     if (!err)
         err = machine_start(owner->base, engine, options, &events, owner, &owner->machine, why);
     if (err)

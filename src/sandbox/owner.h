@@ -11,6 +11,8 @@ struct owner *owner_new(struct event_base *base, struct room *room, struct term_
 /* Stop it first, and wait until it is idle. */
 void owner_free(struct owner *owner);
 
+/* ERR_INCOMPLETE if it soon may. */
+enum err owner_may_start(const struct owner *owner, struct why *why);
 enum err owner_start(struct owner *owner, const struct engine *engine,
                      const struct machine_options *options, struct why *why);
 /* The room's `sandbox_changed` hooks run first, while the machine and its channels still exist,

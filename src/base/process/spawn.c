@@ -108,6 +108,14 @@ static bool place_descriptors(const struct spawn *spec, const struct spawn_ends 
     return true;
 }
 
+static bool stand_apart(const struct spawn *spec)
+{
+    if (!spec->foreground)
+        return setsid() >= 0;
+    signal(SIGTSTP, SIG_IGN); /* nobody would resume it */
+    return setpgid(0, 0) == 0 && tcsetpgrp(spec->foreground, getpid()) == 0;
+}
+
 static _Noreturn void become(const struct spawn *spec, const struct spawn_ends *theirs, int report)
 {
     static const char *const no_env[] = {NULL};
@@ -115,7 +123,7 @@ static _Noreturn void become(const struct spawn *spec, const struct spawn_ends *
 
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
-    if (setsid() >= 0 && place_descriptors(spec, theirs, &report) &&
+    if (stand_apart(spec) && place_descriptors(spec, theirs, &report) &&
         (!spec->cols || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
         (!spec->folder || chdir(spec->folder) == 0) &&
         (!spec->prepare || spec->prepare(spec->arg))) {

@@ -12,6 +12,7 @@ struct spawn {
     /* Optional: runs in the child, last before the program. False with errno set. */
     bool (*prepare)(const void *arg);
     const void *arg;
+    int foreground; /* from foreground.h, in place of a session of its own; 0 for none */
 };
 
 /* One side's descriptors. `errors` is -1 when it is part of `output`. */

@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/err.h"
+
 enum engine_ability {
     ENGINE_IMAGES = 1 << 0,
     ENGINE_ACCOUNTS = 1 << 1, /* one for each member, and sudo */
@@ -19,10 +21,15 @@ struct engine {
     const char *default_image; /* NULL without ENGINE_IMAGES */
     const char *program;       /* what must be installed; NULL for nothing */
     const struct driver *driver;
+    bool restarts_to_save;
 };
 
 /* The recommended one comes first. NULL past the end. */
 const struct engine *engine_at(size_t index);
 /* In any case of letters. NULL if there is none. */
 const struct engine *engine_find(const char *name);
+/* The same, for a name that a person typed: ERR_USAGE lists the choices. */
+enum err engine_choose(const char *name, const struct engine **out, struct why *why);
+/* ERR_UNSUPPORTED unless it has all of `abilities`. */
+enum err engine_need(const struct engine *engine, unsigned abilities, struct why *why);
 bool engine_is_installed(const struct engine *engine);

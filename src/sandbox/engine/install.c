@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/buf.h"
 #include "base/process/spawn.h"
 #include "base/text.h"
 
@@ -175,4 +174,14 @@ char *install_step_text(const struct words *step)
     for (size_t i = 0; i < step->count; i++)
         buf_printf(&text, "%s%s", i ? " " : "", step->items[i]);
     return buf_take_text(&text);
+}
+
+void install_plan_put(const struct install_plan *plan, const char *indent, struct buf *out)
+{
+    for (size_t i = 0; i < plan->count; i++) {
+        char *step = install_step_text(&plan->steps[i]);
+
+        buf_printf(out, "%s%s\n", indent, step);
+        free(step);
+    }
 }

@@ -1,5 +1,6 @@
 /* install.h: what an engine lacks on this machine, and the commands that supply it. */
 #pragma once
+#include "base/buf.h"
 #include "base/err.h"
 #include "base/process/words.h"
 #include "sandbox/engine/engine.h"
@@ -17,5 +18,7 @@ bool install_is_needed(const struct engine *engine, struct why *lack);
 /* Fails, saying where to get the engine, if no package manager here has it. */
 enum err install_plan_make(const struct engine *engine, struct install_plan *out, struct why *why);
 void install_plan_free(struct install_plan *plan);
+/* Appends the steps, a line each. */
+void install_plan_put(const struct install_plan *plan, const char *indent, struct buf *out);
 /* A step as one would type it, for the caller to free. */
 char *install_step_text(const struct words *step);

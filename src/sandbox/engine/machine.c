@@ -338,14 +338,12 @@ static void begin_save(struct machine *machine)
 enum err machine_save(struct machine *machine, const char *label, machine_done *done, void *arg,
                       struct why *why)
 {
-    if (!(machine->engine->abilities & ENGINE_SNAPSHOTS))
-        return fail_with(why, ERR_UNSUPPORTED, "%s has no snapshots; use /sbx podman for that",
-                         machine->engine->name);
+    enum err err = engine_need(machine->engine, ENGINE_SNAPSHOTS, why);
+
+    if (err || (err = snapshot_label_check(label, why)))
+        return err;
     if (machine->label_to_save || machine->state != MACHINE_READY)
         return fail_with(why, ERR_OFFLINE, "the sandbox is busy; try again when it is ready");
-    enum err err = snapshot_label_check(label, why);
-    if (err)
-        return err;
     machine->label_to_save = xstrdup(label);
     machine->saved = done;
     machine->saved_arg = arg;
@@ -370,6 +368,11 @@ const struct engine *machine_engine(const struct machine *machine)
 bool machine_is_ready(const struct machine *machine)
 {
     return machine->state == MACHINE_READY;
+}
+
+bool machine_is_saving(const struct machine *machine)
+{
+    return machine->label_to_save;
 }
 
 bool machine_has_desktop(const struct machine *machine)

@@ -45,6 +45,7 @@ void machine_stop(struct machine *machine, void (*stopped)(void *arg), void *arg
 
 const struct engine *machine_engine(const struct machine *machine);
 bool machine_is_ready(const struct machine *machine);
+bool machine_is_saving(const struct machine *machine);
 bool machine_has_desktop(const struct machine *machine);
 /* Whether `goose` was on the sandbox's PATH when it became ready. */
 bool machine_has_goose(const struct machine *machine);
@@ -80,7 +81,8 @@ void machine_kill_group(struct machine *machine, uint64_t group);
 
 #define MACHINE_ACCOUNT_SIZE 33
 
-/* A safe Unix name for any member name. Two ids get two names, even if the members share one. */
+/* A safe Unix name for any member name. Two ids get two names, even if the members share one.
+ * It stays the same when the room adds #SUFFIX to a name. */
 void machine_account_name(const char *member, struct span id, char out[MACHINE_ACCOUNT_SIZE]);
 /* Makes the account unless it exists. Does nothing on an engine without ENGINE_ACCOUNTS. */
 void machine_add_account(struct machine *machine, const char *account);

@@ -209,12 +209,10 @@ enum err machine_set_sudo(struct machine *machine, const char *account, bool all
                           machine_done *done, void *arg, struct why *why)
 {
     struct buf body = {0};
+    enum err err = engine_need(machine->engine, ENGINE_ACCOUNTS, why);
 
-    if (!(machine->engine->abilities & ENGINE_ACCOUNTS))
-        return fail_with(why, ERR_UNSUPPORTED,
-                         "%s has one account for everyone, and no sudo to give; use /sbx podman "
-                         "for that",
-                         machine->engine->name);
+    if (err)
+        return err;
     buf_put_u8(&body, allowed);
     buf_put_sized(&body, span_text(account));
     return ask(machine, MESSAGE_SUDO, &body, (struct question){.done = done, .arg = arg}, why);

@@ -204,7 +204,7 @@ static void save_if_label_is_free(struct machine *machine, const struct collecte
     } else if (machine_is_ready(machine)) {
         machine->state = MACHINE_RESTARTING;
         machine_warn(machine, "multipass restarts the machine in order to save it: running "
-                              "programs end, and sudo must be given again");
+                              "programs end");
         machine_detach(machine, halt);
     }
     free(holder);

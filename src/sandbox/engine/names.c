@@ -60,7 +60,7 @@ void machine_account_name(const char *member, struct span id, char out[MACHINE_A
     uint8_t hash[crypto_generichash_BYTES];
     size_t len = 0;
 
-    for (const char *at = folded ? folded : ""; *at && len < ACCOUNT_STEM_MAX; at++) {
+    for (const char *at = folded ? folded : ""; *at && *at != '#' && len < ACCOUNT_STEM_MAX; at++) {
         if (strchr(len ? LETTERS DIGITS : LETTERS, *at))
             stem[len++] = *at;
     }
@@ -92,7 +92,7 @@ struct choice {
 /* The last line that calls itself an error, or else the last that is not a pointer to --help. */
 static void consider(void *arg, const char *line)
 {
-    static const char *const prefixes[] = {"Error: ", "ERROR: ", "docker: ", "bwrap: "};
+    static const char *const prefixes[] = {"Error: ", "ERROR: ", "docker: ", "bwrap: ", "E: "};
     struct choice *choice = arg;
     bool is_error = false;
 

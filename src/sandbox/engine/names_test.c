@@ -40,10 +40,15 @@ TEST(short_image_names_mean_what_they_mean_to_docker)
 TEST(any_member_name_gives_a_safe_account_of_its_own)
 {
     const char *cases[][2] = {
-        {"Ann", "ann-"},     {"root", "root-"},
-        {"--help", "help-"}, {"日本", "member-"},
-        {"Ｂob2", "bob2-"},  {"7:0:0\n", "member-"},
-        {"\xff", "member-"}, {"abcdefghijklmnopqrstuvwxyzabcdef", "abcdefghijklmnop-"},
+        {"Ann", "ann-"},
+        {"root", "root-"},
+        {"--help", "help-"},
+        {"日本", "member-"},
+        {"Ｂob2", "bob2-"},
+        {"7:0:0\n", "member-"},
+        {"ann#1f0c", "ann-"},
+        {"\xff", "member-"},
+        {"abcdefghijklmnopqrstuvwxyzabcdef", "abcdefghijklmnop-"},
     };
     char one[MACHINE_ACCOUNT_SIZE], other[MACHINE_ACCOUNT_SIZE];
 

@@ -11,26 +11,10 @@
 
 extern const struct span embedded_provision_sh;
 
-static enum err check_abilities(const struct engine *engine, const struct machine_options *options,
-                                bool offline, struct why *why)
+static unsigned abilities_needed(const struct machine_options *options, bool offline)
 {
-    const struct {
-        bool wanted;
-        enum engine_ability ability;
-        const char *lack;
-    } needs[] = {
-        {options->image, ENGINE_IMAGES, "takes no image"},
-        {options->gui, ENGINE_DESKTOP, "has no desktop"},
-        {options->snapshot, ENGINE_SNAPSHOTS, "has no snapshots"},
-        {offline, ENGINE_OFFLINE, "cannot cut the network off"},
-    };
-
-    for (size_t i = 0; i < COUNT(needs); i++) {
-        if (needs[i].wanted && !(engine->abilities & needs[i].ability))
-            return fail_with(why, ERR_UNSUPPORTED, "%s %s; use /sbx podman for that", engine->name,
-                             needs[i].lack);
-    }
-    return ERR_OK;
+    return (options->image ? ENGINE_IMAGES : 0) | (options->gui ? ENGINE_DESKTOP : 0) |
+           (options->snapshot ? ENGINE_SNAPSHOTS : 0) | (offline ? ENGINE_OFFLINE : 0);
 }
 
 static enum err read_script(const struct config *config, struct buf *out, struct why *why)
@@ -92,7 +76,7 @@ enum err recipe_make(const struct engine *engine, const struct machine_options *
     out->goose = out->wants_goose ? find_goose() : NULL;
     environment_without_secrets(config, &out->env);
 
-    enum err err = check_abilities(engine, options, out->offline, why);
+    enum err err = engine_need(engine, abilities_needed(options, out->offline), why);
     if (!err && out->snapshot)
         err = snapshot_label_check(out->snapshot, why);
     if (!err && engine->abilities & ENGINE_IMAGES) {
