@@ -1,1 +1,2 @@
 sources += files('authority.c', 'chat.c', 'custody.c', 'hooks.c', 'kick.c', 'pace.c', 'room.c', 'roster.c', 'status.c', 'stream.c')
+unit_tests += {'stream': files('stream_test.c')}

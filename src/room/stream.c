@@ -126,7 +126,8 @@ static struct span send_data(struct stream *stream, struct span bytes)
         struct span chunk = span_head(bytes, STREAM_CHUNK);
         stream->sent += chunk.len;
         if (chunk.len == STREAM_CHUNK)
-            pace_sent(&stream->pace, stream->sent, room_now(stream->room));
+            pace_sent(&stream->pace, stream->sent, (size_t)(stream->sent - stream->credited),
+                      room_now(stream->room));
         tell_or_finish(stream, "data", NULL, chunk);
         bytes = span_skip(bytes, chunk.len);
     }
@@ -177,14 +178,23 @@ uint64_t stream_delivered(const struct stream *stream)
     return stream->credited;
 }
 
-void stream_consumed(struct stream *stream, size_t len)
+static void give_credit(struct stream *stream)
 {
-    stream->consumed = MIN(stream->consumed + len, stream->received);
     if (stream->over || stream->consumed - stream->announced < STREAM_CHUNK)
         return;
     stream->announced = stream->consumed;
     tell_or_finish(stream, "credit", json_pack("{sI}", "total", (json_int_t)stream->consumed),
                    SPAN_EMPTY);
+}
+
+void stream_consumed(struct stream *stream, size_t len)
+{
+    stream->consumed = MIN(stream->consumed + len, stream->received);
+    /* Chunks that arrive together get one credit, from the tick. */
+    if (stream->consumed - stream->announced >= STREAM_WINDOW / 4)
+        give_credit(stream);
+    else if (stream->consumed - stream->announced >= STREAM_CHUNK)
+        room_wake(stream->room, 0);
 }
 
 void stream_end(struct stream *stream)
@@ -210,9 +220,22 @@ void stream_adopt(struct stream *stream, const struct stream_hooks *hooks, void 
 static struct stream *add(struct room *room, struct id peer, json_int_t id, bool opened_here)
 {
     struct stream *stream = xmalloc(sizeof *stream);
+    int64_t fastest = PACE_UNTIMED;
 
-    *stream = (struct stream){room->streams->first, room,         peer,      id,
-                              opened_here,          RIGHT_ANYONE, &no_hooks, .pace = pace_start()};
+    for (const struct stream *other = room->streams->first; other; other = other->next) {
+        if (!other->over && id_equal(other->peer, peer))
+            fastest = MIN(fastest, other->pace.fastest);
+    }
+    *stream = (struct stream){
+        .next = room->streams->first,
+        .room = room,
+        .peer = peer,
+        .id = id,
+        .opened_here = opened_here,
+        .right = RIGHT_ANYONE,
+        .hooks = &no_hooks,
+        .pace = pace_start(fastest),
+    };
     return room->streams->first = stream;
 }
 
@@ -305,7 +328,8 @@ static void take_credit(struct stream *stream, const struct frame *frame)
         return;
     stream->credited = total;
     pace_credited(&stream->pace, total, room_now(stream->room));
-    resume(stream);
+    /* Not resumed here: streams with credit on its way would keep the backlog to themselves. */
+    room_wake(stream->room, 0);
 }
 
 static void take_end(struct stream *stream, const struct frame *frame UNUSED)
@@ -363,6 +387,31 @@ void streams_check_rights(struct room *room)
     }
 }
 
+/* The first to be resumed can fill the backlog, so it then goes to the end of the list. */
+static void take_turns(struct room *room)
+{
+    struct stream *served = NULL;
+
+    for (struct stream *stream = room->streams->first; stream; stream = stream->next) {
+        uint64_t sent = stream->sent;
+        give_credit(stream);
+        resume(stream);
+        if (!served && stream->sent != sent)
+            served = stream;
+    }
+    if (!served)
+        return;
+    struct stream **at = &room->streams->first;
+    for (; *at; at = &(*at)->next) {
+        if (*at == served && served->next)
+            *at = served->next;
+        else if (*at == served)
+            return;
+    }
+    *at = served;
+    served->next = NULL;
+}
+
 void streams_tick(struct room *room)
 {
     struct stream *done = NULL;
@@ -386,6 +435,5 @@ void streams_tick(struct room *room)
         done = stream->next;
         free_stream(stream);
     }
-    for (struct stream *stream = room->streams->first; stream; stream = stream->next)
-        resume(stream);
+    take_turns(room);
 }

@@ -30,10 +30,10 @@ struct stream_hooks {
 typedef enum err stream_acceptor(void *context, struct stream *stream, const struct member *from,
                                  const json_t *params, struct why *why);
 
-/* Offers a service to members with `right`; a stream closes when its opener loses that. `service`
+/* Offers a service to members with `right`; a stream closes when its opener loses that. `name`
  * must outlive the room. A NULL acceptor withdraws it. */
-void stream_serve(struct room *room, const char *service, enum right right,
-                  stream_acceptor *acceptor, void *context);
+void stream_serve(struct room *room, const char *name, enum right right, stream_acceptor *acceptor,
+                  void *context);
 void stream_adopt(struct stream *stream, const struct stream_hooks *hooks, void *context);
 
 /* Takes over `params`. `to` may be this member. It may be written to at once; a refusal comes as
