@@ -254,7 +254,7 @@ static void *attach(struct client *client)
 
     shell->owner =
         owner_new(client_base(client), client_room(client), client_options(client)->size);
-    shell->viewer = viewer_new(client_base(client), client_room(client));
+    shell->viewer = viewer_new(client_room(client));
     return shell;
 }
 

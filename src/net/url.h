@@ -11,7 +11,7 @@
 struct url {
     uint16_t port;
     bool tls;
-    char host[URL_HOST_MAX + 1]; /* in lower case; an IPv6 address has no brackets */
+    char host[URL_HOST_MAX + 1];     /* in lower case; an IPv6 address has no brackets */
     char prefix[URL_PREFIX_MAX + 1]; /* "" or "/team/hh": never a slash at the end */
     bool has_pin;
     uint8_t pin[URL_PIN_BYTES]; /* the start of the SHA-256 of the certificate's DER */

@@ -109,8 +109,8 @@ void relay_room_enter(struct relay_room *room, struct relay_seat *seat, struct s
                                                    seat->opened_room ? RELAY_WELCOME_OPENED : 0});
     for (size_t i = 0; i < room->count; i++)
         peer_send(seat->peer, room->seats[i]->joined);
-    STAILQ_FOREACH(line, &room->history.lines, link)
-    peer_send(seat->peer, line->frame);
+    STAILQ_FOREACH (line, &room->history.lines, link)
+        peer_send(seat->peer, line->frame);
     relay_send(seat->peer, &(struct relay_message){RELAY_READY});
 
     broadcast(room, seat->joined, NULL, false);

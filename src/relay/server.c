@@ -202,8 +202,7 @@ static struct peer *find_largest_holder(const struct server *server)
     struct peer *largest = NULL, *peer;
 
     for (int stage = 0; stage < STAGE_COUNT; stage++) {
-        TAILQ_FOREACH(peer, &server->peers[stage], link)
-        {
+        TAILQ_FOREACH (peer, &server->peers[stage], link) {
             if (!largest || conn_held(peer->conn) > conn_held(largest->conn))
                 largest = peer;
         }

@@ -80,8 +80,6 @@ struct room {
     at_->hooks->hook(at_->context, ##__VA_ARGS__)
 
 /* room.c. Each module's tick asks again for the wake that it still needs. */
-int64_t room_now(const struct room *room);
-void room_wake(struct room *room, int64_t when);
 /* Whether posts may go out: connected, and not in the middle of a kick. */
 bool room_is_open(const struct room *room);
 

@@ -1,2 +1,5 @@
 sources += files('authority.c', 'chat.c', 'custody.c', 'hooks.c', 'kick.c', 'pace.c', 'room.c', 'roster.c', 'status.c', 'stream.c')
 unit_tests += {'stream': files('stream_test.c')}
+
+testbed = files('testbed.c')
+unit_tests += {'room': files('room_test.c') + testbed}

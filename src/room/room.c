@@ -300,6 +300,7 @@ void room_tick(struct room *room)
     custody_tick(room);
     kick_tick(room);
     chat_tick(room);
+    ROOM_CALL(room, tick);
 }
 
 bool room_is_moving(const struct room *room)

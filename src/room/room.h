@@ -39,11 +39,19 @@ struct room_hooks {
     /* The backlog to the relay has emptied. */
     void (*drained)(void *context);
     void (*report)(void *context, const struct report *report);
+    /* Someone's room_wake has come. Ask again for any wake that you still need. */
+    void (*tick)(void *context);
 };
 
 /* `hooks` must outlive the attachment. Both are safe inside a hook. */
 void room_attach(struct room *room, const struct room_hooks *hooks, void *context);
 void room_detach(struct room *room, const struct room_hooks *hooks, void *context);
+
+/* Time, in monotonic milliseconds, for features that do no I/O of their own. */
+
+int64_t room_now(const struct room *room);
+/* The `tick` hooks run at `when`, or sooner. */
+void room_wake(struct room *room, int64_t when);
 
 /* Who is here */
 

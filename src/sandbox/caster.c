@@ -1,6 +1,5 @@
 #include "sandbox/caster.h"
 
-#include <event2/event.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -23,7 +22,7 @@ struct caster {
     struct buf bytes;
     int64_t rested_at; /* when the allowance of paints will be whole again */
     bool dirty;
-    struct event *paint_timer, *beat_timer;
+    int64_t paint_at, beat_at; /* CLOCK_NEVER unless one is due */
 };
 
 /* A few paints may follow each other at once, so that an echo written in two parts is not held up.
@@ -46,6 +45,12 @@ static json_t *fields_of(const struct caster *caster)
                      "cols", size.cols, "rows", size.rows);
 }
 
+static void schedule(struct caster *caster, int64_t *when, int64_t delay)
+{
+    *when = room_now(caster->room) + delay;
+    room_wake(caster->room, *when);
+}
+
 static void paint(struct caster *caster)
 {
     caster->bytes.len = 0;
@@ -53,7 +58,7 @@ static void paint(struct caster *caster)
     caster->dirty = painter_is_behind(caster->painter);
     if (!changed)
         return;
-    caster->rested_at = MAX(caster->rested_at, clock_now()) + interval(caster);
+    caster->rested_at = MAX(caster->rested_at, room_now(caster->room)) + interval(caster);
     caster->number++;
     if (!custody_is_ours(caster->room))
         return;
@@ -61,18 +66,18 @@ static void paint(struct caster *caster)
     json_t *fields = fields_of(caster);
     json_object_set_new(fields, "base", json_integer(caster->number - 1));
     room_post(caster->room, (struct frame){FRAME_PAINT, fields, buf_span(&caster->bytes)}, NULL);
-    timer_start(caster->beat_timer, BEAT_AFTER_MS);
+    schedule(caster, &caster->beat_at, BEAT_AFTER_MS);
 }
 
 static int64_t wait_for_allowance(const struct caster *caster)
 {
-    return caster->rested_at - (burst(caster) - 1) * interval(caster) - clock_now();
+    return caster->rested_at - (burst(caster) - 1) * interval(caster) - room_now(caster->room);
 }
 
 static void paint_when_allowed(struct caster *caster)
 {
     caster->dirty = true;
-    if (evtimer_pending(caster->paint_timer, NULL))
+    if (caster->paint_at != CLOCK_NEVER)
         return;
     int64_t wait = wait_for_allowance(caster);
     if (wait <= 0) {
@@ -82,21 +87,24 @@ static void paint_when_allowed(struct caster *caster)
         room_report(caster->room, &(struct report){REPORT_PAINT});
     }
     if (caster->dirty)
-        timer_start(caster->paint_timer, wait);
+        schedule(caster, &caster->paint_at, wait);
 }
 
-static void on_paint_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
-{
-    paint_when_allowed(context);
-}
-
-/* The relay never drops this, so a viewer who lost the last paint finds out. */
-static void on_beat_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void on_tick(void *context)
 {
     struct caster *caster = context;
 
-    if (custody_is_ours(caster->room))
-        room_post(caster->room, (struct frame){FRAME_BEAT, fields_of(caster)}, NULL);
+    if (room_now(caster->room) >= caster->paint_at) {
+        caster->paint_at = CLOCK_NEVER;
+        paint_when_allowed(caster);
+    }
+    /* The relay never drops a beat, so a viewer who lost the last paint finds out. */
+    if (room_now(caster->room) >= caster->beat_at) {
+        caster->beat_at = CLOCK_NEVER;
+        if (custody_is_ours(caster->room))
+            room_post(caster->room, (struct frame){FRAME_BEAT, fields_of(caster)}, NULL);
+    }
+    room_wake(caster->room, MIN(caster->paint_at, caster->beat_at));
 }
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
@@ -119,13 +127,13 @@ static void on_connection(void *context, bool up)
     struct caster *caster = context;
 
     if (up)
-        timer_start(caster->beat_timer, 0);
+        schedule(caster, &caster->beat_at, 0);
 }
 
-static const struct room_hooks hooks = {.frame = on_frame, .connection = on_connection};
+static const struct room_hooks hooks = {
+    .frame = on_frame, .connection = on_connection, .tick = on_tick};
 
-struct caster *caster_new(struct event_base *base, struct room *room, struct id sandbox,
-                          struct term_size size)
+struct caster *caster_new(struct room *room, struct id sandbox, struct term_size size)
 {
     struct caster *caster = xcalloc(1, sizeof *caster);
 
@@ -133,8 +141,7 @@ struct caster *caster_new(struct event_base *base, struct room *room, struct id 
     caster->sandbox = sandbox;
     caster->term = term_new(size.cols, size.rows, TERM_SCROLLBACK_DEFAULT);
     caster->painter = painter_new();
-    caster->paint_timer = evtimer_new(base, on_paint_timer, caster);
-    caster->beat_timer = evtimer_new(base, on_beat_timer, caster);
+    caster->paint_at = caster->beat_at = CLOCK_NEVER;
     /* Screen 0 is the blank one, so that there is always a screen to hand out. */
     painter_update(caster->painter, caster->term, &caster->bytes);
     room_attach(room, &hooks, caster);
@@ -146,8 +153,6 @@ void caster_free(struct caster *caster)
     if (!caster)
         return;
     room_detach(caster->room, &hooks, caster);
-    event_free(caster->paint_timer);
-    event_free(caster->beat_timer);
     painter_free(caster->painter);
     term_free(caster->term);
     buf_free(&caster->bytes);

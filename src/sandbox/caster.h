@@ -1,13 +1,12 @@
-/* caster.h: the owner's copy of the shared screen, and the paint that the room gets from it. */
+/* caster.h: the owner's copy of the shared screen, and the paint that the room gets from it.
+ * No I/O. */
 #pragma once
 #include "room/room.h"
 #include "term/term.h"
 
-struct event_base;
 struct caster;
 
-struct caster *caster_new(struct event_base *base, struct room *room, struct id sandbox,
-                          struct term_size size);
+struct caster *caster_new(struct room *room, struct id sandbox, struct term_size size);
 void caster_free(struct caster *caster);
 
 /* Takes the shell's output, and appends the answers to its queries to `replies`. */

@@ -74,7 +74,7 @@ static void on_ready(void *context)
     struct owner *owner = context;
     struct why why;
 
-    owner->caster = caster_new(owner->base, owner->room, owner->sandbox, owner->size);
+    owner->caster = caster_new(owner->room, owner->sandbox, owner->size);
     if (owner_open_shell(owner, &why))
         on_failed(owner, why.text);
     else

@@ -1,10 +1,8 @@
 #include "sandbox/viewer.h"
 
-#include <event2/event.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "room/custody.h"
 
 #define ASK_AGAIN_MS 3000
@@ -15,7 +13,7 @@ struct viewer {
     struct term *term;
     int64_t number;
     bool in_step;
-    struct event *ask_timer; /* pending while a request is out */
+    int64_t ask_again_at; /* in the future while a request is out */
 };
 
 static const struct sandbox_status *watched(const struct viewer *viewer)
@@ -30,21 +28,25 @@ static void ask(struct viewer *viewer)
 {
     const struct sandbox_status *status = watched(viewer);
 
-    if (!status || viewer->in_step || evtimer_pending(viewer->ask_timer, NULL))
+    if (!status || viewer->in_step)
         return;
-    struct frame request = {FRAME_SCREEN_REQUEST, json_pack("{sb}", "fresh", !viewer->term)};
-    if (!room_send(viewer->room, status->owner, request, NULL))
-        timer_start(viewer->ask_timer, ASK_AGAIN_MS);
+    if (room_now(viewer->room) >= viewer->ask_again_at) {
+        struct frame request = {FRAME_SCREEN_REQUEST, json_pack("{sb}", "fresh", !viewer->term)};
+        if (room_send(viewer->room, status->owner, request, NULL))
+            return;
+        viewer->ask_again_at = room_now(viewer->room) + ASK_AGAIN_MS;
+    }
+    room_wake(viewer->room, viewer->ask_again_at);
 }
 
 static void start_over(struct viewer *viewer)
 {
     viewer->in_step = false;
-    evtimer_del(viewer->ask_timer);
+    viewer->ask_again_at = 0;
     ask(viewer);
 }
 
-static void on_ask_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void on_tick(void *context)
 {
     ask(context);
 }
@@ -85,7 +87,7 @@ static void on_frame(void *context, const struct member *from UNUSED, const stru
 
     if (frame->kind == FRAME_SCREEN) {
         viewer->in_step = true;
-        evtimer_del(viewer->ask_timer);
+        viewer->ask_again_at = 0;
     } else if (frame_number(frame, follows, -1) != viewer->number) {
         viewer->in_step = false;
     }
@@ -131,14 +133,14 @@ static const struct room_hooks hooks = {
     .link_lost = on_link_lost,
     .connection = on_connection,
     .sandbox_changed = on_sandbox_changed,
+    .tick = on_tick,
 };
 
-struct viewer *viewer_new(struct event_base *base, struct room *room)
+struct viewer *viewer_new(struct room *room)
 {
     struct viewer *viewer = xcalloc(1, sizeof *viewer);
 
     viewer->room = room;
-    viewer->ask_timer = evtimer_new(base, on_ask_timer, viewer);
     room_attach(room, &hooks, viewer);
     return viewer;
 }
@@ -148,7 +150,6 @@ void viewer_free(struct viewer *viewer)
     if (!viewer)
         return;
     room_detach(viewer->room, &hooks, viewer);
-    event_free(viewer->ask_timer);
     term_free(viewer->term);
     free(viewer);
 }

@@ -1,12 +1,11 @@
-/* viewer.h: a member's copy of someone else's shared screen, kept exact by paint. */
+/* viewer.h: a member's copy of someone else's shared screen, kept exact by paint. No I/O. */
 #pragma once
 #include "room/room.h"
 #include "term/term.h"
 
-struct event_base;
 struct viewer;
 
-struct viewer *viewer_new(struct event_base *base, struct room *room);
+struct viewer *viewer_new(struct room *room);
 void viewer_free(struct viewer *viewer);
 
 /* NULL until the first screen arrives. It lasts until control returns to the loop. */

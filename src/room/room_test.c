@@ -1,0 +1,229 @@
+#include <stdlib.h>
+
+#include "base/testing.h"
+#include "room/authority.h"
+#include "room/custody.h"
+#include "room/testbed.h"
+
+struct trio {
+    struct testbed *bed;
+    struct bed_member *ann, *bob, *cat;
+};
+
+static struct trio trio_new(void)
+{
+    struct trio t = {bed_new()};
+
+    t.ann = bed_enter(t.bed, "ann", false);
+    t.bob = bed_enter(t.bed, "bob", false);
+    t.cat = bed_enter(t.bed, "cat", false);
+    return t;
+}
+
+static void say(struct bed_member *member, const char *text)
+{
+    assert_int_equal(room_chat(member->room, span_text(text), NULL), ERR_OK);
+}
+
+static void summon(struct bed_member *member)
+{
+    assert_int_equal(custody_may_claim(member->room, NULL), ERR_OK);
+    custody_claim(member->room, id_random(), "local", false);
+    custody_set_phase(member->room, SANDBOX_READY);
+}
+
+static void grant(struct bed_member *owner, const struct bed_member *member)
+{
+    assert_int_equal(custody_set_grant(owner->room, (struct grant){member->id, true}, NULL), 0);
+    bed_settle(owner->bed);
+}
+
+static bool believes_in(const struct bed_member *member, const struct bed_member *owner)
+{
+    return authority_allows(member->room, owner->id, RIGHT_OWNER);
+}
+
+static void reconnect(struct bed_member *member)
+{
+    bed_connect(member);
+    bed_settle(member->bed);
+}
+
+TEST(chat_whose_echo_was_lost_arrives_once)
+{
+    struct trio t = trio_new();
+
+    say(t.bob, "one");
+    bed_pass_up(t.bob);
+    bed_cut(t.bob);
+    say(t.bob, "two");
+    reconnect(t.bob);
+    for (size_t i = 0; i < t.bed->count; i++) {
+        assert_int_equal(bed_count(&t.bed->members[i], "chat bob: one"), 1);
+        assert_int_equal(bed_count(&t.bed->members[i], "chat bob: two"), 1);
+    }
+    assert_int_equal(room_unsent(t.bob->room), 0);
+    bed_free(t.bed);
+}
+
+TEST(a_room_that_forms_again_has_its_history_in_order)
+{
+    struct trio t = trio_new();
+
+    say(t.ann, "one");
+    bed_settle(t.bed);
+    bed_cut(t.cat);
+    say(t.bob, "two");
+    bed_settle(t.bed);
+    bed_cut(t.ann);
+    bed_cut(t.bob);
+    reconnect(t.cat);
+    reconnect(t.bob);
+    reconnect(t.ann);
+    assert_string_equal(buf_text(&bed_enter(t.bed, "dan", false)->log),
+                        "chat ann: one\nchat bob: two\n");
+    assert_int_equal(bed_count(t.cat, "chat "), 2);
+    bed_free(t.bed);
+}
+
+TEST(a_private_message_waits_for_its_reader_and_is_given_up_aloud)
+{
+    struct trio t = trio_new();
+
+    assert_int_equal(room_whisper(t.ann->room, t.bob->id, span_text("psst"), NULL), ERR_OK);
+    bed_cut(t.bob);
+    bed_run(t.bed, 1000);
+    assert_int_equal(bed_count(t.ann, "psst"), 0);
+    reconnect(t.bob);
+    assert_int_equal(bed_count(t.ann, "private ann: psst"), 1);
+    assert_int_equal(bed_count(t.bob, "private ann: psst"), 1);
+    assert_int_equal(bed_count(t.cat, "psst"), 0);
+
+    assert_int_equal(room_whisper(t.ann->room, t.bob->id, span_text("again"), NULL), ERR_OK);
+    bed_cut(t.bob);
+    bed_run(t.bed, 61000);
+    assert_int_equal(bed_count(t.ann, "error bob has not confirmed"), 1);
+    bed_free(t.bed);
+}
+
+TEST(two_ids_with_one_name_both_need_a_suffix)
+{
+    struct trio t = trio_new();
+    struct bed_member *twin = bed_enter(t.bed, "ＢＯＢ", false);
+    const struct member *found;
+    struct why why;
+
+    assert_int_equal(room_find_member(t.ann->room, "bob", &found, &why), ERR_USAGE);
+    assert_non_null(strstr(why.text, "bob#"));
+    assert_int_equal(room_find_member(t.ann->room, room_name(t.ann->room, twin->id), &found, NULL),
+                     ERR_OK);
+    assert_true(id_equal(found->id, twin->id));
+    assert_int_equal(room_find_member(t.ann->room, "@Cat", &found, NULL), ERR_OK);
+    bed_free(t.bed);
+}
+
+TEST(an_owner_who_is_away_keeps_the_sandbox_for_a_minute)
+{
+    struct trio t = trio_new();
+
+    summon(t.bob);
+    grant(t.bob, t.cat);
+    bed_cut(t.bob);
+    bed_run(t.bed, OWNER_AWAY_MS - 1);
+    assert_int_equal(bed_count(t.cat, "sandbox bob: away"), 1);
+    assert_int_equal(custody_may_claim(t.ann->room, NULL), ERR_DENIED);
+    reconnect(t.bob);
+    assert_false(custody_is_away(t.cat->room));
+    assert_true(authority_allows(t.bob->room, t.cat->id, RIGHT_DRIVER));
+    bed_free(t.bed);
+}
+
+TEST(a_sandbox_that_replaces_another_has_no_grants_and_its_owner_gives_way)
+{
+    struct trio t = trio_new();
+
+    summon(t.bob);
+    grant(t.bob, t.cat);
+    bed_cut(t.bob);
+    bed_run(t.bed, OWNER_AWAY_MS);
+    summon(t.ann);
+    reconnect(t.bob);
+    for (size_t i = 0; i < t.bed->count; i++) {
+        assert_true(believes_in(&t.bed->members[i], t.ann));
+        assert_false(custody_grant(t.bed->members[i].room, t.cat->id).drive);
+    }
+    custody_set_phase(t.ann->room, SANDBOX_STOPPED);
+    bed_settle(t.bed);
+    assert_true(believes_in(t.cat, t.bob));
+    assert_false(authority_allows(t.bob->room, t.cat->id, RIGHT_DRIVER));
+    bed_free(t.bed);
+}
+
+TEST(two_who_summon_at_once_end_with_one_sandbox)
+{
+    struct trio t = trio_new();
+
+    summon(t.bob);
+    summon(t.cat);
+    bed_settle(t.bed);
+    for (size_t i = 0; i < t.bed->count; i++)
+        assert_true(believes_in(&t.bed->members[i], t.bob));
+    bed_free(t.bed);
+}
+
+TEST(a_task_needs_drive_for_agent_and_asker_unless_the_grant_is_open)
+{
+    struct trio t = trio_new();
+    struct bed_member *agent = bed_enter(t.bed, "oracle", true);
+
+    summon(t.ann);
+    assert_false(authority_may_task(t.ann->room, t.ann->id, agent->id));
+    grant(t.ann, agent);
+    assert_true(authority_may_task(t.ann->room, t.ann->id, agent->id));
+    assert_false(authority_may_task(t.ann->room, t.bob->id, agent->id));
+    assert_false(authority_allows(t.ann->room, agent->id, RIGHT_DRIVER));
+    custody_set_grant(t.ann->room, (struct grant){agent->id, .drive = true, .open = true}, NULL);
+    assert_true(authority_may_task(t.ann->room, t.bob->id, agent->id));
+    bed_free(t.bed);
+}
+
+TEST(a_kick_ends_the_grants_of_whoever_misses_the_move)
+{
+    struct trio t = trio_new();
+    struct bed_member *dan = bed_enter(t.bed, "dan", false);
+
+    summon(t.bob);
+    grant(t.bob, t.cat);
+    grant(t.bob, dan);
+    grant(t.bob, t.ann);
+    bed_cut(dan);
+    bed_settle(t.bed);
+    assert_int_equal(room_kick(t.bob->room, t.cat->id, NULL), ERR_DENIED);
+    assert_int_equal(room_kick(t.ann->room, t.cat->id, NULL), ERR_OK);
+    say(t.ann, "after");
+    bed_run(t.bed, 10000);
+    assert_true(t.cat->ended);
+    assert_int_equal(bed_count(t.cat, "after"), 0);
+    assert_int_equal(bed_count(t.bob, "chat ann: after"), 1);
+    assert_true(believes_in(t.ann, t.bob));
+    assert_true(custody_grant(t.bob->room, t.ann->id).drive);
+    assert_false(custody_grant(t.bob->room, t.cat->id).drive);
+    assert_false(custody_grant(t.bob->room, dan->id).drive);
+    bed_free(t.bed);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(chat_whose_echo_was_lost_arrives_once),
+        cmocka_unit_test(a_room_that_forms_again_has_its_history_in_order),
+        cmocka_unit_test(a_private_message_waits_for_its_reader_and_is_given_up_aloud),
+        cmocka_unit_test(two_ids_with_one_name_both_need_a_suffix),
+        cmocka_unit_test(an_owner_who_is_away_keeps_the_sandbox_for_a_minute),
+        cmocka_unit_test(a_sandbox_that_replaces_another_has_no_grants_and_its_owner_gives_way),
+        cmocka_unit_test(two_who_summon_at_once_end_with_one_sandbox),
+        cmocka_unit_test(a_task_needs_drive_for_agent_and_asker_unless_the_grant_is_open),
+        cmocka_unit_test(a_kick_ends_the_grants_of_whoever_misses_the_move),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
