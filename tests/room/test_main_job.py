@@ -4,18 +4,7 @@ import shutil
 
 import pytest
 
-from support.processes import has, wait_until
-
-
-def same_screen(*members):
-    screens = []
-
-    def agree():
-        screens[:] = [member.screen() for member in members]
-        return all("rows" in screen and screen == screens[0] for screen in screens)
-
-    wait_until(agree, lambda: f"equal screens: {screens}")
-    return screens[0]
+from support.processes import has, same_screen
 
 
 def test_a_guest_sees_the_earlier_chat_and_the_roster(house):

@@ -8,6 +8,7 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 PATIENCE = 40
 PROGRAM = os.environ.get("HACKHOUSE", str(Path(__file__).parents[2] / "build/hackhouse"))
@@ -204,6 +205,17 @@ class Member(Process):
         member.wait_roster(lambda roster: roster.get(member.name, {}).get("driver"))
 
 
+def same_screen(*members):
+    screens = []
+
+    def agree():
+        screens[:] = [member.screen() for member in members]
+        return all("rows" in screen and screen == screens[0] for screen in screens)
+
+    wait_until(agree, lambda: f"equal screens: {screens}")
+    return screens[0]
+
+
 class House:
     """Starts processes in one test's own home and working folder. `launch` goes to Popen; its
     `env` is laid over the house's, and `program` replaces the binary."""
@@ -269,6 +281,7 @@ class House:
     def relay(self, *flags, listen="127.0.0.1:0", **launch):
         relay = self.start("relay", "--listen", listen, *flags, **launch)
         relay.url = relay.wait_line("listening on ").removeprefix("listening on ")
+        relay.port = urlsplit(relay.url).port
         return relay
 
     def close(self):

@@ -44,7 +44,8 @@ struct sealed {
     enum stage stage;
     bool may_open, has_entered;
     struct id instance;
-    bool room_is_new, opened_room;
+    bool opened_room;
+    bool may_lack_history; /* the room formed anew, and we have not yet seen it whole */
     uint64_t own_in_history; /* the highest number of ours that the relay replayed */
 
     uint64_t last_sent[CLASS_COUNT];
@@ -179,19 +180,24 @@ static void take_refusal(struct sealed *s, const struct relay_message *message)
 static void take_welcome(struct sealed *s, const struct relay_message *message)
 {
     s->stage = WELCOMED;
-    s->room_is_new = !id_equal(s->instance, message->id);
+    s->may_lack_history |= !id_equal(s->instance, message->id);
     s->opened_room = message->code & RELAY_WELCOME_OPENED;
     s->instance = message->id;
     s->own_in_history = 0;
 }
 
+/* What this sends can be lost with the connection, so the next entering looks again. */
 static void rebuild_history(struct sealed *s)
 {
+    s->may_lack_history = false;
     for (const struct kept_frame *frame = s->kept.oldest; frame; frame = frame->next) {
         struct span body = span_of(frame->body, frame->len);
+        bool is_missing =
+            id_equal(frame->author, s->self.id) && post_number(body) > s->own_in_history;
+        s->may_lack_history |= is_missing;
         if (s->opened_room)
             tell_relay(s, (struct relay_message){RELAY_RESTORE, .id = frame->author, .body = body});
-        else if (id_equal(frame->author, s->self.id) && post_number(body) > s->own_in_history)
+        else if (is_missing)
             tell_relay(s, (struct relay_message){RELAY_POST, .code = CLASS_CHAT, .body = body});
     }
 }
@@ -199,7 +205,7 @@ static void rebuild_history(struct sealed *s)
 static void take_ready(struct sealed *s)
 {
     s->stage = INSIDE;
-    if (s->room_is_new)
+    if (s->may_lack_history)
         rebuild_history(s);
     s->may_open = s->has_entered = true;
     s->envelope.sink.entered(s->envelope.sink.context, &s->self);
