@@ -1,6 +1,8 @@
 sources += files(
   'agent.c',
+  'classic_args.c',
   'connect.c',
+  'daemon.c',
   'doctor.c',
   'gate.c',
   'host.c',

@@ -1,16 +1,12 @@
 /* hackhouse relay: a sealed relay in a process of its own. */
-#include <event2/event.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/daemon.h"
 #include "cli/relay_flags.h"
 #include "cli/subcommands.h"
-#include "relay/privilege.h"
 #include "relay/relay.h"
 #include "wire/sealed/door.h"
 
@@ -19,51 +15,20 @@
 #define TOKEN_FILE_MAX 4096
 #define NAMES_MAX 16
 #define METRICS_CONNECTIONS 16
-/* Standard streams, the loop, two listeners and their spares, a certificate being read. */
-#define OWN_DESCRIPTORS (16 + METRICS_CONNECTIONS + 2 * SERVER_UNWANTED_MAX)
 
-static const int caught_signals[] = {SIGTERM, SIGINT, SIGHUP};
-
-struct daemon {
-    struct event_base *base;
-    struct server_options options;
-    struct server *server, *metrics_server;
+struct service {
+    struct daemon daemon;
+    struct server *metrics_server;
     struct relay *relay;
-    struct event *signals[COUNT(caught_signals)];
-    bool draining;
 };
 
 static const struct flag flags[] = {
     {"listen", "ADDR:PORT", "where to listen; port 0 picks a free one (" DEFAULT_LISTEN ")"},
-    {"cert", "FILE", "a PEM certificate chain, read again on SIGHUP (a new self-signed one)"},
-    {"key", "FILE", "its private key"},
-    {"no-tls", NULL, "speak plain HTTP, behind a proxy that does TLS"},
     {"token-file", "FILE", "opening a room takes this token ($" TOKEN_VARIABLE ")"},
     {"public-name", "HOST:PORT", "refuse members who were given any other name; may be repeated"},
     {"metrics", "ADDR:PORT", "serve Prometheus metrics there, as /metrics"},
-    {"user", "NAME", "become this user once the ports are open"},
     {0},
 };
-
-/* A line is dropped if nobody is reading the log, since every room would wait for it. */
-static void write_log(void *ctx UNUSED, const char *line)
-{
-    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT}, 1, 0) == 1)
-        fprintf(stderr, "hackhouse relay: %s\n", line);
-}
-
-static enum err choose_tls(const struct args *args, struct tls_server **out, struct why *why)
-{
-    const char *cert = args_text(args, "cert", NULL), *key = args_text(args, "key", NULL);
-
-    if (args_has(args, "no-tls") && (cert || key))
-        return fail_with(why, ERR_USAGE, "give --cert and --key, or --no-tls, but not both");
-    if (!cert != !key)
-        return fail_with(why, ERR_USAGE, "--cert and --key go together; they may name one file");
-    if (args_has(args, "no-tls"))
-        return ERR_OK;
-    return cert ? tls_server_load(cert, key, out, why) : tls_server_generate(NULL, out, why);
-}
 
 /* Leaves `token` empty if there is none. */
 static enum err read_token(const struct args *args, struct buf *token, struct why *why)
@@ -107,7 +72,7 @@ static enum err read_names(const struct args *args, struct url names[NAMES_MAX],
     return ERR_OK;
 }
 
-static enum err start_relay(struct daemon *daemon, const struct args *args, struct why *why)
+static enum err start_relay(struct service *service, const struct args *args, struct why *why)
 {
     struct url names[NAMES_MAX];
     struct relay_options options = {.names = names};
@@ -118,9 +83,8 @@ static enum err start_relay(struct daemon *daemon, const struct args *args, stru
         err = read_names(args, names, &options.name_count, why);
     if (!err) {
         options.token = token.len ? buf_text(&token) : NULL;
-        daemon->server = server_new(daemon->base, &daemon->options);
-        daemon->relay = relay_new(daemon->base, daemon->server, &options);
-        err = server_listen(daemon->server, args_text(args, "listen", DEFAULT_LISTEN), why);
+        service->relay = relay_new(service->daemon.base, service->daemon.server, &options);
+        err = server_listen(service->daemon.server, args_text(args, "listen", DEFAULT_LISTEN), why);
     }
     buf_free_wiped(&token);
     return err;
@@ -128,152 +92,61 @@ static enum err start_relay(struct daemon *daemon, const struct args *args, stru
 
 static void answer_metrics(void *ctx, struct request *request)
 {
-    const struct daemon *daemon = ctx;
+    const struct service *service = ctx;
     struct buf text = {0};
 
-    server_write_metrics(daemon->server, &text);
-    relay_write_metrics(daemon->relay, &text);
+    server_write_metrics(service->daemon.server, &text);
+    relay_write_metrics(service->relay, &text);
     request_respond(request, &(struct response){200, "text/plain; version=0.0.4; charset=utf-8",
                                                 .body = buf_span(&text)});
     buf_free(&text);
 }
 
-static enum err start_metrics(struct daemon *daemon, const char *where, struct why *why)
+static enum err start_metrics(struct service *service, const char *where, struct why *why)
 {
     struct server_options options = {limits_public()};
 
     options.limits.of[LIMIT_CONNECTIONS] = METRICS_CONNECTIONS;
-    daemon->metrics_server = server_new(daemon->base, &options);
-    server_route(daemon->metrics_server, "GET", "/metrics", answer_metrics, daemon);
-    return server_listen(daemon->metrics_server, where, why);
+    service->metrics_server = server_new(service->daemon.base, &options);
+    server_route(service->metrics_server, "GET", "/metrics", answer_metrics, service);
+    return server_listen(service->metrics_server, where, why);
 }
 
-static void print_url(const struct server *server, const char *format)
+static void drain(struct daemon *daemon)
 {
-    struct url url = server_url(server);
-    char *text = url_format(&url);
+    struct service *service = daemon->context;
 
-    printf(format, text);
-    fflush(stdout);
-    free(text);
-}
-
-static void reload(struct daemon *daemon)
-{
-    struct tls_server *tls = daemon->options.tls;
-    struct why why;
-
-    if (!tls)
-        server_log(daemon->server, "there is no certificate to read again");
-    else if (tls_server_reload(tls, &why))
-        server_log(daemon->server, "keeping the old certificate: %s", why.text);
-    else
-        server_log(daemon->server, "the certificate's SHA-256 is now %s",
-                   tls_server_fingerprint(tls));
-}
-
-static void stop(void *ctx)
-{
-    struct daemon *daemon = ctx;
-
-    event_base_loopbreak(daemon->base);
-}
-
-static void on_signal(evutil_socket_t number, short what UNUSED, void *arg)
-{
-    struct daemon *daemon = arg;
-
-    if (number == SIGHUP) {
-        reload(daemon);
-    } else if (daemon->draining) {
-        stop(daemon);
-    } else {
-        daemon->draining = true;
-        server_log(daemon->server, "draining, then stopping");
-        relay_shut_down(daemon->relay, RELAY_RESTARTING, stop, daemon);
-    }
-}
-
-/* A relay that meets its own limit can say so; one that meets the system's hardly can. Returns
- * whether it had to lower the limit. */
-static bool fit_descriptors(struct limits *limits)
-{
-    uint64_t *connections = &limits->of[LIMIT_CONNECTIONS];
-    uint64_t descriptors = privilege_raise_descriptors(*connections + OWN_DESCRIPTORS);
-
-    if (descriptors >= *connections + OWN_DESCRIPTORS)
-        return false;
-    *connections = MIN(*connections, descriptors - MIN(OWN_DESCRIPTORS, descriptors / 2));
-    return true;
-}
-
-static void warn(struct daemon *daemon, const struct args *args, bool lowered_connections)
-{
-    const char *key = args_text(args, "key", NULL);
-
-    if (lowered_connections)
-        server_log(daemon->server,
-                   "there are descriptors for %ju connections only; raise 'ulimit -Hn' for more",
-                   (uintmax_t)daemon->options.limits.of[LIMIT_CONNECTIONS]);
-    if (geteuid() == 0)
-        server_log(daemon->server, "running as root; --user NAME gives that up");
-    if (key && access(key, R_OK) != 0)
-        server_log(daemon->server, "SIGHUP will not work: this user cannot read %s", key);
-}
-
-static enum err start(struct daemon *daemon, const struct args *args, struct why *why)
-{
-    const char *metrics = args_text(args, "metrics", NULL);
-    enum err err = relay_flags_read(args, &daemon->options, why);
-    bool lowered_connections = !err && fit_descriptors(&daemon->options.limits);
-
-    if (!err)
-        err = choose_tls(args, &daemon->options.tls, why);
-    if (!err)
-        err = start_relay(daemon, args, why);
-    if (!err && metrics)
-        err = start_metrics(daemon, metrics, why);
-    if (!err)
-        err = privilege_drop(args_text(args, "user", NULL), why);
-    if (err)
-        return err;
-    for (size_t i = 0; i < COUNT(caught_signals); i++) {
-        daemon->signals[i] = evsignal_new(daemon->base, caught_signals[i], on_signal, daemon);
-        event_add(daemon->signals[i], NULL);
-    }
-    print_url(daemon->server, "listening on %s\n");
-    if (metrics)
-        print_url(daemon->metrics_server, "metrics on %s/metrics\n");
-    warn(daemon, args, lowered_connections);
-    return ERR_OK;
+    relay_shut_down(service->relay, RELAY_RESTARTING, daemon_stop, daemon);
 }
 
 static int run(const struct args *args)
 {
-    struct daemon daemon = {
-        .base = event_base_new(),
-        .options = {limits_public(), .log = write_log},
-    };
+    struct service service = {.daemon = {{limits_public()}, drain, &service}};
+    struct daemon *daemon = &service.daemon;
+    const char *metrics = args_text(args, "metrics", NULL);
     struct why why;
-    enum err err = start(&daemon, args, &why);
+    enum err err = daemon_begin(daemon, args, METRICS_CONNECTIONS + SERVER_UNWANTED_MAX, &why);
 
     if (!err)
-        event_base_dispatch(daemon.base);
-    for (size_t i = 0; i < COUNT(daemon.signals) && daemon.signals[i]; i++)
-        event_free(daemon.signals[i]);
-    server_free(daemon.metrics_server);
-    server_free(daemon.server);
-    relay_free(daemon.relay);
-    tls_server_free(daemon.options.tls);
-    free((void *)daemon.options.trusted_proxies);
-    event_base_free(daemon.base);
-    return err ? subcommand_fail(err, &why) : EXIT_DONE;
+        err = start_relay(&service, args, &why);
+    if (!err && metrics)
+        err = start_metrics(&service, metrics, &why);
+    if (!err && !(err = daemon_settle(daemon, args, &why))) {
+        daemon_print_url(daemon->server, "listening on %s\n");
+        if (metrics)
+            daemon_print_url(service.metrics_server, "metrics on %s/metrics\n");
+        daemon_run(daemon, args);
+    }
+    server_free(service.metrics_server);
+    daemon_close(daemon);
+    relay_free(service.relay);
+    return daemon_end(daemon, err, &why);
 }
 
 const struct subcommand relay_subcommand = {
     .name = "relay",
     .operands = "",
     .summary = "serve sealed rooms",
-    .flags = {flags, relay_server_flags},
+    .flags = {flags, daemon_flags, relay_room_flags, relay_server_flags},
     .run = run,
 };

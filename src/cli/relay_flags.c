@@ -3,13 +3,18 @@
 #include "base/alloc.h"
 
 // clang-format off
-const struct flag relay_server_flags[] = {
-    {"trust-proxy", "ADDR[/BITS]", "believe X-Forwarded-For from there; may be repeated"},
 #define X(name, flag, unit, usual, least, most, help, refusal) {flag, unit, help " (" usual ")"},
-    RELAY_LIMITS(X)
-#undef X
+const struct flag relay_room_flags[] = {
+    ROOM_LIMITS(X)
     {0},
 };
+
+const struct flag relay_server_flags[] = {
+    {"trust-proxy", "ADDR[/BITS]", "believe X-Forwarded-For from there; may be repeated"},
+    SERVER_LIMITS(X)
+    {0},
+};
+#undef X
 // clang-format on
 
 enum err relay_flags_read(const struct args *args, struct server_options *options, struct why *why)

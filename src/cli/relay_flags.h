@@ -4,6 +4,8 @@
 #include "relay/server.h"
 
 extern const struct flag relay_server_flags[];
+/* How many rooms, and how large, for a relay that has more than one. */
+extern const struct flag relay_room_flags[];
 
 /* Changes the limits that the flags name. The caller frees `options->trusted_proxies`. */
 enum err relay_flags_read(const struct args *args, struct server_options *options, struct why *why);

@@ -10,23 +10,21 @@ void chat_log_init(struct chat_log *log, size_t count_max, size_t bytes_max)
     STAILQ_INIT(&log->lines);
 }
 
-static void drop_oldest(struct chat_log *log)
+static void drop(struct chat_log *log, struct chat_log_line *line)
 {
-    struct chat_log_line *oldest = STAILQ_FIRST(&log->lines);
-
-    STAILQ_REMOVE_HEAD(&log->lines, link);
-    if (log->last_restored == oldest)
+    STAILQ_REMOVE(&log->lines, line, chat_log_line, link);
+    if (log->last_restored == line)
         log->last_restored = NULL;
     log->count--;
-    log->bytes -= oldest->frame->len;
-    packet_release(oldest->frame);
-    free(oldest);
+    log->bytes -= line->frame->len;
+    packet_release(line->frame);
+    free(line);
 }
 
 void chat_log_clear(struct chat_log *log)
 {
     while (log->count)
-        drop_oldest(log);
+        drop(log, STAILQ_FIRST(&log->lines));
 }
 
 static struct chat_log_line *new_line(struct chat_log *log, struct packet *frame)
@@ -39,10 +37,24 @@ static struct chat_log_line *new_line(struct chat_log *log, struct packet *frame
     return line;
 }
 
+static struct chat_log_line *next_to_go(const struct chat_log *log)
+{
+    struct chat_log_line *oldest = STAILQ_FIRST(&log->lines);
+
+    if (!log->bulk_min || log->count > log->count_max)
+        return oldest;
+    for (struct chat_log_line *line = oldest; STAILQ_NEXT(line, link);
+         line = STAILQ_NEXT(line, link)) {
+        if (line->frame->len >= log->bulk_min)
+            return line;
+    }
+    return oldest;
+}
+
 static void trim(struct chat_log *log)
 {
     while (log->count > log->count_max || log->bytes > log->bytes_max)
-        drop_oldest(log);
+        drop(log, next_to_go(log));
 }
 
 void chat_log_add(struct chat_log *log, struct packet *frame)

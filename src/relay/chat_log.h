@@ -14,6 +14,8 @@ struct chat_log {
     struct chat_log_line *last_restored;
     size_t count, bytes;
     size_t count_max, bytes_max;
+    /* If set, older lines of this size are the first to go when bytes run short. */
+    size_t bulk_min;
 };
 
 void chat_log_init(struct chat_log *log, size_t count_max, size_t bytes_max);

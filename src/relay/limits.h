@@ -7,16 +7,18 @@
 /* X(name, flag, unit, usual value, least, most, what it limits, what the offender is told). The
  * values are written as the flags take them. */
 // clang-format off
-#define RELAY_LIMITS(X) \
+#define RELAY_LIMITS(X) ROOM_LIMITS(X) SERVER_LIMITS(X)
+#define ROOM_LIMITS(X) \
+    X(ROOMS, "max-rooms", "N", "2000", "1", "1M", "open rooms", \
+      "too many rooms are open; try again later") \
+    X(MEMBERS, "max-members", "N", "256", "1", "4000", "members in one room", \
+      "the room is full; try again when someone has left")
+#define SERVER_LIMITS(X) \
     X(CONNECTIONS, "max-connections", "N", "20000", "1", "10M", "connections in all", \
       "too many connections; try again later") \
     X(PER_ADDRESS, "max-per-address", "N", "256", "1", "10M", \
       "connections from one IPv4 address or IPv6 /64", \
       "too many connections from your address; close some") \
-    X(ROOMS, "max-rooms", "N", "2000", "1", "1M", "open rooms", \
-      "too many rooms are open; try again later") \
-    X(MEMBERS, "max-members", "N", "256", "1", "4000", "members in one room", \
-      "the room is full; try again when someone has left") \
     X(FRAME, "max-frame", "BYTES", "1028K", "1K", "16000K", "size of one message", \
       "a message was too long; send a shorter one") \
     X(RATE, "max-rate", "BYTES", "32M", "0", "64G", "a second from one member; 0 for no limit", \

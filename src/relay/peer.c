@@ -169,6 +169,13 @@ size_t peer_backlog(const struct peer *peer)
     return conn_is_blocked(peer->conn) ? conn_queued(peer->conn) : 0;
 }
 
+void peer_pause(struct peer *peer, bool paused)
+{
+    /* A sender in debt stays paused until its timer says that it has paid. */
+    if (!peer->closing && (paused || !evtimer_pending(peer->timer, NULL)))
+        conn_pause_reading(peer->conn, paused);
+}
+
 const struct address *peer_address(const struct peer *peer)
 {
     return &peer->address;

@@ -104,6 +104,8 @@ bool peer_send_perishable(struct peer *peer, struct packet *frame);
 void peer_send_message(struct peer *peer, enum ws_opcode opcode, struct span message);
 /* Bytes queued for it that the kernel has refused so far; zero for a peer that keeps up. */
 size_t peer_backlog(const struct peer *peer);
+/* Stops or resumes reading from it; TCP passes the wait back to the sender. */
+void peer_pause(struct peer *peer, bool paused);
 const struct address *peer_address(const struct peer *peer);
 /* Sends what is queued, then a close frame. The peer must not be used again, and no callback
  * follows. */
