@@ -92,12 +92,12 @@ static void finish_calls(struct draft *draft, uint32_t id_seed)
 {
     struct model_reply *reply = &draft->reply;
 
-    reply->finish = MODEL_WANTS_TOOLS;
-    reply->carried = draft->carried;
-    reply->call_count = draft->call_count;
     reply->calls = xcalloc(draft->call_count, sizeof *reply->calls);
     for (size_t i = 0; i < draft->call_count; i++) {
         struct draft_call *call = &draft->calls[i];
+        /* It could not be run, and servers refuse it as history. */
+        if (!call->name.len)
+            continue;
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (span_equal(buf_span(&call->id), buf_span(&draft->calls[earlier].id)))
                 call->id.len = 0;
@@ -107,8 +107,12 @@ static void finish_calls(struct draft *draft, uint32_t id_seed)
             buf_printf(&call->id, "c%08x", (unsigned)(id_seed + i));
         if (!text_trim(buf_span(&call->arguments)).len)
             buf_put_text(&call->arguments, "{}");
-        reply->calls[i] =
+        reply->calls[reply->call_count++] =
             (struct model_call){lend(&call->id), lend(&call->name), lend(&call->arguments)};
+    }
+    if (reply->call_count) {
+        reply->finish = MODEL_WANTS_TOOLS;
+        reply->carried = draft->carried;
     }
 }
 

@@ -4,14 +4,17 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "model/job.h"
 
 #define VECTOR_SIZE_MAX 16384
+#define TEXT_CUT_MIN 64
+#define TEXT_CUT_MAX 2048 /* bytes left by the first cut; each later one halves them */
 
 struct embedding {
     struct model_job job;
     model_embed_fn *done;
-    size_t count;
+    json_t *texts;
 };
 
 /* Ollama lists the rows in order; OpenAI wraps each in an object that gives its place. */
@@ -57,7 +60,7 @@ static bool read_vectors(const struct model_job *job, struct model_vectors *vect
 static void finish(struct model_job *job, struct failure *failure)
 {
     struct embedding *embedding = (struct embedding *)job;
-    struct model_vectors vectors = {.count = embedding->count};
+    struct model_vectors vectors = {.count = json_array_size(embedding->texts)};
 
     if (!failure->err && !read_vectors(job, &vectors))
         failure_set(failure, &job->endpoint, ERR_MALFORMED, REMEDY_NONE,
@@ -67,28 +70,65 @@ static void finish(struct model_job *job, struct failure *failure)
     free(vectors.values);
 }
 
+static void prepare(struct embedding *embedding)
+{
+    struct model_job *job = &embedding->job;
+
+    job_set_body(job, json_pack("{ss sO}", "model", job->name, "input", embedding->texts));
+}
+
+/* Ollama cuts a text to what the model takes; other servers refuse the whole batch. */
+static bool shorten(struct embedding *embedding)
+{
+    size_t longest = 0, i;
+    json_t *text;
+
+    json_array_foreach(embedding->texts, i, text) longest = MAX(longest, json_string_length(text));
+    size_t keep = MIN(longest / 2, TEXT_CUT_MAX);
+    if (keep < TEXT_CUT_MIN)
+        return false;
+    json_array_foreach(embedding->texts, i, text)
+    {
+        struct span start = utf8_prefix(span_text(json_string_value(text)), keep);
+        json_string_setn(text, (const char *)start.data, start.len);
+    }
+    prepare(embedding);
+    return true;
+}
+
+static bool try_again(struct model_job *job, const struct failure *failure, int64_t delay UNUSED)
+{
+    if (failure->remedy == REMEDY_SHORTEN)
+        return shorten((struct embedding *)job);
+    return failure->remedy == REMEDY_WAIT;
+}
+
+static void release(struct model_job *job)
+{
+    json_decref(((struct embedding *)job)->texts);
+}
+
 struct model_job *model_embed(struct model *model, const char *name, const char *const *texts,
                               size_t count, model_embed_fn *done, void *arg)
 {
-    static const struct job_kind kind = {.finish = finish};
+    static const struct job_kind kind = {.again = try_again, .finish = finish, .release = release};
     struct embedding *embedding = job_new(model, &kind, sizeof *embedding, name, arg);
     struct model_job *job = &embedding->job;
     const char *path = dialect_of(job->endpoint.provider)->embed_path;
 
     embedding->done = done;
-    embedding->count = count;
+    embedding->texts = json_array();
     if (!path)
         return job_end_soon(job, ERR_UNSUPPORTED, "has no embeddings; set --embed-host");
     if (!count)
         return job_end_soon(job, ERR_OK, "had nothing to embed");
 
-    json_t *input = json_array();
     for (size_t i = 0; i < count; i++) {
         /* Servers refuse a whole batch for one empty text. */
         char *text = json_text_repair(span_text(*texts[i] ? texts[i] : " "));
-        json_array_append_new(input, json_string(text));
+        json_array_append_new(embedding->texts, json_string(text));
         free(text);
     }
-    job_set_body(job, json_pack("{ss so}", "model", job->name, "input", input));
+    prepare(embedding);
     return job_send(job, path);
 }

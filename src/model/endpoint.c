@@ -13,9 +13,9 @@
 static const struct {
     const char *name;
     const char *example;
-    const char *surplus[2]; /* endings that people paste, and that each request adds itself */
+    const char *surplus[3]; /* endings that people paste, and that each request adds itself */
 } providers[] = {
-    [PROVIDER_OLLAMA] = {"ollama", "http://box:" OLLAMA_PORT, {"/api/chat", "/v1"}},
+    [PROVIDER_OLLAMA] = {"ollama", "http://box:" OLLAMA_PORT, {"/api/chat", "/api", "/v1"}},
     [PROVIDER_OPENAI] = {"openai", "http://localhost:8080/v1", {"/chat/completions"}},
     [PROVIDER_ANTHROPIC] = {"anthropic", "https://api.anthropic.com", {"/v1/messages", "/v1"}},
 };

@@ -73,6 +73,8 @@ static const struct {
     {429, {0}, CAUSE_RATE},
     {413, {0}, CAUSE_OVERFLOW},
     {ANY_STATUS, {"rate_limit"}, CAUSE_RATE},
+    {ANY_STATUS, {"context deadline"}, CAUSE_TROUBLE}, /* Go's words for a time-out */
+    {ANY_STATUS, {"too large to process"}, CAUSE_OVERFLOW},
     {ANY_STATUS, {"context", "exceed"}, CAUSE_OVERFLOW},
     {ANY_STATUS, {"maximum context"}, CAUSE_OVERFLOW},
     {ANY_STATUS, {"context length"}, CAUSE_OVERFLOW},

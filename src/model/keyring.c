@@ -78,6 +78,9 @@ static bool belongs(const struct service *service, const struct model_endpoint *
 
     if (service->provider != endpoint->provider)
         return false;
+    /* This key is for Ollama's cloud, and OLLAMA_HOST is mostly set for some machine nearby. */
+    if (service->provider == PROVIDER_OLLAMA)
+        return same_place(service->url, endpoint->url);
     if (typed && service->url_variable && endpoint_is_loopback(endpoint->url))
         return true;
     bool is_home = !url_from(service, service->url, &home, NULL) && same_place(home, endpoint->url);

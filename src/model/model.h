@@ -67,7 +67,8 @@ struct model_vectors {
     size_t count, size;
 };
 
-/* `vectors` is NULL after a failure. Anthropic has no embeddings: ERR_UNSUPPORTED. */
+/* `vectors` is NULL after a failure. Anthropic has no embeddings: ERR_UNSUPPORTED. Of a text
+ * that is too long for the model, the start is embedded. */
 typedef void model_embed_fn(void *arg, enum err err, const struct why *why,
                             const struct model_vectors *vectors);
 struct model_job *model_embed(struct model *model, const char *name, const char *const *texts,

@@ -10,9 +10,8 @@
 
 #define PIECE_LEN 8      /* this many characters of a secret in a row are hidden */
 #define SECRET_LEN_MIN 4 /* anything shorter is in every sentence */
-#define STREAM_KEY_MIN                                                                             \
-    12 /* shorter keys are placeholders, like "ollama", that an answer may say                     \
-        */
+/* Shorter keys are placeholders, like "ollama", that an answer may well say. */
+#define STREAM_KEY_MIN 12
 
 static void mark_secret(const char *text, bool *hidden, const char *secret)
 {
