@@ -5,3 +5,10 @@ sources += files(
   'think.c',
 )
 tools += {'model': files('model_tool.c')}
+unit_tests += {
+  'conversation': files('conversation_test.c'),
+  'decoder': files('decoder_test.c'),
+  'endpoint': files('endpoint_test.c'),
+  'failure': files('failure_test.c'),
+}
+fuzz_targets += {'decoder': files('decoder_fuzz.c')}

@@ -19,6 +19,7 @@ struct run {
     struct model_job *job;
     struct conversation conversation;
     struct event *resume;
+    long rounds;
 };
 
 static void emit(const char *event, json_t *fields)
@@ -94,7 +95,7 @@ static void on_reply(void *arg, enum err err, const struct why *why,
         emit("reply", json_pack("{ss ss so}", "text", reply->text, "finish",
                                 finishes[reply->finish], "calls", calls));
     }
-    if (reply && reply->call_count)
+    if (reply && reply->call_count && ++run->rounds != json_number_at(run->order, "rounds"))
         ask(run);
     else
         on_done(run, err, why);
@@ -268,6 +269,7 @@ static struct profile_flags read_flags(const struct run *run)
         .embed_host = wish(run, "embed_host"),
         .num_ctx = (int)json_number_at(run->order, "num_ctx"),
         .num_predict = (int)json_number_at(run->order, "num_predict"),
+        .num_thread = (int)json_number_at(run->order, "num_thread"),
         .timeout = (int)json_number_at(run->order, "timeout"),
     };
 }
