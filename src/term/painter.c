@@ -227,6 +227,16 @@ static int put_rows(struct paint *paint, const struct grid *want, int first)
     return done;
 }
 
+/* A viewer needs the main screen under the alternate one, because a resize moves lines between it
+ * and the scrollback. */
+static void put_covered_screen(struct paint *paint, const struct term *term)
+{
+    if (!term->modes.alt_screen || paint->view->modes.alt_screen)
+        return;
+    put_rows(paint, &term->main.grid, 0);
+    brush_move(&paint->brush, term->main.saved.row, MIN(term->main.saved.col, term->cols - 1));
+}
+
 static void update_scrollback(struct painter *painter, struct paint *paint, const struct term *term)
 {
     const struct history *history = &term->history;
@@ -256,6 +266,7 @@ bool painter_update(struct painter *painter, const struct term *term, struct buf
     painter->resizes = term->resizes;
 
     update_scrollback(painter, &paint, term);
+    put_covered_screen(&paint, term);
     switch_screen(&paint, term->modes.alt_screen);
     put_moves(&paint, want, painter->clock);
     painter->clock = want->clock;
@@ -301,6 +312,8 @@ void painter_snapshot(struct painter *painter, const struct term *history, struc
     start_afresh(&paint, &shadow->grid, RESET_VIEWER);
     if (history)
         put_history(painter, &paint, history);
+    if (history && shadow->modes.alt_screen && history->resizes == painter->resizes)
+        put_covered_screen(&paint, history);
     switch_screen(&paint, shadow->modes.alt_screen);
 
     /* Rows that do not fit are sent to everyone again, as viewers now differ on them. */
