@@ -3,3 +3,17 @@ sources += files(
   'key_encode.c', 'key_names.c', 'keys.c', 'modes.c', 'painter.c', 'parser.c', 'query.c',
   'reflow.c', 'row.c', 'scan.c', 'screen.c', 'sgr.c', 'term.c', 'width.c',
 )
+unit_tests += {
+  'canvas': files('canvas_test.c'),
+  'keys': files('keys_test.c'),
+  'painter': files('painter_test.c', 'properties.c'),
+  'scan': files('scan_test.c'),
+  'term': files('term_test.c'),
+}
+fuzz_targets += {
+  'emulator': files('emulator_fuzz.c', 'properties.c'),
+  'keys': files('keys_fuzz.c'),
+  'paint': files('paint_fuzz.c', 'properties.c'),
+}
+tools += {'terminal': files('terminal_tool.c')}
+benchmarks += {'emulator': {'sources': files('../../bench/emulator.c'), 'peers': ['vterm', 'libtsm']}}
