@@ -62,6 +62,8 @@ subdir('src')
 
 hackhouse = executable('hackhouse', 'src/cli/main.c', dependencies: core, install: true)
 
+subdir('deploy')
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   foreach name, test_sources : unit_tests

@@ -88,6 +88,12 @@ need_lint_tools() {
     need_python_tools
 }
 
+need_package_tools() {
+    need_build_tools
+    need_debian_packages dpkg-dev
+    need_node
+}
+
 need_fuzz_tools() {
     need_build_tools
     need_debian_packages clang libclang-rt-dev

@@ -9,17 +9,11 @@
 #include "base/text.h"
 #include "cli/subcommands.h"
 
-static const struct subcommand *const subcommands[] = {
-    &host_subcommand,    &join_subcommand,  &agent_subcommand,
-    &mcp_subcommand,     &relay_subcommand, &serve_subcommand,
-    &connect_subcommand, &gate_subcommand,  &doctor_subcommand,
-};
-
 static void print_help(void)
 {
     puts("hackhouse: an end-to-end-encrypted terminal room with a shared sandbox\n\n"
          "usage: hackhouse COMMAND [FLAGS]\n");
-    for (size_t i = 0; i < COUNT(subcommands); i++)
+    for (size_t i = 0; subcommands[i]; i++)
         printf("  %-9s%s\n", subcommands[i]->name, subcommands[i]->summary);
     puts("\nStart with 'hackhouse host'. 'hackhouse COMMAND --help' lists a command's flags.");
 }
@@ -28,7 +22,7 @@ static enum err find_subcommand(const char *name, const struct subcommand **out,
 {
     const char *near = NULL;
 
-    for (size_t i = 0; i < COUNT(subcommands); i++) {
+    for (size_t i = 0; subcommands[i]; i++) {
         *out = subcommands[i];
         if (strcmp(name, (*out)->name) == 0)
             return ERR_OK;

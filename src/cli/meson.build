@@ -15,6 +15,7 @@ sources += files(
   'serve.c',
   'settings.c',
   'subcommand.c',
+  'subcommands.c',
   'visit.c',
   'visit_sealed.c',
 )

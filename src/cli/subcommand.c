@@ -20,8 +20,7 @@ struct args {
 
 static const struct flag help_flag[] = {{"help", NULL, "show this help", 'h'}, {0}};
 
-/* The subcommand's flags in order, then --help; NULL past that. */
-static const struct flag *flag_at(const struct subcommand *command, int index)
+const struct flag *subcommand_flag_at(const struct subcommand *command, int index)
 {
     for (int group = 0; group < FLAG_GROUPS_MAX && command->flags[group]; group++) {
         for (const struct flag *flag = command->flags[group]; flag->name; flag++) {
@@ -39,7 +38,7 @@ static enum err find_flag(const struct subcommand *command, const char *word,
     char *name = xstrndup(word + 1 + is_long, strcspn(word + 1 + is_long, "="));
     const struct flag *near = NULL;
 
-    for (int i = 0; (*out = flag_at(command, i)); i++) {
+    for (int i = 0; (*out = subcommand_flag_at(command, i)); i++) {
         if (is_long ? strcmp(name, (*out)->name) == 0 : word[1] == (*out)->letter && !word[2])
             break;
         if (!near && text_distance(name, (*out)->name) <= strlen(name) / 3)
@@ -157,7 +156,7 @@ void subcommand_print_help(const struct subcommand *command, FILE *out)
 
     fprintf(out, "usage: hackhouse %s [FLAGS]%s%s\n\n%s\n\n", command->name,
             *command->operands ? " " : "", command->operands, command->summary);
-    for (int i = 0; (flag = flag_at(command, i)); i++) {
+    for (int i = 0; (flag = subcommand_flag_at(command, i)); i++) {
         int width = flag->letter ? fprintf(out, "  -%c, ", flag->letter) : fprintf(out, "  ");
         width += fprintf(out, "--%s %s", flag->name, flag->value ? flag->value : "");
         if (width >= HELP_COLUMN) {

@@ -34,6 +34,9 @@ struct subcommand {
     int (*run)(const struct args *args); /* returns the exit status */
 };
 
+/* Its flags in order, then --help; NULL past that. */
+const struct flag *subcommand_flag_at(const struct subcommand *command, int index);
+
 /* `argv` holds what follows the subcommand's name, and must outlive *out. */
 enum err args_parse(const struct subcommand *command, int argc, char **argv, struct args **out,
                     struct why *why);

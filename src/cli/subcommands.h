@@ -4,3 +4,6 @@
 
 extern const struct subcommand host_subcommand, join_subcommand, agent_subcommand, mcp_subcommand,
     relay_subcommand, serve_subcommand, connect_subcommand, gate_subcommand, doctor_subcommand;
+
+/* In the order of --help; ends with NULL. */
+extern const struct subcommand *const subcommands[];
