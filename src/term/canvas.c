@@ -142,6 +142,12 @@ void canvas_restyle(struct canvas *canvas, struct rect area, struct style style)
     }
 }
 
+void canvas_set_wraps(struct canvas *canvas, int row)
+{
+    if (row >= 0 && row < canvas->grid.rows)
+        canvas->grid.lines[row]->wraps = true;
+}
+
 static struct style over(struct style style, struct style base)
 {
     return (struct style){style.fg ? style.fg : base.fg, style.bg ? style.bg : base.bg,

@@ -29,6 +29,10 @@ int canvas_text(struct canvas *canvas, int row, int col, int max_cols, struct sp
 /* Gives the area a new style and keeps its text, as for a selection. */
 void canvas_restyle(struct canvas *canvas, struct rect area, struct style style);
 
+/* Says that the row's text, which should fill it, goes on in the next row, so that a real terminal
+ * copies the two as one line. It lasts until canvas_clear. */
+void canvas_set_wraps(struct canvas *canvas, int row);
+
 /* Copies a part of `term` into the area, starting at its `from_row` (below 0 for the scrollback)
  * and `from_col`. The term's default colours become those of `base`. */
 void canvas_blit(struct canvas *canvas, struct rect area, const struct term *term, int from_row,

@@ -128,6 +128,32 @@ TEST(borders_stay_put_on_a_terminal_that_measures_emoji_otherwise)
     canvas_free(canvas);
 }
 
+TEST(rows_that_wrap_are_one_line_on_the_terminal_until_cleared)
+{
+    struct canvas *canvas = canvas_new(4, 3);
+    struct painter *painter = painter_new();
+    struct term *real = term_new(4, 3, 0);
+    struct buf out = {0};
+
+    for (int wraps = 1; wraps >= 0; wraps--) {
+        canvas_clear(canvas, STYLE_PLAIN);
+        write_at(canvas, 0, 0, 4, "hh1:");
+        write_at(canvas, 1, 0, 4, "ab");
+        if (wraps)
+            canvas_set_wraps(canvas, 0);
+        out.len = 0;
+        painter_draw(painter, canvas, COLOR_DEPTH_TRUE, &out);
+        term_feed(real, buf_span(&out));
+        assert_int_equal(term_row_wraps(real, 0), wraps);
+        assert_string_equal(term_cell(real, 0, 3).text, ":");
+        assert_false(painter_draw(painter, canvas, COLOR_DEPTH_TRUE, &out));
+    }
+    buf_free(&out);
+    term_free(real);
+    painter_free(painter);
+    canvas_free(canvas);
+}
+
 TEST(poorer_terminals_get_near_colours_that_stay_readable)
 {
     struct style close = {COLOR_RGB(0x101010), COLOR_RGB(0x202020), ATTR_BOLD};
@@ -153,6 +179,7 @@ int main(void)
         cmocka_unit_test(controls_in_text_are_shown_and_not_obeyed),
         cmocka_unit_test(a_term_is_copied_with_its_scrollback_over_a_theme),
         cmocka_unit_test(borders_stay_put_on_a_terminal_that_measures_emoji_otherwise),
+        cmocka_unit_test(rows_that_wrap_are_one_line_on_the_terminal_until_cleared),
         cmocka_unit_test(poorer_terminals_get_near_colours_that_stay_readable),
     };
 

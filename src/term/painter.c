@@ -351,6 +351,9 @@ bool painter_draw(struct painter *painter, const struct canvas *canvas, enum col
     painter->depth = depth;
     for (int y = 0; y < want->rows; y++)
         brush_row(&paint.brush, y, want->lines[y]);
+    for (int y = 0; y < want->rows; y++)
+        if (want->lines[y]->wraps)
+            brush_wrap(&paint.brush, y);
 
     if (out->len == hidden)
         out->len = paint.start;

@@ -299,7 +299,11 @@ static void draw_step(struct canvas *canvas, struct term *viewer, const struct s
 
     term_feed(viewer, step->output);
     canvas_set_cursor(canvas, term_cursor(viewer));
-    if (step->action % 8 == 2)
+    if (step->action % 16 == 4)
+        canvas_set_wraps(canvas, area.row);
+    if (step->action % 32 == 6)
+        canvas_clear(canvas, style);
+    else if (step->action % 8 == 2)
         canvas_restyle(canvas, area, style);
     else if (step->action % 8 == 3)
         canvas_fill(canvas, area, step->rows % 3 ? "─" : "日", style);
