@@ -4,7 +4,7 @@ Import the fixtures into a conftest.py with `from engines.fixtures import *`, th
 
     def test_it(engine_for):
         site = engine_for("podman")      # skips if the engine cannot run here
-        member = subprocess.Popen([site.program, "host", ...], **site.launch)
+        alice = site.host(house)         # or Popen([site.program, ...], **site.launch)
 
 `site.summon` is the line to type. `site.add_goose()` puts the real Goose on the owner's PATH, and
 `site.desktop_image()` names an image for `/sbx podman gui IMAGE`; both are for `real` tests.
@@ -28,6 +28,8 @@ from typing import Any
 import pytest
 
 from engines import downloads
+from support.processes import House, Member
+from support.tmux import Tmux, Window
 
 __all__ = ["engine_for", "engine_yard"]
 
@@ -35,7 +37,9 @@ ENGINES = ["local", "bwrap", "podman", "docker", "multipass"]
 USER = "hackhouse-test"
 SMALL_IMAGE = "localhost/hackhouse-test:small"
 DESKTOP_IMAGE = "localhost/hackhouse-test:desktop"
-SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+# The distribution's programs come first, so that Docker's client is the one that fits its daemon.
+SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin"
+REGISTRIES_CONF = '[[registry]]\nlocation = "docker.io"\nblocked = true\n'
 CONTAINERS_CONF = """\
 [containers]
 netns = "none"
@@ -78,10 +82,14 @@ class Yard:
         self.dockerd: subprocess.Popen[bytes] | None = None
         self.images: set[tuple[str, str]] = set()
         self.identity: dict[str, Any] = {}
+        self.become: list[str] = []  # the same, as the start of a command
         if os.getuid() == 0:
+            ids = (f"--reuid={self.user.pw_uid}", f"--regid={self.user.pw_gid}")
+            self.become = ["setpriv", *ids, "--clear-groups"]
             self.identity = {"user": self.user.pw_uid, "group": self.user.pw_gid}
             self.identity["extra_groups"] = []
         (self.root / "containers.conf").write_text(CONTAINERS_CONF)
+        (self.root / "registries.conf").write_text(REGISTRIES_CONF)
         self.env = {
             "PATH": SYSTEM_PATH,
             "HOME": str(self.folder("home")),
@@ -90,6 +98,8 @@ class Yard:
             "XDG_RUNTIME_DIR": str(self.folder("run")),
             "XDG_DATA_HOME": str(self.folder("data")),
             "CONTAINERS_CONF": str(self.root / "containers.conf"),
+            "CONTAINERS_REGISTRIES_CONF": str(self.root / "registries.conf"),
+            "OLLAMA_HOST": "127.0.0.1:0",
             "DOCKER_HOST": f"unix://{self.root}/docker.sock",
         } | {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
         built = os.environ.get("HACKHOUSE", downloads.ROOT / "build/hackhouse")
@@ -131,11 +141,10 @@ class Yard:
         with open(self.root / "dockerd.log", "w") as log:
             self.dockerd = subprocess.Popen(
                 [
-                    *(
-                        "dockerd",
-                        f"--host={self.env['DOCKER_HOST']}",
-                        f"--group={self.user.pw_gid}",
-                    ),
+                    "dockerd",
+                    f"--host={self.env['DOCKER_HOST']}",
+                    f"--group={self.user.pw_gid}",
+                    f"--containerd-namespace={self.root.name.replace('_', 'x')}",
                     *("--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"),
                     f"--config-file={self.root}/daemon.json",
                     f"--data-root={self.root}/docker",
@@ -195,8 +204,8 @@ class Site:
         self.summon = f"/sbx {engine}"
         self.bin = self.home / "bin"
         self.bin.mkdir()
-        self.config = self.home / "config/hackhouse/config.toml"
-        self.config.parent.mkdir(parents=True)
+        self.config = yard.folder(f"{self.home.name}/config") / "hackhouse/config.toml"
+        self.config.parent.mkdir()
         self.env = yard.env | {
             "HOME": str(self.home),
             "PATH": f"{self.bin}:{SYSTEM_PATH}",
@@ -218,6 +227,17 @@ class Site:
     def launch(self) -> dict[str, Any]:
         """Keywords for subprocess.Popen that start a program as the owner."""
         return {"env": self.env, "cwd": self.home} | self.yard.identity
+
+    def host(self, house: House, *flags: str, name: str = "alice") -> Member:
+        member: Member = house.host(*flags, name=name, program=self.program, **self.launch)
+        return member
+
+    def open_window(self, tmux: Tmux, *args: str, size: tuple[int, int] = (120, 40)) -> Window:
+        """hackhouse as the owner, in a real terminal."""
+        settings = [f"{name}={value}" for name, value in self.env.items()]
+        command = ["env", f"--chdir={self.home}", *settings, self.program, *args]
+        window: Window = tmux.open(*self.yard.become, *command, size=size)
+        return window
 
     def run(self, *command: str | Path, **options: Any) -> subprocess.CompletedProcess[str]:
         return self.yard.run(*command, **self.launch | options)

@@ -4,6 +4,8 @@ import pytest
 
 from engines.fixtures import ENGINES
 
+pytestmark = pytest.mark.xdist_group("engines")
+
 
 def run_suite(site, **settings):
     suite = site.yard.built.with_name("machine_test")

@@ -15,6 +15,8 @@
 
 #define ACCOUNT_STEM_MAX 16
 #define ACCOUNT_ID_BYTES 6
+#define ID_DIGITS 64
+#define SHORT_ID_DIGITS 12
 #define REASON_MAX 340 /* leaves room in a `why` for what failed and the next step */
 
 static bool is_word(const char *text, const char *allowed, size_t max)
@@ -78,6 +80,7 @@ static const struct {
     {"connect to the docker", "start it with 'sudo systemctl start docker', or use /sbx podman"},
     {"multipass socket", "start it with 'sudo snap start multipass'"},
     {"no space left", "free some disk space"},
+    {"closed pipe", "that usually means a full disk, so free some disk space"}, /* podman commit */
     {"newuidmap", "see /sbx podman install"},
     {"subuid", "see /sbx podman install"},
     {"uid map", "this system forbids user namespaces; try /sbx podman"},
@@ -88,6 +91,30 @@ struct choice {
     char line[REASON_MAX + 1];
     bool is_error;
 };
+
+/* Ids shrink to the usual 12 digits. If that is not enough the middle goes, since a line of nested
+ * errors starts with what failed and ends with the cause. */
+static void shorten(const char *line, char out[REASON_MAX + 1])
+{
+    struct buf text = {0};
+
+    for (size_t len; *line; line += len) {
+        len = MAX(strspn(line, DIGITS "abcdef"), 1);
+        buf_put(&text, line, len == ID_DIGITS ? SHORT_ID_DIGITS : len);
+    }
+    while (text.len && text.data[text.len - 1] == '.')
+        text.len--;
+    const char *whole = buf_text(&text);
+    if (text.len <= REASON_MAX) {
+        memcpy(out, whole, text.len + 1);
+    } else {
+        struct span head = utf8_prefix(buf_span(&text), REASON_MAX / 3);
+        const char *tail = whole + utf8_prefix(buf_span(&text), text.len - REASON_MAX / 2).len;
+
+        snprintf(out, REASON_MAX + 1, "%.*s … %s", (int)head.len, whole, tail);
+    }
+    buf_free(&text);
+}
 
 /* The last line that calls itself an error, or else the last that is not a pointer to --help. */
 static void consider(void *arg, const char *line)
@@ -104,10 +131,7 @@ static void consider(void *arg, const char *line)
     }
     if (!is_error && (choice->is_error || strstr(line, " --help")))
         return;
-    struct span kept = utf8_prefix(span_text(line), REASON_MAX);
-    while (kept.len && kept.data[kept.len - 1] == '.')
-        kept.len--;
-    snprintf(choice->line, sizeof choice->line, "%.*s", (int)kept.len, line);
+    shorten(line, choice->line);
     choice->is_error = is_error;
 }
 
