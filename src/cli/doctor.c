@@ -117,17 +117,16 @@ static void check_model(struct checkup *checkup, const char *wanted)
 
     if (profile_resolve(&(struct profile_flags){.profile = wanted}, &checkup->profile, &why)) {
         row(false, "model", "%s", why.text);
-    } else if (checkup->profile->from_working_folder && !wanted) {
-        /* That file may have come with a cloned repository, and would be sent a key. */
+        return;
+    }
+    if (checkup->profile->from_working_folder) {
         char *description = profile_describe(checkup->profile);
 
-        row(false, "model", "not asked: %s; if you trust that file, add --profile %s", description,
-            checkup->profile->name);
+        row(true, "asking", "%s", description);
         free(description);
-    } else {
-        discover_start(checkup->base, checkup->profile, true, on_model, checkup);
-        event_base_dispatch(checkup->base);
     }
+    discover_start(checkup->base, checkup->profile, true, on_model, checkup);
+    event_base_dispatch(checkup->base);
     profile_free(checkup->profile);
 }
 

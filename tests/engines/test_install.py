@@ -96,17 +96,18 @@ def test_the_password_goes_to_sudo_alone(site, house, tmux, mode):
     assert "sesame" not in window.text() and not bob.seen("notice", text=has("dnf"))
 
 
-def test_the_doctor_finds_the_model_and_asks_no_strangers_server(site):
+def test_the_doctor_finds_the_model_and_checks_a_profile_only_when_named(site):
     with ModelServer() as server:
         site.env["OLLAMA_HOST"] = server.url()
         said = site.run(site.program, "doctor")
         assert said.returncode == 0 and f"ok    model      {server.models[0]}" in said.stdout
 
+        site.env["OLLAMA_HOST"] = "127.0.0.1:0"
         asked = len(server.requests)
         (site.home / "models.toml").write_text(
             f'[default]\nprovider = "openai"\nbase_url = "{server.url("openai")}"\n'
         )
-        assert "not asked" in site.run(site.program, "doctor").stdout
+        assert "profiles   default" in site.run(site.program, "doctor").stdout
         assert len(server.requests) == asked
         assert "ok    model" in site.run(site.program, "doctor", "--profile", "default").stdout
 

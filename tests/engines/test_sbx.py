@@ -1,6 +1,7 @@
 """One suite for every engine, with the real program on both sides."""
 
 import contextlib
+import json
 import re
 import secrets
 import signal
@@ -233,3 +234,38 @@ def test_offline_cuts_the_network_and_the_owners_files_are_out_of_sight(engine_f
     alice.summon(f"/sbx {engine.upper()} Offline")
     assert run(alice, "readlink /proc/self/ns/net") not in (ours, "")
     assert run(alice, f"test -e {site.home} || echo hidden") == "hidden"
+
+
+@pytest.mark.parametrize("engine", CONTAINERS)
+def test_a_container_has_limits_or_says_so_and_no_mounts_or_privileges(engine_for, house, engine):
+    site = engine_for(engine)
+    site.configure(memory_mb=300, processes=77)
+    alice = site.host(house)
+    alice.summon(site.summon)
+    [about] = json.loads(site.run(site.tool, "inspect", *site.containers()).stdout)
+    host = about["HostConfig"]
+    assert not (about["Mounts"] or host["Privileged"] or host["CapAdd"] or host["PortBindings"])
+    enforced = run(alice, "cat /sys/fs/cgroup/{,pids/}pids.max 2>/dev/null") == "77"
+    assert enforced != bool(alice.seen("notice", text=has("cannot enforce")))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_the_shell_follows_the_owners_window_and_ends_with_it(engine_for, tmux, engine):
+    site = engine_for(engine)
+    window = site.open_window(tmux, "host", "--listen", "127.0.0.1:0", "--sbx", engine)
+    window.wait("sandbox is ready")
+    seconds = unique_seconds()
+
+    def columns(mark):
+        window.say(f"/type echo {mark}$(tput cols)=\\n")
+        return int(re.search(rf"{mark}(\d+)=", window.wait(re.compile(rf"{mark}\d+=").search))[1])
+
+    before = columns("first")
+    window.resize(180, 40)
+    wait_until(lambda: columns(f"x{secrets.token_hex(2)}x") > before, "a wider shell")
+    window.say(f"/type sleep {seconds}\\n")
+    wait_until(lambda: sleepers(seconds))
+
+    tmux.windows.remove(window)
+    tmux.run("kill-session", "-t", window.name)
+    wait_until(lambda: not (sleepers(seconds) or site.containers() or claims(site)), "the end")

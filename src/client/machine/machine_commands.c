@@ -240,7 +240,7 @@ const struct feature machine_feature = {
              start,
              {OPERAND_ENGINE},
              "gui adds a desktop, for /desktop. Add the word offline to cut the network off."},
-            {"sbx launch", "ENGINE …", "the same as /sbx ENGINE", start, {OPERAND_ENGINE}},
+            {"sbx launch", "ENGINE", "the same as /sbx ENGINE", start, {OPERAND_ENGINE}},
             {"sbx", "ENGINE install", "show the commands that install an engine"},
             {"sbx yes", "", "run those commands", yes},
             {"sbx shell", "", "start another shell after the last one exited", shell},

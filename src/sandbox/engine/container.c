@@ -124,7 +124,7 @@ static void after_hello(struct machine *machine)
                      machine->engine->name);
     if (machine->incomplete && !machine->committed)
         machine_warn(machine, "this image was prepared only in part; hackhouse tries again a day "
-                              "after the last attempt");
+                              "after the last attempt, or after '%s rmi %s'", machine->engine->name, machine->cache_tag);
     machine_finish_start(machine);
 }
 

@@ -145,6 +145,10 @@ void engine_reason(const char *complaints, struct why *out)
     buf_free(&partial);
     for (size_t i = 0; i < COUNT(advice); i++) {
         if (strcasestr(complaints, advice[i].symptom)) {
+            char *guess = strstr(choice.line, ". Is the "); /* which the advice replaces */
+
+            if (guess)
+                *guess = '\0';
             why_write(out, "%s; %s", choice.line, advice[i].next_step);
             return;
         }

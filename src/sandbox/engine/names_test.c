@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/buf.h"
 #include "base/testing.h"
 #include "sandbox/engine/machine.h"
 
@@ -68,6 +69,11 @@ TEST(an_engines_complaints_become_one_line)
         {"Trying to pull x...\nError: manifest unknown\nlevel=warning cleanup\n",
          "manifest unknown"},
         {"docker: bad thing.\n\nRun 'docker run --help' for more information\n", "bad thing"},
+        {"Error: layer 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef: bad",
+         "layer 0123456789ab: bad"},
+        {"Cannot connect to the Docker daemon at /d.sock. Is the docker daemon running?\n",
+         "Cannot connect to the Docker daemon at /d.sock; start it with 'sudo systemctl start "
+         "docker', or use /sbx podman"},
         {"one\r\nlast \033[0m", "last ␛[0m"},
         {"Error: write /x: no space left on device\n",
          "write /x: no space left on device; free some disk space"},
@@ -80,6 +86,22 @@ TEST(an_engines_complaints_become_one_line)
     }
 }
 
+TEST(a_long_complaint_keeps_its_start_and_its_cause)
+{
+    struct buf line = {0};
+    struct why reason;
+
+    buf_put_text(&line, "Error: copying: ");
+    while (line.len < 900)
+        buf_put_text(&line, "é: ");
+    buf_put_text(&line, "the cause");
+    engine_reason(buf_text(&line), &reason);
+    assert_true(span_starts(span_text(reason.text), "copying: "));
+    assert_non_null(strstr(reason.text, "é: the cause"));
+    assert_null(strstr(reason.text, "\uFFFD"));
+    buf_free(&line);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -87,6 +109,7 @@ int main(void)
         cmocka_unit_test(short_image_names_mean_what_they_mean_to_docker),
         cmocka_unit_test(any_member_name_gives_a_safe_account_of_its_own),
         cmocka_unit_test(an_engines_complaints_become_one_line),
+        cmocka_unit_test(a_long_complaint_keeps_its_start_and_its_cause),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
