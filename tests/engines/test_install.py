@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from standins.model_server import ModelServer
 from support.processes import has
 

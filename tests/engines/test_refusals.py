@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+
 from engines.fixtures import Unavailable, need
 from support.processes import has
 
@@ -106,3 +107,15 @@ def test_a_full_disk_loses_the_snapshot_and_not_the_sandbox(engine_for, house):
         alice.wait_screen(lambda rows: "48" in rows)
     finally:
         site.run("podman", "unshare", "umount", "--lazy", disk)
+
+
+def test_podman_starts_where_it_can_have_neither_a_network_nor_its_rlimits(engine_for, house):
+    site = engine_for("podman")
+    site.use_network("slirp4netns")
+    site.add_program("slirp4netns", "#!/bin/sh\necho 'cannot open /dev/net/tun' >&2; exit 1\n")
+    settings = site.home / "containers.conf"
+    text = settings.read_text().replace("[]", '["nofile=2000000000:2000000000"]')
+    settings.write_text(f'{text}network_cmd_path = "{site.bin}/slirp4netns"\n')
+    alice = site.host(house)
+    alice.summon(site.summon)
+    assert alice.seen("notice", text=has("going on with no network"))

@@ -8,6 +8,7 @@ import signal
 from pathlib import Path
 
 import pytest
+
 from engines.fixtures import ENGINES
 from support.processes import has, wait_until
 

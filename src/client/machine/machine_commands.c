@@ -125,8 +125,9 @@ static void on_saved(void *arg, const char *failure)
 {
     struct summoner *summoner = arg;
     struct room *room = client_room(summoner->client);
+    const struct engine *engine = machine_engine(owner_machine(client_owner(summoner->client)));
 
-    if (machine_engine(owner_machine(client_owner(summoner->client)))->restarts_to_save)
+    if (engine->abilities & ENGINE_RESTARTS_TO_SAVE)
         accounts_rewrite(summoner->accounts);
     if (failure)
         room_error(room, "'%s' is not saved: %s", summoner->label, failure);

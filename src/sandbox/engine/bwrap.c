@@ -97,8 +97,10 @@ static void start(struct machine *machine)
         share(&argv, "/etc/resolv.conf");
     }
     words_add(&argv, "--symlink", "/run/hosts", "/etc/hosts");
-    if (recipe->goose)
-        words_add(&argv, "--ro-bind", recipe->goose, GOOSE_FOLDER "/goose");
+    if (recipe->goose) {
+        words_add(&argv, "--ro-bind", recipe->goose);
+        words_printf(&argv, "%s/goose", GOOSE_FOLDER);
+    }
     words_add(&argv, "--remount-ro", "/", "--chdir", SHELL_HOME, "--as-pid-1", "--",
               PLATFORM_EXTRA_FD_PATH, "jail", recipe->shell);
 

@@ -5,6 +5,7 @@
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -123,8 +124,10 @@ static void after_hello(struct machine *machine)
         machine_warn(machine, "%s is set to share the owner's network, loopback included",
                      machine->engine->name);
     if (machine->incomplete && !machine->committed)
-        machine_warn(machine, "this image was prepared only in part; hackhouse tries again a day "
-                              "after the last attempt, or after '%s rmi %s'", machine->engine->name, machine->cache_tag);
+        machine_warn(machine,
+                     "this image was prepared only in part; hackhouse tries again a day "
+                     "after the last attempt, or after '%s rmi %s'",
+                     machine->engine->name, machine->cache_tag);
     machine_finish_start(machine);
 }
 
@@ -156,6 +159,10 @@ static void after_refusal(struct machine *machine, const struct collected *resul
         machine_warn(machine, "going on with no network, which %s cannot set up: %s",
                      machine->engine->name, reason.text);
         free_name_and_run(machine);
+    } else if (!machine->keeps_rlimits && strcmp(machine->engine->name, "podman") == 0 &&
+               strstr(complaints, "rlimit")) {
+        machine->keeps_rlimits = true; /* it asks for more open files than a nested host allows */
+        free_name_and_run(machine);
     } else if (!machine->without_limits &&
                mentions(reason.text, WORDS("cgroup", "memory.max", "pids.max", "controller"))) {
         machine->without_limits = true;
@@ -164,6 +171,14 @@ static void after_refusal(struct machine *machine, const struct collected *resul
         machine_fail(machine, "%s cannot start the sandbox: %s", machine->engine->name,
                      reason.text);
     }
+}
+
+static void keep_rlimit(struct words *argv, const char *name, int resource)
+{
+    struct rlimit own;
+
+    if (getrlimit(resource, &own) == 0)
+        words_printf(argv, "--ulimit=%s=%lld", name, (long long)own.rlim_max); /* -1 for none */
 }
 
 static void run_container(struct machine *machine)
@@ -179,6 +194,10 @@ static void run_container(struct machine *machine)
     if (!machine->without_limits) {
         words_printf(&argv, "--memory=%ldm", recipe->memory_mb);
         words_printf(&argv, "--pids-limit=%ld", recipe->processes);
+    }
+    if (machine->keeps_rlimits) {
+        keep_rlimit(&argv, "nofile", RLIMIT_NOFILE);
+        keep_rlimit(&argv, "nproc", RLIMIT_NPROC);
     }
     /* Provisioning needs the network, and no member can act in that container. */
     if (machine->without_network || (recipe->offline && machine->phase != PHASE_BUILDING))
@@ -317,7 +336,8 @@ static char *snapshot_label(const char *line)
 
 static void list_sandboxes(struct words *argv)
 {
-    words_add(argv, "ps", "--all", "--filter=label=" LABEL, "--format={{.Names}}");
+    words_add(argv, "ps", "--all", "--format={{.Names}}");
+    words_printf(argv, "--filter=label=%s", LABEL);
 }
 
 const struct driver container_driver = {

@@ -83,7 +83,7 @@ struct machine {
     /* How far a container's start has come */
     enum container_phase phase;
     char *image_id, *image_to_run, *cache_tag;
-    bool pulled, committed, without_limits, without_network;
+    bool pulled, committed, without_limits, without_network, keeps_rlimits;
 
     bool incomplete; /* a step of provisioning failed */
     char *label_to_save;

@@ -11,6 +11,7 @@ enum engine_ability {
     ENGINE_DESKTOP = 1 << 2,
     ENGINE_SNAPSHOTS = 1 << 3,
     ENGINE_OFFLINE = 1 << 4, /* can cut the network off */
+    ENGINE_RESTARTS_TO_SAVE = 1 << 5,
 };
 
 struct engine {
@@ -21,7 +22,6 @@ struct engine {
     const char *default_image; /* NULL without ENGINE_IMAGES */
     const char *program;       /* what must be installed; NULL for nothing */
     const struct driver *driver;
-    bool restarts_to_save;
 };
 
 /* The recommended one comes first. NULL past the end. */

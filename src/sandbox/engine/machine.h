@@ -52,7 +52,7 @@ bool machine_has_goose(const struct machine *machine);
 
 /* The shared shell */
 
-#define MACHINE_SHELL_INPUT_MAX ((size_t)4 << 20)
+#define MACHINE_SHELL_INPUT_MAX CHANNEL_QUEUE_MAX
 
 /* After `ready`, and again after `shell_exited` for another with the files intact. */
 enum err machine_shell_open(struct machine *machine, unsigned cols, unsigned rows, struct why *why);

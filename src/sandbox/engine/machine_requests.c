@@ -5,7 +5,6 @@
 #include "sandbox/engine/driver.h"
 
 _Static_assert(MACHINE_DESKTOP_PORT == DESKTOP_PORT, "the steward knows the desktop by its port");
-_Static_assert(MACHINE_SHELL_INPUT_MAX == CHANNEL_QUEUE_MAX, "the shell is a channel");
 
 /* A request that is answered by the closing of its channel. */
 struct question {

@@ -49,8 +49,8 @@ struct conduit *conduit_new(enum conduit_kind kind, uint32_t id)
     struct conduit *conduit = first_of_kind(CONDUIT_FREE);
 
     if (conduit)
-        *conduit =
-            (struct conduit){kind, id, {-1, -1, -1}, .credit = STEWARD_WINDOW, .reports = -1};
+        *conduit = (struct conduit){kind, id, .ends = {-1, -1, -1}, .credit = STEWARD_WINDOW,
+                                    .reports = -1};
     else
         send_closed(id, STEWARD_FAILED, "too many programs and connections are open");
     return conduit;

@@ -26,14 +26,14 @@ enum {
 struct conduit {
     enum conduit_kind kind;
     uint32_t id;
-    struct spawn_ends ends;
     struct buf pending; /* for `ends.input` */
     size_t credit;
+    struct spawn_ends ends;
     bool input_ending, input_ended, output_ended;
 
+    bool exited;
     int reports; /* from the keeper */
     pid_t keeper, pid;
-    bool exited;
     int status;
     size_t left; /* after the exit: the most output that can still be the program's own */
 

@@ -16,7 +16,7 @@
 #define STEWARD_FAILED 0xFFFFFFFFU
 
 #define SHELL_ACCOUNT "house"
-#define SHELL_HOME "/home/" SHELL_ACCOUNT
+#define SHELL_HOME "/home/house"
 #define DESKTOP_PORT 5901
 #define DESKTOP_SOCKET "/tmp/.hackhouse-desktop/vnc"
 
