@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import select
 import shutil
 import signal
@@ -96,7 +97,6 @@ class Terminal:
             ["setsid", "--ctty", *argv], env=env, cwd=cwd, stdin=inner, stdout=inner, stderr=inner
         )
         os.close(inner)
-        self.drawn = 0
         self.recent = b""
 
     def type(self, keys: bytes) -> None:
@@ -105,7 +105,6 @@ class Terminal:
     def read(self, patience: float) -> bytes:
         ready = select.select([self.fd], [], [], max(0, patience))[0]
         chunk = os.read(self.fd, 1 << 16) if ready else b""
-        self.drawn += len(chunk)
         self.recent = self.recent[-256:] + chunk
         return chunk
 
@@ -116,6 +115,15 @@ class Terminal:
         while mark not in self.recent:
             if not self.read(deadline - time.monotonic()):
                 raise TimeoutError(f"{mark!r} was never drawn; the last was {self.recent!r}")
+
+    def find(self, pattern: bytes) -> bytes:
+        """Reads until something that matches is drawn."""
+        drawn = b""
+        while not (found := re.search(pattern, drawn)):
+            if not (chunk := self.read(PATIENCE)):
+                raise TimeoutError(f"nothing like {pattern!r} in {drawn!r}")
+            drawn += chunk
+        return found[0]
 
     def rest(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

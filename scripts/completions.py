@@ -66,7 +66,7 @@ def for_zsh(tables: Table) -> list[str]:
     ]
     for command in commands:
         specs = " \\\n    ".join(zsh_spec(tables, flag) for flag in command["flags"])
-        lines.append(f"{command['name']}) _arguments {specs} '*: : ' ;;")
+        lines.append(f"{command['name']}) _arguments {specs} ;;")
     return [*lines, "esac"]
 
 

@@ -76,7 +76,8 @@ need_node() {
 need_test_tools() {
     need_debian_packages libcmocka-dev git procps iproute2 openssl curl tmux vim htop less nano \
         ncurses-term bubblewrap podman runc uidmap mmdebstrap sudo haproxy nginx-light chromium \
-        fonts-dejavu-core asciinema nftables docker.io
+        fonts-dejavu-core zsh fish groff-base \
+        asciinema nftables docker.io
     need_node
     need_python_tools
 }

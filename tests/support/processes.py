@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-PATIENCE = 40
+PATIENCE = int(os.environ.get("HACKHOUSE_PATIENCE", "40"))
 PROGRAM = os.environ.get("HACKHOUSE", str(Path(__file__).parents[2] / "build/hackhouse"))
 # Built without sanitizers, for tests that look at memory.
 RELEASE_PROGRAM = os.environ.get("HACKHOUSE_RELEASE", PROGRAM)
