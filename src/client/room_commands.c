@@ -7,6 +7,12 @@
 
 static enum err help(struct client *client, const char *args, struct why *why)
 {
+    const struct front_end *front_end = client_front_end(client);
+
+    /* A full screen adds its keys. */
+    if (front_end->command && command_is_bare(args))
+        return front_end->command(front_end->context, "help", args, why);
+
     char *topic = text_clean_line(span_text(args)), *text;
     enum err err = command_help(topic, &text, why);
 

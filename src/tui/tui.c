@@ -1,13 +1,238 @@
+/* The full screen's lifetime, and when it is drawn. */
 #include "tui/tui.h"
 
-const struct config_section *const tui_config[] = {NULL};
+#include <event2/event.h>
+#include <stdlib.h>
 
-enum err tui_new(struct client *client UNUSED, const char *theme UNUSED, struct tui **out UNUSED,
-                 struct why *why)
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "room/custody.h"
+#include "term/painter.h"
+#include "tui/ascii.h"
+#include "tui/internal.h"
+#include "tui/tty.h"
+
+/* A few draws may follow each other at once; a flood gets one in each interval. */
+#define DRAW_INTERVAL_MS 16
+#define DRAW_BURST 6
+#define TOAST_MS 4000
+
+void tui_touch(struct tui *tui, unsigned stale)
 {
-    return fail_with(why, ERR_UNSUPPORTED, "the full screen is not built yet; use --plain");
+    tui->stale |= stale;
+    event_active(tui->draw_now, EV_TIMEOUT, 0);
 }
 
-void tui_free(struct tui *tui UNUSED)
+void tui_toast(struct tui *tui, const char *format, ...)
 {
+    va_list args;
+
+    va_start(args, format);
+    char *text = xvasprintf(format, args);
+    va_end(args);
+    why_write(&tui->toast, "%s", text);
+    free(text);
+    tui->toast_until = clock_now() + TOAST_MS;
+    tui_touch(tui, STALE_ALL);
+}
+
+struct key_label tui_key(const struct tui *tui, enum action action)
+{
+    return bindings_label(&tui->preferences.bindings, action);
+}
+
+bool tui_has_drive(const struct tui *tui)
+{
+    return custody_sandbox(tui->room) && custody_grant(tui->room, room_self(tui->room)->id).drive;
+}
+
+bool tui_has_given_grants(const struct tui *tui)
+{
+    return custody_is_ours(tui->room) && custody_sandbox(tui->room)->grant_count;
+}
+
+void tui_arrange(struct tui *tui)
+{
+    const struct term *term = client_screen(tui->client);
+    struct term_size window = canvas_size(tui->canvas);
+    struct layout_wish wish = {
+        .window = window,
+        .arrangement = tui->zoomed ? ARRANGE_SHELL : tui->preferences.arrangement,
+        .share = tui->preferences.share,
+        .has_shell = custody_sandbox(tui->room),
+        .is_typing = tui->focus != FOCUS_SHELL,
+        .banner_rows = transcript_rows(&tui->banner, window.cols, window.rows),
+        .input_rows =
+            tui->focus == FOCUS_CHAT ? editor_rows(&tui->editor, window.cols - PROMPT_COLS) : 1,
+    };
+
+    wish.banner_rows += wish.banner_rows > 0;
+    for (size_t cursor = 0; room_next_member(tui->room, &cursor);)
+        wish.members++;
+    if (term && !custody_is_ours(tui->room))
+        wish.watched = term_size(term);
+    tui->layout = layout_make(&wish);
+    client_resize(tui->client, tui->layout.shell_size);
+}
+
+/* Wakes for whatever changes by itself, and otherwise not at all. */
+static void plan_tick(struct tui *tui, int64_t now)
+{
+    int64_t next = predict_deadline(&tui->shell.predictor);
+
+    if (tui->toast_until)
+        next = MIN(next, tui->toast_until);
+    if (panes_spin(tui))
+        next = MIN(next, now + SPINNER_STEP_MS - now % SPINNER_STEP_MS);
+    if (next == CLOCK_NEVER)
+        evtimer_del(tui->tick);
+    else
+        timer_start(tui->tick, next - now);
+}
+
+static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    struct tui *tui = context;
+    int64_t now = clock_now();
+
+    if (now >= tui->toast_until)
+        tui->toast_until = 0;
+    if (now >= predict_deadline(&tui->shell.predictor))
+        predict_reset(&tui->shell.predictor);
+    tui_touch(tui, STALE_ALL);
+}
+
+static void draw(struct tui *tui)
+{
+    if (tui->stale & STALE_ALL || tui->sheet.title || tui->drag.kind == DRAG_SELECTION) {
+        tui_arrange(tui);
+        panes_draw(tui);
+        tty_set_mouse(tui->tty, pointer_mode(tui));
+    } else {
+        shell_view_draw(tui);
+    }
+    tui->stale = 0;
+    if (tui->preferences.ascii)
+        ascii_reduce(tui->canvas);
+    tui->output.len = 0;
+    painter_draw(tui->painter, tui->canvas, tui->preferences.depth, &tui->output);
+    if (tui->rings && tui->preferences.bell)
+        buf_put_u8(&tui->output, '\a');
+    tui->rings = false;
+    tty_write(tui->tty, buf_span(&tui->output));
+}
+
+static void on_draw(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    struct tui *tui = context;
+    int64_t now = clock_now(), wait = tui->rested_at - DRAW_BURST * DRAW_INTERVAL_MS - now;
+
+    /* A terminal that is behind gets the screen as it is by then, and none of those between. */
+    if (!tui->stale || !tty_is_ready(tui->tty))
+        return;
+    if (wait > 0) {
+        timer_start(tui->draw_later, wait);
+        return;
+    }
+    tui->rested_at = MAX(tui->rested_at, now) + DRAW_INTERVAL_MS;
+    draw(tui);
+    plan_tick(tui, now);
+}
+
+static void on_input(void *context, const struct input *input)
+{
+    struct tui *tui = context;
+
+    /* What answers a key never waits behind a flood. */
+    tui->rested_at = 0;
+    if (input->kind == INPUT_MOUSE)
+        pointer_take(tui, input->mouse);
+    else if (input->kind != INPUT_REPORT)
+        keyboard_take(tui, input);
+}
+
+static void on_disturbed(void *context)
+{
+    struct tui *tui = context;
+    struct term_size size = tty_size(tui->tty);
+
+    canvas_resize(tui->canvas, size.cols, size.rows);
+    painter_forget(tui->painter);
+    tui->drag.kind = DRAG_NONE;
+    tui_arrange(tui);
+    tui_touch(tui, STALE_ALL);
+}
+
+static void on_drained(void *context)
+{
+    tui_touch(context, 0);
+}
+
+static void on_closed(void *context)
+{
+    client_leave(((struct tui *)context)->client, LEAVE_NOW);
+}
+
+static void on_report(void *context, const struct report *report)
+{
+    reports_take(context, report);
+}
+
+static enum err on_command(void *context, const char *name, const char *args, struct why *why)
+{
+    return screen_command(context, name, args, why);
+}
+
+static void on_lend_terminal(void *context, bool lent)
+{
+    tty_lend(((struct tui *)context)->tty, lent);
+}
+
+enum err tui_new(struct client *client, const char *theme, struct tui **out, struct why *why)
+{
+    struct event_base *base = client_base(client);
+    struct tui *tui = xcalloc(1, sizeof *tui);
+    struct tty_events events = {tui, on_input, on_disturbed, on_drained, on_closed};
+
+    tui->client = client;
+    tui->room = client_room(client);
+    tui->theme = &tui->preferences.theme;
+    enum err err = preferences_load(client_options(client)->config, theme, &tui->preferences, why);
+    if (err || (err = tty_open(base, &events, &tui->tty, why))) {
+        free(tui);
+        return err;
+    }
+    tui->canvas = canvas_new(1, 1);
+    tui->painter = painter_new();
+    tui->draw_now = evtimer_new(base, on_draw, tui);
+    tui->draw_later = evtimer_new(base, on_draw, tui);
+    tui->tick = evtimer_new(base, on_tick, tui);
+    client_set_front_end(client, &(struct front_end){tui, on_report, .command = on_command,
+                                                     .lend_terminal = on_lend_terminal});
+    on_disturbed(tui);
+    *out = tui;
+    return ERR_OK;
+}
+
+void tui_free(struct tui *tui)
+{
+    if (!tui)
+        return;
+    client_set_front_end(tui->client, NULL);
+    tty_free(tui->tty);
+    sheet_close(tui);
+    activities_clear(&tui->activities);
+    transcript_clear(&tui->chat);
+    transcript_clear(&tui->banner);
+    completions_clear(&tui->completions);
+    editor_release(&tui->editor);
+    editor_release(&tui->search);
+    event_free(tui->draw_now);
+    event_free(tui->draw_later);
+    event_free(tui->tick);
+    painter_free(tui->painter);
+    canvas_free(tui->canvas);
+    buf_free(&tui->output);
+    buf_free(&tui->present);
+    free(tui);
 }

@@ -1,1 +1,1 @@
-sources += files('look_commands.c')
+sources += files('look_commands.c', 'recorder.c')

@@ -1,0 +1,167 @@
+#include "tui/activity.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "client/describe.h"
+#include "tui/pen.h"
+
+#define BAR_COLS_MAX 20
+#define LABEL_COLS_WANTED 20
+
+static void drop(struct activities *activities, struct activity *activity)
+{
+    free(activity->label);
+    entry_free(activity->reply);
+    activities->count--;
+    memmove(activity, activity + 1,
+            (size_t)(activities->all + activities->count - activity) * sizeof *activity);
+}
+
+void activities_clear(struct activities *activities)
+{
+    while (activities->count)
+        drop(activities, activities->all);
+}
+
+static struct activity *find(struct activities *activities, enum report_kind kind,
+                             const struct report *report)
+{
+    for (struct activity *each = activities->all; each < activities->all + activities->count;
+         each++) {
+        if (each->kind == kind && (kind == REPORT_PROGRESS ? each->key == report->amount.key
+                                                           : !strcmp(each->label, report->who)))
+            return each;
+    }
+    return NULL;
+}
+
+static void update(struct activities *activities, const struct report *report, bool goes_on)
+{
+    struct activity *activity = find(activities, report->kind, report);
+
+    if (activity && !goes_on)
+        drop(activities, activity);
+    if (!goes_on || (!activity && activities->count == ACTIVITIES_MAX))
+        return;
+    if (activity) {
+        free(activity->label);
+        entry_free(activity->reply);
+    } else {
+        activity = &activities->all[activities->count++];
+    }
+    *activity = (struct activity){
+        report->kind,         xstrdup(report->kind == REPORT_PROGRESS ? report->text : report->who),
+        report->amount.key,   report->amount.done,
+        report->amount.total, report->amount.per_second,
+    };
+    if (report->kind == REPORT_PREVIEW && report->text && *report->text)
+        activity->reply = entry_new(ENTRY_CHAT, report->who, NULL, report->text, clock_wall());
+}
+
+static void drop_the_absent(struct activities *activities, const struct room *room)
+{
+    const struct member *member;
+
+    for (size_t i = activities->count; i-- > 0;) {
+        struct activity *activity = &activities->all[i];
+        if (activity->kind != REPORT_PROGRESS &&
+            (!room_is_connected(room) || room_find_member(room, activity->label, &member, NULL)))
+            drop(activities, activity);
+    }
+}
+
+void activities_follow(struct activities *activities, const struct room *room,
+                       const struct report *report)
+{
+    if (report->kind == REPORT_PREVIEW || report->kind == REPORT_PROGRESS)
+        update(activities, report, report->on);
+    else if (report->kind == REPORT_TASK)
+        update(activities, report, strcmp(report->state, "started") == 0);
+    else if (report->kind == REPORT_CHAT && !report->chat.history)
+        update(activities, &(struct report){REPORT_PREVIEW, report->who}, false);
+    else if (report->kind == REPORT_ROSTER || report->kind == REPORT_CONNECTION)
+        drop_the_absent(activities, room);
+}
+
+bool activities_spin(const struct activities *activities)
+{
+    for (size_t i = 0; i < activities->count; i++) {
+        if (activities->all[i].kind != REPORT_PROGRESS)
+            return true;
+    }
+    return false;
+}
+
+static int reply_rows(const struct activity *activity, int cols)
+{
+    return activity->reply ? entry_rows(activity->reply, cols) : 0;
+}
+
+int activities_rows(const struct activities *activities, struct rect pane)
+{
+    int rows = 0;
+
+    for (size_t i = 0; i < activities->count; i++)
+        rows += 1 + reply_rows(&activities->all[i], pane.cols);
+    return MAX(0, MIN(rows, pane.rows * 3 / 4));
+}
+
+static void write_time_left(struct pen *pen, const struct activity *activity, struct style style)
+{
+    uint64_t left = activity->total - MIN(activity->done, activity->total);
+    uint64_t seconds = (left + activity->per_second - 1) / activity->per_second;
+    char *rate = describe_size(activity->per_second);
+
+    if (seconds >= 3600)
+        pen_write_right(pen, style, " %" PRIu64 "h%02" PRIu64 "m left", seconds / 3600,
+                        seconds / 60 % 60);
+    else
+        pen_write_right(pen, style, " %" PRIu64 ":%02" PRIu64 " left", seconds / 60, seconds % 60);
+    pen_write_right(pen, style, " %10s/s", rate);
+    free(rate);
+}
+
+static void draw_progress(const struct activity *activity, struct pen pen,
+                          const struct theme *theme)
+{
+    double part = activity->total ? MIN(1, (double)activity->done / (double)activity->total) : 0;
+
+    if (activity->per_second && pen_room(&pen) > 2 * LABEL_COLS_WANTED)
+        write_time_left(&pen, activity, theme->muted);
+    pen_write_right(&pen, theme->text, " %3d%%", (int)(100 * part));
+
+    int cols = MIN(BAR_COLS_MAX, pen_room(&pen) - LABEL_COLS_WANTED);
+    for (int i = cols; i > 0; i--) {
+        bool is_done = i <= part * cols;
+        pen_write_right(&pen, is_done ? theme->accent : theme->border, is_done ? "█" : "░");
+    }
+    pen.end--;
+    pen_write(&pen, theme->text, "%s", activity->label);
+}
+
+void activities_draw(const struct activities *activities, struct canvas *canvas, struct rect area,
+                     const struct entry_look *look, const char *spinner)
+{
+    int spare = area.rows - (int)activities->count;
+
+    for (size_t i = 0; i < activities->count && area.rows > 0; i++, area.row++, area.rows--) {
+        const struct activity *activity = &activities->all[i];
+        int rows = reply_rows(activity, area.cols), shown = MAX(0, MIN(rows, spare));
+        for (int y = rows - shown; y < rows; y++, area.row++, area.rows--, spare--)
+            entry_draw(activity->reply, y, canvas, area, look);
+
+        struct pen pen = pen_at(canvas, area);
+        if (activity->kind == REPORT_PROGRESS) {
+            draw_progress(activity, pen, look->theme);
+            continue;
+        }
+        pen_write(&pen, look->theme->accent, "%s ", spinner);
+        pen_write(&pen, look->theme->muted, "%s is %s", activity->label,
+                  activity->kind == REPORT_TASK ? "at work in the sandbox"
+                  : activity->reply             ? "writing"
+                                                : "thinking");
+    }
+}

@@ -1,0 +1,263 @@
+/* The three rows at the bottom: the status line, the input bar, and hints on what to do next. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "client/commands.h"
+#include "room/custody.h"
+#include "term/width.h"
+#include "tui/internal.h"
+
+#define COLS_FOR_WORDS 60
+
+static struct style chip(struct style color)
+{
+    return style_with(color, ATTR_REVERSE | ATTR_BOLD);
+}
+
+static void write_connection(const struct tui *tui, struct pen *pen)
+{
+    const struct theme *theme = tui->theme;
+    bool is_wide = pen_room(pen) >= COLS_FOR_WORDS;
+
+    if (tui->is_leaving)
+        pen_write_right(pen, chip(theme->warning), " leaving ");
+    else if (!room_self(tui->room))
+        pen_write_right(pen, chip(theme->warning), " connecting ");
+    else if (!room_is_connected(tui->room))
+        pen_write_right(pen, chip(theme->error), is_wide ? " ○ offline, retrying " : " offline ");
+    else
+        pen_write_right(pen, theme->bar, is_wide ? " ● connected " : " ● ");
+}
+
+static void write_sandbox(const struct tui *tui, struct pen *pen)
+{
+    const struct sandbox_status *status = custody_sandbox(tui->room);
+    struct style bar = tui->theme->bar, bold = style_with(bar, ATTR_BOLD);
+
+    if (!status) {
+        pen_write(pen, bar, " no sandbox");
+        return;
+    }
+    pen_write(pen, bold, " %s", room_name(tui->room, status->owner));
+    pen_write(pen, bar, " owns %s%s · drive: ", status->engine,
+              custody_is_away(tui->room) ? " (away)" : "");
+    pen_write(pen, bold, "%s", room_name(tui->room, status->owner));
+    for (size_t i = 0; i < status->grant_count; i++) {
+        if (!status->grants[i].drive)
+            continue;
+        pen_write(pen, bar, ", ");
+        pen_write(pen, bold, "%s", room_name(tui->room, status->grants[i].member));
+    }
+}
+
+/* Whole or not at all; and not at all for an action that has no key. */
+static void write_hint(const struct tui *tui, struct pen *pen, const char *key, const char *does)
+{
+    if (!*key || 3 + width_of_text(span_text(key)) + width_of_text(span_text(does)) > pen_room(pen))
+        return;
+    pen_write(pen, style_with(tui->theme->accent, ATTR_BOLD), " %s", key);
+    pen_write(pen, tui->theme->muted, " %s ", does);
+}
+
+static void write_action(const struct tui *tui, struct pen *pen, enum action action,
+                         const char *does)
+{
+    write_hint(tui, pen, tui_key(tui, action).text, does);
+}
+
+/* What must be seen even where there is no row for hints. False if there is nothing. */
+static bool write_urgent(const struct tui *tui, struct pen *pen)
+{
+    const struct theme *theme = tui->theme;
+
+    if (tui->quoting) {
+        pen_write(pen, theme->warning, " The next key goes to the shell, whichever it is ");
+    } else if (tui->request_count) {
+        pen_write(pen, chip(theme->warning), " %s asks to drive ",
+                  room_name(tui->room, tui->requests[0]));
+        write_action(tui, pen, ACTION_GRANT, "grant");
+        write_action(tui, pen, ACTION_REFUSE, "ignore");
+    } else if (tui->toast_until) {
+        pen_write(pen, theme->warning, " %s ", tui->toast.text);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void draw_status(const struct tui *tui)
+{
+    static const char *const places[] = {"CHAT", "SHELL", "SEARCH"};
+    const struct theme *theme = tui->theme;
+    struct pen pen = pen_at(tui->canvas, tui->layout.status);
+    bool has_hints = !rect_is_empty(tui->layout.hints);
+
+    canvas_fill(tui->canvas, tui->layout.status, " ", theme->bar);
+    pen_write(&pen, chip(tui->focus == FOCUS_SHELL ? theme->good : theme->accent), " %s%s ",
+              pen_room(&pen) >= COLS_FOR_WORDS ? "keys → " : "", places[tui->focus]);
+    write_connection(tui, &pen);
+    if (!has_hints && write_urgent(tui, &pen))
+        return;
+    if (!has_hints && tui->zoomed && pen_room(&pen) > COLS_FOR_WORDS / 2)
+        pen_write_right(&pen, theme->bar, " %s back ", tui_key(tui, ACTION_ZOOM).text);
+    write_sandbox(tui, &pen);
+}
+
+static void draw_input(const struct tui *tui)
+{
+    const struct theme *theme = tui->theme;
+    const struct editor *editor = tui->focus == FOCUS_SEARCH ? &tui->search : &tui->editor;
+    struct rect area = tui->layout.input;
+    struct pen pen = pen_at(tui->canvas, area);
+    bool is_active = tui->focus != FOCUS_SHELL;
+
+    pen_write(&pen, is_active ? style_with(theme->accent, ATTR_BOLD) : theme->muted, "%s",
+              tui->focus == FOCUS_SEARCH ? "search: " : "› ");
+    area.cols -= pen.col - area.col;
+    area.col = pen.col;
+    if (rect_is_empty(area))
+        return;
+    if (!editor->text.len && !is_active)
+        pen_write(&pen, theme->muted, "your keys go to the shell");
+    else if (!editor->text.len && tui->focus == FOCUS_CHAT)
+        pen_write(&pen, theme->muted, "type a message, or / for commands");
+
+    struct cursor cursor = editor_draw(editor, tui->canvas, area, is_active ? theme->text : theme->muted);
+    if (is_active)
+        canvas_set_cursor(tui->canvas, cursor);
+}
+
+/* Of a path, its last part. */
+static struct span short_form(const char *word)
+{
+    struct span text = text_trim(span_text(word));
+    size_t start = text.len > 0 ? text.len - 1 : 0;
+
+    while (start > 0 && text.data[start - 1] != '/')
+        start--;
+    return start > 1 ? span_skip(text, start) : text;
+}
+
+/* `chosen` counts from 1; 0 is none. */
+static void write_completions(const struct tui *tui, struct pen *pen,
+                              const struct completions *found, size_t chosen)
+{
+    size_t first = chosen;
+
+    write_hint(tui, pen, "Tab", "");
+    pen->col = MAX(0, pen->col - 2);
+    for (int cols = 1; first > 0; first--) {
+        cols += 2 + width_of_text(short_form(found->words[first - 1]));
+        if (cols > pen_room(pen) && first < chosen)
+            break;
+    }
+    for (size_t i = first; i < found->count; i++) {
+        struct span word = short_form(found->words[i]);
+        pen_write(pen, i + 1 == chosen ? chip(tui->theme->accent) : tui->theme->text, " %.*s ",
+                  (int)word.len, (const char *)word.data);
+    }
+}
+
+/* While a command is typed: the commands that it may become, then the usage of the one it is. */
+static bool write_command_hint(const struct tui *tui, struct pen *pen)
+{
+    struct span draft = span_head(buf_span(&tui->editor.text), sizeof(struct why));
+    struct completions found = {0};
+    const struct command *command;
+    const char *args;
+
+    if (!span_starts(draft, "/") || span_starts(draft, "//"))
+        return false;
+    char *line = xstrndup((const char *)draft.data, draft.len);
+    bool is_known = !command_find(line + 1, &command, &args, NULL);
+    if (is_known) {
+        pen_write(pen, tui->theme->accent, " /%s%s%s", command->name, *command->usage ? " " : "",
+                  command->usage);
+        pen_write(pen, tui->theme->muted, "  %s", command->summary);
+    } else if (!strpbrk(line, " \n")) {
+        completions_find(&found, tui->room, line);
+        is_known = found.count;
+        if (is_known)
+            write_completions(tui, pen, &found, 0);
+    }
+    completions_clear(&found);
+    free(line);
+    return is_known;
+}
+
+static void write_shell_hints(const struct tui *tui, struct pen *pen)
+{
+    write_action(tui, pen, ACTION_DRIVE, "chat");
+    if (tui_has_given_grants(tui))
+        write_action(tui, pen, ACTION_PANIC, "revoke all");
+    write_action(tui, pen, ACTION_QUOTE, "pass next key");
+    write_action(tui, pen, ACTION_ZOOM, "zoom");
+    write_action(tui, pen, ACTION_SHELL_UP, "scroll");
+}
+
+static void write_chat_hints(const struct tui *tui, struct pen *pen)
+{
+    bool has_shell = custody_sandbox(tui->room);
+
+    if (!room_is_connected(tui->room) && room_self(tui->room))
+        write_action(tui, pen, ACTION_RECONNECT, "reconnect now");
+    if (tui->chat.scrolled || tui->shell.back)
+        write_hint(tui, pen, "Esc", "back to now");
+    write_action(tui, pen, ACTION_HELP, "help");
+    if (has_shell)
+        write_action(tui, pen, ACTION_DRIVE, tui_has_drive(tui) ? "drive" : "ask to drive");
+    else
+        write_hint(tui, pen, "/sbx", "share a shell");
+    if (tui_has_given_grants(tui))
+        write_action(tui, pen, ACTION_PANIC, "revoke all");
+    write_action(tui, pen, ACTION_SEARCH, "search");
+    if (has_shell) {
+        write_action(tui, pen, ACTION_ZOOM, tui->zoomed ? "back" : "zoom");
+        write_action(tui, pen, ACTION_LAYOUT, "layout");
+    }
+    write_action(tui, pen, ACTION_QUIT, "leave");
+}
+
+static void write_search_hints(const struct tui *tui, struct pen *pen)
+{
+    if (tui->search_failed)
+        pen_write(pen, tui->theme->warning, tui->chat.found ? " no more " : " not found ");
+    write_hint(tui, pen, "Enter", "older");
+    write_hint(tui, pen, "Down", "newer");
+    write_hint(tui, pen, "Esc", "done");
+}
+
+static void draw_hints(const struct tui *tui)
+{
+    struct pen pen = pen_at(tui->canvas, tui->layout.hints);
+    int lines = editor_rows(&tui->editor, tui->layout.input.cols - PROMPT_COLS);
+
+    if (write_urgent(tui, &pen))
+        return;
+    if (tui->focus == FOCUS_SHELL) {
+        write_shell_hints(tui, &pen);
+    } else if (tui->focus == FOCUS_SEARCH) {
+        write_search_hints(tui, &pen);
+    } else if (tui->completions.count) {
+        write_completions(tui, &pen, &tui->completions, tui->next_completion);
+    } else if (write_command_hint(tui, &pen)) {
+        return;
+    } else if (lines > 1) {
+        pen_write_right(&pen, tui->theme->muted, "%d rows ", lines);
+        write_hint(tui, &pen, "Enter", "send");
+        write_hint(tui, &pen, "Alt-Enter", "new line");
+        write_hint(tui, &pen, "Ctrl-C", "clear");
+    } else if (tui->sheet.title) {
+        write_hint(tui, &pen, "Esc", "close");
+    } else {
+        write_chat_hints(tui, &pen);
+    }
+}
+
+void bars_draw(const struct tui *tui)
+{
+    draw_status(tui);
+    draw_input(tui);
+    draw_hints(tui);
+}

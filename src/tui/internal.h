@@ -1,0 +1,150 @@
+/* internal.h: the full screen's state, shared by the files that read keys and reports and draw. */
+#pragma once
+#include "client/client.h"
+#include "tui/activity.h"
+#include "tui/complete.h"
+#include "tui/editor.h"
+#include "tui/pen.h"
+#include "tui/predict.h"
+#include "tui/preferences.h"
+#include "tui/transcript.h"
+
+#define REQUESTS_MAX 16
+
+/* Where keys go. */
+enum focus {
+    FOCUS_CHAT,
+    FOCUS_SHELL,
+    FOCUS_SEARCH
+};
+
+/* What has to be drawn again. */
+enum {
+    STALE_SHELL = 1,
+    STALE_ALL = 2
+};
+
+/* An answer too long for the chat pane, laid over the panes until it is dismissed. */
+struct sheet {
+    const char *title; /* NULL while there is none */
+    struct transcript text;
+    struct qr *qr;
+};
+
+struct shell_view {
+    int top, left;   /* of the part that a smaller pane shows */
+    int back;        /* lines scrolled back */
+    struct predictor predictor;
+    /* The shared screen as it last was. */
+    struct term_size size;
+    uint64_t scrolled, bells;
+    bool wants_motion;
+};
+
+/* A press of the mouse that has not been released. */
+struct drag {
+    enum {
+        DRAG_NONE,
+        DRAG_PRESSED,
+        DRAG_SELECTION,
+        DRAG_DIVIDER,
+        DRAG_IN_SHELL
+    } kind;
+    struct rect pane;
+    struct mouse from, to;
+};
+
+struct tui {
+    struct client *client;
+    struct room *room;
+    struct preferences preferences;
+    const struct theme *theme;
+
+    struct tty *tty;
+    struct canvas *canvas;
+    struct painter *painter;
+    struct buf output;
+    struct layout layout;
+    struct event *draw_now, *draw_later, *tick;
+    unsigned stale;
+    int64_t rested_at; /* when the allowance of draws will be whole again */
+    bool rings;
+
+    enum focus focus;
+    bool zoomed, quoting, is_leaving, asked_to_quit;
+    int64_t last_shell_key; /* keys that follow it closely were meant for the shell too */
+    int64_t last_command;
+    struct editor editor, search;
+    bool search_failed;
+    struct completions completions;
+    size_t next_completion;
+    struct drag drag;
+    struct why toast; /* a passing line in place of the hints */
+    int64_t toast_until;
+
+    struct transcript chat, banner;
+    struct activities activities;
+    struct sheet sheet;
+    struct shell_view shell;
+    struct buf present; /* the ids of those we have seen come in */
+    struct id requests[REQUESTS_MAX]; /* for drive; the first is the one that is shown */
+    size_t request_count;
+};
+
+/* tui.c */
+void tui_touch(struct tui *tui, unsigned stale);
+PRINTF(2, 3) void tui_toast(struct tui *tui, const char *format, ...);
+/* Works the layout out again, and sizes our shell to it. */
+void tui_arrange(struct tui *tui);
+struct key_label tui_key(const struct tui *tui, enum action action);
+bool tui_has_drive(const struct tui *tui);
+/* Whether the kill switch has anything to do. */
+bool tui_has_given_grants(const struct tui *tui);
+
+/* reports.c */
+void reports_take(struct tui *tui, const struct report *report);
+/* Drops the request for drive that is shown. */
+void reports_drop_request(struct tui *tui);
+
+/* keyboard.c */
+void keyboard_take(struct tui *tui, const struct input *input);
+void keyboard_focus(struct tui *tui, enum focus focus);
+
+/* pointer.c */
+void pointer_take(struct tui *tui, struct mouse mouse);
+void pointer_draw_selection(const struct tui *tui);
+/* The events that are worth taking from the terminal just now. */
+enum mouse_mode pointer_mode(const struct tui *tui);
+
+/* shell_view.c */
+void shell_view_send(struct tui *tui, const struct input *input);
+/* After each change of the shared screen. */
+void shell_view_follow(struct tui *tui);
+void shell_view_scroll(struct tui *tui, int lines);
+void shell_view_draw(struct tui *tui);
+
+/* sheet.c */
+void sheet_open(struct tui *tui, const char *title);
+/* Then shows it from its top. */
+void sheet_add(struct tui *tui, enum entry_kind kind, const char *text);
+void sheet_close(struct tui *tui);
+/* Where its text goes. */
+struct rect sheet_area(const struct tui *tui);
+/* Whether its QR code needs the whole window, and so hides the text. */
+bool sheet_is_all_code(const struct tui *tui);
+void sheet_draw(const struct tui *tui);
+
+/* screen_commands.c */
+enum err screen_command(struct tui *tui, const char *name, const char *args, struct why *why);
+
+/* panes.c */
+#define PROMPT_COLS 2
+void panes_draw(struct tui *tui);
+/* The part of the chat pane that activities leave to the transcript. */
+struct rect panes_chat_area(const struct tui *tui);
+/* Rules the row above the pane, and returns a pen that has written the title there. */
+struct pen panes_title(const struct tui *tui, struct rect pane, const char *title, bool is_active);
+bool panes_spin(const struct tui *tui);
+
+/* bars.c */
+void bars_draw(const struct tui *tui);

@@ -1,0 +1,22 @@
+/* preferences.h: the [look] section, with whatever it leaves open read from the environment. */
+#pragma once
+#include "term/color.h"
+#include "tui/bindings.h"
+#include "tui/layout.h"
+#include "tui/theme.h"
+
+struct preferences {
+    struct theme theme;
+    char theme_name[256];
+    enum color_depth depth;
+    bool ascii, mouse, bell;
+    enum arrangement arrangement;
+    int share;
+    int predict_above_ms; /* the echo time from which typing is predicted */
+    struct bindings bindings;
+};
+
+/* `theme` may be NULL. */
+enum err preferences_load(const struct config *config, const char *theme, struct preferences *out,
+                          struct why *why);
+enum err preferences_set_theme(struct preferences *preferences, const char *name, struct why *why);

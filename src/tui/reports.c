@@ -1,0 +1,262 @@
+/* What each report does to the screen. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "client/describe.h"
+#include "room/authority.h"
+#include "room/custody.h"
+#include "tui/internal.h"
+#include "tui/qr.h"
+#include "tui/tty.h"
+
+/* A notice that comes this soon after a command is its answer. */
+#define ANSWER_MS 3000
+
+static void add(struct tui *tui, enum entry_kind kind, const char *text)
+{
+    transcript_add(&tui->chat, entry_new(kind, NULL, NULL, text, 0));
+}
+
+static void add_described(struct tui *tui, enum entry_kind kind, const struct report *report)
+{
+    char *text = describe_report(report);
+
+    if (text)
+        add(tui, kind, text);
+    free(text);
+}
+
+static void take_chat(struct tui *tui, const struct report *report)
+{
+    struct entry *entry = entry_new(report->chat.to ? ENTRY_PRIVATE : ENTRY_CHAT, report->who,
+                                    report->chat.to, report->text,
+                                    report->chat.history ? 0 : clock_wall());
+    const struct member *self = room_self(tui->room);
+
+    if (self && !report->chat.history && !report->chat.own)
+        tui->rings |= report->chat.to || entry_mentions(entry, self->name);
+    transcript_add(&tui->chat, entry);
+}
+
+/* An answer that the chat pane cannot show whole gets a sheet as well. */
+static void take_notice(struct tui *tui, const char *text)
+{
+    bool warns = span_starts(span_text(text), "warning:");
+    struct entry *entry = entry_new(warns ? ENTRY_WARNING : ENTRY_NOTICE, NULL, NULL, text, 0);
+    struct rect pane = tui->layout.chat;
+
+    if (tui->focus == FOCUS_CHAT && clock_now() - tui->last_command < ANSWER_MS &&
+        strchr(text, '\n') && (rect_is_empty(pane) || entry_rows(entry, pane.cols) > pane.rows)) {
+        sheet_open(tui, "answer");
+        sheet_add(tui, ENTRY_PAGE, text);
+    }
+    transcript_add(&tui->chat, entry);
+}
+
+static void take_screen(struct tui *tui)
+{
+    const struct term *term = client_screen(tui->client);
+    struct buf text = {0};
+
+    for (int row = 0; row < term_size(term).rows; row++) {
+        term_row_text(term, row, &text);
+        buf_put_u8(&text, '\n');
+    }
+    sheet_open(tui, "the shared screen, as text");
+    sheet_add(tui, ENTRY_VERBATIM, buf_text(&text));
+    buf_free(&text);
+}
+
+static void take_invite(struct tui *tui, const struct report *report)
+{
+    tty_copy(tui->tty, span_text(report->text));
+    sheet_open(tui, "invite");
+    sheet_add(tui, ENTRY_VERBATIM, report->text);
+    if (report->detail)
+        sheet_add(tui, ENTRY_PAGE, report->detail);
+    sheet_add(tui, ENTRY_PAGE,
+              "It is on your clipboard now, if your terminal allows that. If not, select it above.");
+    if (report->on)
+        tui->sheet.qr = qr_new(report->text, tui->preferences.ascii);
+}
+
+static size_t count_present(const struct tui *tui)
+{
+    return tui->present.len / sizeof(struct id);
+}
+
+static struct id present_at(const struct tui *tui, size_t index)
+{
+    struct id id;
+
+    memcpy(&id, tui->present.data + index * sizeof id, sizeof id);
+    return id;
+}
+
+static void tell_of(struct tui *tui, struct id member, const char *did)
+{
+    char *text = xasprintf("%s %s", room_name(tui->room, member), did);
+
+    add(tui, ENTRY_NOTICE, text);
+    free(text);
+}
+
+/* Tells who came and went, except for those who were here before us. */
+static void take_roster(struct tui *tui)
+{
+    const struct member *member;
+    struct buf present = {0};
+    bool has_company = false;
+
+    for (size_t i = 0; i < count_present(tui); i++) {
+        member = room_member(tui->room, present_at(tui, i));
+        if (!member || !member->present)
+            tell_of(tui, present_at(tui, i), "left");
+    }
+    for (size_t cursor = 0; (member = room_next_member(tui->room, &cursor));) {
+        size_t i = 0;
+        while (i < count_present(tui) && !id_equal(member->id, present_at(tui, i)))
+            i++;
+        if (i > 0 && i == count_present(tui))
+            tell_of(tui, member->id, member->agent ? "joined, as an agent" : "joined");
+        buf_put_span(&present, id_span(&member->id));
+        has_company |= !member->agent && !room_is_self(tui->room, member->id);
+    }
+    buf_free(&tui->present);
+    tui->present = present;
+    if (has_company)
+        transcript_clear(&tui->banner);
+}
+
+static void add_to_banner(struct tui *tui, enum entry_kind kind, const char *text)
+{
+    transcript_add(&tui->banner, entry_new(kind, NULL, NULL, text, 0));
+}
+
+static void take_ready(struct tui *tui, const char *invite)
+{
+    const struct member *self = room_self(tui->room);
+    bool is_founder = invite && authority_allows(tui->room, self->id, RIGHT_FOUNDER);
+
+    transcript_clear(&tui->banner);
+    if (is_founder) {
+        add_to_banner(tui, ENTRY_PAGE,
+                      "Others run 'hackhouse join' and paste this invite. /invite copies it.");
+        add_to_banner(tui, ENTRY_VERBATIM, invite);
+    }
+    if (tui->present.len) {
+        add(tui, ENTRY_NOTICE, "the room has moved, and /invite shows its new invite");
+        return;
+    }
+    char *welcome = xasprintf("Welcome, %s. Type to chat, or try:\n"
+                              "/sbx       share a shell with the room\n"
+                              "%s"
+                              "/ai start  bring in an AI agent\n"
+                              "/help      all commands and keys",
+                              self->name, is_founder ? "/invite    let others in\n" : "");
+    add(tui, ENTRY_PAGE,
+        is_founder ? welcome : "You are in the room. Type to chat; /help lists the commands.");
+    free(welcome);
+}
+
+void reports_drop_request(struct tui *tui)
+{
+    tui->request_count--;
+    memmove(tui->requests, tui->requests + 1, tui->request_count * sizeof *tui->requests);
+}
+
+/* A later request waits its turn, so that it cannot take the grant meant for the one shown. */
+static void take_request(struct tui *tui, const char *name)
+{
+    const struct member *member;
+
+    if (room_find_member(tui->room, name, &member, NULL) || tui->request_count == REQUESTS_MAX)
+        return;
+    for (size_t i = 0; i < tui->request_count; i++) {
+        if (id_equal(tui->requests[i], member->id))
+            return;
+    }
+    tui->requests[tui->request_count++] = member->id;
+}
+
+static bool is_still_asking(const struct tui *tui, struct id id)
+{
+    const struct member *member = room_member(tui->room, id);
+
+    return custody_is_ours(tui->room) && member && member->present &&
+           !custody_grant(tui->room, id).drive;
+}
+
+static void follow_rights(struct tui *tui)
+{
+    while (tui->request_count && !is_still_asking(tui, tui->requests[0]))
+        reports_drop_request(tui);
+    if (!custody_sandbox(tui->room)) {
+        tui->shell = (struct shell_view){0};
+        tui->zoomed = false;
+    }
+    if (tui->focus == FOCUS_SHELL && !tui_has_drive(tui)) {
+        int64_t last_key = tui->last_shell_key;
+        keyboard_focus(tui, FOCUS_CHAT);
+        tui->last_shell_key = last_key;
+        tui_toast(tui, "You have no drive now, so your keys go to the chat");
+    }
+}
+
+static void show(struct tui *tui, const struct report *report)
+{
+    switch (report->kind) {
+    case REPORT_READY:
+        take_ready(tui, report->text);
+        break;
+    case REPORT_CHAT:
+        take_chat(tui, report);
+        break;
+    case REPORT_ROSTER:
+        take_roster(tui);
+        break;
+    case REPORT_SCREEN:
+        take_screen(tui);
+        break;
+    case REPORT_INVITE:
+        take_invite(tui, report);
+        break;
+    case REPORT_NOTICE:
+        take_notice(tui, report->text);
+        break;
+    case REPORT_ERROR:
+        add(tui, ENTRY_ERROR, report->text);
+        break;
+    case REPORT_DRIVE_REQUEST:
+    case REPORT_CONFIRM:
+    case REPORT_OFFER:
+        add_described(tui, ENTRY_WARNING, report);
+        tui->rings = true;
+        break;
+    default:
+        add_described(tui, report->state && !strcmp(report->state, "failed") ? ENTRY_ERROR : ENTRY_NOTICE,
+                      report);
+    }
+}
+
+void reports_take(struct tui *tui, const struct report *report)
+{
+    if (report->kind == REPORT_PAINT) {
+        shell_view_follow(tui);
+        return;
+    }
+    activities_follow(&tui->activities, tui->room, report);
+    show(tui, report);
+    if (report->kind == REPORT_DRIVE_REQUEST)
+        take_request(tui, report->who);
+    follow_rights(tui);
+
+    /* With the chat out of sight, what comes is shown in passing. */
+    bool is_news = report->kind == REPORT_ERROR || report->kind == REPORT_NOTICE ||
+                   (report->kind == REPORT_CHAT && !report->chat.history);
+    if (is_news && rect_is_empty(tui->layout.chat))
+        tui_toast(tui, "%s%s%s", report->who ? report->who : "", report->who ? ": " : "",
+                  report->text);
+    tui_touch(tui, STALE_ALL);
+}

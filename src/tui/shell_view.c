@@ -1,0 +1,127 @@
+/* The pane that shows the shared shell, and the keys that go to it. */
+#include "base/clock.h"
+#include "room/custody.h"
+#include "tui/internal.h"
+
+static bool shows_guesses(const struct tui *tui)
+{
+    return tui->shell.predictor.echo_ms >= tui->preferences.predict_above_ms;
+}
+
+void shell_view_send(struct tui *tui, const struct input *input)
+{
+    const struct term *term = client_screen(tui->client);
+    struct buf bytes = {0};
+    struct why why;
+
+    if (!keys_encode(input, term ? term_modes(term) : (struct term_modes){0}, &bytes))
+        goto out;
+    if (client_keys(tui->client, buf_span(&bytes), &why)) {
+        tui_toast(tui, "%s", why.text);
+        goto out;
+    }
+    if (input->kind == INPUT_KEY || input->kind == INPUT_PASTE)
+        tui->last_shell_key = clock_now();
+    if (tui->shell.back && input->kind != INPUT_FOCUS)
+        shell_view_scroll(tui, -tui->shell.back);
+    if (term && !custody_is_ours(tui->room)) {
+        predict_input(&tui->shell.predictor, term, input, clock_now());
+        if (shows_guesses(tui))
+            tui_touch(tui, STALE_SHELL);
+    }
+out:
+    buf_free_wiped(&bytes);
+}
+
+/* How far back there is to go: a smaller pane first uncovers the top of the screen. */
+static int depth(const struct tui *tui, const struct term *term)
+{
+    return tui->shell.top + (term_modes(term).alt_screen ? 0 : term_scrollback(term));
+}
+
+void shell_view_scroll(struct tui *tui, int lines)
+{
+    const struct term *term = client_screen(tui->client);
+
+    if (term)
+        tui->shell.back = MAX(0, MIN(tui->shell.back + lines, depth(tui, term)));
+    tui_touch(tui, STALE_ALL);
+}
+
+void shell_view_follow(struct tui *tui)
+{
+    const struct term *term = client_screen(tui->client);
+    struct shell_view *view = &tui->shell;
+
+    if (!term)
+        return;
+
+    struct term_size size = term_size(term);
+    bool wants_motion = term_modes(term).mouse == MOUSE_MODE_MOTION;
+    if (size.cols != view->size.cols || size.rows != view->size.rows ||
+        wants_motion != view->wants_motion) {
+        predict_reset(&view->predictor);
+        tui_touch(tui, STALE_ALL);
+    }
+    if (view->back)
+        shell_view_scroll(tui, (int)MIN(term_scrolled(term) - view->scrolled, TERM_SCROLLBACK_MAX));
+    tui->rings |= tui->focus == FOCUS_SHELL && term_bells(term) != view->bells;
+    view->size = size;
+    view->wants_motion = wants_motion;
+    view->scrolled = term_scrolled(term);
+    view->bells = term_bells(term);
+    predict_screen(&view->predictor, term, clock_now());
+    tui_touch(tui, STALE_SHELL);
+}
+
+/* Moves the start of the part that is shown no further than the cursor needs. */
+static int keep_in_view(int start, int shown, int whole, int cursor)
+{
+    start = MAX(cursor - shown + 1, MIN(start, cursor));
+    return MAX(0, MIN(start, whole - shown));
+}
+
+static void crop(struct shell_view *view, const struct term *term, struct rect pane)
+{
+    struct term_size size = term_size(term);
+    struct cursor cursor = term_cursor(term);
+
+    /* A hidden cursor is wherever the program last drew. */
+    if (!cursor.visible)
+        cursor = (struct cursor){view->top, view->left};
+    view->top = keep_in_view(view->top, pane.rows, size.rows, cursor.row);
+    /* Lines are read from their start, so that is shown whenever the cursor allows it. */
+    view->left = keep_in_view(cursor.col < pane.cols ? 0 : view->left, pane.cols, size.cols,
+                              cursor.col);
+}
+
+void shell_view_draw(struct tui *tui)
+{
+    const struct term *term = client_screen(tui->client);
+    struct shell_view *view = &tui->shell;
+    struct rect pane = tui->layout.shell;
+
+    if (!term || rect_is_empty(pane))
+        return;
+    if (!view->back)
+        crop(view, term, pane);
+
+    int top = view->top - view->back;
+    struct cursor cursor = term_cursor(term);
+    canvas_blit(tui->canvas, pane, term, top, view->left, tui->theme->text);
+    if (shows_guesses(tui))
+        cursor = predict_draw(&view->predictor, term, tui->canvas, pane, top, view->left,
+                              tui->theme->text);
+    cursor.row += pane.row - top;
+    cursor.col += pane.col - view->left;
+    cursor.visible &= rect_holds(pane, cursor.row, cursor.col);
+    if (tui->focus == FOCUS_SHELL) {
+        canvas_set_cursor(tui->canvas, cursor);
+    } else if (cursor.visible) {
+        /* The terminal's one cursor is in the input bar, so this one is a cell. */
+        struct style style = canvas_cell(tui->canvas, cursor.row, cursor.col).style;
+        style.attrs ^= ATTR_REVERSE;
+        style.fg = tui->theme->muted.fg;
+        canvas_restyle(tui->canvas, (struct rect){cursor.row, cursor.col, 1, 1}, style);
+    }
+}

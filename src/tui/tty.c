@@ -1,0 +1,240 @@
+#include "tui/tty.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <signal.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "tui/tty_state.h"
+
+#define READ_SIZE 16384
+
+struct tty {
+    struct tty_events events;
+    int output_fd;
+    struct buf output;
+    struct keys *keys;
+    enum mouse_mode mouse;
+    bool lent, closed;
+    struct event *readable, *writable, *key_timer, *signals[3];
+};
+
+static void deliver(struct tty *tty)
+{
+    struct input input;
+
+    while (!tty->lent && keys_next(tty->keys, &input))
+        tty->events.input(tty->events.context, &input);
+    if (keys_wait(tty->keys) >= 0)
+        timer_start(tty->key_timer, keys_wait(tty->keys));
+    else
+        evtimer_del(tty->key_timer);
+}
+
+static void close_down(struct tty *tty)
+{
+    event_del(tty->readable);
+    tty->output.len = 0;
+    tty->closed = true;
+    tty->events.closed(tty->events.context);
+}
+
+static void on_readable(evutil_socket_t fd, short what UNUSED, void *context)
+{
+    struct tty *tty = context;
+    uint8_t bytes[READ_SIZE];
+    ssize_t got = read(fd, bytes, sizeof bytes);
+
+    if (got > 0) {
+        keys_feed(tty->keys, span_of(bytes, (size_t)got));
+        deliver(tty);
+    } else if (got == 0 || (errno != EINTR && errno != EAGAIN)) {
+        close_down(tty);
+    }
+}
+
+static void on_key_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    struct tty *tty = context;
+    int waiting = 0;
+
+    /* On a busy machine the rest of a sequence may be here already, unread. */
+    if (ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0)
+        return;
+    keys_expire(tty->keys);
+    deliver(tty);
+}
+
+static void flush(struct tty *tty)
+{
+    ssize_t wrote = write(tty->output_fd, tty->output.data, tty->output.len);
+
+    if (wrote < 0 && errno != EAGAIN && errno != EINTR) {
+        close_down(tty);
+        return;
+    }
+    buf_consume(&tty->output, (size_t)MAX(wrote, 0));
+    if (tty->output.len)
+        event_add(tty->writable, NULL);
+}
+
+static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    struct tty *tty = context;
+
+    flush(tty);
+    if (tty_is_ready(tty))
+        tty->events.drained(tty->events.context);
+}
+
+void tty_write(struct tty *tty, struct span bytes)
+{
+    bool was_ready = tty_is_ready(tty);
+
+    if (tty->lent || tty->closed || !bytes.len)
+        return;
+    buf_put_span(&tty->output, bytes);
+    if (was_ready)
+        flush(tty);
+}
+
+bool tty_is_ready(const struct tty *tty)
+{
+    return !tty->lent && !tty->closed && !tty->output.len;
+}
+
+static void take(struct tty *tty)
+{
+    tty->mouse = MOUSE_MODE_OFF;
+    tty_write(tty, span_text(tty_state_take()));
+    if (!tty->closed)
+        event_add(tty->readable, NULL);
+}
+
+static void give_back(struct tty *tty)
+{
+    event_del(tty->readable);
+    event_del(tty->writable);
+    event_del(tty->key_timer);
+    tty->output.len = 0;
+    tty_state_restore();
+}
+
+void tty_lend(struct tty *tty, bool lent)
+{
+    if (tty->lent == lent)
+        return;
+    tty->lent = lent;
+    if (lent) {
+        give_back(tty);
+    } else {
+        take(tty);
+        tty->events.disturbed(tty->events.context);
+    }
+}
+
+void tty_suspend(struct tty *tty)
+{
+    struct sigaction stop = {.sa_handler = SIG_DFL}, ours;
+    bool was_lent = tty->lent;
+
+    tty_lend(tty, true);
+    sigaction(SIGTSTP, &stop, &ours);
+    /* The whole group, as the terminal would: a script that started us must stop too. */
+    kill(0, SIGTSTP);
+    sigaction(SIGTSTP, &ours, NULL);
+    tty_lend(tty, was_lent);
+}
+
+static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
+{
+    struct tty *tty = context;
+
+    if (number == SIGTSTP) {
+        tty_suspend(tty);
+    } else if (!tty->lent) {
+        /* After SIGSTOP, a shell may have had the terminal and changed its modes. */
+        if (number == SIGCONT)
+            take(tty);
+        tty->events.disturbed(tty->events.context);
+    }
+}
+
+enum err tty_open(struct event_base *base, const struct tty_events *events, struct tty **out,
+                  struct why *why)
+{
+    static const int numbers[] = {SIGWINCH, SIGTSTP, SIGCONT};
+    int output_fd = tty_state_open();
+
+    if (output_fd < 0)
+        return fail_with(why, ERR_SYSTEM, "cannot use the terminal: %s; try --plain",
+                         strerror(errno));
+
+    struct tty *tty = xcalloc(1, sizeof *tty);
+    tty->events = *events;
+    tty->output_fd = output_fd;
+    tty->keys = keys_new();
+    tty->readable = event_new(base, STDIN_FILENO, EV_READ | EV_PERSIST, on_readable, tty);
+    tty->writable = event_new(base, output_fd, EV_WRITE, on_writable, tty);
+    tty->key_timer = evtimer_new(base, on_key_timer, tty);
+    for (size_t i = 0; i < COUNT(numbers); i++) {
+        tty->signals[i] = evsignal_new(base, numbers[i], on_signal, tty);
+        evsignal_add(tty->signals[i], NULL);
+    }
+    take(tty);
+    *out = tty;
+    return ERR_OK;
+}
+
+void tty_free(struct tty *tty)
+{
+    if (!tty)
+        return;
+    give_back(tty);
+    for (size_t i = 0; i < COUNT(tty->signals); i++)
+        event_free(tty->signals[i]);
+    event_free(tty->readable);
+    event_free(tty->writable);
+    event_free(tty->key_timer);
+    tty_state_close();
+    keys_free(tty->keys);
+    buf_free(&tty->output);
+    free(tty);
+}
+
+struct term_size tty_size(const struct tty *tty)
+{
+    struct winsize size;
+
+    /* A serial line has no size. */
+    if (ioctl(tty->output_fd, TIOCGWINSZ, &size) != 0 || !size.ws_col || !size.ws_row)
+        return (struct term_size){.cols = 80, .rows = 24};
+    return (struct term_size){.cols = size.ws_col, .rows = size.ws_row};
+}
+
+void tty_set_mouse(struct tty *tty, enum mouse_mode mode)
+{
+    if (tty->mouse == mode)
+        return;
+    tty->mouse = mode;
+    tty_write(tty, span_text(mode == MOUSE_MODE_OFF      ? TTY_MOUSE_OFF
+                             : mode == MOUSE_MODE_MOTION ? "\033[?1006h\033[?1003h"
+                                                         : "\033[?1003l\033[?1006h\033[?1002h"));
+}
+
+void tty_copy(struct tty *tty, struct span text)
+{
+    size_t size = sodium_base64_encoded_len(text.len, sodium_base64_VARIANT_ORIGINAL);
+    char *encoded = xmalloc(size);
+
+    sodium_bin2base64(encoded, size, text.data, text.len, sodium_base64_VARIANT_ORIGINAL);
+    char *sequence = xasprintf("\033]52;c;%s\a", encoded);
+    tty_write(tty, span_text(sequence));
+    free(sequence);
+    free(encoded);
+}
