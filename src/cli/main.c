@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/secrecy.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "cli/subcommands.h"
 
@@ -91,7 +91,7 @@ int main(int argc, char **argv)
         return EXIT_FAILED;
     }
     open_standard_descriptors();
-    secrecy_protect_process();
+    platform_hide_process();
     event_set_log_callback(ignore_libevent_log);
     signal(SIGPIPE, SIG_IGN);
     return run(argc - 1, argv + 1);

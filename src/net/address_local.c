@@ -1,10 +1,9 @@
 /* The choice of this machine's address for an invite. */
 #include <ifaddrs.h>
 #include <net/if.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "base/macros.h"
+#include "base/platform.h"
 #include "base/span.h"
 #include "net/address.h"
 
@@ -12,26 +11,6 @@ static const char *const bridge_names[] = {
     "docker", "br-",   "podman",  "cni",     "veth",  "virbr",
     "lxcbr",  "lxdbr", "incusbr", "vboxnet", "vmnet",
 };
-
-/* The interface of the cheapest IPv4 default route; empty where the kernel does not say. */
-static void find_default_interface(char name[IF_NAMESIZE])
-{
-    FILE *table = fopen("/proc/net/route", "re");
-    unsigned long cheapest = (unsigned long)-1;
-    char line[256], interface[IF_NAMESIZE], metric[16], mask[16];
-
-    name[0] = '\0';
-    if (!table)
-        return;
-    while (fgets(line, sizeof line, table)) {
-        if (sscanf(line, "%15s %*s %*s %*s %*s %*s %15s %15s", interface, metric, mask) == 3 &&
-            strcmp(mask, "00000000") == 0 && strtoul(metric, NULL, 10) < cheapest) {
-            cheapest = strtoul(metric, NULL, 10);
-            memcpy(name, interface, IF_NAMESIZE);
-        }
-    }
-    fclose(table);
-}
 
 static bool is_within(const char *range_text, const struct address *address)
 {
@@ -68,7 +47,7 @@ struct address address_best_local(bool allow_ipv6)
     address_parse("127.0.0.1", &best);
     if (getifaddrs(&list) != 0)
         return best;
-    find_default_interface(default_interface);
+    platform_default_interface(default_interface);
     for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next) {
         int family = entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;
 

@@ -8,11 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#ifdef __linux__
-#include <linux/capability.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#endif
+#include "base/platform.h"
 
 uint64_t privilege_raise_descriptors(uint64_t wanted)
 {
@@ -44,23 +40,11 @@ static enum err become(const char *user, struct why *why)
     return ERR_OK;
 }
 
-static bool give_up_capabilities(void)
-{
-#ifdef __linux__
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && syscall(SYS_capset, &header, none) == 0;
-#else
-    return true;
-#endif
-}
-
 enum err privilege_drop(const char *user, struct why *why)
 {
     enum err err = user ? become(user, why) : ERR_OK;
 
-    if (!err && (setrlimit(RLIMIT_CORE, &(struct rlimit){0}) != 0 || !give_up_capabilities()))
+    if (!err && (setrlimit(RLIMIT_CORE, &(struct rlimit){0}) != 0 || !platform_give_up_rights()))
         return fail_with(why, ERR_SYSTEM,
                          "cannot give up privileges (%s); allow prctl, capset and setrlimit",
                          strerror(errno));

@@ -11,7 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/process/platform.h"
+#include "base/platform.h"
 
 #define READ_SIZE (64 * 1024)          /* for each turn of the loop */
 #define TERMINAL_BACKLOG (256 * 1024L) /* more than a terminal can hold unread */

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/process/platform.h"
+#include "base/platform.h"
 
 #define FALLBACK_PATH "/usr/local/bin:/usr/bin:/bin"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/process/platform.h"
+#include "base/platform.h"
 #include "sandbox/engine/driver.h"
 #include "sandbox/engine/settings.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/process/platform.h"
+#include "base/platform.h"
 #include "sandbox/engine/driver.h"
 #include "sandbox/engine/settings.h"
 

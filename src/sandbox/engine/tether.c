@@ -8,7 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/process/platform.h"
+#include "base/platform.h"
 #include "base/reader.h"
 
 #define COMPLAINTS_MAX ((size_t)8 << 10)

@@ -3,12 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/process/platform.h"
+#include "base/platform.h"
 #include "sandbox/engine/steward/procs.h"
 
 static struct keeper {
@@ -27,8 +26,7 @@ static _Noreturn void keep(const struct spawn *spec, const struct spawn_ends *th
 {
     int status;
 
-    prctl(PR_SET_NAME, "keeper");
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    platform_adopt_orphans("keeper");
     pid_t program = spawn_start(spec, theirs);
     if (program < 0) {
         report(reports, (struct keeper_report){KEEPER_FAILED, errno});

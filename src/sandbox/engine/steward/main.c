@@ -3,11 +3,10 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "base/process/platform.h"
+#include "base/platform.h"
 #include "sandbox/engine/steward/conduit.h"
 #include "sandbox/engine/steward/keeper.h"
 #include "sandbox/engine/steward/procs.h"
@@ -110,9 +109,8 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "root") == 0)
         unlink(argv[0]); /* it was copied in, and has no place in a snapshot */
     platform_close_from(STDERR_FILENO + 1);
-    prctl(PR_SET_NAME, "steward");
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    prctl(PR_SET_DUMPABLE, 0); /* keeps programs of the same user away from its descriptors */
+    platform_adopt_orphans("steward");
+    platform_hide_process();
     fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
     fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
 

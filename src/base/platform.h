@@ -1,0 +1,28 @@
+/* platform.h: all that we need and POSIX lacks. To port hackhouse, write this again. */
+#pragma once
+#include <net/if.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/span.h"
+
+/* Closes every descriptor from `first` up. Safe between fork and exec. */
+void platform_close_from(int first);
+/* A descriptor that becomes readable when the child has ended, or -1 if the system has none. */
+int platform_watch_child(pid_t pid);
+/* A descriptor from which `image` can be run with no file on disk, or -1 with errno set. */
+int platform_program_in_memory(const char *name, struct span image);
+/* The path that runs such a program once it is the child's descriptor 3. */
+#define PLATFORM_EXTRA_FD_PATH "/proc/self/fd/3"
+
+/* Makes this process the parent of its orphaned descendants, and names it for `ps`. */
+void platform_adopt_orphans(const char *name);
+
+/* Keeps this process's memory and descriptors out of core dumps, and away from other programs of
+ * the same user, such as a shared `local` shell. Programs that it starts are not affected. */
+void platform_hide_process(void);
+/* Gives up every capability, and any way of gaining rights by running a program. */
+bool platform_give_up_rights(void);
+
+/* The interface of the cheapest IPv4 default route; empty where the system does not say. */
+void platform_default_interface(char name[IF_NAMESIZE]);

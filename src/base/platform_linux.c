@@ -1,0 +1,84 @@
+#include "base/platform.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef MFD_EXEC
+#define MFD_EXEC 0x10U
+#endif
+/* From capset(2), whose header a musl system need not have. */
+#define CAPABILITY_VERSION_3 0x20080522U
+
+void platform_close_from(int first)
+{
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+    for (long fd = first, limit = sysconf(_SC_OPEN_MAX); fd < limit; fd++)
+        close((int)fd);
+}
+
+int platform_watch_child(pid_t pid)
+{
+    return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+int platform_program_in_memory(const char *name, struct span image)
+{
+    int fd = memfd_create(name, MFD_CLOEXEC | MFD_EXEC);
+
+    if (fd < 0 && errno == EINVAL) /* before Linux 6.3 every such file can be run */
+        fd = memfd_create(name, MFD_CLOEXEC);
+    if (fd >= 0 && write(fd, image.data, image.len) != (ssize_t)image.len) {
+        close(fd);
+        errno = ENOMEM;
+        return -1;
+    }
+    return fd;
+}
+
+void platform_adopt_orphans(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+void platform_hide_process(void)
+{
+#ifndef __SANITIZE_ADDRESS__ /* the leak checker has to trace its own process */
+    prctl(PR_SET_DUMPABLE, 0);
+#endif
+}
+
+bool platform_give_up_rights(void)
+{
+    uint32_t version_and_pid[2] = {CAPABILITY_VERSION_3, 0}, no_capabilities[6] = {0};
+
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           syscall(SYS_capset, version_and_pid, no_capabilities) == 0;
+}
+
+void platform_default_interface(char name[IF_NAMESIZE])
+{
+    FILE *table = fopen("/proc/net/route", "re");
+    unsigned long cheapest = (unsigned long)-1;
+    char line[256], interface[IF_NAMESIZE], metric[16], mask[16];
+
+    name[0] = '\0';
+    if (!table)
+        return;
+    while (fgets(line, sizeof line, table)) {
+        if (sscanf(line, "%15s %*s %*s %*s %*s %*s %15s %15s", interface, metric, mask) == 3 &&
+            strcmp(mask, "00000000") == 0 && strtoul(metric, NULL, 10) < cheapest) {
+            cheapest = strtoul(metric, NULL, 10);
+            memcpy(name, interface, IF_NAMESIZE);
+        }
+    }
+    fclose(table);
+}
