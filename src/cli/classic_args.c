@@ -43,3 +43,11 @@ enum err classic_args_password(const struct args *args, bool may_ask, char **out
     return may_ask ? prompt_line("Room password: ", true, NO_PASSWORD, out, why)
                    : fail_with(why, ERR_USAGE, NO_PASSWORD);
 }
+
+char *classic_args_command(const struct url *url, bool insecure)
+{
+    const char *flag = insecure ? " --insecure" : "";
+
+    return xasprintf("hackhouse connect %s %u NAME%s", url->host, url->port,
+                     url->tls ? flag : " --no-tls");
+}

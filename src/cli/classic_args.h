@@ -15,3 +15,5 @@ enum err classic_args_address(const struct args *args, bool is_relay, struct url
 /* From --password, the environment or, if `may_ask`, standard input. It is then blanked in the
  * first two, to keep it from `ps` and from child processes. The caller frees *out. */
 enum err classic_args_password(const struct args *args, bool may_ask, char **out, struct why *why);
+/* The command line that enters the room at `url`, for the caller to free. */
+char *classic_args_command(const struct url *url, bool insecure);

@@ -17,5 +17,6 @@ sources += files(
   'subcommand.c',
   'subcommands.c',
   'visit.c',
+  'visit_classic.c',
   'visit_sealed.c',
 )

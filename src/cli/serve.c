@@ -97,15 +97,14 @@ static void print_how_to_reach(const struct daemon *daemon)
 {
     struct url url = server_url(daemon->server);
     char *authority = url_authority(url.host, url.port);
+    char *command = classic_args_command(&url, url.has_pin);
 
     printf("listening on http%s://%s\n", url.tls ? "s" : "", authority);
     printf("admin token: %s\n", classic_relay_admin_token(daemon->context));
-    printf("to enter: hackhouse connect %s %u NAME%s\n", url.host, url.port,
-           !url.tls      ? " --no-tls"
-           : url.has_pin ? " --insecure"
-                         : "");
+    printf("to enter: %s\n", command);
     fflush(stdout);
     free(authority);
+    free(command);
 }
 
 static void drain(struct daemon *daemon)

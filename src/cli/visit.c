@@ -193,5 +193,7 @@ int visit_end(struct visit *visit, enum err err, const struct why *why)
     if (visit->base)
         event_base_free(visit->base);
     config_free(visit->config);
+    free_wiped(visit->password, visit->password ? strlen(visit->password) : 0);
+    free(visit->how_to_join);
     return err ? subcommand_fail(err, why) : EXIT_DONE;
 }

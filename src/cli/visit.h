@@ -17,6 +17,7 @@ struct visit {
     struct person self;
     struct client_options options; /* the subcommand adds the endpoint and the rest */
     struct envelope *envelope;     /* visit_enter takes it over */
+    char *password, *how_to_join;  /* for the options, if the room has them; visit_end frees them */
     struct client *client;
     /* Optional, for a relay in this process. */
     void (*moving)(void *context, struct id room);

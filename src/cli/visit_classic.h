@@ -1,4 +1,5 @@
-/* visit_classic.h: the envelope and endpoint of a visit to a classic room. Call visit_name first. */
+/* visit_classic.h: the envelope and endpoint of a visit to a classic room. Call visit_name first.
+ */
 #pragma once
 #include "cli/visit.h"
 

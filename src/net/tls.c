@@ -112,7 +112,8 @@ static enum err explain_certificate(long verdict, const char *authority, struct 
     default:
         return fail_with(why, ERR_FORGED,
                          "the certificate of %s is not trusted (%s); use the relay's URL with its "
-                         "#pin, or name its CA in SSL_CERT_FILE",
+                         "#pin, name its CA in SSL_CERT_FILE, or for a classic room pass "
+                         "--insecure",
                          authority, X509_verify_cert_error_string(verdict));
     }
 }

@@ -1,0 +1,161 @@
+/* Agents. hack-house's is known only by what it says, and is asked by `/ai` lines in chat. */
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "wire/classic/private.h"
+
+/* JSON may spell each byte of clean text as two. */
+#define PREVIEW_MAX 90000
+
+void agents_say_hello(struct classic *c)
+{
+    if (c->self.agent)
+        classic_control(c, json_pack("{sssb}", "_sbx", "hello", "agent", true), NULL);
+}
+
+void agents_take_hello(struct classic *c, struct participant *from, const json_t *control)
+{
+    people_learn(c, from, json_is_true(json_object_get(control, "agent")), false);
+}
+
+void agents_announce(struct classic *c)
+{
+    if (!c->model)
+        return;
+    char *line = xasprintf("%s (ai) online — %s. Ask with /ai QUESTION, or give a task with "
+                           "/ai %s !TASK.",
+                           c->self.name, c->model, c->self.name);
+
+    talk_give(c, span_text(line), NULL, NULL);
+    free(line);
+}
+
+static void mark_as_agent(struct classic *c, struct participant *who)
+{
+    people_learn(c, who, true, who->person.keys_only);
+}
+
+static void deliver_typing(struct classic *c, struct participant *from, bool on)
+{
+    mark_as_agent(c, from);
+    classic_deliver(c, &from->person, (struct frame){FRAME_TYPING, json_pack("{sb}", "on", on)});
+}
+
+/* These frames have a `name`, but it is their sender that counts. */
+void agents_take_typing(struct classic *c, struct participant *from, const json_t *control)
+{
+    deliver_typing(c, from, json_is_true(json_object_get(control, "on")));
+}
+
+void agents_take_stream(struct classic *c, struct participant *from, const json_t *control)
+{
+    if (json_is_true(json_object_get(control, "done"))) {
+        deliver_typing(c, from, false);
+        return;
+    }
+    mark_as_agent(c, from);
+    classic_deliver(c, &from->person,
+                    (struct frame){FRAME_PREVIEW, .bytes = fields_span(control, "text")});
+}
+
+static void say_stream(struct classic *c, const char *text, bool done)
+{
+    c->previewing = !done;
+    classic_control(
+        c,
+        json_pack("{sssssssb}", "_ai", "stream", "name", c->self.name, "text", text, "done", done),
+        NULL);
+}
+
+enum err agents_give_typing(struct classic *c, struct participant *to UNUSED,
+                            const struct frame *frame, struct why *why UNUSED)
+{
+    bool on = frame_flag(frame, "on");
+
+    if (!on && c->previewing)
+        say_stream(c, "", true);
+    classic_control(c, json_pack("{sssssb}", "_ai", "typing", "name", c->self.name, "on", on),
+                    NULL);
+    return ERR_OK;
+}
+
+enum err agents_give_preview(struct classic *c, struct participant *to UNUSED,
+                             const struct frame *frame, struct why *why UNUSED)
+{
+    char *text = text_clean(frame->bytes);
+
+    text[utf8_prefix(span_text(text), PREVIEW_MAX).len] = '\0';
+    say_stream(c, text, false);
+    free(text);
+    return ERR_OK;
+}
+
+static bool is_first_agent(const struct classic *c)
+{
+    for (size_t i = 0; i < c->before_us; i++) {
+        if (c->others[i]->person.agent)
+            return false;
+    }
+    return true;
+}
+
+static bool is_same_name(const char *word, const char *name)
+{
+    char *typed = text_fold(word + (word[0] == '@' && name[0] != '@')), *wanted = text_fold(name);
+    bool same = typed && wanted && strcmp(typed, wanted) == 0;
+
+    free(typed);
+    free(wanted);
+    return same;
+}
+
+/* What follows `/ai`, and our name if it is there. NULL if the line is for someone else. */
+static const char *addressed_to_us(const struct classic *c, const char *words)
+{
+    const char *rest = words;
+    char *first = text_next_word(&rest);
+    const char *request = is_first_agent(c) || strcasecmp(words, "list") == 0 ? words : NULL;
+
+    for (size_t i = 0; first && i < c->other_count; i++) {
+        if (is_same_name(first, c->others[i]->person.name))
+            request = NULL;
+    }
+    if (first && is_same_name(first, c->self.name) && !people_named(c, first))
+        request = rest;
+    free(first);
+    return request;
+}
+
+static void deliver_ask(struct classic *c, const struct participant *from, const char *request)
+{
+    static const char *const words[] = {"list", "models", "confirm", "cancel"};
+    const char *op = *request == '!' ? "task" : "question";
+    struct span text = text_trim(span_text(request + (*request == '!')));
+
+    for (size_t i = 0; i < COUNT(words); i++) {
+        if (strcasecmp(request, words[i]) == 0)
+            op = words[i];
+    }
+    classic_deliver(c, &from->person, (struct frame){FRAME_ASK, json_pack("{ss}", "op", op), text});
+}
+
+void agents_take_chat(struct classic *c, struct participant *from, struct span text)
+{
+    struct span after_name = span_skip(text, strlen(from->username));
+
+    if (span_starts(text, from->username) &&
+        (span_starts(after_name, " (ai) online") || span_starts(after_name, " (ai) here")))
+        mark_as_agent(c, from);
+
+    /* What a model writes must not set another to work. */
+    text = text_trim(text);
+    if (!c->inside || !c->self.agent || from->person.agent || !span_starts(text, "/ai "))
+        return;
+    char *words = text_clean(text_trim(span_skip(text, strlen("/ai "))));
+    const char *request = addressed_to_us(c, words);
+    if (request && *request)
+        deliver_ask(c, from, request);
+    free(words);
+}

@@ -1,0 +1,18 @@
+/* classic.h: the classic envelope. It speaks hack-house's protocol, and translates our frames to
+ * and from it. docs/classic-protocol.md has the mapping. */
+#pragma once
+#include "wire/envelope.h"
+
+/* Members known at once. Any beyond are not listed, and only their chat is shown. */
+#define CLASSIC_MEMBERS_MAX 4000
+/* Offers open at once, in each direction. */
+#define CLASSIC_OFFERS_MAX 128
+
+struct classic_options {
+    const struct person *self; /* its id comes from the relay, at each login */
+    const char *password;
+    const char *model; /* of an agent, for the line that announces it; otherwise NULL */
+};
+
+/* Copies the options. */
+struct envelope *classic_new(const struct classic_options *options);

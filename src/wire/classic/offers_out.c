@@ -1,0 +1,113 @@
+/* Files that we offer. The protocol has no flow control and no receipt, so the relay's echo of each
+ * chunk stands for credit, and its echo of `done` for the receipt. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "wire/classic/private.h"
+
+#define CHUNK_MAX 65536
+
+enum err offers_out_give(struct classic *c, struct participant *to, const struct frame *frame,
+                         struct why *why)
+{
+    bool is_folder = frame_flag(frame, "folder");
+
+    if (to && !people_named(c, to->username))
+        return fail_with(why, ERR_DENIED, "two members are called %s; wait until one has left",
+                         to->person.name);
+    struct offer *offer = offer_new(c, c->outgoing);
+    if (!offer)
+        return fail_with(why, ERR_LIMIT, "%d offers of yours are open; wait for an answer to one",
+                         CLASSIC_OFFERS_MAX);
+    /* An answer names no sender, so the id must be the only one of its kind in the room. */
+    offer->wire_id = xstrdup(id_hex(id_random()).text);
+    offer->our_id = xstrdup(frame_text(frame, "id"));
+    offer->direct = to;
+    if (to)
+        offer->other = to->person.id;
+    classic_control(c,
+                    json_pack("{ssssss+sIsssbss*so*}", "_ft", "offer", "id", offer->wire_id, "name",
+                              frame_text(frame, "name"), is_folder ? ".tar" : "", "size",
+                              (json_int_t)frame_number(frame, "size", 0), "sha256",
+                              frame_text(frame, "sha256"), "dir", is_folder, "to",
+                              to ? to->username : NULL, "executable",
+                              frame_flag(frame, "executable") ? json_true() : NULL),
+                    NULL);
+    return ERR_OK;
+}
+
+void offers_out_take_accept(struct classic *c, const struct participant *from, struct offer *offer)
+{
+    if (offer->flowing && !id_equal(offer->other, from->person.id))
+        classic_warn(c,
+                     "%s accepted after the file had started, and has missed it; /send it to them",
+                     from->person.name);
+    if (offer->claimed)
+        return;
+    offer->claimed = offer->has_stream = true;
+    offer->other = from->person.id;
+    offer->stream = (json_int_t)offer->serial;
+    offer_deliver_stream(
+        c, offer, "open",
+        json_pack("{sss{sssi}}", "service", "file", "params", "id", offer->our_id, "offset", 0),
+        SPAN_EMPTY);
+}
+
+static void say_chunk(struct classic *c, struct offer *offer)
+{
+    offer->moved += offer->chunk.len;
+    classic_control(c,
+                    json_pack("{sssssIso}", "_ft", "chunk", "id", offer->wire_id, "seq",
+                              offer->seq++, "data", fields_base64(buf_span(&offer->chunk))),
+                    &(struct echo){.kind = ECHO_CHUNK, offer->serial, offer->moved});
+    offer->chunk.len = 0;
+}
+
+void offers_out_write(struct classic *c, struct offer *offer, struct span bytes)
+{
+    if (offer->chunk.len + bytes.len > CHUNK_MAX)
+        say_chunk(c, offer);
+    buf_put_span(&offer->chunk, bytes);
+}
+
+void offers_out_finish(struct classic *c, struct offer *offer)
+{
+    /* hack-house's Rust client needs a chunk even of an empty file. */
+    if (offer->chunk.len || !offer->seq)
+        say_chunk(c, offer);
+    offer_say(c, offer, "done", &(struct echo){.kind = ECHO_DONE, offer->serial});
+}
+
+/* After an early `done` the hash is wrong, and a receiver throws away what it has. */
+void offers_out_withdraw(struct classic *c, struct offer *offer)
+{
+    offer_say(c, offer, offer->claimed ? "done" : "reject", NULL);
+    offer_free(offer);
+}
+
+void offers_out_take_echo(struct classic *c, struct offer *offer, const struct echo *echo)
+{
+    offer->flowing = true;
+    if (echo->kind == ECHO_DONE)
+        offer_deliver_end(c, offer, "done", NULL);
+    else
+        offer_deliver_stream(c, offer, "credit",
+                             json_pack("{sI}", "total", (json_int_t)echo->total), SPAN_EMPTY);
+}
+
+void offers_out_flush(struct classic *c)
+{
+    for (size_t i = 0; i < CLASSIC_OFFERS_MAX; i++) {
+        if (c->outgoing[i].chunk.len)
+            say_chunk(c, &c->outgoing[i]);
+    }
+}
+
+bool offers_out_is_holding(const struct classic *c)
+{
+    for (size_t i = 0; i < CLASSIC_OFFERS_MAX; i++) {
+        if (c->outgoing[i].chunk.len)
+            return true;
+    }
+    return false;
+}
