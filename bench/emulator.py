@@ -4,7 +4,6 @@ Each figure is the least CPU time of several runs that take turns. Input arrives
 as from a PTY. hackhouse and libtsm keep 10,000 lines of scrollback; libvterm keeps none.
 """
 
-import os
 import random
 import subprocess
 import tempfile
@@ -12,9 +11,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-BUILD = Path(os.environ.get("HACKHOUSE", "build/hackhouse")).parent
+from support.processes import PROGRAM
+
+BUILD = Path(PROGRAM).parent
 HARNESS = BUILD / "emulator_bench"
-INPUT_BYTES = 8_000_000
+INPUT_BYTES = 16_000_000
 REPEATS = 5
 REACH = {"libvterm": 10, "libtsm": 3}
 
@@ -111,10 +112,10 @@ def grow(folder: Path) -> None:
     larger = {"scrollback": Shape(scrollback=100_000), "screen": Shape(cols=506, rows=158)}
     for workload in (plain, redraw):
         usual = folder / "usual"
-        write_input(usual, workload, Shape(), 10 * INPUT_BYTES)
+        write_input(usual, workload, Shape(), 5 * INPUT_BYTES)
         for name, shape in larger.items():
             path = folder / "larger"
-            write_input(path, workload, shape, 10 * INPUT_BYTES)
+            write_input(path, workload, shape, 5 * INPUT_BYTES)
             small, large = best(("painting", usual, Shape()), ("painting", path, shape))
             print(
                 f"  {workload.__name__:8} ten times the {name:10}"

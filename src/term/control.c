@@ -1,5 +1,7 @@
 #include "term/control.h"
 
+#include "term/width.h"
+
 #define SHIFT_OUT 0x0E
 #define SHIFT_IN 0x0F
 
@@ -66,26 +68,10 @@ void control_c0(struct term *term, uint8_t byte)
     }
 }
 
-static void alignment_pattern(struct term *term)
-{
-    for (int y = 0; y < term->rows; y++) {
-        struct row *row = grid_edit(&term->screen->grid, y);
-        row_clear(row, COLOR_DEFAULT);
-        struct slot *slots = row_open(row, 0, term->cols);
-        for (int col = 0; col < term->cols; col++)
-            slots[col] = (struct slot){'E'};
-    }
-    term->top = 0;
-    term->end = term->rows;
-    screen_move(term, 0, 0);
-}
-
 void control_escape(struct term *term, uint8_t intermediate, uint8_t final)
 {
     if (intermediate == '(' || intermediate == ')')
         term->pen.line_drawing[intermediate == ')'] = final == '0';
-    if (intermediate == '#' && final == '8')
-        alignment_pattern(term);
     if (intermediate)
         return;
 
@@ -269,11 +255,21 @@ static void scroll_down(struct term *term, const struct sequence *sequence)
                          term->pen.style.bg);
 }
 
-/* At most a row's worth, or a few bytes could cost as much as 64 KiB. */
+/* At most a row's worth, and one insertion, or a few bytes could cost a great deal. */
 static void repeat(struct term *term, const struct sequence *sequence)
 {
-    for (int left = MIN(amount(sequence), term->cols); left > 0; left--)
+    int count = MIN(amount(sequence), term->cols);
+    int width = width_of_codepoint(term->last_printed);
+    bool insert = term->insert;
+
+    if (width <= 0)
+        return;
+    if (insert && term->pen.col < term->cols)
+        row_insert(screen_edit(term), term->pen.col, count * width, term->pen.style.bg);
+    term->insert = false;
+    while (count--)
         screen_print(term, term->last_printed);
+    term->insert = insert;
 }
 
 static void set_region(struct term *term, const struct sequence *sequence)

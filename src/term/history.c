@@ -1,24 +1,36 @@
-/* A line is a `struct head`, then its characters:
+/* A line is a `struct head`, then:
  *
- *   0x20..0x7E             that character
- *   0x80 | high, mid, low  any other slot code; if it is a cluster, a length and the bytes follow
- *   NEW_STYLE, 10 bytes    the style of the characters after it
+ *   runs      a `struct run` wherever the style changes
+ *   codes     one byte for each slot if the line is ASCII, or else three
+ *   clusters  a length and the bytes, for each slot that has one
+ *
+ * Apart like this, each part is written by a loop that takes no branch on the text.
  */
 #include "term/history.h"
 
+#include <endian.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "term/term.h"
 
-#define NEW_STYLE 1
-#define STYLE_BYTES 10
-#define SLOT_BYTES_MAX (1 + STYLE_BYTES + 3 + sizeof(struct cluster))
+#define CODE_BYTES 3
 
 struct head {
-    uint32_t fill : 31;
-    uint32_t wraps : 1;
+    uint32_t fill;
+    uint16_t runs;
+    uint16_t used : 14;
+    uint16_t ascii : 1;
+    uint16_t wraps : 1;
 };
+
+struct run {
+    uint32_t fg;
+    uint32_t bg;
+    uint32_t attrs_and_col; /* in the low and the high half */
+};
+
+#define SLOT_BYTES_MAX (sizeof(struct run) + CODE_BYTES + sizeof(struct cluster))
 
 void history_clear(struct history *history)
 {
@@ -50,52 +62,61 @@ static void trim(struct history *history)
     history->first = 0;
 }
 
-static uint8_t *pack_style(uint8_t *out, struct style style)
+/* Also gathers the bits of all codes. Each slot writes a run, which only a change keeps. */
+static uint8_t *pack_runs(uint8_t *out, const struct slot *slots, int used, uint32_t *bits)
 {
-    uint16_t attrs = (uint16_t)style.attrs;
+    uint64_t colors_before = 0;
+    uint32_t attrs_before = 0;
+    uint32_t all = 0;
 
-    *out++ = NEW_STYLE;
-    memcpy(out, &style.fg, 4);
-    memcpy(out + 4, &style.bg, 4);
-    memcpy(out + 8, &attrs, 2);
-    return out + STYLE_BYTES;
+#pragma GCC unroll 2
+    for (int col = 0; col < used; col++) {
+        uint32_t attrs = slots[col].style.attrs;
+        uint32_t attrs_and_col = attrs | (uint32_t)col << 16;
+        uint64_t colors;
+        memcpy(&colors, &slots[col].style, sizeof colors);
+        memcpy(out, &colors, sizeof colors);
+        memcpy(out + sizeof colors, &attrs_and_col, sizeof attrs_and_col);
+        out += ((colors ^ colors_before) | (attrs ^ attrs_before)) ? sizeof(struct run) : 0;
+        colors_before = colors;
+        attrs_before = attrs;
+        all |= slots[col].code;
+    }
+    *bits = all;
+    return out;
 }
 
-static struct style unpack_style(const uint8_t *in)
+static uint8_t *pack_codes(uint8_t *out, const struct slot *slots, int used, bool ascii)
 {
-    struct style style;
-    uint16_t attrs;
-
-    memcpy(&style.fg, in, 4);
-    memcpy(&style.bg, in + 4, 4);
-    memcpy(&attrs, in + 8, 2);
-    style.attrs = attrs;
-    return style;
+    if (ascii) {
+#pragma GCC unroll 4
+        for (int col = 0; col < used; col++)
+            *out++ = (uint8_t)slots[col].code;
+        return out;
+    }
+#pragma GCC unroll 4
+    for (int col = 0; col < used; col++, out += CODE_BYTES) {
+        uint32_t code = htole32(slots[col].code);
+        memcpy(out, &code, sizeof code);
+    }
+    return out;
 }
 
-static uint8_t *pack(uint8_t *out, const struct row *row)
+static uint8_t *pack(uint8_t *start, const struct row *row)
 {
-    const struct slot *slots = row->slots;
-    struct style style = STYLE_PLAIN;
+    uint8_t *runs = start + sizeof(struct head);
+    uint32_t bits;
+    uint8_t *out = pack_runs(runs, row->slots, row->used, &bits);
+    struct head head = {row->fill, (size_t)(out - runs) / sizeof(struct run), row->used,
+                        bits < 0x80, row->wraps};
 
-    for (int col = 0, used = row->used; col < used; col++) {
-        uint32_t code = slots[col].code;
-        if (memcmp(&slots[col].style, &style, sizeof style) != 0) {
-            style = slots[col].style;
-            out = pack_style(out, style);
-        }
-        if (code < 0x80) {
-            *out++ = (uint8_t)code;
-            continue;
-        }
-        *out++ = (uint8_t)(0x80 | code >> 16);
-        *out++ = (uint8_t)(code >> 8);
-        *out++ = (uint8_t)code;
-        if (code & SLOT_CLUSTER) {
+    memcpy(start, &head, sizeof head);
+    out = pack_codes(out, row->slots, row->used, head.ascii);
+    for (int col = 0; bits & SLOT_CLUSTER && col < row->used; col++) {
+        if (row->slots[col].code & SLOT_CLUSTER) {
             memcpy(out, &row->clusters[col], sizeof(struct cluster));
             out += 1 + row->clusters[col].len;
         }
-        col += (code & SLOT_WIDE) != 0;
     }
     return out;
 }
@@ -110,41 +131,42 @@ void history_push(struct history *history, const struct row *row)
     }
     history->starts[history->first + history->count++] = history->bytes.len;
 
-    struct head head = {row->fill, row->wraps};
-    uint8_t *start = buf_reserve(&history->bytes, sizeof head + row->used * SLOT_BYTES_MAX);
-    memcpy(start, &head, sizeof head);
-    history->bytes.len += (size_t)(pack(start + sizeof head, row) - start);
+    uint8_t *start = buf_reserve(&history->bytes, sizeof(struct head) + row->used * SLOT_BYTES_MAX);
+    history->bytes.len += (size_t)(pack(start, row) - start);
     trim(history);
 }
 
 void history_read(const struct history *history, int line, struct row *out)
 {
     const uint8_t *in = history->bytes.data + start_of(history, line);
-    const uint8_t *end = history->bytes.data + start_of(history, line + 1);
     struct slot slot = {0};
     struct head head;
 
     memcpy(&head, in, sizeof head);
     row_clear(out, head.fill);
     out->wraps = head.wraps;
-    for (in += sizeof head; in < end;) {
-        if (*in == NEW_STYLE) {
-            slot.style = unpack_style(in + 1);
-            in += 1 + STYLE_BYTES;
-        }
-        slot.code = *in++;
-        if (slot.code >= 0x80) {
-            slot.code = (slot.code & 0x7F) << 16 | (uint32_t)in[0] << 8 | in[1];
-            in += 2;
-        }
 
-        int col = out->used;
+    size_t code_bytes = head.ascii ? 1 : CODE_BYTES;
+    const uint8_t *runs = in + sizeof head;
+    const uint8_t *codes = runs + head.runs * sizeof(struct run);
+    const uint8_t *clusters = codes + head.used * code_bytes;
+    for (int col = 0; col < head.used; col += slot_width(slot)) {
+        const uint8_t *code = codes + col * code_bytes;
+        if (runs < codes) {
+            struct run run;
+            memcpy(&run, runs, sizeof run);
+            if ((int)(run.attrs_and_col >> 16) == col) {
+                slot.style = (struct style){run.fg, run.bg, run.attrs_and_col & 0xFFFF};
+                runs += sizeof run;
+            }
+        }
+        slot.code = head.ascii ? code[0] : code[0] | code[1] << 8 | code[2] << 16;
         if (col + slot_width(slot) > out->cols)
             break;
         row_put(out, col, slot);
         if (slot.code & SLOT_CLUSTER) {
-            row_set_cluster(out, col, span_of(in + 1, *in));
-            in += 1 + *in;
+            row_set_cluster(out, col, span_of(clusters + 1, *clusters));
+            clusters += 1 + *clusters;
         }
     }
 }

@@ -1,4 +1,4 @@
-/* history.h: the scrollback, packed to about a byte a character. Private to term/. */
+/* history.h: the scrollback, packed to a byte for each ASCII character. Private to term/. */
 #pragma once
 #include "term/row.h"
 

@@ -77,7 +77,7 @@ static void generate(uint64_t seed, struct buf *out)
         "\033P",
         "\033\\",
         "\033c",
-        "\033#8",
+        "\033[!p",
         "\a",
     };
 

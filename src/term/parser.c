@@ -1,5 +1,7 @@
 #include "term/parser.h"
 
+#include <endian.h>
+
 #include "base/text.h"
 #include "term/control.h"
 
@@ -101,6 +103,53 @@ static position read_csi(struct parser *parser, struct term *term, position at, 
     return at + 1;
 }
 
+/* Takes up to four digits, without a branch on how many there are. */
+static position read_short_number(position at, int *value)
+{
+    uint32_t word;
+
+    memcpy(&word, at, sizeof word);
+    word = le32toh(word) ^ 0x30303030;
+
+    uint64_t others = ((word | (word + 0x06060606)) & 0xF0F0F0F0) | 1ULL << 32;
+    int bits = __builtin_ctzll(others) & ~7;
+    word = (uint32_t)((uint64_t)word << (32 - bits));
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF;
+    *value = (int)((word * 100 + (word >> 16)) & 0xFFFF);
+    return at + bits / 8;
+}
+
+/* The usual sequence: all there, and only small numbers between semicolons. `at` is past its
+ * ESC [. Returns NULL for any other, which then goes through the states. */
+static position read_usual_csi(struct parser *parser, struct term *term, position at, position end)
+{
+    struct sequence *sequence = &parser->sequence;
+    int count = 0;
+    uint8_t next;
+
+    /* About half of all sequences go back to plain text. */
+    if (end - at > 1 && (at[0] == 'm' || (at[0] == '0' && at[1] == 'm'))) {
+        term->pen.style = STYLE_PLAIN;
+        return at + (at[0] == 'm' ? 1 : 2);
+    }
+    do {
+        if (end - at <= 4 || count == PARSER_PARAMS_MAX)
+            return NULL;
+        at = read_short_number(at, &sequence->params[count++]);
+        next = *at++;
+    } while (next == ';');
+    sequence->prefix = sequence->intermediate = 0;
+    sequence->colons = 0;
+    sequence->count = count;
+    if (next == 'm')
+        sgr_apply(term, sequence);
+    else if (next >= '@' && next < DEL)
+        control_csi(term, sequence, next);
+    else
+        return NULL;
+    return at;
+}
+
 static position read_escape(struct parser *parser, struct term *term, position at)
 {
     uint8_t byte = *at;
@@ -173,15 +222,17 @@ static position read_ground(struct parser *parser, struct term *term, position a
     uint8_t byte = *at;
 
     if (byte == ESC && end - at > 2 && at[1] == '[') {
-        begin(parser, PARSER_CSI);
-        return at + 2;
+        position after = read_usual_csi(parser, term, at + 2, end);
+        if (after)
+            return after;
     }
     if (byte < ' ' || byte == DEL) {
         control(parser, term, byte);
         return at + 1;
     }
     if (byte < DEL) {
-        size_t len = parser->scanner->ascii(at, (size_t)(end - at));
+        /* A typed key, or a blank between two sequences, is not worth a scan. */
+        size_t len = end - at > 1 && at[1] >= ' ' ? parser->scanner->ascii(at, end - at) : 1;
         screen_print_ascii(term, span_of(at, len));
         return at + len;
     }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "term/screen.h"
 #include "term/width.h"
 
 #define COLS_MAX 24
@@ -56,11 +57,22 @@ static bool same_cell(struct cell a, struct cell b, int row, int col)
 
 static bool same_rows(const struct term *a, const struct term *b, int from, int to)
 {
-    for (int row = from; row < to; row++)
-        for (int col = 0; col < term_size(a).cols; col++)
-            if (!same_cell(term_cell(a, row, col), term_cell(b, row, col), row, col))
-                return false;
-    return true;
+    struct row scratch[2];
+    bool same = true;
+
+    row_init(&scratch[0], a->cols);
+    row_init(&scratch[1], b->cols);
+    for (int y = from; same && y < to; y++) {
+        const struct row *ours = screen_read(a, y, &scratch[0]);
+        const struct row *theirs = screen_read(b, y, &scratch[1]);
+        /* Past the slots in use, one cell stands for all. */
+        int last = MAX(ours ? ours->used : 0, theirs ? theirs->used : 0);
+        for (int col = 0; same && col <= last; col++)
+            same = same_cell(row_cell(ours, col), row_cell(theirs, col), y, col);
+    }
+    row_release(&scratch[0]);
+    row_release(&scratch[1]);
+    return same;
 }
 
 static bool same_cursor(struct cursor a, struct cursor b)

@@ -16,6 +16,9 @@ struct slot {
     struct style style;
 };
 
+/* A slot in one register, for the loops that go through many. */
+typedef uint32_t slot_vector __attribute__((vector_size(16), aligned(4), may_alias));
+
 struct cluster {
     uint8_t len;
     uint8_t bytes[CELL_TEXT_MAX];
@@ -83,6 +86,21 @@ static inline struct slot *row_open(struct row *row, int col, int count)
         row->slots[i] = slot_blank(row->fill);
     row->used = MAX(row->used, col + count);
     return row->slots + col;
+}
+
+/* For a run whose length is not known yet: if this holds, slots may be written from `col` on, and
+ * row_close is then told where they ended. */
+static inline bool row_is_open(const struct row *row, int col)
+{
+    return col == row->used || (col < row->used && row->slots[col].code != SLOT_TAIL);
+}
+
+static inline void row_close(struct row *row, int col)
+{
+    if (col >= row->used)
+        row->used = col;
+    else if (row->slots[col].code == SLOT_TAIL)
+        row->slots[col] = slot_blank(row->slots[col].style.bg);
 }
 
 /* Writes a character, which must fit. */

@@ -96,31 +96,66 @@ static bool prints_plainly(const struct term *term)
     return term->autowrap && !term->insert && !term->pen.line_drawing[term->pen.shifted];
 }
 
-void screen_print_ascii(struct term *term, struct span text)
+static slot_vector pen_slot(const struct pen *pen)
 {
-    typedef uint32_t whole_slot __attribute__((vector_size(16), aligned(4), may_alias));
-    struct pen *pen = &term->pen;
+    return (slot_vector){0, pen->style.fg, pen->style.bg, pen->style.attrs};
+}
 
-    if (!prints_plainly(term)) {
-        for (size_t i = 0; i < text.len; i++)
-            screen_print(term, text.data[i]);
+static inline void put_four(slot_vector *out, const uint8_t *text, slot_vector styled)
+{
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++)
+        out[i] = styled | (slot_vector){text[i]};
+}
+
+/* The text fits in the row, which is open at the cursor. */
+__attribute__((always_inline)) static inline void put_ascii(struct term *term, struct row *row,
+                                                            struct span text)
+{
+    slot_vector styled = pen_slot(&term->pen);
+    slot_vector *out = (slot_vector *)row->slots + term->pen.col;
+    int end = term->pen.col += (int)text.len;
+
+    term->last_printed = text.data[text.len - 1];
+    row_close(row, end);
+
+    /* Writing some slots twice is cheaper than a loop whose end cannot be predicted. */
+    if (text.len < 4) {
+        out[0] = styled | (slot_vector){text.data[0]};
+        out[text.len / 2] = styled | (slot_vector){text.data[text.len / 2]};
+        out[text.len - 1] = styled | (slot_vector){text.data[text.len - 1]};
         return;
     }
+    put_four(out, text.data, styled);
+    for (size_t i = 4; i + 4 < text.len; i += 4)
+        put_four(out + i, text.data + i, styled);
+    put_four(out + text.len - 4, text.data + text.len - 4, styled);
+}
 
-    whole_slot styled = {0, pen->style.fg, pen->style.bg, pen->style.attrs};
-    term->last_printed = text.data[text.len - 1];
+/* Kept apart so that the usual case saves no registers. */
+__attribute__((noinline)) static void print_ascii_anyhow(struct term *term, struct span text)
+{
     while (text.len) {
-        if (pen->col == term->cols)
-            wrap(term);
+        screen_print(term, text.data[0]);
+        text = span_skip(text, 1);
 
-        int count = (int)MIN(text.len, (size_t)(term->cols - pen->col));
-        whole_slot *out = (whole_slot *)row_open(screen_edit(term), pen->col, count);
-        for (int i = 0; i < count; i++)
-            out[i] = styled | (whole_slot){text.data[i]};
-        pen->col += count;
-        text.data += count;
-        text.len -= (size_t)count;
+        struct span rest_of_row = span_head(text, (size_t)(term->cols - term->pen.col));
+        if (rest_of_row.len && prints_plainly(term)) {
+            put_ascii(term, screen_edit(term), rest_of_row);
+            text = span_skip(text, rest_of_row.len);
+        }
     }
+}
+
+void screen_print_ascii(struct term *term, struct span text)
+{
+    struct row *row = screen_edit(term);
+    int col = term->pen.col;
+
+    if (prints_plainly(term) && text.len <= (size_t)(term->cols - col) && row_is_open(row, col))
+        put_ascii(term, row, text);
+    else
+        print_ascii_anyhow(term, text);
 }
 
 /* Takes a character off UTF-8 that is known to be valid. */
@@ -149,22 +184,28 @@ static inline uint32_t decode(const uint8_t **text)
 static const uint8_t *print_within_row(struct term *term, const uint8_t *at, const uint8_t *end)
 {
     struct row *row = screen_edit(term);
-    struct style style = term->pen.style;
+    slot_vector styled = pen_slot(&term->pen);
+    slot_vector *out = (slot_vector *)row->slots;
     int cols = term->cols;
     int col = term->pen.col;
     uint32_t last = term->last_printed;
 
+    if (!row_is_open(row, col))
+        return at;
     while (at < end) {
         const uint8_t *next = at;
         uint32_t c = decode(&next);
-        int width = c < 0x80 ? 1 : width_of_codepoint(c);
+        int width = width_of_codepoint(c);
         if (width <= 0 || col + width > cols)
             break;
-        row_put(row, col, (struct slot){c | (width == 2 ? SLOT_WIDE : 0), style});
+        /* A narrow character overwrites its own tail, which spares a branch. */
+        out[col + width - 1] = styled;
+        out[col] = styled | (slot_vector){c | (uint32_t)(width - 1) * SLOT_WIDE};
         col += width;
         last = c;
         at = next;
     }
+    row_close(row, col);
     term->pen.col = col;
     term->last_printed = last;
     return at;

@@ -62,27 +62,37 @@ static void apply_one(struct style *style, int code)
         style->bg = COLOR_INDEX(code - 100 + 8);
 }
 
+static bool takes_color(int code)
+{
+    return code == 38 || code == 48 || code == 58;
+}
+
+/* Applies the parameter at `at`, and returns how many after it were its arguments. */
+static int apply_with_arguments(struct style *style, const struct sequence *sequence, int at)
+{
+    int code = sequence->params[at++];
+    const int *args = sequence->params + at;
+    int joined = __builtin_ctzll(~((uint64_t)sequence->colons >> at));
+
+    if (takes_color(code)) {
+        uint32_t color = COLOR_DEFAULT;
+        int taken = read_color(args, joined ? joined : sequence->count - at, joined, &color);
+        if (color && code != 58) /* an underline's colour is not kept */
+            *(code == 38 ? &style->fg : &style->bg) = color;
+        return joined ? joined : taken;
+    }
+    if (code == 4 && args[0] <= UNDERLINE_STYLES)
+        style->attrs = (style->attrs & ~ATTR_UNDERLINE_MASK) | args[0] * ATTR_UNDERLINE;
+    return joined;
+}
+
 void sgr_apply(struct term *term, const struct sequence *sequence)
 {
-    struct style *style = &term->pen.style;
-
-    for (int at = 0; at < sequence->count;) {
-        int code = sequence->params[at++];
-        const int *args = sequence->params + at;
-        int joined = 0;
-        while (at + joined < sequence->count && sequence->colons >> (at + joined) & 1)
-            joined++;
-
-        if (code == 38 || code == 48 || code == 58) {
-            uint32_t underline_color; /* read, and not kept */
-            uint32_t *color = code == 38 ? &style->fg : code == 48 ? &style->bg : &underline_color;
-            int taken = read_color(args, joined ? joined : sequence->count - at, joined, color);
-            at += joined ? 0 : taken;
-        } else if (!joined) {
-            apply_one(style, code);
-        } else if (code == 4 && args[0] <= UNDERLINE_STYLES) {
-            style->attrs = (style->attrs & ~ATTR_UNDERLINE_MASK) | args[0] * ATTR_UNDERLINE;
-        }
-        at += joined;
+    for (int at = 0; at < sequence->count; at++) {
+        int code = sequence->params[at];
+        if (takes_color(code) || sequence->colons >> at & 2)
+            at += apply_with_arguments(&term->pen.style, sequence, at);
+        else
+            apply_one(&term->pen.style, code);
     }
 }

@@ -85,7 +85,8 @@ TEST(characters_are_erased_inserted_and_repeated)
         {"abcde" CSI "3G" CSI "K", "ab", 0, 2}, {"abcde" CSI "3G" CSI "1K", "   de", 0, 2},
         {"abcde" CSI "2G" CSI "2X", "a  de", 0, 1}, {"abcde" CSI "2G" CSI "2P", "ade", 0, 1},
         {"abcde" CSI "2G" CSI "2@", "a  bcd", 0, 1}, {"abc\r" CSI "4hxy", "xyabc", 0, 2},
-        {"x" CSI "3b", "xxxx", 0, 4}, {FOUR_ROWS CSI "2;2H" CSI "J", "a|b", 1, 1},
+        {"x" CSI "3b", "xxxx", 0, 4}, {CSI "3b", "", 0, 0},
+        {"ab\r" CSI "4hx" CSI "2b", "xxxab", 0, 3}, {FOUR_ROWS CSI "2;2H" CSI "J", "a|b", 1, 1},
         {FOUR_ROWS CSI "2H" CSI "1J", "||c|d", 1, 0}, {FOUR_ROWS CSI "2J", "", 3, 1},
         {"\033(0lqk\033(Bq\033)0\016x\017x", "┌─┐q│x", 0, 5});
 }

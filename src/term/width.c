@@ -15,10 +15,11 @@ struct range {
 
 /* Where wcwidth departs from the general category, and what must not pass as text. Sorted. */
 static const struct range exceptions[] = {
-    {0x0600, 0x0605, 1},   {0x06DD, 0x06DD, 1},   {0x070F, 0x070F, 1},  {0x0890, 0x0891, 1},
-    {0x08E2, 0x08E2, 1},   {0x1160, 0x11FF, 0},   {0x2028, 0x202E, -1}, {0x2066, 0x2069, -1},
-    {0x3248, 0x324F, 2},   {0x4DC0, 0x4DFF, 2},   {0xD7B0, 0xD7FF, 0},  {0xD800, 0xDFFF, -1},
-    {0x110BD, 0x110BD, 1}, {0x110CD, 0x110CD, 1},
+    {0x0000, 0x001F, -1},  {0x007F, 0x009F, -1}, {0x00AD, 0x00AD, 1},  {0x0600, 0x0605, 1},
+    {0x06DD, 0x06DD, 1},   {0x070F, 0x070F, 1},  {0x0890, 0x0891, 1},  {0x08E2, 0x08E2, 1},
+    {0x1160, 0x11FF, 0},   {0x2028, 0x202E, -1}, {0x2066, 0x2069, -1}, {0x3248, 0x324F, 2},
+    {0x4DC0, 0x4DFF, 2},   {0xD7B0, 0xD7FF, 0},  {0xD800, 0xDFFF, -1}, {0x110BD, 0x110BD, 1},
+    {0x110CD, 0x110CD, 1},
 };
 
 /* Blocks that fill with wide characters, for those newer than the installed utf8proc. */
@@ -50,7 +51,7 @@ static bool within(uint32_t c, uint32_t first, uint32_t last)
     return c - first <= last - first;
 }
 
-static int look_up(uint32_t c)
+static int measure(uint32_t c)
 {
     const struct range *range = find(exceptions, COUNT(exceptions), c);
     if (range)
@@ -71,18 +72,15 @@ static int look_up(uint32_t c)
     }
 }
 
-int width_of_codepoint(uint32_t codepoint)
-{
-    uint32_t c = codepoint;
+uint8_t width_memo[WIDTH_MEMO_SIZE];
 
-    if (c < 0x300)
-        return c < ' ' || within(c, 0x7F, 0x9F) ? -1 : 1;
-    if (within(c, 0x370, 0x482) || within(c, 0x2500, 0x25FC))
-        return 1;
-    if (within(c, 0x4E00, 0x9FFF) || within(c, 0x3041, 0x3096) || within(c, 0x30A0, 0x30FF) ||
-        within(c, 0xAC00, 0xD7A3))
-        return 2;
-    return look_up(c);
+int width_look_up(uint32_t codepoint)
+{
+    int width = measure(codepoint);
+
+    if (codepoint < WIDTH_MEMO_SIZE)
+        width_memo[codepoint] = (uint8_t)(width + 2);
+    return width;
 }
 
 bool width_is_certain(uint32_t codepoint)

@@ -5,8 +5,19 @@
 #pragma once
 #include "base/span.h"
 
+/* For width_of_codepoint alone: 2 more than each width that has been looked up, or 0. */
+#define WIDTH_MEMO_SIZE 0x20000
+extern uint8_t width_memo[WIDTH_MEMO_SIZE];
+int width_look_up(uint32_t codepoint);
+
 /* 0, 1 or 2, whatever the locale; -1 for what must never reach a terminal as text. */
-int width_of_codepoint(uint32_t codepoint);
+static inline int width_of_codepoint(uint32_t codepoint)
+{
+    if (codepoint < WIDTH_MEMO_SIZE && width_memo[codepoint])
+        return width_memo[codepoint] - 2;
+    return width_look_up(codepoint);
+}
+
 /* Whether all terminals agree with width_of_codepoint. */
 bool width_is_certain(uint32_t codepoint);
 /* Whether a terminal may draw two neighbours that each have a width as one glyph. */
