@@ -83,12 +83,12 @@ static bool shorten(struct embedding *embedding)
     size_t longest = 0, i;
     json_t *text;
 
-    json_array_foreach(embedding->texts, i, text) longest = MAX(longest, json_string_length(text));
+    json_array_foreach (embedding->texts, i, text)
+        longest = MAX(longest, json_string_length(text));
     size_t keep = MIN(longest / 2, TEXT_CUT_MAX);
     if (keep < TEXT_CUT_MIN)
         return false;
-    json_array_foreach(embedding->texts, i, text)
-    {
+    json_array_foreach (embedding->texts, i, text) {
         struct span start = utf8_prefix(span_text(json_string_value(text)), keep);
         json_string_setn(text, (const char *)start.data, start.len);
     }
