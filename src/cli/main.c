@@ -94,5 +94,6 @@ int main(int argc, char **argv)
     platform_hide_process();
     event_set_log_callback(ignore_libevent_log);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     return run(argc - 1, argv + 1);
 }

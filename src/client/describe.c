@@ -62,11 +62,20 @@ static char *describe_sandbox(const struct report *report)
 static char *describe_offer(const struct report *report)
 {
     char *size = describe_size(report->amount.total);
-    char *text =
-        xasprintf("%s offers %s (%s); /accept or /reject", report->who, report->text, size);
+    char *text = xasprintf("%s offers %s (%s%s%s); /accept or /reject", report->who, report->text,
+                           size, report->detail ? ", " : "", report->detail ? report->detail : "");
 
     free(size);
     return text;
+}
+
+static char *describe_file(const struct report *report)
+{
+    const char *way = report->on ? "to" : "from";
+
+    if (report->detail)
+        return xasprintf("%s %s %s failed: %s", report->text, way, report->who, report->detail);
+    return xasprintf("%s %s %s %s", report->state, report->text, way, report->who);
 }
 
 /* `text`, then `more` if there is any. Frees `text`. */
@@ -101,7 +110,7 @@ char *describe_report(const struct report *report)
     case REPORT_OFFER:
         return describe_offer(report);
     case REPORT_FILE:
-        return and_then(xasprintf("%s: %s", report->state, report->text), ": ", report->detail);
+        return describe_file(report);
     case REPORT_FORWARD:
         return xasprintf("%s is at %s", report->detail, report->text);
     case REPORT_INVITE:

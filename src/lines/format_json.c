@@ -79,8 +79,8 @@ static json_t *event_of(const struct client *client, const struct report *r)
         return json_pack("{sssssssI}", "event", "offer", "from", r->who, "name", r->text, "size",
                          (json_int_t)r->amount.total);
     case REPORT_FILE:
-        return json_pack("{ssssssss*}", "event", "file", "state", r->state, "path", r->text,
-                         "reason", r->detail);
+        return json_pack("{ssssssssss*}", "event", "file", "state", r->state, "path", r->text,
+                         r->on ? "to" : "from", r->who, "reason", r->detail);
     case REPORT_FORWARD:
         return json_pack("{ssssss}", "event", "forward", "service", r->detail, "url", r->text);
     case REPORT_PREVIEW:

@@ -13,11 +13,11 @@ enum report_kind {
     REPORT_SCREEN,     /* the answer to /screen; read it from the client */
     REPORT_CONFIRM,    /* who: the agent; text: the commands; detail: why they are held */
     REPORT_TASK,       /* who: the agent; state; detail: the harness; text: a line, or NULL */
-    REPORT_OFFER,      /* who: the sender; text: the name; amount.total: the size */
-    REPORT_FILE,       /* state; text: the path; detail: why it failed, or NULL */
-    REPORT_FORWARD,    /* text: the URL; detail: the service */
-    REPORT_NOTICE,     /* text, which may have several lines */
-    REPORT_ERROR,      /* text */
+    REPORT_OFFER,   /* who: the sender; text: the name; amount.total; detail: its kind, or NULL */
+    REPORT_FILE,    /* state; text: the path; on: outgoing; who: the peer; detail: any fault */
+    REPORT_FORWARD, /* text: the URL; detail: the service */
+    REPORT_NOTICE,  /* text, which may have several lines */
+    REPORT_ERROR,   /* text */
 
     REPORT_INVITE,        /* text: an invite that was asked for; detail: what to know about it */
     REPORT_PREVIEW,       /* who: an agent; on: it is at work; text: its reply so far, or NULL */

@@ -203,6 +203,14 @@ void stream_end(struct stream *stream)
     pump(stream);
 }
 
+void stream_release(struct stream *stream)
+{
+    if (!stream)
+        return;
+    stream->hooks = &no_hooks;
+    stream_end(stream);
+}
+
 void stream_reset(struct stream *stream, const char *reason)
 {
     if (!stream)

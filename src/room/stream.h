@@ -51,5 +51,7 @@ uint64_t stream_delivered(const struct stream *stream);
 void stream_consumed(struct stream *stream, size_t len);
 /* No more to write, after what is held. */
 void stream_end(struct stream *stream);
+/* Ends it with no more hooks, once the other side has ended too. Accepts NULL. */
+void stream_release(struct stream *stream);
 /* Drops the stream with no more hooks, and tells the other side why. Accepts NULL. */
 void stream_reset(struct stream *stream, const char *reason);

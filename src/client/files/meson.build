@@ -1,1 +1,1 @@
-sources += files('file_commands.c')
+sources += files('ferry.c', 'file_commands.c')

@@ -1,0 +1,47 @@
+/* job.h: the transfers under way, as a person sees them: listed, with progress, and cancellable. */
+#pragma once
+#include "room/room.h"
+
+/* Set `room` and zero the rest. The newest is first. */
+struct jobs {
+    struct room *room;
+    struct job *first;
+};
+
+/* Part of whatever does the work. Its holder sets the first group of fields. */
+struct job {
+    const char *name;
+    struct id peer;
+    uint64_t total; /* 0 if unknown */
+    void *context;
+    /* It must end the job, and may end others. */
+    void (*cancel)(void *context, const char *reason);
+
+    const char *waits_for; /* NULL while it moves */
+    int64_t busy_until;    /* how long a member at the end of its input stays for it */
+
+    struct jobs *jobs;
+    struct job *next;
+    char *label;
+    uint64_t key, done, per_second, measured_done;
+    int64_t measured_at;
+    bool is_shown;
+};
+
+PRINTF(3, 4) void job_start(struct jobs *jobs, struct job *job, const char *label, ...);
+/* Does nothing unless it has started. */
+void job_end(struct job *job);
+/* Reports progress, a few times a second. */
+void job_advance(struct job *job, uint64_t done);
+void job_wait(struct job *job, const char *what, int64_t busy_until);
+
+/* The `file` event. `failure` is NULL on success. */
+void jobs_report_outcome(struct jobs *jobs, bool is_sending, const char *path, const char *peer,
+                         const char *failure);
+bool jobs_are_busy(const struct jobs *jobs);
+
+/* Whether `pattern`, as typed after /accept or /cancel, is this file's name or this member's. An
+ * empty one, and "all", match everything. */
+bool job_is_meant(const struct room *room, const char *pattern, const char *name, struct id peer);
+/* The newest that is meant, or with "all", every one. False if there is none. */
+bool jobs_cancel(struct jobs *jobs, const char *pattern, const char *reason);

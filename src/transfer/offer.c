@@ -1,0 +1,57 @@
+#include "transfer/offer.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "transfer/name.h"
+
+bool offer_parse(const struct frame *frame, struct offer *out)
+{
+    const char *id = frame_text(frame, "id"), *hex = frame_text(frame, "sha256");
+    int64_t size = frame_number(frame, "size", -1);
+
+    *out = (struct offer){
+        .size = (uint64_t)size,
+        .files = (uint64_t)MAX(frame_number(frame, "files", 0), 0),
+        .is_folder = frame_flag(frame, "folder"),
+        .is_executable = frame_flag(frame, "executable"),
+    };
+    if (!*id || strlen(id) > OFFER_ID_MAX || size < 0 || strlen(hex) != 2 * sizeof out->hash ||
+        sodium_hex2bin(out->hash, sizeof out->hash, hex, strlen(hex), NULL, NULL, NULL) != 0)
+        return false;
+    snprintf(out->id, sizeof out->id, "%s", id);
+    out->name = name_make_safe(frame_text(frame, "name"));
+    return true;
+}
+
+struct frame offer_frame(const struct offer *offer, bool to_room)
+{
+    char hex[2 * sizeof offer->hash + 1];
+
+    sodium_bin2hex(hex, sizeof hex, offer->hash, sizeof offer->hash);
+    return (struct frame){
+        to_room ? FRAME_OFFER : FRAME_FILE,
+        json_pack("{ss*sssssIsssbsbsI}", "op", to_room ? NULL : "offer", "id", offer->id, "name",
+                  offer->name, "size", (json_int_t)offer->size, "sha256", hex, "folder",
+                  offer->is_folder, "executable", offer->is_executable, "files",
+                  (json_int_t)offer->files),
+    };
+}
+
+void offer_answer(struct room *room, struct id to, const char *op, const char *id,
+                  const char *reason)
+{
+    json_t *fields = json_pack("{ssss}", "op", op, "id", id);
+
+    room_send(room, to, (struct frame){FRAME_FILE, fields, span_text(reason)}, NULL);
+}
+
+EVP_MD_CTX *offer_start_hash(void)
+{
+    EVP_MD_CTX *hash = EVP_MD_CTX_new();
+
+    if (!hash || !EVP_DigestInit_ex(hash, EVP_sha256(), NULL))
+        abort();
+    return hash;
+}

@@ -1,0 +1,30 @@
+/* offer.h: what a sender says about a file or folder, and the frames that speak of an offer. */
+#pragma once
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+#include "room/room.h"
+
+#define OFFER_SERVICE "file"
+#define OFFER_ID_MAX 64
+#define OFFER_LIFE_MS (60 * 60 * 1000)
+#define OFFERS_PER_SENDER 256
+
+struct offer {
+    char id[OFFER_ID_MAX + 1];
+    char *name; /* from name_make_safe; its holder frees it */
+    uint64_t size, files;
+    uint8_t hash[SHA256_DIGEST_LENGTH];
+    bool is_folder, is_executable;
+};
+
+/* False if a field is missing or wrong. */
+bool offer_parse(const struct frame *frame, struct offer *out);
+/* For one member, or with `to_room`, for everyone. */
+struct frame offer_frame(const struct offer *offer, bool to_room);
+/* Sends the `file` frame `op`. If it cannot go, the offer's repeating makes up for it. */
+void offer_answer(struct room *room, struct id to, const char *op, const char *id,
+                  const char *reason);
+
+/* For EVP_DigestUpdate and EVP_DigestFinal_ex. Free it with EVP_MD_CTX_free. */
+EVP_MD_CTX *offer_start_hash(void);

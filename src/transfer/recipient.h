@@ -1,0 +1,67 @@
+/* recipient.h: one member's part in an offer of ours, from its answer to its receipt. What
+ * sender.c and recipient.c share. */
+#pragma once
+#include "base/clock.h"
+#include "transfer/offer.h"
+#include "transfer/sender.h"
+#include "transfer/source.h"
+
+struct stream;
+
+struct recipient {
+    struct recipient *next;
+    struct parcel *parcel;
+    struct job job;
+    int64_t deadline; /* for an answer, or a resumption */
+    bool has_accepted, may_lack_offer;
+
+    struct stream *stream;
+    struct source *source; /* NULL once all is written */
+    uint64_t start, position;
+};
+
+struct parcel {
+    struct parcel *next;
+    struct sender *sender;
+    char *path;
+    struct offer offer;
+    uint64_t stamp;
+    bool is_for_room;
+    struct recipient *recipients;
+
+    /* Until it is offered. */
+    struct source *survey;
+    EVP_MD_CTX *hash;
+    struct job hashing;
+};
+
+struct sender {
+    struct room *room;
+    struct jobs *jobs;
+    int64_t resume_ms;
+    struct event *work;
+    struct parcel *parcels; /* oldest first */
+};
+
+static inline void sender_work_soon(struct sender *sender)
+{
+    timer_start(sender->work, 0);
+}
+
+static inline bool sender_room_can(const struct sender *sender, enum ability ability)
+{
+    return !room_need(sender->room, ability, "", NULL);
+}
+
+/* Starts, or starts again, to send on `stream`. On failure the recipient is concluded. */
+enum err recipient_serve(struct recipient *recipient, struct stream *stream, uint64_t offset,
+                         struct why *why);
+/* One slice, if the stream has room for it. It may conclude the recipient. */
+void recipient_send_some(struct recipient *recipient);
+
+/* Where everyone sees every frame, the first answer to an offer is the answer for all. */
+void recipient_speak_for_all(struct recipient *first);
+/* Reports the outcome and frees the recipient. `failure` is NULL on success. */
+void recipient_conclude(struct recipient *recipient, const char *failure);
+/* The same for a failure on our side, which the member is told of. */
+void recipient_withdraw(struct recipient *recipient, const char *reason);

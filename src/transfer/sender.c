@@ -1,0 +1,320 @@
+#include "transfer/sender.h"
+
+#include <event2/event.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "room/stream.h"
+#include "transfer/recipient.h"
+
+/* How long a member at the end of its input waits for an answer. */
+#define ANSWER_PATIENCE_MS (10 * 60 * 1000)
+#define REASON_MAX 400
+
+static void end_survey(struct parcel *parcel)
+{
+    job_end(&parcel->hashing);
+    source_free(parcel->survey);
+    EVP_MD_CTX_free(parcel->hash);
+    parcel->survey = NULL;
+    parcel->hash = NULL;
+}
+
+static void cancel(void *context, const char *reason)
+{
+    struct parcel *parcel = context;
+
+    for (struct recipient *recipient = parcel->recipients, *next; recipient; recipient = next) {
+        next = recipient->next;
+        recipient_withdraw(recipient, reason);
+    }
+    end_survey(parcel);
+}
+
+static void announce(struct parcel *parcel)
+{
+    struct sender *sender = parcel->sender;
+    struct room *room = sender->room;
+    struct id first = parcel->recipients->job.peer;
+    struct frame frame = offer_frame(&parcel->offer, parcel->is_for_room);
+    struct why why;
+    enum err err =
+        parcel->is_for_room ? room_post(room, frame, &why) : room_send(room, first, frame, &why);
+
+    if (err && (err != ERR_OFFLINE || !sender_room_can(sender, CAN_RESUME))) {
+        cancel(parcel, why.text);
+        return;
+    }
+    notes_tell(&source_facts(parcel->survey)->notes, room, parcel->offer.name);
+    end_survey(parcel);
+    room_notice(room, "offered %s to %s; /cancel withdraws it", parcel->offer.name,
+                parcel->is_for_room ? "the room" : room_name(room, first));
+    for (struct recipient *one = parcel->recipients; one; one = one->next) {
+        one->job.total = parcel->offer.size;
+        one->deadline = clock_now() + OFFER_LIFE_MS;
+        job_start(sender->jobs, &one->job, "%s to %s", parcel->offer.name,
+                  room_name(room, one->job.peer));
+        job_wait(&one->job, "an answer", clock_now() + ANSWER_PATIENCE_MS);
+    }
+}
+
+static void survey_some(struct parcel *parcel)
+{
+    const struct source_facts *facts = source_facts(parcel->survey);
+    struct span bytes;
+    struct why why;
+
+    if (source_read(parcel->survey, SOURCE_SLICE, &bytes, &why)) {
+        cancel(parcel, why.text);
+        return;
+    }
+    EVP_DigestUpdate(parcel->hash, bytes.data, bytes.len);
+    parcel->offer.size += bytes.len;
+    job_advance(&parcel->hashing, parcel->offer.size);
+    if (!source_is_at_end(parcel->survey))
+        return;
+    EVP_DigestFinal_ex(parcel->hash, parcel->offer.hash, NULL);
+    parcel->offer.files = facts->files;
+    parcel->stamp = facts->stamp;
+    announce(parcel);
+}
+
+static void attend_to(struct recipient *recipient)
+{
+    struct parcel *parcel = recipient->parcel;
+
+    if (recipient->stream) {
+        recipient_send_some(recipient);
+    } else if (clock_now() >= recipient->deadline) {
+        recipient_withdraw(recipient, recipient->has_accepted
+                                          ? "the connection did not come back; send it again"
+                                          : "it was not answered within an hour");
+    } else if (recipient->may_lack_offer) {
+        recipient->may_lack_offer = false;
+        room_send(parcel->sender->room, recipient->job.peer, offer_frame(&parcel->offer, false),
+                  NULL);
+    }
+}
+
+static void free_finished(struct sender *sender)
+{
+    for (struct parcel **at = &sender->parcels, *parcel; (parcel = *at);) {
+        if (parcel->recipients) {
+            at = &parcel->next;
+            continue;
+        }
+        *at = parcel->next;
+        end_survey(parcel);
+        free(parcel->offer.name);
+        free(parcel->path);
+        free(parcel);
+    }
+}
+
+static void on_work(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    struct sender *sender = context;
+    struct parcel *unsurveyed = NULL;
+
+    free_finished(sender);
+    if (sender->parcels)
+        timer_start(sender->work, 1000);
+    for (struct parcel *parcel = sender->parcels; parcel; parcel = parcel->next) {
+        if (parcel->survey && !unsurveyed)
+            unsurveyed = parcel;
+        for (struct recipient *one = parcel->recipients, *next; one && !parcel->survey;
+             one = next) {
+            next = one->next;
+            attend_to(one);
+        }
+    }
+    /* One at a time, so that offers go out in the order in which they were typed. */
+    if (unsurveyed) {
+        survey_some(unsurveyed);
+        sender_work_soon(sender);
+    }
+}
+
+static void add_recipient(struct parcel *parcel, struct id member)
+{
+    struct recipient *recipient = xmalloc(sizeof *recipient);
+
+    *recipient = (struct recipient){
+        parcel->recipients, parcel, {parcel->offer.name, member, 0, parcel, cancel}};
+    parcel->recipients = recipient;
+}
+
+static bool can_receive(const struct room *room, const struct member *member)
+{
+    return !member->agent && !room_is_self(room, member->id);
+}
+
+static enum err check_audience(const struct room *room, const struct member *to, struct why *why)
+{
+    const struct member *member;
+
+    if (to && !can_receive(room, to))
+        return fail_with(why, ERR_USAGE, "%s is %s; name another person", to->name,
+                         to->agent ? "an agent, which takes no files" : "you");
+    for (size_t cursor = 0; (member = room_next_member(room, &cursor));) {
+        if (can_receive(room, member))
+            return ERR_OK;
+    }
+    return fail_with(why, ERR_MISSING, "nobody else is here to take it; /invite someone first");
+}
+
+enum err sender_offer(struct sender *sender, const struct member *to, const char *path,
+                      struct why *why)
+{
+    struct parcel **at = &sender->parcels;
+    const struct member *member;
+    struct source *source;
+    struct why cause;
+    size_t count = 0;
+    enum err err = check_audience(sender->room, to, why);
+
+    if (err)
+        return err;
+    for (; *at; at = &(*at)->next)
+        count += (*at)->recipients != NULL;
+    if (count >= OFFERS_PER_SENDER)
+        return fail_with(why, ERR_LIMIT,
+                         "%d offers are open already; /cancel some, or send a folder",
+                         OFFERS_PER_SENDER);
+    if ((err = source_open(path, 0, &source, &cause)))
+        return fail_with(why, err, "cannot send %.300s: %s; check the path", path, cause.text);
+
+    const struct source_facts *facts = source_facts(source);
+    struct parcel *parcel = *at = xmalloc(sizeof *parcel);
+    struct id_text id = id_hex(id_random());
+    *parcel = (struct parcel){
+        .sender = sender,
+        .path = xstrdup(path),
+        .offer = {.name = xstrdup(facts->name),
+                  .is_folder = facts->is_folder,
+                  .is_executable = facts->is_executable},
+        .is_for_room = !to,
+        .survey = source,
+        .hash = offer_start_hash(),
+    };
+    snprintf(parcel->offer.id, sizeof parcel->offer.id, "%s", id.text);
+    for (size_t cursor = 0; (member = room_next_member(sender->room, &cursor));) {
+        if (to ? member == to : can_receive(sender->room, member))
+            add_recipient(parcel, member->id);
+    }
+    parcel->hashing = (struct job){parcel->offer.name, .total = facts->size, parcel, cancel};
+    if (to)
+        parcel->hashing.peer = to->id;
+    job_start(sender->jobs, &parcel->hashing, "reading %s", parcel->offer.name);
+    if (to && !sender_room_can(sender, CAN_KEEP_PRIVATE))
+        room_notice(sender->room, "only %s is asked, but in this room every member can read it",
+                    to->name);
+    sender_work_soon(sender);
+    return ERR_OK;
+}
+
+/* The room */
+
+static struct recipient *find(const struct sender *sender, struct id member, const char *id)
+{
+    for (const struct parcel *parcel = sender->parcels; parcel; parcel = parcel->next) {
+        if (parcel->survey || !id || strcmp(parcel->offer.id, id) != 0)
+            continue;
+        for (struct recipient *one = parcel->recipients; one; one = one->next) {
+            if (id_equal(one->job.peer, member))
+                return one;
+        }
+    }
+    return NULL;
+}
+
+static enum err on_accept(void *context, struct stream *stream, const struct member *from,
+                          const json_t *params, struct why *why)
+{
+    struct recipient *recipient =
+        find(context, from->id, json_string_value(json_object_get(params, "id")));
+    uint64_t offset = (uint64_t)json_integer_value(json_object_get(params, "offset"));
+
+    if (!recipient || offset > recipient->parcel->offer.size)
+        return fail_with(why, ERR_MISSING, "it is no longer on offer; ask for it again");
+    return recipient_serve(recipient, stream, offset, why);
+}
+
+static void on_frame(void *context, const struct member *from, const struct frame *frame)
+{
+    struct recipient *recipient =
+        frame->kind == FRAME_FILE ? find(context, from->id, frame_text(frame, "id")) : NULL;
+    const char *op = frame_text(frame, "op");
+
+    if (recipient && !strcmp(op, "done")) {
+        recipient_conclude(recipient, NULL);
+    } else if (recipient && !strcmp(op, "reject")) {
+        char *reason = text_clean_line(utf8_prefix(frame->bytes, REASON_MAX));
+        recipient_speak_for_all(recipient);
+        recipient_conclude(recipient, *reason ? reason : "it was rejected");
+        free(reason);
+    }
+}
+
+/* With no `member`, for everyone. */
+static void repeat_offers(void *context, const struct member *member)
+{
+    struct sender *sender = context;
+
+    for (struct parcel *parcel = sender->parcels; parcel; parcel = parcel->next) {
+        for (struct recipient *one = parcel->recipients; one; one = one->next)
+            one->may_lack_offer |= sender_room_can(sender, CAN_RESUME) &&
+                                   (!member || id_equal(one->job.peer, member->id));
+    }
+    sender_work_soon(sender);
+}
+
+static void on_connection(void *context, bool up)
+{
+    if (up)
+        repeat_offers(context, NULL);
+}
+
+static void on_left(void *context, const struct member *member, bool for_good)
+{
+    struct sender *sender = context;
+
+    for (struct parcel *parcel = sender->parcels; parcel; parcel = parcel->next) {
+        struct recipient *one = parcel->recipients;
+        while (one && !id_equal(one->job.peer, member->id))
+            one = one->next;
+        if (one && for_good)
+            recipient_conclude(one, "they left the room");
+    }
+}
+
+static const struct room_hooks room_hooks = {
+    .frame = on_frame,
+    .arrived = repeat_offers,
+    .left = on_left,
+    .link_lost = repeat_offers,
+    .connection = on_connection,
+};
+
+struct sender *sender_new(struct event_base *base, struct jobs *jobs, int64_t resume_ms)
+{
+    struct sender *sender = xmalloc(sizeof *sender);
+
+    *sender = (struct sender){jobs->room, jobs, resume_ms, evtimer_new(base, on_work, sender)};
+    room_attach(sender->room, &room_hooks, sender);
+    stream_serve(sender->room, OFFER_SERVICE, RIGHT_ANYONE, on_accept, sender);
+    return sender;
+}
+
+void sender_free(struct sender *sender)
+{
+    if (!sender)
+        return;
+    stream_serve(sender->room, OFFER_SERVICE, RIGHT_ANYONE, NULL, NULL);
+    room_detach(sender->room, &room_hooks, sender);
+    free_finished(sender);
+    event_free(sender->work);
+    free(sender);
+}

@@ -1,0 +1,15 @@
+/* sender.h: offers files and folders, and sends them to those who accept. */
+#pragma once
+#include "transfer/job.h"
+
+struct event_base;
+struct sender;
+
+/* A transfer that loses its connection waits `resume_ms` for it to return. */
+struct sender *sender_new(struct event_base *base, struct jobs *jobs, int64_t resume_ms);
+/* Cancel its jobs first. */
+void sender_free(struct sender *sender);
+
+/* With `to` NULL, to every person who is present. The offer goes out once `path` is hashed. */
+enum err sender_offer(struct sender *sender, const struct member *to, const char *path,
+                      struct why *why);

@@ -1,0 +1,178 @@
+"""Transfers with a member that is written from the protocol page, and breaks its rules."""
+
+import hashlib
+import io
+import itertools
+import tarfile
+from pathlib import Path
+
+import pytest
+from files.trees import noise, plant, survey
+
+from support import sealed
+from support.peer import Peer
+from support.processes import has
+
+CHUNK = 16384
+IDS = (f"offer-{number}" for number in itertools.count())
+
+
+@pytest.fixture
+def room(house):
+    alice = house.host("--downloads", house.work / "in")
+    with Peer(alice.invite) as peer:
+        alice.wait_roster(lambda roster: "mallory" in roster)
+        yield alice, peer
+
+
+def describe(content, **fields):
+    digest = hashlib.sha256(content).hexdigest()
+    return {"id": next(IDS), "name": "x", "size": len(content), "sha256": digest, **fields}
+
+
+def deliver(alice, peer, content, **fields):
+    """Offers, has it accepted, and sends `content`. Returns Alice's `file` event."""
+    mark, heard = alice.mark(), len(peer.heard)
+    peer.post(sealed.STATE, "offer", describe(content, **fields))
+    alice.wait("offer", after=mark)
+    alice.say("/accept")
+    opened = peer.wait("stream", lambda frame: frame.fields["op"] == "open", heard).fields
+    assert opened["service"] == "file" and opened["params"]["offset"] == 0
+    for at in range(0, len(content), CHUNK):
+        peer.send(alice.id, "stream", {"op": "data", "id": opened["id"]}, content[at : at + CHUNK])
+    peer.send(alice.id, "stream", {"op": "end", "id": opened["id"]})
+    return alice.wait("file", after=mark)
+
+
+def tar_of(*entries, form=tarfile.PAX_FORMAT):
+    """Each entry is a name, a type, and the content or the target."""
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w", format=form) as tar:
+        for name, kind, detail in entries:
+            info = tarfile.TarInfo(name)
+            info.type, info.mode = kind, 0o6755
+            if kind == tarfile.REGTYPE:
+                info.size = len(detail)
+            else:
+                info.linkname = detail
+            tar.addfile(info, io.BytesIO(detail) if info.size else None)
+    return out.getvalue()
+
+
+def test_no_name_leads_out_of_the_download_folder(house, room):
+    for name, saved in [
+        ("../escape", "escape"),
+        (str(house.work / "absolute"), "absolute"),
+        ("..", "unnamed"),
+        ("", "unnamed (1)"),
+        ("a\x1b[2J\nb\u202e", "a␛[2J b\ufffd"),
+        ("é" * 300 + ".txt", "é" * 125 + ".txt"),
+    ]:
+        assert deliver(*room, b"content", name=name)["path"] == str(house.work / "in" / saved)
+    assert list(survey(house.work)) == ["in"]
+
+
+def test_no_entry_or_link_leads_out_of_the_folder(house, room):
+    file, link, hard = tarfile.REGTYPE, tarfile.SYMTYPE, tarfile.LNKTYPE
+    plant(house.work, {"precious": b"mine"})
+    for entries in [
+        [("top/../../escape", file, b"x")],
+        [("../escape", file, b"x")],
+        [(str(house.work / "escape"), file, b"x")],
+        [("top/a", file, b"x"), ("other/a", file, b"x")],
+        [("top", link, "..")],
+        [("top/d/a", file, b"x"), ("top/l", link, "d"), ("top/l/through", file, b"x")],
+        [("top/h", hard, "top/../../precious")],
+        [("top/h", hard, str(house.work / "precious"))],
+    ]:
+        outcome = deliver(*room, tar_of(*entries), folder=True)
+        assert "leads out of the folder" in outcome["reason"], entries
+        assert survey(house.work) == {"in": {}, "precious": b"mine"}
+
+    for form in (tarfile.PAX_FORMAT, tarfile.GNU_FORMAT, tarfile.USTAR_FORMAT):
+        content = tar_of(
+            ("top/d/日本", file, b"first"),
+            ("top/d/日本", file, b"second"),
+            ("top/same", hard, "top/d/日本"),
+            ("top/d/near", link, "../same"),
+            ("top/moved", hard, "top/d/near"),
+            ("top/out", link, "../../precious"),
+            ("top/sly", link, "d/../../../precious"),
+            ("top/device", tarfile.CHRTYPE, ""),
+            form=form,
+        )
+        copy = Path(deliver(*room, content, folder=True)["path"])
+        assert survey(copy) == {"d": {"日本": b"first", "near": "../same"}, "same": b"first"}
+        assert not (copy / "same").stat().st_mode & 0o6000
+    assert room[0].seen("notice", text=has("top/sly: left out"))
+
+
+def test_content_that_is_not_what_was_offered_is_dropped(house, room):
+    whole = tar_of(("top/a", tarfile.REGTYPE, noise(5000)))
+    for content, fields, cause in [
+        (b"abc", {"sha256": "0" * 64}, "SHA-256"),
+        (b"abc", {"size": 4}, "SHA-256"),
+        (b"abc", {"size": 2}, "more came than was offered"),
+        (noise(2000), {"folder": True}, "damaged"),
+        (whole[:4000], {"folder": True}, "damaged"),
+        (tar_of(("top/" + "d/" * 300, tarfile.DIRTYPE, "")), {"folder": True}, "folders deep"),
+    ]:
+        assert cause in deliver(*room, content, **fields)["reason"]
+        assert survey(house.work / "in") == {}
+
+
+def test_broken_and_surplus_offers_are_not_shown(room):
+    alice, peer = room
+    for fields in [
+        {"size": -1},
+        {"size": "3"},
+        {"sha256": "zz" * 32},
+        {"id": ""},
+        {"id": "i" * 65},
+    ]:
+        peer.post(sealed.STATE, "offer", describe(b"", **fields))
+    peer.settle(alice)
+    assert not alice.seen("offer")
+    for _ in range(257):
+        peer.post(sealed.STATE, "offer", describe(b""))
+    assert b"too many offers" in peer.wait("file").data
+    peer.settle(alice)
+    assert len(alice.seen("offer")) == 256
+
+
+def test_a_repeated_offer_gets_the_receipt_again(room):
+    alice, peer = room
+    assert deliver(alice, peer, b"abc", id="once")["state"] == "received"
+    peer.wait("stream", lambda frame: frame.fields["op"] == "end")
+    peer.send(alice.id, "file", describe(b"abc", op="offer", id="once"))
+    assert peer.wait("file").fields == {"op": "done", "id": "once"}
+    assert len(alice.seen("offer")) == 1
+
+
+def test_only_the_named_member_can_fetch_and_tar_reads_our_folders(house, room):
+    alice, peer = room
+    tree = plant(house.work / "tree", {"é" * 100: {"a": noise(1000)}})
+    alice.say("/send mallory tree")
+    offer = peer.wait("file").fields
+
+    def fetch(member, number, offset):
+        params = {"id": offer["id"], "offset": offset}
+        fields = {"op": "open", "id": number, "opener": True, "service": "file", "params": params}
+        member.send(alice.id, "stream", fields)
+        member.wait("stream", lambda f: f.fields["id"] == number and f.fields["op"] != "data")
+        frames = [frame for frame in member.seen("stream") if frame.fields["id"] == number]
+        return b"".join(frame.data for frame in frames)
+
+    with Peer(alice.invite, "eve") as other:
+        assert b"no longer on offer" in fetch(other, 1, 0)
+    assert b"no longer on offer" in fetch(peer, 1, -1)
+    content = fetch(peer, 2, 0)
+    assert (len(content), hashlib.sha256(content).hexdigest()) == (offer["size"], offer["sha256"])
+    assert fetch(peer, 3, 2500) == content[2500:]
+    with tarfile.open(fileobj=io.BytesIO(content)) as tar:
+        inner = f"tree/{'é' * 100}"
+        assert tar.getnames() == [tree.name, inner, f"{inner}/a"]
+        assert tar.extractfile(f"{inner}/a").read() == noise(1000)
+    assert not alice.seen("file")
+    peer.send(alice.id, "stream", {"op": "end", "id": 3, "opener": True})
+    alice.wait("file", state="sent")
