@@ -1,0 +1,194 @@
+// Asking agents, giving them tasks through the sandbox's owner, and following what they do.
+import { toHex, utf8 } from "../base/bytes";
+import { Signal } from "../base/signal";
+import { clean, cleanLine, Refusal, sizeText, splitWord } from "../base/text";
+import type { Room } from "../room/room";
+import type { Member } from "../room/roster";
+import type { Fields, Frame } from "../wire/frame";
+import { hash, type Id } from "../wire/keys";
+
+const TASK_MAX = 65536;
+const PREVIEW_MAX = 16384;
+
+/** Commands that wait for a confirmation. */
+export interface Held {
+  task: Id;
+  agent: Member;
+  asker: Id;
+  reason: string;
+  commands: string;
+  /** Computed here, so that a confirmation covers exactly what was shown. */
+  hash: string;
+}
+
+export class Agents {
+  /** The reply so far; undefined once there is nothing to show. */
+  readonly onPreview = new Signal<[agent: Member, text: string | undefined]>();
+  readonly onHeld = new Signal<[Held]>();
+  readonly onReleased = new Signal<[Held]>();
+
+  private readonly typing = new Set<Member>();
+  private readonly held = new Map<Member, Held>();
+  private readonly tasked = new Set<Member>();
+
+  constructor(private readonly room: Room) {
+    room.handle("typing", (from, { frame }) => {
+      this.takeTyping(from, frame.fields);
+    });
+    room.handle("preview", (from, { frame }) => {
+      this.typing.add(from);
+      this.onPreview.emit(from, clean(frame.bytes.subarray(-PREVIEW_MAX)));
+    });
+    room.handle("task", (_, { frame }) => {
+      this.takeTask(frame);
+    });
+    room.chat.onLine.listen(({ from }) => {
+      if (this.typing.has(from)) this.onPreview.emit(from, "");
+    });
+    room.onLeft.listen((member) => {
+      this.stopTyping(member);
+    });
+    room.onDisconnected.listen(() => {
+      for (const agent of this.typing) this.stopTyping(agent);
+    });
+    room.onChanged.listen(() => {
+      for (const agent of this.tasked) if (!room.custody.hasDrive(agent)) this.endTask(agent);
+    });
+  }
+
+  /** What follows /ai. */
+  command(args: string): void {
+    const [first, afterFirst] = splitWord(args);
+    const named = this.room.roster.lookUp(first);
+    const rest = (named?.agent ? afterFirst : args).trim();
+    const word = rest.toLowerCase();
+
+    if (!rest || rest === "!") throw new Refusal("Usage: /ai [NAME] QUESTION, or /ai [NAME] !TASK");
+    if (/^(start( \S+){0,2}|stop)$/.test(word))
+      throw new Refusal(
+        "An agent is started and stopped from a terminal, on the machine it runs on.",
+      );
+    if (word === "list") {
+      for (const agent of this.present()) this.ask(agent, "list");
+      return;
+    }
+    const agent = named?.agent ? named : this.choose(word);
+    if (word === "confirm") this.confirm(this.held.get(agent));
+    else if (word === "cancel") this.cancel(agent);
+    else if (word === "models") this.ask(agent, "models");
+    else this.request(agent, rest, `/ai ${args.trim()}`);
+  }
+
+  mayConfirm(held: Held): boolean {
+    return held.asker === this.room.self.id;
+  }
+
+  confirm(held: Held | undefined): void {
+    if (!held) throw new Refusal("Nothing waits for a confirmation.");
+    this.tellOwner(held.agent, { op: "confirm", task: held.task, hash: held.hash });
+  }
+
+  cancel(agent: Member): void {
+    if (this.tasked.has(agent)) this.tellOwner(agent, { op: "cancel" });
+    else this.ask(agent, "cancel");
+  }
+
+  private present(): [Member, ...Member[]] {
+    const [first, ...others] = this.room.roster.present().filter((member) => member.agent);
+    if (!first) throw new Refusal("No agent is here. A member in a terminal can type /ai start.");
+    return [first, ...others];
+  }
+
+  /** The agent that is meant when none is named. */
+  private choose(word: string): Member {
+    const agents = this.present();
+    const concerned = agents.filter(
+      (agent) =>
+        (word === "confirm" && this.held.has(agent)) ||
+        (word === "cancel" && (this.tasked.has(agent) || this.typing.has(agent))),
+    );
+    const [first, second] = concerned.length ? concerned : agents;
+    if (first && !second) return first;
+    const names = agents.map((agent) => `/ai ${agent.name}`).join(" or ");
+    throw new Refusal(`More than one agent is here; say ${names}.`);
+  }
+
+  private ask(agent: Member, op: string, bytes?: Uint8Array): void {
+    this.room.sendOrRefuse(agent, { kind: "ask", fields: { op }, bytes });
+  }
+
+  private tellOwner(agent: Member, request: Record<string, unknown>, bytes?: Uint8Array): void {
+    const fields = { ...request, agent: agent.id };
+    this.room.sendOrRefuse(this.room.needSandbox().owner, { kind: "task_request", fields, bytes });
+  }
+
+  private request(agent: Member, text: string, line: string): void {
+    const isTask = text.startsWith("!");
+    const bytes = utf8(isTask ? text.slice(1).trim() : text);
+
+    if (isTask && bytes.length > TASK_MAX)
+      throw new Refusal(`Not sent: a task has at most ${sizeText(TASK_MAX)}.`);
+    this.room.needConnection();
+    this.room.chat.say(line);
+    if (isTask && this.room.custody.mayTask(this.room.self, agent))
+      this.tellOwner(agent, { op: "start" }, bytes);
+    else this.ask(agent, isTask ? "task" : "question", bytes);
+  }
+
+  private takeTyping(agent: Member, fields: Fields): void {
+    const failure = cleanLine(fields.text("failure"));
+
+    if (fields.flag("on")) {
+      this.typing.add(agent);
+      this.onPreview.emit(agent, "");
+    } else {
+      this.stopTyping(agent);
+    }
+    if (failure && fields.text("asker") === this.room.self.id)
+      this.room.complain(`${agent.name}: ${failure}`);
+    else if (failure) this.room.notify(`${agent.name}: ${failure}`);
+  }
+
+  private stopTyping(agent: Member): void {
+    if (this.typing.delete(agent)) this.onPreview.emit(agent, undefined);
+  }
+
+  private release(agent: Member): void {
+    const held = this.held.get(agent);
+    this.held.delete(agent);
+    if (held) this.onReleased.emit(held);
+  }
+
+  private endTask(agent: Member): void {
+    this.release(agent);
+    this.tasked.delete(agent);
+  }
+
+  private takeTask({ fields, bytes }: Frame): void {
+    const agent = this.room.roster.get(fields.text("agent"));
+    const op = fields.text("op");
+    const text = cleanLine(fields.text("text"));
+
+    if (!agent || !["state", "held", "note"].includes(op)) return;
+    this.release(agent);
+    this.tasked.add(agent);
+    if (op === "note") {
+      this.room.notify(`${agent.name}: ${text}`);
+    } else if (op === "state") {
+      const state = cleanLine(fields.text("state"), 16);
+      if (state !== "started") this.endTask(agent);
+      this.room.notify(`${agent.name}'s task: ${state}${text && `: ${text}`}`);
+    } else {
+      const held = {
+        task: fields.text("task"),
+        agent,
+        asker: fields.text("asker"),
+        reason: cleanLine(fields.text("reason")),
+        commands: clean(bytes),
+        hash: toHex(hash(32, bytes)),
+      };
+      this.held.set(agent, held);
+      this.onHeld.emit(held);
+    }
+  }
+}

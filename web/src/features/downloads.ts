@@ -1,0 +1,188 @@
+// Offers from others, and receiving those that the user accepts.
+import { utf8 } from "../base/bytes";
+import { Signal } from "../base/signal";
+import { cleanLine, sizeText } from "../base/text";
+import type { Room } from "../room/room";
+import type { Member } from "../room/roster";
+import type { Stream } from "../room/streams";
+import type { Fields, Frame } from "../wire/frame";
+import { Digest } from "./digest";
+
+/** The browser holds a file whole before it saves it. */
+const SIZE_MAX = 2 * 1024 ** 3;
+/** Chunks become a Blob at this size, which the browser may move to disk. */
+const BATCH = 4 * 1024 * 1024;
+const OFFERS_PER_MEMBER = 64;
+const REMEMBERED_MAX = 4096;
+const ID_MAX = 64;
+const NAME_MAX = 200;
+
+export interface Download {
+  from: Member;
+  id: string;
+  name: string;
+  size: number;
+  sha256: string;
+  state: "offered" | "receiving" | "received" | "declined" | "failed";
+  reason?: string;
+  done: number;
+}
+
+class Content {
+  private readonly digest = new Digest();
+  private readonly blobs: Blob[] = [];
+  private batch: Uint8Array<ArrayBuffer>[] = [];
+  private batched = 0;
+  stream: Stream | undefined;
+
+  add(bytes: Uint8Array): void {
+    this.digest.add(bytes);
+    this.batch.push(bytes.slice());
+    this.batched += bytes.length;
+    if (this.batched < BATCH) return;
+    this.blobs.push(new Blob(this.batch));
+    this.batch = [];
+    this.batched = 0;
+  }
+
+  /** Undefined if it is not what was offered. The type keeps a browser from ever showing it. */
+  finish(sha256: string): Blob | undefined {
+    if (this.digest.finish() !== sha256) return undefined;
+    return new Blob([...this.blobs, ...this.batch], { type: "application/octet-stream" });
+  }
+}
+
+function safeName(fields: Fields): string {
+  const name = cleanLine(fields.text("name"), NAME_MAX).replace(/[/\\]|\p{Cf}/gu, "_");
+  return (name || "file") + (fields.flag("folder") ? ".tar" : "");
+}
+
+const isOpen = ({ state }: Download) => state === "offered" || state === "receiving";
+
+export class Downloads {
+  readonly onChanged = new Signal<[Download]>();
+  readonly onReceived = new Signal<[Download, Blob]>();
+  private downloads: Download[] = [];
+  private readonly contents = new Map<Download, Content>();
+
+  constructor(private readonly room: Room) {
+    room.handle("offer", (from, { frame }) => {
+      this.takeOffer(from, frame.fields);
+    });
+    room.onFreshLink.listen(() => {
+      this.resume();
+    });
+    room.onEntered.listen(() => {
+      this.resume();
+    });
+    room.onLeft.listen((member, forGood) => {
+      for (const download of this.downloads)
+        if (forGood && download.from === member) this.settle(download, "failed", "the sender left");
+    });
+  }
+
+  get busy(): boolean {
+    return this.contents.size > 0;
+  }
+
+  get waiting(): Download[] {
+    return this.downloads.filter(({ state }) => state === "offered");
+  }
+
+  accept(download: Download): void {
+    if (download.state !== "offered") return;
+    download.state = "receiving";
+    this.contents.set(download, new Content());
+    this.onChanged.emit(download);
+    this.resume();
+  }
+
+  reject(download: Download, reason?: string): void {
+    this.settle(download, reason ? "failed" : "declined", reason);
+    this.answer(download);
+  }
+
+  takeFromSender(from: Member, { fields, bytes }: Frame): void {
+    const download = this.find(from, fields.text("id"));
+    if (fields.text("op") === "offer") this.takeOffer(from, fields);
+    if (download && fields.text("op") === "withdraw")
+      this.settle(download, "failed", cleanLine(bytes, 400) || "the sender withdrew it");
+  }
+
+  private find(from: Member, id: string): Download | undefined {
+    return this.downloads.find((download) => download.from === from && download.id === id);
+  }
+
+  private answer({ from, id, state, reason = "" }: Download): void {
+    const fields = { op: state === "received" ? "done" : "reject", id };
+    this.room.send(from, { kind: "file", fields, bytes: utf8(reason) });
+  }
+
+  private takeOffer(from: Member, fields: Fields): void {
+    const id = fields.text("id");
+    const size = fields.integer("size", -1);
+    const sha256 = fields.text("sha256").toLowerCase();
+    const known = this.find(from, id);
+
+    if (known && !isOpen(known)) this.answer(known);
+    if (known || !id || id.length > ID_MAX || size < 0 || !/^[0-9a-f]{64}$/.test(sha256)) return;
+
+    const name = safeName(fields);
+    const download: Download = { from, id, name, size, sha256, state: "offered", done: 0 };
+    if (this.waiting.filter((other) => other.from === from).length >= OFFERS_PER_MEMBER) {
+      this.answer({ ...download, reason: `${OFFERS_PER_MEMBER} of your offers wait already` });
+      return;
+    }
+    if (this.downloads.length >= REMEMBERED_MAX) this.downloads = this.downloads.filter(isOpen);
+    this.downloads.push(download);
+    this.onChanged.emit(download);
+    if (size > SIZE_MAX)
+      this.reject(download, `a browser takes ${sizeText(SIZE_MAX)} at most; use hackhouse join`);
+  }
+
+  private settle(download: Download, state: Download["state"], reason?: string): void {
+    if (!isOpen(download)) return;
+    download.state = state;
+    download.reason = reason;
+    if (state !== "received") this.contents.get(download)?.stream?.reset(reason ?? "cancelled");
+    this.contents.delete(download);
+    this.onChanged.emit(download);
+  }
+
+  /** Opens a stream for each accepted file that has none. */
+  private resume(): void {
+    for (const [download, content] of this.contents) {
+      const isIdle = content.stream?.over ?? true;
+      if (isIdle && download.from.reachable && this.room.streams.mayOpen(download.from))
+        void this.receive(download, content);
+    }
+  }
+
+  private async receive(download: Download, content: Content): Promise<void> {
+    const params = { id: download.id, offset: download.done };
+    const stream = (content.stream = this.room.streams.open(download.from, "file", params));
+
+    stream.onData = (bytes) => {
+      if (download.done + bytes.length > download.size) {
+        this.settle(download, "failed", "it is larger than was offered");
+        return;
+      }
+      download.done += bytes.length;
+      content.add(bytes);
+      this.onChanged.emit(download);
+    };
+    stream.onEnd = () => {
+      const blob = download.done === download.size && content.finish(download.sha256);
+      if (!blob) {
+        this.settle(download, "failed", "it is not what was offered");
+        return;
+      }
+      this.settle(download, "received");
+      stream.end();
+      this.onReceived.emit(download, blob);
+    };
+    const outcome = await stream.closed;
+    if (outcome.how === "reset") this.settle(download, "failed", outcome.reason);
+    if (outcome.how !== "lost") this.resume();
+  }
+}

@@ -1,0 +1,47 @@
+// Who may send each kind of frame, judged by its authenticated sender alone.
+import type { Kind } from "../wire/frame";
+import type { Id } from "../wire/keys";
+import type { Member } from "./roster";
+
+type Right = "anyone" | "founder" | "owner" | "agent" | "nobody";
+
+/** A page owns no sandbox and is no agent, so what is meant for those is from nobody. */
+const RIGHTS: Record<Kind, Right> = {
+  chat: "anyone",
+  kicked: "founder",
+  bye: "anyone",
+  notice: "anyone",
+  private: "anyone",
+  private_ack: "anyone",
+  move: "founder",
+  moved: "nobody",
+  stream: "anyone",
+  status: "anyone",
+  ruling: "founder",
+  paint: "owner",
+  beat: "owner",
+  screen_request: "nobody",
+  screen: "owner",
+  keys: "nobody",
+  drive_request: "nobody",
+  refusal: "owner",
+  services: "owner",
+  typing: "agent",
+  preview: "agent",
+  ask: "nobody",
+  task_request: "nobody",
+  task: "owner",
+  offer: "anyone",
+  file: "anyone",
+};
+
+export function maySend(from: Member, kind: Kind, founder: Id, owner: Member | undefined): boolean {
+  const holds: Record<Right, boolean> = {
+    anyone: true,
+    founder: from.id === founder,
+    owner: from === owner,
+    agent: from.agent,
+    nobody: false,
+  };
+  return !from.excluded && holds[RIGHTS[kind]];
+}

@@ -1,0 +1,169 @@
+// Chat and private messages: each waits until it is known to have arrived, and arrives once.
+import { utf8 } from "../base/bytes";
+import { Signal } from "../base/signal";
+import { clean, Refusal, sizeText } from "../base/text";
+import { microsecondsNow, Timer } from "../base/timer";
+import type { Delivery } from "../wire/envelope";
+import { CHAT_MAX } from "../wire/frame";
+import type { Room } from "./room";
+import type { Member } from "./roster";
+
+const UNSENT_MAX = 256;
+/** Chat this recent is posted again after a move, for those who had moved before it. */
+const RECENT_MS = 15_000;
+const WHISPER_PATIENCE_MS = 60_000;
+
+export interface ChatLine {
+  from: Member;
+  text: string;
+  history: boolean;
+  /** Set for a private message alone. */
+  to?: Member;
+}
+
+interface Posted {
+  bytes: Uint8Array;
+  number: bigint;
+  arrivedAt?: number;
+}
+
+interface Whisper {
+  bytes: Uint8Array;
+  number: number;
+  to: Member;
+  patience: Timer;
+}
+
+const excerpt = (bytes: Uint8Array) => clean(bytes).slice(0, 60);
+
+export class Chat {
+  readonly onLine = new Signal<[ChatLine]>();
+  readonly onUnsent = new Signal();
+  private outbox: Posted[] = [];
+  private readonly whispers = new Set<Whisper>();
+  private lastWhisper = microsecondsNow();
+  private readonly lastHeard = new WeakMap<Member, number>();
+
+  constructor(private readonly room: Room) {
+    room.handle("chat", (from, delivery) => {
+      this.takeChat(from, delivery);
+    });
+    room.handle("private", (from, { frame }) => {
+      this.takePrivate(from, frame.fields.integer("number"), frame.bytes);
+    });
+    room.handle("private_ack", (from, { frame }) => {
+      this.takeAck(from, frame.fields.integer("number"));
+    });
+    room.onEntered.listen((isNewRoom) => {
+      this.resend(isNewRoom);
+    });
+    room.onFreshLink.listen((member) => {
+      for (const whisper of this.whispers) if (whisper.to === member) this.sendWhisper(whisper);
+    });
+  }
+
+  /** The texts that have yet to arrive. */
+  get unsent(): string[] {
+    const waiting = this.outbox.filter((line) => line.arrivedAt === undefined);
+    return [...waiting, ...this.whispers].map((line) => clean(line.bytes));
+  }
+
+  say(text: string): void {
+    const line = { bytes: this.encode(text), number: this.room.envelope.nextNumber() };
+    this.outbox.push(line);
+    this.post(line);
+    this.onUnsent.emit();
+  }
+
+  whisper(to: Member, text: string): void {
+    if (to === this.room.self) throw new Refusal("That is you; name someone else.");
+    const bytes = this.encode(text);
+    const patience = new Timer(() => {
+      if (!this.room.connected) return;
+      this.forget(whisper);
+      this.room.complain(`${to.name} has not confirmed your private message: ${excerpt(bytes)}`);
+    });
+    const whisper = { bytes, number: ++this.lastWhisper, to, patience };
+
+    this.whispers.add(whisper);
+    patience.start(WHISPER_PATIENCE_MS);
+    this.sendWhisper(whisper);
+    this.onUnsent.emit();
+  }
+
+  /** Refuses a text that is too long to send, or one too many to hold. */
+  encode(text: string): Uint8Array {
+    const bytes = utf8(text);
+    if (bytes.length > CHAT_MAX)
+      throw new Refusal(`Not sent: the limit is ${sizeText(CHAT_MAX)}. Send it as a file.`);
+    if (this.unsent.length >= UNSENT_MAX)
+      throw new Refusal("Not sent: too much already waits for the relay. Try again later.");
+    return bytes;
+  }
+
+  private post({ bytes, number }: Posted): void {
+    if (this.room.connected) this.room.envelope.post({ kind: "chat", bytes }, number);
+  }
+
+  private sendWhisper({ to, number, bytes }: Whisper): void {
+    this.room.send(to, { kind: "private", fields: { number }, bytes });
+  }
+
+  private forget(whisper: Whisper): void {
+    whisper.patience.stop();
+    this.whispers.delete(whisper);
+    this.onUnsent.emit();
+  }
+
+  private dropOldLines(): void {
+    const now = performance.now();
+    this.outbox = this.outbox.filter(({ arrivedAt = now }) => now - arrivedAt <= RECENT_MS);
+  }
+
+  private resend(isNewRoom: boolean): void {
+    this.dropOldLines();
+    for (const line of this.outbox) if (isNewRoom || line.arrivedAt === undefined) this.post(line);
+    for (const whisper of this.whispers) {
+      whisper.patience.start(WHISPER_PATIENCE_MS);
+      this.sendWhisper(whisper);
+    }
+  }
+
+  private takeEcho(number: bigint): void {
+    for (const line of this.outbox) {
+      if (line.arrivedAt !== undefined || line.number > number) continue;
+      // The relay passed over it, and everyone has now seen a higher number.
+      if (line.number < number)
+        this.room.complain(`The relay lost a message of yours: ${excerpt(line.bytes)}`);
+      line.arrivedAt = performance.now();
+    }
+    this.dropOldLines();
+    this.onUnsent.emit();
+  }
+
+  private takeChat(from: Member, { frame, history, number }: Delivery): void {
+    if (from === this.room.self) this.takeEcho(number);
+    this.onLine.emit({ from, text: clean(frame.bytes.subarray(0, CHAT_MAX)), history });
+  }
+
+  private takePrivate(from: Member, number: number, bytes: Uint8Array): void {
+    this.room.send(from, { kind: "private_ack", fields: { number } });
+    if (number <= (this.lastHeard.get(from) ?? 0)) return;
+    this.lastHeard.set(from, number);
+    const text = clean(bytes.subarray(0, CHAT_MAX));
+    this.onLine.emit({ from, text, history: false, to: this.room.self });
+  }
+
+  private takeAck(from: Member, number: number): void {
+    for (const whisper of this.whispers) {
+      if (whisper.to !== from || whisper.number !== number) continue;
+      this.forget(whisper);
+      this.onLine.emit({
+        from: this.room.self,
+        text: clean(whisper.bytes),
+        history: false,
+        to: from,
+      });
+    }
+  }
+}

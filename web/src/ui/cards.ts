@@ -1,0 +1,158 @@
+// Entries in the chat that change, and that can be answered: transfers and confirmations.
+import { sizeText } from "../base/text";
+import type { Held } from "../features/agents";
+import type { Client } from "../features/client";
+import type { Download } from "../features/downloads";
+import { isOpen, type Upload } from "../features/uploads";
+import { button, element, setText } from "./dom";
+import type { Log } from "./log";
+
+/** The browser reads a saved file from its URL for a while after the click. */
+const SAVED_FILE_KEPT_MS = 10 * 60_000;
+const NAMES_SHOWN = 6;
+
+type Actions = Record<string, () => void>;
+
+class Card {
+  private readonly status = element("p", "status");
+  private readonly progress = element("progress", "");
+  private readonly buttons = element("div", "actions");
+  private labels = "";
+  readonly root: HTMLElement;
+
+  constructor(...head: HTMLElement[]) {
+    this.progress.ariaLabel = "Progress";
+    this.root = element("div", "card", ...head, this.status, this.progress, this.buttons);
+  }
+
+  /** Of two actions, the first is the main one. */
+  show(status: string, actions: Actions = {}, fraction?: number): void {
+    const entries = Object.entries(actions);
+    const labels = Object.keys(actions).join();
+
+    setText(this.status, status);
+    this.progress.hidden = fraction === undefined;
+    this.progress.value = fraction ?? 0;
+    if (labels === this.labels) return;
+    this.labels = labels;
+    this.buttons.replaceChildren(
+      ...entries.map(([label, act], at) => button(label, !at && entries[1] ? "primary" : "", act)),
+    );
+  }
+}
+
+function fileTitle(name: string, size: number): HTMLElement {
+  return element(
+    "p",
+    "title",
+    element("bdi", "", name),
+    element("span", "note", ` ${sizeText(size)}`),
+  );
+}
+
+export class Cards {
+  private readonly cards = new WeakMap<object, Card>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly log: Log,
+    private readonly attempt: (action: () => void) => void,
+  ) {
+    client.downloads.onChanged.listen((download) => this.showDownload(download));
+    client.downloads.onReceived.listen((download, blob) => this.save(download, blob));
+    client.uploads.onChanged.listen((upload) => this.showUpload(upload));
+    client.agents.onHeld.listen((held) => this.showHeld(held));
+    client.agents.onReleased.listen((held) => this.cards.get(held)?.show("No longer waiting"));
+  }
+
+  private show(
+    subject: object,
+    head: () => HTMLElement[],
+    ...state: Parameters<Card["show"]>
+  ): void {
+    const known = this.cards.get(subject);
+    const card = known ?? new Card(...head());
+
+    card.show(...state);
+    this.cards.set(subject, card);
+    if (!known) this.log.add(card.root);
+  }
+
+  private showDownload(download: Download): void {
+    const { downloads } = this.client;
+    const { from, name, size, state, done, reason = "" } = download;
+    const head = () => [fileTitle(name, size)];
+    const accept = () => downloads.accept(download);
+    const reject = () => downloads.reject(download);
+
+    if (state === "offered")
+      this.show(download, head, `${from.name} offers this`, { Accept: accept, Decline: reject });
+    else if (state === "receiving")
+      this.show(
+        download,
+        head,
+        `Receiving from ${from.name}`,
+        { Cancel: reject },
+        done / (size || 1),
+      );
+    else if (state === "received") this.show(download, head, `Received from ${from.name}`);
+    else this.show(download, head, state === "declined" ? "Declined" : `Not received: ${reason}`);
+  }
+
+  private save(download: Download, blob: Blob): void {
+    const card = this.cards.get(download);
+    const status = `Received from ${download.from.name}`;
+    const link = element("a", "");
+
+    link.href = URL.createObjectURL(blob);
+    link.download = download.name;
+    link.click();
+    // A browser may block a download that no click led to.
+    card?.show(status, { "Save again": () => link.click() });
+    setTimeout(() => {
+      URL.revokeObjectURL(link.href);
+      card?.show(status);
+    }, SAVED_FILE_KEPT_MS);
+  }
+
+  private showUpload(upload: Upload): void {
+    const { file, recipients, sha256 } = upload;
+    const verbs = {
+      waiting: "Offered to",
+      sending: "Sending to",
+      sent: "Sent to",
+      failed: "Not sent to",
+    };
+    const all = [...recipients.values()];
+    const sending = all.filter(({ state }) => state === "sending");
+    const lines = [...recipients].map(
+      ([member, { state, reason }]) =>
+        `${verbs[state]} ${member.name}${reason ? `: ${reason}` : ""}`,
+    );
+    const more = lines.length > NAMES_SHOWN ? [`and ${lines.length - NAMES_SHOWN} more`] : [];
+    const isLive = all.some(isOpen);
+
+    this.show(
+      upload,
+      () => [fileTitle(file.name, file.size)],
+      isLive && !sha256 ? "Reading…" : [...lines.slice(0, NAMES_SHOWN), ...more].join("\n"),
+      isLive ? { Withdraw: () => this.client.uploads.withdraw(upload) } : {},
+      sending.length ? Math.min(...sending.map(({ done }) => done)) / (file.size || 1) : undefined,
+    );
+  }
+
+  private showHeld(held: Held): void {
+    const { agents, room } = this.client;
+    const head = () => [
+      element("p", "title", `${held.agent.name} wants to run this`),
+      element("pre", "", held.commands),
+      element("p", "status", held.reason),
+    ];
+    const actions = {
+      "Run it": () => this.attempt(() => agents.confirm(held)),
+      "Cancel the task": () => this.attempt(() => agents.cancel(held.agent)),
+    };
+    if (agents.mayConfirm(held)) this.show(held, head, "", actions);
+    else this.show(held, head, `Waiting for ${room.roster.nameOf(held.asker)} or the owner`);
+  }
+}

@@ -1,0 +1,45 @@
+// What shows outside a room: the question of a name, and why there is no way in.
+import type { Ending } from "../room/connection";
+import { nameFault } from "../wire/card";
+import { find, part, setText } from "./dom";
+
+function showOnly(shown: "waiting" | "naming" | "ending"): void {
+  for (const id of ["waiting", "naming", "ending"]) part(id).hidden = id !== shown;
+  part("door").hidden = false;
+  part("room").hidden = true;
+}
+
+export function showRoom(): void {
+  part("door").hidden = true;
+  part("room").hidden = false;
+}
+
+export function showEnding({ title, text, retry }: Ending): void {
+  setText(part("ending-title"), title);
+  setText(part("ending-text"), text);
+  setText(part("retry"), retry ?? "");
+  part("retry").onclick = () => location.reload();
+  showOnly("ending");
+  part("ending-title").focus();
+}
+
+export function askForName(): Promise<string> {
+  const input = find("name", HTMLInputElement);
+
+  setText(part("served-by"), location.host);
+  showOnly("naming");
+  input.focus();
+  return new Promise((resolve) => {
+    part("naming").onsubmit = (event) => {
+      const name = input.value.trim();
+      const fault = nameFault(name);
+
+      event.preventDefault();
+      input.ariaInvalid = String(fault !== undefined);
+      setText(part("name-fault"), fault ?? "");
+      if (fault) return;
+      showOnly("waiting");
+      resolve(name);
+    };
+  });
+}

@@ -1,0 +1,148 @@
+// The shared screen in xterm.js. The owner sets its size, so the font is scaled to fit it here.
+import { Unicode11Addon } from "@xterm/addon-unicode11";
+import { Terminal } from "@xterm/xterm";
+import type { Paint, Shell } from "../features/shell";
+import { part } from "./dom";
+import { routeInlineStyles } from "./inline-styles";
+
+const SCROLLBACK = 10_000;
+const FONT_MIN = 7;
+const FONT_MAX = 20;
+const FONT_ZOOMED = 14;
+const LINE_HEIGHT = 1.1;
+const MARGIN = 20;
+/** Past this much undrawn paint, as in a tab that the browser has slowed, we skip ahead. */
+const BACKLOG_MAX = 2 * 1024 * 1024;
+const FONT = 'ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace';
+
+/** Programs in the shell assume a dark background, so it has one in the light theme too. */
+const THEME = {
+  background: "#0d1014",
+  foreground: "#dde3ea",
+  cursor: "#5fd7a7",
+  selectionBackground: "#38506b",
+  blue: "#4f8ff0",
+  red: "#e5534b",
+};
+
+export class Screen {
+  readonly terminal = new Terminal({
+    allowProposedApi: true,
+    fontFamily: FONT,
+    lineHeight: LINE_HEIGHT,
+    scrollback: SCROLLBACK,
+    theme: THEME,
+    macOptionClickForcesSelection: true,
+  });
+  private readonly frame = part("screen");
+  private backlog = 0;
+  private zoomed = false;
+
+  constructor(private readonly shell: Shell) {
+    routeInlineStyles();
+    this.terminal.loadAddon(new Unicode11Addon());
+    this.terminal.unicode.activeVersion = "11";
+    shell.onPaint.listen((paint) => this.draw(paint));
+    shell.onCleared.listen(() => this.terminal.write("\x1bc"));
+    new ResizeObserver(() => this.fit()).observe(this.frame);
+    this.scrollByTouch();
+  }
+
+  text(): string {
+    const { active } = this.terminal.buffer;
+    const row = (_: unknown, y: number) =>
+      active.getLine(active.baseY + y)?.translateToString(true);
+    return Array.from({ length: this.terminal.rows }, row).join("\n").trimEnd();
+  }
+
+  /** Between the whole screen, and a readable part of it. Returns whether it is now zoomed. */
+  toggleZoom(): boolean {
+    this.zoomed = !this.zoomed;
+    this.fit();
+    return this.zoomed;
+  }
+
+  focus(): void {
+    this.fit();
+    this.terminal.focus();
+  }
+
+  private draw({ cols, rows, ansi }: Paint): void {
+    const { terminal } = this;
+
+    this.backlog += ansi.length;
+    if (this.backlog > BACKLOG_MAX) this.shell.setPaused(true);
+    // Writes are queued, and the new size must take its turn among them.
+    terminal.write("\0", () => {
+      if (cols === terminal.cols && rows === terminal.rows) return;
+      terminal.resize(cols, rows);
+      this.fit();
+    });
+    terminal.write(ansi || "\0", () => {
+      this.backlog -= ansi.length;
+      if (!this.backlog) this.shell.setPaused(false);
+      if (this.frame.contains(document.activeElement)) this.showCursor();
+    });
+  }
+
+  private get grid(): DOMRect {
+    return this.frame.querySelector(".xterm-screen")?.getBoundingClientRect() ?? new DOMRect();
+  }
+
+  private open(): void {
+    this.terminal.open(this.frame);
+    this.terminal.textarea?.setAttribute(
+      "aria-label",
+      "Shared shell. F2 goes to the chat, where /screen reads the screen out.",
+    );
+  }
+
+  private fit(): void {
+    const { options } = this.terminal;
+    const width = this.frame.offsetWidth - MARGIN;
+    const height = this.frame.offsetHeight - MARGIN;
+
+    // xterm.js cannot measure its font while it is hidden.
+    if (width <= 0) return;
+    if (!this.terminal.element) this.open();
+    const spare = () => Math.min(width / this.grid.width, height / this.grid.height);
+    const estimate = Math.floor((options.fontSize ?? FONT_MAX) * spare() * 4) / 4;
+    let size = Math.min(Math.max(estimate, this.zoomed ? FONT_ZOOMED : FONT_MIN), FONT_MAX);
+
+    // Rows are whole pixels high, so the estimate can be a little over.
+    options.fontSize = size;
+    while (!this.zoomed && size > FONT_MIN && spare() < 1) options.fontSize = size -= 0.25;
+    this.showCursor();
+  }
+
+  /** Where the screen is larger than its frame, the part around the cursor is shown. */
+  private showCursor(): void {
+    const { frame, grid, terminal } = this;
+    const { cursorX, cursorY } = terminal.buffer.active;
+    const follow = (scrolled: number, at: number, span: number) =>
+      Math.min(Math.max(scrolled, at + 2 * MARGIN - span), at - MARGIN);
+
+    frame.scrollTo(
+      follow(frame.scrollLeft, (cursorX * grid.width) / terminal.cols, frame.clientWidth),
+      follow(frame.scrollTop, (cursorY * grid.height) / terminal.rows, frame.clientHeight),
+    );
+  }
+
+  /** xterm.js scrolls by wheel alone. A drag goes on into the scrollback at the frame's ends. */
+  private scrollByTouch(): void {
+    const { frame, terminal } = this;
+    let lastY = 0;
+    const onTouch = (event: TouchEvent) => {
+      const y = event.touches[0]?.clientY ?? lastY;
+      const rowHeight = this.grid.height / terminal.rows;
+      const rows = Math.trunc((lastY - y) / rowHeight);
+
+      if (event.type === "touchmove" && !rows) return;
+      if (event.type === "touchmove" && (rows > 0 || frame.scrollTop <= 0))
+        terminal.scrollLines(rows);
+      lastY = y;
+    };
+    frame.addEventListener("touchstart", onTouch, { passive: true });
+    frame.addEventListener("touchmove", onTouch, { passive: true });
+  }
+}

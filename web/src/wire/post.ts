@@ -1,0 +1,47 @@
+// A frame to the room: signed by its sender, then sealed under the room key.
+import { concat, EMPTY, fromHex, Malformed, Reader, sized, u64 } from "../base/bytes";
+import { type Card, CARD_MAX, parseCard } from "./card";
+import { Route } from "./frame";
+import { type Id, type Identity, type RoomKeys, sign, SIGNATURE_SIZE, verify } from "./keys";
+
+export interface PostHead {
+  sender: Id;
+  route: Route;
+  number: bigint;
+}
+
+function transcriptOf(keys: RoomKeys, head: PostHead, content: Uint8Array = EMPTY): Uint8Array {
+  return keys.transcript("room frame", fromHex(head.sender), head.route, u64(head.number), content);
+}
+
+export const postNumber = (body: Uint8Array): bigint => new Reader(body).u64();
+
+export function sealPost(
+  keys: RoomKeys,
+  self: Identity,
+  signedCard: Uint8Array,
+  head: PostHead,
+  frame: Uint8Array,
+): Uint8Array {
+  const content = head.route === Route.Chat ? concat(sized(signedCard), frame) : frame;
+  const plain = concat(sign(self, transcriptOf(keys, head, content)), content);
+  return concat(u64(head.number), keys.seal(plain, transcriptOf(keys, head)));
+}
+
+/** Chat brings its author's card; for the rest it must be `known`. */
+export function openPost(
+  keys: RoomKeys,
+  head: PostHead,
+  body: Uint8Array,
+  known: Card | undefined,
+): { author: Card; frame: Uint8Array } {
+  const plain = keys.open(body.subarray(8), transcriptOf(keys, head));
+  const reader = new Reader(plain);
+  const signature = reader.take(SIGNATURE_SIZE);
+  const author =
+    head.route === Route.Chat ? parseCard(keys, head.sender, reader.sized(CARD_MAX)) : known;
+
+  if (!author) throw new Malformed("from a stranger");
+  verify(author.publicKey, transcriptOf(keys, head, plain.subarray(SIGNATURE_SIZE)), signature);
+  return { author, frame: reader.rest() };
+}
