@@ -43,8 +43,8 @@ static size_t utf8_scalar(const uint8_t *bytes, size_t len)
 /* Defines ascii_NAME and utf8_NAME on vectors of LANES bytes. first_NAME gives the first lane that
  * is set, or LANES. A byte is judged by the three before it, so lanes need nothing from each other.
  * The scalar code takes the first character and the last. */
-#define DEFINE_SCANNER(NAME, LANES, TARGET)                                                        \
-    TARGET static size_t ascii_##NAME(const uint8_t *bytes, size_t len)                            \
+#define DEFINE_SCANNER(NAME, LANES)                                                                \
+    TARGET_##LANES static size_t ascii_##NAME(const uint8_t *bytes, size_t len)                    \
     {                                                                                              \
         size_t at = 0;                                                                             \
         for (; len - at >= (LANES); at += (LANES)) {                                               \
@@ -56,7 +56,7 @@ static size_t utf8_scalar(const uint8_t *bytes, size_t len)
         return at + ascii_scalar(bytes + at, len - at);                                            \
     }                                                                                              \
                                                                                                    \
-    TARGET static size_t utf8_##NAME(const uint8_t *bytes, size_t len)                             \
+    TARGET_##LANES static size_t utf8_##NAME(const uint8_t *bytes, size_t len)                     \
     {                                                                                              \
         size_t at = check_from(bytes, len, 0, LOOK_BACK);                                          \
         if (at < LOOK_BACK)                                                                        \
@@ -80,23 +80,25 @@ static size_t utf8_scalar(const uint8_t *bytes, size_t len)
 
 typedef uint8_t bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
 
+#define TARGET_16
+
 #if defined(__x86_64__)
 typedef uint8_t bytes32 __attribute__((vector_size(32), aligned(1), may_alias));
 
-#define AVX2 __attribute__((target("avx2")))
+#define TARGET_32 __attribute__((target("avx2")))
 
 static size_t first_sse2(bytes16 lanes)
 {
     return (size_t)__builtin_ctz((unsigned)_mm_movemask_epi8((__m128i)lanes) | 1U << 16);
 }
 
-AVX2 static size_t first_avx2(bytes32 lanes)
+TARGET_32 static size_t first_avx2(bytes32 lanes)
 {
     return (size_t)__builtin_ctzll((uint32_t)_mm256_movemask_epi8((__m256i)lanes) | 1ULL << 32);
 }
 
-DEFINE_SCANNER(sse2, 16, )
-DEFINE_SCANNER(avx2, 32, AVX2)
+DEFINE_SCANNER(sse2, 16)
+DEFINE_SCANNER(avx2, 32)
 #elif defined(HAVE_NEON)
 static size_t first_neon(bytes16 lanes)
 {
@@ -107,7 +109,7 @@ static size_t first_neon(bytes16 lanes)
     return bits ? (size_t)__builtin_ctzll(bits) / 4 : 16;
 }
 
-DEFINE_SCANNER(neon, 16, )
+DEFINE_SCANNER(neon, 16)
 #endif
 
 static const struct scanner scanners[] = {

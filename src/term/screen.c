@@ -135,14 +135,13 @@ __attribute__((always_inline)) static inline void put_ascii(struct term *term, s
 /* Kept apart so that the usual case saves no registers. */
 __attribute__((noinline)) static void print_ascii_anyhow(struct term *term, struct span text)
 {
-    while (text.len) {
-        screen_print(term, text.data[0]);
-        text = span_skip(text, 1);
+    for (size_t at = 0; at < text.len;) {
+        screen_print(term, text.data[at++]);
 
-        struct span rest_of_row = span_head(text, (size_t)(term->cols - term->pen.col));
-        if (rest_of_row.len && prints_plainly(term)) {
-            put_ascii(term, screen_edit(term), rest_of_row);
-            text = span_skip(text, rest_of_row.len);
+        size_t fits = MIN(text.len - at, (size_t)(term->cols - term->pen.col));
+        if (fits && prints_plainly(term)) {
+            put_ascii(term, screen_edit(term), span_of(text.data + at, fits));
+            at += fits;
         }
     }
 }
