@@ -21,6 +21,7 @@ enum err visit_classic(struct visit *visit, const char *model, bool may_ask, str
     if (err || (err = classic_args_password(visit->args, may_ask, &visit->password, why)))
         return err;
     endpoint->insecure = args_has(visit->args, "insecure");
+    endpoint->message_max = CLASSIC_MESSAGE_MAX;
     endpoint->ca_file = args_text(visit->args, "ca", NULL);
     visit->how_to_join = classic_args_command(&endpoint->url, endpoint->insecure);
     visit->options.password = visit->password;

@@ -37,5 +37,6 @@ void url_unescape(struct span text, struct buf *out);
 struct endpoint {
     struct url url;
     const char *ca_file; /* borrowed during a call; may be NULL */
+    size_t message_max;  /* of one WebSocket message; 0 for the usual limit */
     bool insecure;       /* accept any certificate, unless there is a pin */
 };

@@ -19,6 +19,7 @@ struct ws_client {
     struct event *abandoned;  /* reports a close that was asked for before it opened */
     char *authority;
     char expected_accept[WS_ACCEPT_CHARS + 1];
+    size_t message_max;
     bool too_big;
     const struct ws_client_events *events;
     void *ctx;
@@ -54,8 +55,8 @@ static void on_closed(void *ctx, enum err err, int code, const char *reason)
 
     if (client->too_big)
         err = fail_with(&why, ERR_LIMIT,
-                        "the relay at %s sent a message of more than %u MiB; tell whoever runs it",
-                        client->authority, WS_CLIENT_MESSAGE_MAX >> 20);
+                        "the relay at %s sent a message of more than %zu MiB; tell whoever runs it",
+                        client->authority, client->message_max >> 20);
     else if (err)
         why_write(&why, "lost the relay at %s (%s)", client->authority, reason);
     else
@@ -127,7 +128,7 @@ static void on_answer(void *ctx, enum err err, const struct exchange_answer *ans
         return;
     }
     const struct websocket_options options = {
-        .message_max = WS_CLIENT_MESSAGE_MAX,
+        .message_max = client->message_max,
         .ping_ms = exchange_setting("HACKHOUSE_PING_MS", WEBSOCKET_PING_MS),
     };
     client->conn = answer->upgraded;
@@ -160,6 +161,7 @@ struct ws_client *ws_client_open(struct event_base *base, const struct endpoint 
         .exchange = exchange_start(base, endpoint, &request, on_answer, client),
         .abandoned = evtimer_new(base, on_abandoned, client),
         .authority = url_authority(endpoint->url.host, endpoint->url.port),
+        .message_max = endpoint->message_max ? endpoint->message_max : WS_CLIENT_MESSAGE_MAX,
         .events = events,
         .ctx = ctx,
     };

@@ -123,6 +123,17 @@ void chat_take(struct room *room, struct seat *from, const struct delivery *deli
     show(room, &from->member, delivery->frame.bytes, delivery->history, NULL);
 }
 
+void chat_take_refusal(struct room *room, uint64_t number, const char *reason)
+{
+    for (struct outgoing *line = room->outbox; line; line = line->next) {
+        if (line->arrived || line->number != number)
+            continue;
+        line->arrived = true;
+        room_error(room, "not sent, as %s: %.*s", reason, (int)utf8_prefix(text_of(line), 60).len,
+                   line->text);
+    }
+}
+
 static void whisper(struct room *room, const struct outgoing *line)
 {
     json_t *fields = json_pack("{sI}", "number", (json_int_t)line->number);

@@ -351,6 +351,11 @@ void custody_claim(struct room *room, struct id sandbox, const char *engine, boo
     believe(room, room->self);
 }
 
+void custody_name_machine(struct room *room, const char *name)
+{
+    snprintf(own_claim(room)->machine, sizeof own_claim(room)->machine, "%s", name);
+}
+
 static void publish(struct room *room)
 {
     if (custody_is_ours(room))

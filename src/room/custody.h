@@ -23,6 +23,7 @@ struct sandbox_status {
     struct id id, owner;
     enum sandbox_phase phase;
     char engine[32];
+    char machine[64]; /* the engine's name for it, as the owner says; may be empty */
     bool isolated;
     struct grant *grants;
     size_t grant_count;
@@ -48,6 +49,8 @@ enum err custody_need_owner(const struct room *room, const char *what, struct wh
 enum err custody_may_claim(const struct room *room, struct why *why);
 /* After that: a new sandbox, starting, with no grants. */
 void custody_claim(struct room *room, struct id sandbox, const char *engine, bool isolated);
+/* It goes out with the next status. */
+void custody_name_machine(struct room *room, const char *name);
 void custody_set_phase(struct room *room, enum sandbox_phase phase);
 /* Replaces the member's grant; one that allows nothing removes it. */
 enum err custody_set_grant(struct room *room, struct grant grant, struct why *why);

@@ -97,6 +97,7 @@ void roster_free(struct room *room);
 
 /* chat.c */
 void chat_take(struct room *room, struct seat *from, const struct delivery *delivery);
+void chat_take_refusal(struct room *room, uint64_t number, const char *reason);
 void chat_take_private(struct room *room, struct seat *from, const struct delivery *delivery);
 void chat_take_ack(struct room *room, struct seat *from, const struct delivery *delivery);
 /* Sends again whatever may not have arrived; after a move, recent chat too. */

@@ -148,6 +148,11 @@ static void on_deliver(void *context, const struct delivery *delivery)
         enqueue(&room->early, delivery);
 }
 
+static void on_chat_refused(void *context, uint64_t number, const char *reason)
+{
+    chat_take_refusal(context, number, reason);
+}
+
 static void on_arrived(void *context, const struct person *person)
 {
     tell_of_lost_links(context);
@@ -231,6 +236,7 @@ struct room *room_new(struct envelope *envelope, const struct room_host *host)
         .entered = on_entered,
         .left = on_left,
         .deliver = on_deliver,
+        .chat_refused = on_chat_refused,
         .link_lost = on_link_lost,
         .refused = on_refused,
         .warn = on_warn,

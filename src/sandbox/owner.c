@@ -163,6 +163,8 @@ enum err owner_start(struct owner *owner, const struct engine *engine,
                     engine->name);
     owner->sandbox = id_random();
     custody_claim(owner->room, owner->sandbox, engine->name, engine->isolates);
+    if (engine->isolates)
+        custody_name_machine(owner->room, machine_name(owner->machine));
     return ERR_OK;
 }
 

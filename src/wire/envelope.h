@@ -32,6 +32,8 @@ struct envelope_sink {
     void (*left)(void *context, struct id member, bool for_good);
     /* Of our own frames, only chat comes back. */
     void (*deliver)(void *context, const struct delivery *delivery);
+    /* The relay will not pass on the chat that `post` gave this number. */
+    void (*chat_refused)(void *context, uint64_t number, const char *reason);
     /* Frames to or from this member may have been lost. */
     void (*link_lost)(void *context, struct id member);
     /* The relay turned us away. Unless it is `final`, entering again may work. */

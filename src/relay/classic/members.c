@@ -181,14 +181,16 @@ static void pass_on(struct classic_relay *relay, struct span message)
 }
 
 /* hack-house's programs ignore this type, and ours show it. */
-static void refuse(struct session *sender, bool is_text)
+static void refuse(struct session *sender, size_t size, bool is_text)
 {
     struct why why = {"it was not text"};
 
     if (is_text)
         why_write(&why, "it was over %ju characters long",
                   (uintmax_t)sender->relay->options.token_max);
-    send_json(sender->relay, json_pack("{ssss}", "type", "error", "error", why.text), sender, NULL);
+    send_json(sender->relay,
+              json_pack("{sssssI}", "type", "error", "error", why.text, "size", (json_int_t)size),
+              sender, NULL);
 }
 
 static void on_message(void *context, struct span token, bool is_text)
@@ -207,7 +209,7 @@ static void on_message(void *context, struct span token, bool is_text)
     if (message.len && message.len <= MESSAGE_SIZE_MAX)
         pass_on(sender->relay, buf_span(&message));
     else
-        refuse(sender, is_text);
+        refuse(sender, token.len, is_text);
     if (token.len >= HOLD_SIZE_MIN)
         hold_if_outrunning(sender);
     buf_free(&message);

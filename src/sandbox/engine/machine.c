@@ -360,6 +360,11 @@ void machine_saved(struct machine *machine, const char *failure)
         machine->saved(machine->saved_arg, failure);
 }
 
+const char *machine_name(const struct machine *machine)
+{
+    return machine->name;
+}
+
 const struct engine *machine_engine(const struct machine *machine)
 {
     return machine->engine;

@@ -44,6 +44,8 @@ enum err machine_start(struct event_base *base, const struct engine *engine,
 void machine_stop(struct machine *machine, void (*stopped)(void *arg), void *arg);
 
 const struct engine *machine_engine(const struct machine *machine);
+/* The engine's own name for it. */
+const char *machine_name(const struct machine *machine);
 bool machine_is_ready(const struct machine *machine);
 bool machine_is_saving(const struct machine *machine);
 bool machine_has_desktop(const struct machine *machine);

@@ -1,6 +1,5 @@
-/* Agents. hack-house's is known only by what it says, and is asked by `/ai` lines in chat. */
+/* Agents. hack-house's is known only by what it says. */
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -92,70 +91,13 @@ enum err agents_give_preview(struct classic *c, struct participant *to UNUSED,
     return ERR_OK;
 }
 
-static bool is_first_agent(const struct classic *c)
-{
-    for (size_t i = 0; i < c->before_us; i++) {
-        if (c->others[i]->person.agent)
-            return false;
-    }
-    return true;
-}
-
-static bool is_same_name(const char *word, const char *name)
-{
-    char *typed = text_fold(word + (word[0] == '@' && name[0] != '@')), *wanted = text_fold(name);
-    bool same = typed && wanted && strcmp(typed, wanted) == 0;
-
-    free(typed);
-    free(wanted);
-    return same;
-}
-
-/* What follows `/ai`, and our name if it is there. NULL if the line is for someone else. */
-static const char *addressed_to_us(const struct classic *c, const char *words)
-{
-    const char *rest = words;
-    char *first = text_next_word(&rest);
-    const char *request = is_first_agent(c) || strcasecmp(words, "list") == 0 ? words : NULL;
-
-    for (size_t i = 0; first && i < c->other_count; i++) {
-        if (is_same_name(first, c->others[i]->person.name))
-            request = NULL;
-    }
-    if (first && is_same_name(first, c->self.name) && !people_named(c, first))
-        request = rest;
-    free(first);
-    return request;
-}
-
-static void deliver_ask(struct classic *c, const struct participant *from, const char *request)
-{
-    static const char *const words[] = {"list", "models", "confirm", "cancel"};
-    const char *op = *request == '!' ? "task" : "question";
-    struct span text = text_trim(span_text(request + (*request == '!')));
-
-    for (size_t i = 0; i < COUNT(words); i++) {
-        if (strcasecmp(request, words[i]) == 0)
-            op = words[i];
-    }
-    classic_deliver(c, &from->person, (struct frame){FRAME_ASK, json_pack("{ss}", "op", op), text});
-}
-
 void agents_take_chat(struct classic *c, struct participant *from, struct span text)
 {
+    static const char *const signs[] = {" (ai) online", " (ai) back online", " (ai) here"};
     struct span after_name = span_skip(text, strlen(from->username));
 
-    if (span_starts(text, from->username) &&
-        (span_starts(after_name, " (ai) online") || span_starts(after_name, " (ai) here")))
-        mark_as_agent(c, from);
-
-    /* What a model writes must not set another to work. */
-    text = text_trim(text);
-    if (!c->inside || !c->self.agent || from->person.agent || !span_starts(text, "/ai "))
-        return;
-    char *words = text_clean(text_trim(span_skip(text, strlen("/ai "))));
-    const char *request = addressed_to_us(c, words);
-    if (request && *request)
-        deliver_ask(c, from, request);
-    free(words);
+    for (size_t i = 0; i < COUNT(signs) && span_starts(text, from->username); i++) {
+        if (span_starts(after_name, signs[i]))
+            mark_as_agent(c, from);
+    }
 }

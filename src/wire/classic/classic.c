@@ -27,6 +27,7 @@ enum err classic_say(struct classic *c, struct span text, const struct echo *ech
     if (echo) {
         struct echo watched = *echo;
         watched.tag = inbox_tag(buf_span(&token));
+        watched.token_len = token.len;
         buf_put(&c->echoes, &watched, sizeof watched);
     }
     c->envelope.sink.transmit(c->envelope.sink.context, buf_span(&token), true);

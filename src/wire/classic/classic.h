@@ -5,6 +5,8 @@
 
 /* Members known at once. Any beyond are not listed, and only their chat is shown. */
 #define CLASSIC_MEMBERS_MAX 4000
+/* hack-house's relay sends its history as one message: after a file, 1,000 chunks of it. */
+#define CLASSIC_MESSAGE_MAX (128 * 1024 * 1024)
 /* Offers open at once, in each direction. */
 #define CLASSIC_OFFERS_MAX 128
 

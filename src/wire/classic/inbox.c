@@ -122,7 +122,6 @@ static void take_init(struct classic *c, const json_t *message)
 
     c->self.id = people_id(c->login.user_id);
     people_take_list(c, json_object_get(message, "users"));
-    c->before_us = c->other_count;
     for (size_t i = 0; i < json_array_size(history); i++)
         take_message(c, json_array_get(history, i));
     c->echoes.len = 0;
@@ -144,11 +143,30 @@ static void take_joined(struct classic *c, const json_t *message)
     people_take_user(c, message);
 }
 
+/* Our relay gives the length of what it refused. Being in order, that is the oldest so long. */
+static bool find_refused(struct classic *c, json_int_t token_len, struct echo *out)
+{
+    for (size_t at = 0; at < c->echoes.len; at += sizeof *out) {
+        memcpy(out, c->echoes.data + at, sizeof *out);
+        if ((json_int_t)out->token_len == token_len)
+            return find_echo(c, out->tag, out);
+    }
+    return false;
+}
+
 static void take_error(struct classic *c, const json_t *message)
 {
     char *reason = text_clean_line(utf8_prefix(fields_span(message, "error"), REASON_MAX));
+    struct echo echo;
+    struct why why;
 
-    classic_warn(c, "the relay refused a message of yours: %s", reason);
+    why_write(&why, "the relay refused a message of yours: %s", reason);
+    if (!find_refused(c, json_integer_value(json_object_get(message, "size")), &echo))
+        classic_warn(c, "%s", why.text);
+    else if (echo.kind == ECHO_CHAT)
+        c->envelope.sink.chat_refused(c->envelope.sink.context, echo.number, reason);
+    else
+        offers_out_take_refusal(c, echo.number, why.text);
     free(reason);
 }
 

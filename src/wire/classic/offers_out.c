@@ -59,7 +59,7 @@ static void say_chunk(struct classic *c, struct offer *offer)
     classic_control(c,
                     json_pack("{sssssIso}", "_ft", "chunk", "id", offer->wire_id, "seq",
                               offer->seq++, "data", fields_base64(buf_span(&offer->chunk))),
-                    &(struct echo){.kind = ECHO_CHUNK, offer->serial, offer->moved});
+                    &(struct echo){.kind = ECHO_CHUNK, offer->serial, .total = offer->moved});
     offer->chunk.len = 0;
 }
 
@@ -93,6 +93,16 @@ void offers_out_take_echo(struct classic *c, struct offer *offer, const struct e
     else
         offer_deliver_stream(c, offer, "credit",
                              json_pack("{sI}", "total", (json_int_t)echo->total), SPAN_EMPTY);
+}
+
+void offers_out_take_refusal(struct classic *c, uint64_t serial, const char *reason)
+{
+    struct offer *offer = offer_by_serial(c->outgoing, serial);
+
+    if (!offer)
+        return;
+    offer_say(c, offer, "done", NULL);
+    offer_deliver_end(c, offer, "reject", reason);
 }
 
 void offers_out_flush(struct classic *c)

@@ -111,7 +111,6 @@ static void forget(struct classic *c, size_t at)
     struct participant *other = c->others[at];
 
     memmove(c->others + at, c->others + at + 1, (--c->other_count - at) * sizeof *c->others);
-    c->before_us -= at < c->before_us;
     json_decref(other->claim.grants);
     buf_free(&other->parts);
     free(other->username);

@@ -19,7 +19,7 @@ struct tag {
 struct claim {
     bool running, has_size;
     struct id sandbox;
-    char engine[32];
+    char engine[32], machine[64];
     json_t *grants;
     json_int_t cols, rows, number;
     bool has_screen; /* our viewer has been given one */
@@ -65,7 +65,8 @@ struct echo {
         ECHO_DONE
     } kind;
     uint64_t number; /* of the chat line, or the offer's serial */
-    uint64_t total;  /* bytes of the file so far */
+    size_t token_len;
+    uint64_t total; /* bytes of the file so far */
 };
 
 struct classic {
@@ -77,7 +78,6 @@ struct classic {
 
     struct participant *others[CLASSIC_MEMBERS_MAX]; /* in order of arrival */
     size_t other_count;
-    size_t before_us; /* how many of them were here first */
 
     struct buf echoes; /* of struct echo, oldest first */
     uint64_t last_chat;
@@ -134,7 +134,7 @@ void watch_flush(struct classic *c);
 /* cast.c: our own. */
 taker cast_take_input;
 giver cast_give_status, cast_give_paint, cast_give_screen;
-/* Someone may lack the status, the screen or the grants. */
+/* Someone may lack the status, the screen or the grants, or have believed another member's. */
 void cast_repeat(struct classic *c);
 void cast_flush(struct classic *c);
 
@@ -181,5 +181,6 @@ void offers_out_write(struct classic *c, struct offer *offer, struct span bytes)
 void offers_out_finish(struct classic *c, struct offer *offer);
 void offers_out_withdraw(struct classic *c, struct offer *offer);
 void offers_out_take_echo(struct classic *c, struct offer *offer, const struct echo *echo);
+void offers_out_take_refusal(struct classic *c, uint64_t serial, const char *reason);
 void offers_out_flush(struct classic *c);
 bool offers_out_is_holding(const struct classic *c);

@@ -13,10 +13,10 @@
 static void deliver_status(struct classic *c, const struct participant *from)
 {
     const struct claim *claim = &from->claim;
-    json_t *fields =
-        json_pack("{sosssssbsO*}", "sandbox", json_id(claim->sandbox), "state",
-                  claim->running ? "ready" : "stopped", "engine", claim->engine, "isolated",
-                  !span_starts(span_text(claim->engine), "local"), "grants", claim->grants);
+    json_t *fields = json_pack(
+        "{sosssssssbsO*}", "sandbox", json_id(claim->sandbox), "state",
+        claim->running ? "ready" : "stopped", "engine", claim->engine, "machine", claim->machine,
+        "isolated", !span_starts(span_text(claim->engine), "local"), "grants", claim->grants);
 
     classic_deliver(c, &from->person, (struct frame){FRAME_STATUS, fields});
 }
@@ -71,6 +71,10 @@ static void set_engine(struct claim *claim, const json_t *control)
     struct span label = utf8_prefix(fields_span(control, name), sizeof claim->engine - 1);
 
     snprintf(claim->engine, sizeof claim->engine, "%.*s", (int)label.len, label.data);
+    /* A name cut short would be another's. */
+    snprintf(claim->machine, sizeof claim->machine, "%s",
+             fields_span(control, "name").len < sizeof claim->machine ? fields_text(control, "name")
+                                                                      : "");
 }
 
 void watch_take_status(struct classic *c, struct participant *from, const json_t *control)
@@ -82,6 +86,7 @@ void watch_take_status(struct classic *c, struct participant *from, const json_t
         return;
     /* One of our own has sent its fuller status just before, and this adds only the size. */
     if (from->person.keys_only) {
+        cast_repeat(c);
         set_sandbox(claim, ready, claim->running ? claim->sandbox : id_random());
         set_engine(claim, control);
         if (!ready)
@@ -128,6 +133,7 @@ void watch_take_acl(struct classic *c, struct participant *from, const json_t *c
     if (from->person.keys_only) {
         json_t *drivers = set_of(control, "drivers"), *sudoers = set_of(control, "sudoers");
 
+        cast_repeat(c);
         json_decref(claim->grants);
         claim->grants = json_array();
         for (size_t i = 0; i <= c->other_count; i++) {
