@@ -107,6 +107,9 @@ struct key_label bindings_label(const struct bindings *bindings, enum action act
 
     if (key.code)
         key_name(key, label.text);
+    char *page = strstr(label.text, "page");
+    if (page)
+        memcpy(page, key.code == KEY_PAGE_UP ? "PgUp" : "PgDn", sizeof "PgUp");
     for (char *c = label.text; *c; c++) {
         /* Alt-x and Alt-X are different keys. */
         bool keeps_case = !c[1] && !(key.mods & MOD_CTRL);

@@ -26,6 +26,7 @@ struct text_row {
     uint32_t start, len;
     enum row_kind kind;
     bool in_quotes; /* it starts within `inline code` */
+    int hang;       /* its indent, as a later row of its line */
 };
 
 struct entry {
@@ -152,6 +153,19 @@ static bool is_fence(struct span line)
     return span_starts(line, FENCE);
 }
 
+/* A line's later rows keep its indent; in a table of our own, they stay in its second column. */
+static int hang_of(const struct entry *entry, struct span first_row, int room)
+{
+    struct span words = text_trim(first_row);
+    const uint8_t *gap = entry->who || !words.len ? NULL : memmem(words.data, words.len, "  ", 2);
+    size_t start = gap ? (size_t)(gap - first_row.data) : 0;
+
+    while (start < first_row.len && first_row.data[start] == ' ')
+        start++;
+    int cols = width_of_text(span_head(first_row, start));
+    return cols <= room / 2 ? cols : 0;
+}
+
 static void break_into_rows(struct entry *entry, int cols)
 {
     struct text_row row = {0};
@@ -164,13 +178,16 @@ static void break_into_rows(struct entry *entry, int cols)
         if (starts_line) {
             row.kind = entry->who && is_fence(rest) ? ROW_FENCE : in_code ? ROW_CODE : ROW_PROSE;
             row.in_quotes = false;
+            row.hang = 0;
             in_code ^= row.kind == ROW_FENCE;
         }
         int room = cols - indent(entry, cols, row.start) - (row.kind == ROW_CODE ? CODE_MARGIN : 0);
-        struct wrapped wrapped =
-            wrap_row(rest, room, row.kind == ROW_PROSE && entry->kind != ENTRY_VERBATIM);
+        bool by_words = row.kind == ROW_PROSE && entry->kind != ENTRY_VERBATIM;
+        struct wrapped wrapped = wrap_row(rest, room - row.hang, by_words);
         row.len = (uint32_t)wrapped.len;
         buf_put(&entry->rows, &row, sizeof row);
+        if (starts_line && by_words)
+            row.hang = hang_of(entry, span_head(rest, wrapped.len), room);
         for (size_t i = 0; i < wrapped.len; i++)
             row.in_quotes ^= rest.data[i] == '`';
         row.start += (uint32_t)wrapped.next;
@@ -301,7 +318,7 @@ static void draw_margin(const struct entry *entry, struct canvas *canvas, struct
         canvas_text(canvas, area.row, area.col, cols, span_text(entry->time), theme->muted);
     else if (cols)
         canvas_text(canvas, area.row, area.col + cols - SHORT_MARGIN, 1,
-                    span_text(entry->kind == ENTRY_NOTICE ? "·" : "!"),
+                    span_text(entry->kind <= ENTRY_ANSWER ? "·" : "!"),
                     style_with(style_of(entry, ROW_PROSE, theme), ATTR_BOLD));
 }
 
@@ -311,7 +328,7 @@ void entry_draw(struct entry *entry, int index, struct canvas *canvas, struct re
     const struct theme *theme = look->theme;
     int rows = entry_rows(entry, area.cols);
     struct text_row row = row_at(entry, index);
-    int left = indent(entry, area.cols, row.start);
+    int left = indent(entry, area.cols, row.start) + row.hang;
 
     if (index == 0)
         draw_margin(entry, canvas, area, left, theme);

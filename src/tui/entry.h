@@ -7,6 +7,7 @@ enum entry_kind {
     ENTRY_CHAT,
     ENTRY_PRIVATE,
     ENTRY_NOTICE,
+    ENTRY_ANSWER, /* a notice that is there to be read */
     ENTRY_WARNING,
     ENTRY_ERROR,
     ENTRY_PAGE,     /* text of our own, with no margin */

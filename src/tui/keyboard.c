@@ -94,13 +94,19 @@ static void zoom(struct tui *tui)
     tui->zoomed = !tui->zoomed;
 }
 
-static void leave(struct tui *tui)
+static void leave(struct tui *tui, bool is_sure)
 {
-    tui->is_leaving = true;
-    client_leave(tui->client, LEAVE_NOW);
+    if (is_sure) {
+        tui->is_leaving = true;
+        client_leave(tui->client, LEAVE_NOW);
+        return;
+    }
+    tui_toast(tui, "Press it again to leave the room%s",
+              custody_is_ours(tui->room) ? " and stop your sandbox" : "");
+    tui->asked_to_quit = true;
 }
 
-static void act(struct tui *tui, enum action action)
+static void act(struct tui *tui, enum action action, bool asked_to_quit)
 {
     switch (action) {
     case ACTION_DRIVE:
@@ -162,7 +168,7 @@ static void act(struct tui *tui, enum action action)
         tty_suspend(tui->tty);
         break;
     case ACTION_QUIT:
-        leave(tui);
+        leave(tui, asked_to_quit || !custody_is_ours(tui->room));
         break;
     case ACTION_NONE:
         break;
@@ -273,12 +279,7 @@ static void take_for_chat(struct tui *tui, const struct input *input, bool asked
     } else if (is_interrupt && tui->editor.text.len) {
         free(editor_take(&tui->editor));
     } else if (!tui->editor.text.len && (is_interrupt || is_key(input, 'd', MOD_CTRL))) {
-        if (asked_to_quit)
-            leave(tui);
-        else
-            tui_toast(tui, "Press it again to leave the room%s",
-                      custody_is_ours(tui->room) ? " and stop your sandbox" : "");
-        tui->asked_to_quit = true;
+        leave(tui, asked_to_quit);
     } else {
         edit(tui, &tui->editor, input);
     }
@@ -318,7 +319,7 @@ void keyboard_take(struct tui *tui, const struct input *input)
     if (action != ACTION_PANIC && tui->focus == FOCUS_CHAT && is_stray(tui))
         return;
     if (action != ACTION_NONE)
-        act(tui, action);
+        act(tui, action, asked_to_quit);
     else if (tui->focus == FOCUS_SHELL)
         shell_view_send(tui, input);
     else if (tui->focus == FOCUS_SEARCH)

@@ -134,13 +134,22 @@ static void copy_selection(struct tui *tui)
     buf_free_wiped(&text);
 }
 
-static void click(struct tui *tui, struct mouse mouse)
+static const struct entry *entry_under(const struct tui *tui, struct mouse mouse)
 {
     const struct layout *layout = &tui->layout;
     struct rect banner = {layout->banner.row + 1, 0, layout->banner.rows - 1, layout->banner.cols};
-    const struct entry *entry =
-        tui->sheet.title ? transcript_entry_at(&tui->sheet.text, sheet_area(tui), mouse.row)
-                         : transcript_entry_at(&tui->banner, banner, mouse.row);
+
+    if (tui->sheet.title)
+        return transcript_entry_at(&tui->sheet.text, sheet_area(tui), mouse.row);
+    if (rect_holds(layout->chat, mouse.row, mouse.col))
+        return transcript_entry_at(&tui->chat, panes_chat_area(tui), mouse.row);
+    return transcript_entry_at(&tui->banner, banner, mouse.row);
+}
+
+static void click(struct tui *tui, struct mouse mouse)
+{
+    const struct layout *layout = &tui->layout;
+    const struct entry *entry = entry_under(tui, mouse);
 
     if (entry && entry_kind(entry) == ENTRY_VERBATIM)
         copy(tui, entry_text(entry));

@@ -86,9 +86,12 @@ enum err preferences_set_theme(struct preferences *preferences, const char *name
 {
     enum err err = theme_load(name, &preferences->theme, why);
 
-    if (!err)
-        snprintf(preferences->theme_name, sizeof preferences->theme_name, "%s", name);
-    return err;
+    if (err)
+        return err;
+    snprintf(preferences->theme_name, sizeof preferences->theme_name, "%s", name);
+    if (preferences->depth == COLOR_DEPTH_NONE)
+        preferences->theme.bar.attrs = ATTR_REVERSE;
+    return ERR_OK;
 }
 
 enum err preferences_load(const struct config *config, const char *theme, struct preferences *out,

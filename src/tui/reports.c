@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "client/describe.h"
 #include "room/authority.h"
 #include "room/custody.h"
@@ -11,11 +12,40 @@
 #include "tui/tty.h"
 
 /* A notice that comes this soon after a command is its answer. */
-#define ANSWER_MS 3000
+#define ANSWER_MS 10000
+/* And a plan that comes this soon may be for a task that it gave. */
+#define ASKER_MS 120000
+
+/* With the chat out of sight, what comes is shown in passing. */
+static void add_news(struct tui *tui, struct entry *entry)
+{
+    if (tui->sheet.title || rect_is_empty(tui->layout.chat)) {
+        char *line = text_clean_line(utf8_prefix(entry_text(entry), sizeof tui->toast));
+        tui_toast(tui, "%s", line);
+        free(line);
+    }
+    transcript_add(&tui->chat, entry);
+}
 
 static void add(struct tui *tui, enum entry_kind kind, const char *text)
 {
-    transcript_add(&tui->chat, entry_new(kind, NULL, NULL, text, 0));
+    add_news(tui, entry_new(kind, NULL, NULL, text, 0));
+}
+
+/* What the chat pane cannot show whole gets a sheet as well, unless the keys are busy elsewhere. */
+static void add_in_full(struct tui *tui, enum entry_kind kind, const char *text, const char *title)
+{
+    struct entry *entry = entry_new(kind, NULL, NULL, text, 0);
+    struct rect pane = panes_chat_area(tui);
+
+    if (tui->focus != FOCUS_CHAT ||
+        (!rect_is_empty(pane) && entry_rows(entry, pane.cols) <= pane.rows)) {
+        add_news(tui, entry);
+        return;
+    }
+    sheet_open(tui, title);
+    sheet_add(tui, ENTRY_PAGE, text);
+    transcript_add(&tui->chat, entry);
 }
 
 static void add_described(struct tui *tui, enum entry_kind kind, const struct report *report)
@@ -36,22 +66,45 @@ static void take_chat(struct tui *tui, const struct report *report)
 
     if (self && !report->chat.history && !report->chat.own)
         tui->rings |= report->chat.to || entry_mentions(entry, self->name);
-    transcript_add(&tui->chat, entry);
+    if (report->chat.history)
+        transcript_add(&tui->chat, entry);
+    else
+        add_news(tui, entry);
 }
 
-/* An answer that the chat pane cannot show whole gets a sheet as well. */
 static void take_notice(struct tui *tui, const char *text)
 {
-    bool warns = span_starts(span_text(text), "warning:");
-    struct entry *entry = entry_new(warns ? ENTRY_WARNING : ENTRY_NOTICE, NULL, NULL, text, 0);
-    struct rect pane = tui->layout.chat;
+    bool is_long = strchr(text, '\n');
+    enum entry_kind kind = span_starts(span_text(text), "warning:") ? ENTRY_WARNING
+                           : is_long                                ? ENTRY_ANSWER
+                                                                    : ENTRY_NOTICE;
 
-    if (tui->focus == FOCUS_CHAT && clock_now() - tui->last_command < ANSWER_MS &&
-        strchr(text, '\n') && (rect_is_empty(pane) || entry_rows(entry, pane.cols) > pane.rows)) {
-        sheet_open(tui, "answer");
-        sheet_add(tui, ENTRY_PAGE, text);
-    }
-    transcript_add(&tui->chat, entry);
+    if (is_long && clock_now() - tui->last_command < ANSWER_MS)
+        add_in_full(tui, kind, text, "answer");
+    else
+        add(tui, kind, text);
+}
+
+/* Nobody should confirm a plan of which they saw only the end. */
+static void take_confirm(struct tui *tui, const struct report *report)
+{
+    char *text = describe_report(report);
+
+    if (tui_has_drive(tui) || clock_now() - tui->last_command < ASKER_MS)
+        add_in_full(tui, ENTRY_WARNING, text, "a plan to confirm");
+    else
+        add(tui, ENTRY_WARNING, text);
+    tui->rings = true;
+    free(text);
+}
+
+static void take_forward(struct tui *tui, const struct report *report)
+{
+    char *text = xasprintf("%s is at this address; a click copies it:", report->detail);
+
+    add(tui, ENTRY_NOTICE, text);
+    add(tui, ENTRY_VERBATIM, report->text);
+    free(text);
 }
 
 static void take_screen(struct tui *tui)
@@ -200,8 +253,14 @@ static void follow_rights(struct tui *tui)
         int64_t last_key = tui->last_shell_key;
         keyboard_focus(tui, FOCUS_CHAT);
         tui->last_shell_key = last_key;
-        tui_toast(tui, "You have no drive now, so your keys go to the chat");
+        tui_toast(tui, "%s, so your keys go to the chat",
+                  custody_sandbox(tui->room) ? "You have no drive now" : "The sandbox has stopped");
     }
+    /* The keys stay where they are: half a chat message must not become a command. */
+    if (tui_has_drive(tui) && !tui->had_drive && !custody_is_ours(tui->room))
+        tui_toast(tui, "You may drive now: %s sends your keys to the shell",
+                  tui_key(tui, ACTION_DRIVE).text);
+    tui->had_drive = tui_has_drive(tui);
 }
 
 static void show(struct tui *tui, const struct report *report)
@@ -228,8 +287,18 @@ static void show(struct tui *tui, const struct report *report)
     case REPORT_ERROR:
         add(tui, ENTRY_ERROR, report->text);
         break;
-    case REPORT_DRIVE_REQUEST:
     case REPORT_CONFIRM:
+        take_confirm(tui, report);
+        break;
+    case REPORT_FORWARD:
+        take_forward(tui, report);
+        break;
+    case REPORT_SANDBOX:
+        /* The shell's pane shows a start. */
+        if (strcmp(report->state, "starting") != 0)
+            add_described(tui, ENTRY_NOTICE, report);
+        break;
+    case REPORT_DRIVE_REQUEST:
     case REPORT_OFFER:
         add_described(tui, ENTRY_WARNING, report);
         tui->rings = true;
@@ -251,12 +320,5 @@ void reports_take(struct tui *tui, const struct report *report)
     if (report->kind == REPORT_DRIVE_REQUEST)
         take_request(tui, report->who);
     follow_rights(tui);
-
-    /* With the chat out of sight, what comes is shown in passing. */
-    bool is_news = report->kind == REPORT_ERROR || report->kind == REPORT_NOTICE ||
-                   (report->kind == REPORT_CHAT && !report->chat.history);
-    if (is_news && rect_is_empty(tui->layout.chat))
-        tui_toast(tui, "%s%s%s", report->who ? report->who : "", report->who ? ": " : "",
-                  report->text);
     tui_touch(tui, STALE_ALL);
 }

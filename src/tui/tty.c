@@ -138,17 +138,26 @@ void tty_lend(struct tty *tty, bool lent)
     }
 }
 
-void tty_suspend(struct tty *tty)
+static void suspend(struct tty *tty, bool whole_job)
 {
     struct sigaction stop = {.sa_handler = SIG_DFL}, ours;
     bool was_lent = tty->lent;
+    pid_t job = getpgrp();
 
     tty_lend(tty, true);
     sigaction(SIGTSTP, &stop, &ours);
-    /* The whole group, as the terminal would: a script that started us must stop too. */
-    kill(0, SIGTSTP);
+    if (whole_job && job > 1 && job == tcgetpgrp(STDIN_FILENO))
+        killpg(job, SIGTSTP);
+    else
+        raise(SIGTSTP);
     sigaction(SIGTSTP, &ours, NULL);
     tty_lend(tty, was_lent);
+}
+
+/* The whole job, as the terminal would: a script that started us must stop too. */
+void tty_suspend(struct tty *tty)
+{
+    suspend(tty, true);
 }
 
 static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
@@ -156,7 +165,7 @@ static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
     struct tty *tty = context;
 
     if (number == SIGTSTP) {
-        tty_suspend(tty);
+        suspend(tty, false);
     } else if (!tty->lent) {
         /* After SIGSTOP, a shell may have had the terminal and changed its modes. */
         if (number == SIGCONT)

@@ -1,14 +1,17 @@
 """Programs in a real terminal: a private tmux server. Tests get one from the `tmux` fixture."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
+from support.cells import read_cells
 from support.processes import PATIENCE, PROGRAM, SANITIZER_MARKS, wait_until
 
+INVITE = re.compile(r"hackhouse://\S+#[\w-]{71}")
 SETTINGS = """\
 set -g status off
 set -g remain-on-exit on
@@ -72,6 +75,9 @@ class Window:
     def rows(self):
         return self.text().removesuffix("\n").split("\n")
 
+    def cells(self):
+        return read_cells(self.text("-e", "-N"))
+
     def cursor(self):
         row, col = self._run("display-message", "-p", "#{cursor_y} #{cursor_x}").split()
         return int(row), int(col)
@@ -91,6 +97,10 @@ class Window:
 
     def wait_gone(self, unwanted):
         return self.wait(lambda text: unwanted not in text)
+
+    def invite(self):
+        """The invite on the screen, as selecting it in the terminal would give it."""
+        return INVITE.search(self.wait(INVITE.search, "-J")).group()
 
     def is_running(self):
         return self.ask("pane_dead") == "0"
