@@ -71,7 +71,7 @@ struct tui {
     bool rings;
 
     enum focus focus;
-    bool zoomed, quoting, is_leaving, asked_to_quit, had_drive;
+    bool zoomed, quoting, is_leaving, asked_to_quit, had_drive, has_entered;
     int64_t last_shell_key; /* keys that follow it closely were meant for the shell too */
     int64_t last_command;
     struct editor editor, search;
@@ -86,7 +86,6 @@ struct tui {
     struct activities activities;
     struct sheet sheet;
     struct shell_view shell;
-    struct buf present; /* the ids of those we have seen come in */
     struct id requests[REQUESTS_MAX]; /* for drive; the first is the one that is shown */
     size_t request_count;
 };

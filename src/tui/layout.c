@@ -2,7 +2,8 @@
 
 #define ROWS_FOR_HINTS 10
 #define ROWS_FOR_TITLES 7
-#define ROWS_BELOW_BANNER 12
+#define ROWS_BELOW_BANNER 3
+#define ROWS_BELOW_BANNER_WITH_SHELL 12
 #define ROWS_FOR_TWO_PANES 7
 #define COLS_FOR_TWO_PANES 20
 #define COLS_FOR_ROSTER 100
@@ -124,7 +125,8 @@ struct layout layout_make(const struct layout_wish *wish)
     struct layout out = {.titled = window.rows >= ROWS_FOR_TITLES && !is_zoomed};
 
     cut_bottom(&body, is_zoomed ? 1 : 2 + has_hints);
-    if (!is_zoomed && body.rows >= wish->banner_rows + ROWS_BELOW_BANNER)
+    if (!is_zoomed && body.rows - wish->banner_rows >=
+                          (wish->has_shell ? ROWS_BELOW_BANNER_WITH_SHELL : ROWS_BELOW_BANNER))
         out.banner = cut_top(&body, wish->banner_rows);
     split(wish, body, &out);
     out.shell_size = (struct term_size){MAX(out.shell.cols, SHELL_COLS_MIN),

@@ -134,52 +134,15 @@ static void take_invite(struct tui *tui, const struct report *report)
         tui->sheet.qr = qr_new(report->text, tui->preferences.ascii);
 }
 
-static size_t count_present(const struct tui *tui)
-{
-    return tui->present.len / sizeof(struct id);
-}
-
-static struct id present_at(const struct tui *tui, size_t index)
-{
-    struct id id;
-
-    memcpy(&id, tui->present.data + index * sizeof id, sizeof id);
-    return id;
-}
-
-static void tell_of(struct tui *tui, struct id member, const char *did)
-{
-    char *text = xasprintf("%s %s", room_name(tui->room, member), did);
-
-    add(tui, ENTRY_NOTICE, text);
-    free(text);
-}
-
-/* Tells who came and went, except for those who were here before us. */
+/* The invite makes way once someone has used it. */
 static void take_roster(struct tui *tui)
 {
     const struct member *member;
-    struct buf present = {0};
-    bool has_company = false;
 
-    for (size_t i = 0; i < count_present(tui); i++) {
-        member = room_member(tui->room, present_at(tui, i));
-        if (!member || !member->present)
-            tell_of(tui, present_at(tui, i), "left");
-    }
     for (size_t cursor = 0; (member = room_next_member(tui->room, &cursor));) {
-        size_t i = 0;
-        while (i < count_present(tui) && !id_equal(member->id, present_at(tui, i)))
-            i++;
-        if (i > 0 && i == count_present(tui))
-            tell_of(tui, member->id, member->agent ? "joined, as an agent" : "joined");
-        buf_put_span(&present, id_span(&member->id));
-        has_company |= !member->agent && !room_is_self(tui->room, member->id);
+        if (!member->agent && !room_is_self(tui->room, member->id))
+            transcript_clear(&tui->banner);
     }
-    buf_free(&tui->present);
-    tui->present = present;
-    if (has_company)
-        transcript_clear(&tui->banner);
 }
 
 static void add_to_banner(struct tui *tui, enum entry_kind kind, const char *text)
@@ -198,10 +161,11 @@ static void take_ready(struct tui *tui, const char *invite)
                       "Others run 'hackhouse join' and paste this invite. /invite copies it.");
         add_to_banner(tui, ENTRY_VERBATIM, invite);
     }
-    if (tui->present.len) {
+    if (tui->has_entered) {
         add(tui, ENTRY_NOTICE, "the room has moved, and /invite shows its new invite");
         return;
     }
+    tui->has_entered = true;
     char *welcome = xasprintf("Welcome, %s. Type to chat, or try:\n"
                               "/sbx       share a shell with the room\n"
                               "%s"

@@ -233,6 +233,5 @@ void tui_free(struct tui *tui)
     painter_free(tui->painter);
     canvas_free(tui->canvas);
     buf_free(&tui->output);
-    buf_free(&tui->present);
     free(tui);
 }

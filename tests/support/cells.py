@@ -48,11 +48,12 @@ def read_cells(capture: str) -> list[list[Cell]]:
     for match in re.finditer(r"\033\[([\d;:]*)m|(.)", capture.removesuffix("\n"), re.DOTALL):
         parameters, letter = match.groups()
         row = rows[-1]
+        follows_joiner = capture.endswith("\u200d", 0, match.start())
         if letter is None:
             style = _restyle(style, parameters)
         elif letter == "\n":
             rows.append([])
-        elif row and unicodedata.category(letter) in ("Mn", "Cf"):
+        elif row and (unicodedata.category(letter) in ("Mn", "Cf") or follows_joiner):
             base = -1 if row[-1].text else -2
             row[base] = row[base]._replace(text=row[base].text + letter)
         else:

@@ -102,13 +102,28 @@ class Window:
         """The invite on the screen, as selecting it in the terminal would give it."""
         return INVITE.search(self.wait(INVITE.search, "-J")).group()
 
+    def tap(self):
+        """Returns a function that gives all that the program has written since now."""
+        path = self.server.place / f"{self.name}.output"
+        path.touch()
+        self._run("pipe-pane", f"exec cat >>{path}")
+        return lambda: path.read_text(errors="replace")
+
+    def signal(self, number):
+        os.kill(self.pid, number)
+
     def is_running(self):
         return self.ask("pane_dead") == "0"
 
     def wait_exit(self):
         """Returns the exit status, or None after a signal."""
-        ended = "pane_dead_status}#{pane_dead_signal"
-        wait_until(lambda: self.ask(ended), lambda: f"the program to end:\n{self.text()}")
+
+        def has_ended():
+            # tmux can miss a SIGCHLD, and then reaps nothing until the next.
+            self.server.run("run-shell", "true")
+            return self.ask("pane_dead_status}#{pane_dead_signal")
+
+        wait_until(has_ended, lambda: f"the program to end:\n{self.text()}")
         status = self.ask("pane_dead_status")
         return int(status) if status else None
 
@@ -119,18 +134,18 @@ class Tmux:
     def __init__(self, env, folder):
         # The path of a socket must be short.
         self._private = tempfile.TemporaryDirectory(prefix="tmux-")
-        self._place = Path(self._private.name)
-        self._errors = self._place / "errors"
+        self.place = Path(self._private.name)
+        self._errors = self.place / "errors"
         self._errors.touch()
-        (self._place / "settings").write_text(SETTINGS)
+        (self.place / "settings").write_text(SETTINGS)
         self.env = env
         self.folder = folder
         self.windows = []
-        self.run("-f", self._place / "settings", "start-server")
+        self.run("-f", self.place / "settings", "start-server")
 
     def run(self, *args, input=b""):
         done = subprocess.run(
-            ["tmux", "-u", "-S", self._place / "socket", *args],
+            ["tmux", "-u", "-S", self.place / "socket", *args],
             input=input,
             capture_output=True,
             env=self.env,
