@@ -11,6 +11,7 @@ import type { Download } from "./downloads";
 export interface Page {
   /** Text in columns, for this user alone. */
   print(text: string): void;
+  list(rows: [term: string, meaning: string][]): void;
   clear(): void;
   screenText(): string;
   drive(): void;
@@ -61,16 +62,30 @@ function oldestOffer({ downloads }: Client): Download {
 
 const synopsis = ({ name, usage }: Command) => `/${name}${usage ? ` ${usage}` : ""}`;
 
-function help(): string {
-  const rows = COMMANDS.map((command) => `${synopsis(command)}\n    ${command.summary}`);
-  return [...rows, "//text\n    send a line that starts with a slash"].join("\n");
+function help(name: string): [string, string][] {
+  const row = (command: Command): [string, string] => [synopsis(command), command.summary];
+  if (name) return [row(commandNamed(name.replace(/^\//, "")))];
+  return [...COMMANDS.map(row), ["//text", "send a line that starts with a slash"]];
+}
+
+function commandNamed(word: string): Command {
+  const name = word.toLowerCase();
+  const command = COMMANDS.find((row) => row.name === name);
+
+  if (command) return command;
+  throw new Refusal(
+    TERMINAL_ONLY.includes(name)
+      ? `/${name} needs hackhouse in a terminal; /invite shows how to join from one.`
+      : `There is no /${word}; /help lists the commands, and //text sends a slash.`,
+  );
 }
 
 const COMMANDS: Command[] = [
   {
     name: "help",
+    usage: "[COMMAND]",
     summary: "list the commands",
-    run: (_, page) => page.print(help()),
+    run: (_, page, args) => page.list(help(args.trim())),
   },
   {
     name: "who",
@@ -181,16 +196,7 @@ export function runLine(client: Client, page: Page, line: string): void {
     return;
   }
   const [, word = "", args = ""] = /^\/(\S*)\s?(.*)$/s.exec(line) ?? [];
-  const name = word.toLowerCase();
-  const command = COMMANDS.find((row) => row.name === name);
-
-  if (command) command.run(client, page, args);
-  else if (TERMINAL_ONLY.includes(name))
-    throw new Refusal(
-      `/${name} needs hackhouse in a terminal; /invite shows how to join from one.`,
-    );
-  else
-    throw new Refusal(`There is no /${word}; /help lists the commands, and //text sends a slash.`);
+  commandNamed(word).run(client, page, args);
 }
 
 /** The words that could finish a command, or a name within one. */

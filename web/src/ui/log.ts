@@ -1,4 +1,5 @@
 // The chat as it is shown: messages, notices, cards, and what is still on its way.
+import { splitFences } from "../base/fences";
 import type { ChatLine } from "../room/chat";
 import type { Member } from "../room/roster";
 import { element, nameTag, part } from "./dom";
@@ -11,11 +12,11 @@ const GROUP_MS = 120_000;
 
 /** Fenced code keeps its columns. Nothing else in a message has any effect on how it looks. */
 function bodyOf(text: string): HTMLElement {
-  const parts = text.split(/^```[^\n`]*\n(.*?)\n```$/ms);
-  const blocks = parts.map((piece, at) =>
-    at % 2 ? element("pre", "", piece) : element("p", "", piece.replace(/^\n|\n$/g, "")),
-  );
-  for (const block of blocks) block.dir = block.tagName === "P" ? "auto" : "ltr";
+  const blocks = splitFences(text).map(({ isCode, text }) => {
+    const block = element(isCode ? "pre" : "p", "", text);
+    block.dir = isCode ? "ltr" : "auto";
+    return block;
+  });
   return element("div", "body", ...blocks);
 }
 
@@ -108,6 +109,12 @@ export class Log {
 
   print(text: string): void {
     this.add(element("pre", "printed", text));
+  }
+
+  list(rows: [term: string, meaning: string][]): void {
+    const row = ([term, meaning]: [string, string]) =>
+      element("div", "", element("dt", "", term), element("dd", "", ` ${meaning}`));
+    this.add(element("dl", "printed", ...rows.map(row)));
   }
 
   preview(agent: Member, text: string | undefined): void {

@@ -47,6 +47,10 @@ export class RoomPage implements Page {
     this.log.print(text);
   }
 
+  list(rows: [string, string][]): void {
+    this.log.list(rows);
+  }
+
   clear(): void {
     this.log.clear();
   }

@@ -21,8 +21,15 @@ const THEME = {
   foreground: "#dde3ea",
   cursor: "#5fd7a7",
   selectionBackground: "#38506b",
+  red: "#f0665e",
+  green: "#57b565",
+  yellow: "#d2a23c",
   blue: "#4f8ff0",
-  red: "#e5534b",
+  magenta: "#c184e6",
+  cyan: "#3cb8c4",
+  brightBlack: "#707c89",
+  brightRed: "#ff958c",
+  brightMagenta: "#dcb4fb",
 };
 
 export class Screen {
@@ -46,6 +53,7 @@ export class Screen {
     shell.onCleared.listen(() => this.terminal.write("\x1bc"));
     new ResizeObserver(() => this.fit()).observe(this.frame);
     this.scrollByTouch();
+    this.offerWayBack();
   }
 
   text(): string {
@@ -126,6 +134,18 @@ export class Screen {
       follow(frame.scrollLeft, (cursorX * grid.width) / terminal.cols, frame.clientWidth),
       follow(frame.scrollTop, (cursorY * grid.height) / terminal.rows, frame.clientHeight),
     );
+  }
+
+  /** Scrollback stands still, and must not be taken for a shell that does. */
+  private offerWayBack(): void {
+    const { terminal } = this;
+    const live = part("live");
+
+    live.onclick = () => terminal.scrollToBottom();
+    terminal.onRender(() => {
+      const { viewportY, baseY } = terminal.buffer.active;
+      live.hidden = viewportY === baseY;
+    });
   }
 
   /** xterm.js scrolls by wheel alone. A drag goes on into the scrollback at the frame's ends. */

@@ -1,0 +1,109 @@
+"""Files between a page and a terminal."""
+
+import hashlib
+import io
+import random
+import tarfile
+
+import pytest
+from playwright.sync_api import expect
+
+from support import sealed
+from support.peer import Peer
+from support.proxy import Proxy
+from web.kit import web_link
+
+pytestmark = pytest.mark.xdist_group("web")
+CONTENT = random.Random(1).randbytes(3_000_001)
+
+
+def accept(guest):
+    with guest.page.expect_download() as download:
+        guest.button("Accept").click()
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def offer(guest, button, path):
+    with guest.page.expect_file_chooser() as chooser:
+        guest.button(button).click()
+    chooser.value.set_files(path)
+
+
+def test_files_go_each_way(house, visit):
+    alice = house.host("--downloads", house.home / "got")
+    bob = visit(alice).enter("bob")
+    (house.work / "tree").mkdir()
+    (house.work / "tree/naïve 1.bin").write_bytes(CONTENT)
+    (house.work / "empty.txt").touch()
+
+    alice.say("/send bob tree/naïve 1.bin")
+    assert accept(bob) == ("naïve 1.bin", CONTENT)
+    alice.wait("file", state="sent")
+    alice.say("/sendroom tree")
+    name, packed = accept(bob)
+    assert name == "tree.tar"
+    with tarfile.open(fileobj=io.BytesIO(packed)) as tar:
+        assert tar.extractfile("tree/naïve 1.bin").read() == CONTENT
+    alice.say("/send bob empty.txt")
+    bob.button("Decline").click()
+    alice.wait("file", state="failed")
+
+    for button, path in [
+        ("Send files to the room", house.work / "tree/naïve 1.bin"),
+        ("Send a file to alice", house.work / "empty.txt"),
+    ]:
+        offer(bob, button, path)
+        assert alice.wait("offer", name=path.name)["from"] == "bob"
+        alice.ask("/accept", "file", state="received")
+        assert (house.home / "got" / path.name).read_bytes() == path.read_bytes()
+        expect(bob.log.locator(".card").last).to_contain_text("Sent to alice")
+
+
+@pytest.mark.parametrize("way", ["up", "down"])
+def test_a_transfer_resumes_after_a_cut(house, visit, way):
+    def meddle(direction):
+        def cut_midway(chunk):
+            passed[direction] += len(chunk)
+            if passed[direction] - len(chunk) < 2_500_000 <= passed[direction]:
+                proxy.cut()
+                proxy.mend()
+            return chunk
+
+        return cut_midway
+
+    passed = {"up": 0, "down": 0}
+    alice = house.host("--downloads", house.home)
+    (house.work / "big").write_bytes(CONTENT)
+    with Proxy(meddle=meddle) as proxy:
+        bob = visit(web_link(proxy.carry(alice.invite))).enter("bob")
+        if way == "down":
+            alice.say("/send bob big")
+            assert accept(bob)[1] == CONTENT
+            alice.wait("file", state="sent")
+        else:
+            offer(bob, "Send files to the room", house.work / "big")
+            alice.wait("offer")
+            alice.ask("/accept", "file", state="received")
+            assert (house.home / "big").read_bytes() == CONTENT
+            bob.sees("Sent to alice")
+        assert sum(url.startswith("wss:") for url in bob.urls) > 1
+
+
+def test_a_file_that_is_not_what_was_offered_is_not_saved(house, visit):
+    alice = house.host()
+    bob = visit(alice).enter("bob")
+    saved = []
+    bob.page.on("download", lambda download: saved.append(download))
+    with Peer(alice.invite) as peer:
+        fields = {"name": "a", "size": 4, "sha256": hashlib.sha256(b"good").hexdigest()}
+        peer.post(sealed.STATE, "offer", fields | {"id": "huge", "size": 3 << 30})
+        bob.sees("a browser takes 2.0 GiB at most")
+
+        peer.post(sealed.STATE, "offer", fields | {"id": "swapped"})
+        bob.button("Accept").click()
+        opened = peer.wait("stream")
+        stream = {"id": opened.fields["id"], "opener": False}
+        peer.send(opened.sender, "stream", stream | {"op": "data"}, b"evil")
+        peer.send(opened.sender, "stream", stream | {"op": "end"})
+        bob.sees("Not received: it is not what was offered")
+    assert not saved

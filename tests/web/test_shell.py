@@ -1,0 +1,111 @@
+"""The shared shell in xterm.js."""
+
+import pytest
+from playwright.sync_api import expect
+
+from support.processes import has, wait_until
+from web.kit import PHONE
+
+pytestmark = pytest.mark.xdist_group("web")
+
+
+@pytest.fixture
+def alice(house):
+    alice = house.host()
+    alice.summon()
+    return alice
+
+
+def test_a_late_guest_gets_the_screen_and_scrollback_and_follows_a_flood(alice, visit):
+    alice.say(r"/type seq 100; printf '\\033[38;2;1;200;3mgreen\\033[m 世界 é\\n'\n")
+    alice.wait_screen("green 世界")
+    bob = visit(alice).enter("bob")
+    bob.wait_same_screen(alice)
+    green = bob.page.locator(".xterm-rows span", has_text="green").last
+    expect(green).to_have_css("color", "rgb(1, 200, 3)")
+
+    bob.page.locator(".xterm-screen").hover()
+    wait_until(lambda: bob.page.mouse.wheel(0, -2000) or "1" in bob.rows(), "the first line")
+    bob.button("Back to the live screen ↓").click()
+
+    alice.say(r"/type seq 200000; echo fin$?\n")
+    bob.wait_row("fin0")
+    bob.wait_same_screen(alice)
+    alice.say("/sbx stop")
+    bob.sees("alice's local sandbox has stopped")
+    expect(bob.page.get_by_role("region", name="Sandbox")).to_be_hidden()
+
+
+def test_typing_needs_drive_which_outlasts_a_reload(house, alice, visit):
+    bob = visit(alice).enter("bob")
+    bob.wait_row("$")
+    bob.page.locator(".xterm-screen").click()
+    bob.type("touch no\n")
+    expect(bob.hint).to_contain_text("You have no drive. Ask alice to /grant bob")
+
+    bob.button("Ask for drive").click()
+    alice.wait("notice", text=has("/grant bob"))
+    bob.take_drive(alice)
+    bob.type("echo $((6*7))\n")
+    bob.wait_row("42")
+    assert not (house.work / "no").exists()
+
+    before = alice.roster()["bob"]
+    bob.page.reload()
+    bob.button("You have drive").click()
+    bob.type("echo $((7*7))\n")
+    bob.wait_row("49")
+    assert alice.wait_roster(lambda roster: roster.get("bob")) == before
+
+    alice.say("/revoke bob")
+    expect(bob.button("Ask for drive")).to_be_visible()
+    bob.say(r"/type id\n")
+    bob.sees("You have no drive")
+
+
+def test_vim_and_a_paste_by_keyboard_alone(house, alice, visit):
+    bob = visit(alice, permissions=["clipboard-read", "clipboard-write"]).enter("bob")
+    expect(bob.input).to_be_focused()
+    bob.wait_row("$")
+    bob.press("F2")
+    alice.wait("notice", text=has("/grant bob"))
+    alice.say("/grant bob")
+    expect(bob.button("You have drive")).to_be_visible()
+
+    bob.press("F2")
+    bob.type("vim -u NONE -N -n -i NONE a\n")
+    bob.wait_row("~")
+    bob.type("iac")
+    bob.press("ArrowLeft", "b", "End", "Enter")
+    pasted = "".join(f"línea {number}\n" for number in range(2500))
+    bob.page.evaluate("text => navigator.clipboard.writeText(text)", pasted + "\x1b[201~end")
+    bob.press("Control+Shift+V")
+    bob.wait_row("[201~end")
+    bob.wait_same_screen(alice)
+    bob.press("Escape")
+    bob.type(":wq\n")
+    bob.wait_row("$")
+    assert (house.work / "a").read_text() == f"abc\n{pasted}[201~end\n"
+
+    bob.press("F2")
+    bob.type("/scr")
+    bob.press("Tab", "Enter")
+    expect(bob.log.locator("pre")).to_contain_text("$ vim -u NONE")
+
+
+def test_a_phone_has_the_keys_that_its_keyboard_lacks(alice, visit):
+    bob = visit(alice, PHONE).enter("bob")
+    bob.button("Shell").tap()
+    bob.take_drive(alice)
+    bob.type("cat -vT\n")
+    bob.wait_row("$ cat -vT")
+    for key in ("Esc", "Tab", "Up", "Down", "Right", "Left", "Ctrl"):
+        bob.button(key).tap()
+    bob.type("aa\n")
+    bob.wait_row("^[^I^[[A^[[B^[[C^[[D^Aa")
+
+    for part in (bob.page.locator(".xterm-screen"), bob.button("Paste"), bob.button("Leave")):
+        expect(part).to_be_in_viewport(ratio=1)
+    alice.chat("look here")
+    bob.button("Chat 1").tap()
+    expect(bob.page.get_by_text("look here")).to_be_in_viewport()
