@@ -112,7 +112,8 @@ char *describe_report(const struct report *report)
     case REPORT_FILE:
         return describe_file(report);
     case REPORT_FORWARD:
-        return xasprintf("%s is at %s", report->detail, report->text);
+        return xasprintf("%s %s is at %s", strcmp(report->detail, "desktop") ? "port" : "the",
+                         report->detail, report->text);
     case REPORT_INVITE:
         return and_then(xstrdup(report->text), "\n", report->detail);
     case REPORT_DRIVE_REQUEST:

@@ -389,6 +389,12 @@ void conn_send_copy(struct conn *conn, struct span bytes)
     packet_release(packet);
 }
 
+void conn_flush(struct conn *conn)
+{
+    if (!conn->handshaking && !conn->closed)
+        flush(conn);
+}
+
 size_t conn_queued(const struct conn *conn)
 {
     return conn->queue.bytes;

@@ -47,6 +47,8 @@ const struct ssl_st *conn_session(const struct conn *conn);
 /* Queues a reference. All that is queued in one turn of the loop goes out together at its end. */
 void conn_send(struct conn *conn, struct packet *packet);
 void conn_send_copy(struct conn *conn, struct span bytes);
+/* Last words, just before conn_free: writes what the kernel takes now. It may call `drained`. */
+void conn_flush(struct conn *conn);
 size_t conn_queued(const struct conn *conn);
 /* Whether the kernel has refused some of what is queued. */
 bool conn_is_blocked(const struct conn *conn);

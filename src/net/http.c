@@ -45,6 +45,18 @@ const char *http_status_text(int status)
     return "";
 }
 
+void http_put_response_head(struct buf *out, int status, const char *type, size_t body_len,
+                            const char *headers)
+{
+    buf_printf(out, "HTTP/1.1 %d %s\r\nConnection: close\r\nX-Content-Type-Options: nosniff\r\n",
+               status, http_status_text(status));
+    if (type)
+        buf_printf(out, "Content-Type: %s\r\n", type);
+    if (status != 204 && status != 304)
+        buf_printf(out, "Content-Length: %zu\r\n", body_len);
+    buf_printf(out, "%s\r\n", headers ? headers : "");
+}
+
 bool http_equal_nocase(struct span text, const char *word)
 {
     return text.len == strlen(word) &&

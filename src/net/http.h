@@ -41,3 +41,7 @@ enum err http_response_body(const struct http_head *head, struct span rest, bool
                             struct buf *out);
 
 const char *http_status_text(int status);
+/* The head of a connection's only response. `type` and `headers`, more lines that each end in
+ * \r\n, may be NULL. */
+void http_put_response_head(struct buf *out, int status, const char *type, size_t body_len,
+                            const char *headers);

@@ -215,6 +215,26 @@ static const struct conn_events conn_events = {
     .drained = on_drained,
 };
 
+bool websocket_accept(struct conn *conn, const struct http_head *request)
+{
+    struct span key = http_header(request, "Sec-WebSocket-Key");
+    char accept[WS_ACCEPT_CHARS + 1];
+
+    if (!span_equal(request->method, span_text("GET")) ||
+        !http_header_lists(request, "Upgrade", "websocket") ||
+        !http_header_lists(request, "Connection", "upgrade") ||
+        !http_header_lists(request, "Sec-WebSocket-Version", "13") || key.len != WS_KEY_CHARS)
+        return false;
+    ws_accept_key(key, accept);
+    char *answer = xasprintf("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n"
+                             "Connection: Upgrade\r\nSec-WebSocket-Accept: %s\r\n\r\n",
+                             accept);
+
+    conn_send_copy(conn, span_text(answer));
+    free(answer);
+    return true;
+}
+
 struct websocket *websocket_new(struct conn *conn, const struct websocket_options *options,
                                 const struct websocket_events *events, void *ctx)
 {

@@ -4,6 +4,7 @@
  * websocket_free included. */
 #pragma once
 #include "net/conn.h"
+#include "net/http.h"
 #include "net/ws.h"
 
 #define WEBSOCKET_PING_MS 20000
@@ -26,6 +27,8 @@ struct websocket_options {
     int64_t ping_ms; /* silence before a ping; a quarter more is allowed for the answer */
 };
 
+/* For a server: queues the answer to a handshake. False, with nothing queued, if it is not one. */
+bool websocket_accept(struct conn *conn, const struct http_head *request);
 /* Takes over a connection whose HTTP handshake is done. */
 struct websocket *websocket_new(struct conn *conn, const struct websocket_options *options,
                                 const struct websocket_events *events, void *ctx);

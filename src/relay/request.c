@@ -76,13 +76,8 @@ void request_respond(struct request *request, const struct response *response)
     struct peer *peer = request->peer;
     struct buf head = {0};
 
-    buf_printf(&head, "HTTP/1.1 %d %s\r\nConnection: close\r\nX-Content-Type-Options: nosniff\r\n",
-               response->status, http_status_text(response->status));
-    if (response->type)
-        buf_printf(&head, "Content-Type: %s\r\n", response->type);
-    if (response->status != 204 && response->status != 304)
-        buf_printf(&head, "Content-Length: %zu\r\n", response->body.len);
-    buf_printf(&head, "%s\r\n", response->headers ? response->headers : "");
+    http_put_response_head(&head, response->status, response->type, response->body.len,
+                           response->headers);
     conn_send_copy(peer->conn, buf_span(&head));
     buf_free(&head);
 
@@ -125,25 +120,12 @@ void request_answer_health(void *ctx UNUSED, struct request *request)
 
 struct peer *request_upgrade(struct request *request, const struct peer_events *events, void *ctx)
 {
-    const struct http_head *head = request->head;
-    struct span key = http_header(head, "Sec-WebSocket-Key");
-    char accept[WS_ACCEPT_CHARS + 1];
-
-    if (!has_method(request, "GET") || !http_header_lists(head, "Upgrade", "websocket") ||
-        !http_header_lists(head, "Connection", "upgrade") ||
-        !http_header_lists(head, "Sec-WebSocket-Version", "13") || key.len != WS_KEY_CHARS) {
+    if (!websocket_accept(request->peer->conn, request->head)) {
         respond_line(request, 426, UPGRADE_HEADERS,
                      "this path takes a WebSocket; a proxy in front of the relay must pass on the "
                      "Upgrade and Connection headers");
         return NULL;
     }
-    ws_accept_key(key, accept);
-    char *answer = xasprintf("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n"
-                             "Connection: Upgrade\r\nSec-WebSocket-Accept: %s\r\n\r\n",
-                             accept);
-
-    conn_send_copy(request->peer->conn, span_text(answer));
-    free(answer);
     peer_start_websocket(request->peer, events, ctx);
     return request->peer;
 }

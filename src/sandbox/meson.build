@@ -1,4 +1,4 @@
-sources += files('caster.c', 'owner.c', 'viewer.c')
+sources += files('caster.c', 'owner.c', 'splice.c', 'viewer.c')
 unit_tests += {'simulation': files('simulation_test.c') + testbed}
 fuzz_targets += {'room': files('room_fuzz.c') + testbed}
 

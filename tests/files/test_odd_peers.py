@@ -7,8 +7,8 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from files.trees import noise, plant, survey
 
+from files.trees import noise, plant, survey
 from support import sealed
 from support.peer import Peer
 from support.processes import has

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
+
 from engines.fixtures import ENGINES
 from files.trees import MIB, is_executable, noise, plant, survey
-
 from support.processes import has, wait_until
 
 
@@ -27,7 +27,7 @@ def test_files_and_folders_go_in_and_come_out(house, engine_for, engine):
 
         copy = Path(alice.ask("/sbx get ~/place", "file", state="received")["path"])
         assert survey(copy) == survey(outside)
-        single = Path(alice.ask(f"/sbx get \"-a \\$(b) 'é'\"", "file", state="received")["path"])
+        single = Path(alice.ask("/sbx get \"-a \\$(b) 'é'\"", "file", state="received")["path"])
         assert single.read_bytes() == noise(5 * MIB) and is_executable(single)
         alice.ask("/sbx get absent", "file", state="failed", reason=has("no such file"))
         alice.ask("/sbx get /dev/zero", "file", state="failed", reason=has("neither a file"))

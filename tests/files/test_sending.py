@@ -8,8 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from files.trees import MIB, is_executable, noise, partial_size, plant, survey
 
+from files.trees import MIB, is_executable, noise, partial_size, plant, survey
 from support.processes import RELEASE_PROGRAM, has, wait_until
 from support.proxy import Proxy
 

@@ -1,1 +1,1 @@
-sources += files('tunnel_commands.c')
+sources += files('outlets.c', 'publisher.c', 'tunnel_commands.c')

@@ -380,6 +380,11 @@ bool machine_is_saving(const struct machine *machine)
     return machine->label_to_save;
 }
 
+bool machine_has_own_network(const struct machine *machine)
+{
+    return !machine->shares_network;
+}
+
 bool machine_has_desktop(const struct machine *machine)
 {
     return machine->has_desktop;

@@ -49,6 +49,8 @@ const char *machine_name(const struct machine *machine);
 bool machine_is_ready(const struct machine *machine);
 bool machine_is_saving(const struct machine *machine);
 bool machine_has_desktop(const struct machine *machine);
+/* Whether its loopback is apart from this machine's. */
+bool machine_has_own_network(const struct machine *machine);
 /* Whether `goose` was on the sandbox's PATH when it became ready. */
 bool machine_has_goose(const struct machine *machine);
 

@@ -1,0 +1,135 @@
+#include "sandbox/splice.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+struct splice {
+    struct splice *next, **list;
+    unsigned tag;
+    /* After a good end, either is NULL while the other passes on what it holds. */
+    struct channel *channel;
+    struct stream *stream;
+    size_t unconsumed; /* came by the stream, and the channel still holds it */
+};
+
+static void close_splice(struct splice *splice, const char *reason)
+{
+    struct splice **at = splice->list;
+
+    while (*at != splice)
+        at = &(*at)->next;
+    *at = splice->next;
+    channel_close(splice->channel);
+    stream_reset(splice->stream, reason);
+    free(splice);
+}
+
+static void on_channel_data(void *context, struct span bytes)
+{
+    struct splice *splice = context;
+
+    if (!splice->stream)
+        return;
+    stream_write(splice->stream, bytes);
+    if (!stream_space(splice->stream))
+        channel_pause(splice->channel, true);
+}
+
+static void on_channel_end(void *context)
+{
+    struct splice *splice = context;
+
+    if (splice->stream)
+        stream_end(splice->stream);
+}
+
+static void on_channel_drained(void *context)
+{
+    struct splice *splice = context;
+
+    if (splice->stream)
+        stream_consumed(splice->stream, splice->unconsumed);
+    splice->unconsumed = 0;
+}
+
+static void on_channel_closed(void *context, int status, const char *why)
+{
+    struct splice *splice = context;
+
+    splice->channel = NULL;
+    if (status || !splice->stream)
+        close_splice(splice, why ? why : "the connection has closed");
+    else
+        stream_end(splice->stream);
+}
+
+static void on_stream_data(void *context, struct span bytes)
+{
+    struct splice *splice = context;
+
+    splice->unconsumed += bytes.len;
+    if (!splice->channel || channel_write(splice->channel, bytes))
+        close_splice(splice, "the connection has closed");
+    else if (!channel_queued(splice->channel))
+        on_channel_drained(splice);
+}
+
+static void on_stream_writable(void *context)
+{
+    struct splice *splice = context;
+
+    if (splice->channel)
+        channel_pause(splice->channel, false);
+}
+
+static void on_stream_end(void *context)
+{
+    struct splice *splice = context;
+
+    if (splice->channel)
+        channel_end(splice->channel);
+}
+
+static void on_stream_closed(void *context, enum err err, const char *reason)
+{
+    struct splice *splice = context;
+
+    splice->stream = NULL;
+    if (err || !splice->channel)
+        close_splice(splice, reason);
+    else
+        channel_pause(splice->channel, false);
+}
+
+void splice_start(struct splice **list, struct channel *channel, struct stream *stream,
+                  unsigned tag)
+{
+    static const struct channel_events channel_events = {on_channel_data, on_channel_end,
+                                                         on_channel_drained, on_channel_closed};
+    static const struct stream_hooks stream_hooks = {on_stream_data, on_stream_writable,
+                                                     on_stream_end, on_stream_closed};
+    struct splice *splice = xmalloc(sizeof *splice);
+
+    *splice = (struct splice){*list, list, tag, channel, stream};
+    *list = splice;
+    channel_adopt(channel, &channel_events, splice);
+    stream_adopt(stream, &stream_hooks, splice);
+}
+
+void splice_close_tagged(struct splice **list, unsigned tag, const char *reason)
+{
+    for (struct splice *splice = *list, *next; splice; splice = next) {
+        next = splice->next;
+        if (splice->tag == tag)
+            close_splice(splice, reason);
+    }
+}
+
+void splice_close_all(struct splice **list, const char *reason)
+{
+    for (struct splice *splice = *list, *next; splice; splice = next) {
+        next = splice->next;
+        close_splice(splice, reason);
+    }
+}

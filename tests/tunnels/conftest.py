@@ -1,0 +1,1 @@
+from engines.fixtures import *  # noqa: F403

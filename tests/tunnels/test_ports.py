@@ -1,0 +1,308 @@
+"""/publish and /forward, to servers that the tests start."""
+
+import contextlib
+import hashlib
+import socket
+import socketserver
+import struct
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import pytest
+
+from engines.fixtures import ENGINES
+from files.trees import MIB, noise
+from support.peer import Peer
+from support.processes import PATIENCE, has, wait_until
+from support.proxy import Proxy
+
+
+@contextlib.contextmanager
+def serving(handle):
+    """A port on this machine, which is also inside a `local` sandbox."""
+
+    class Server(socketserver.ThreadingTCPServer):
+        daemon_threads, request_queue_size = True, 256
+
+        def finish_request(self, request, _):
+            with contextlib.suppress(OSError):
+                handle(request)
+
+    with Server(("127.0.0.1", 0), None) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server.server_address[1]
+        server.shutdown()
+
+
+def echo(connection):
+    while chunk := connection.recv(65536):
+        connection.sendall(chunk)
+
+
+def read_all(connection):
+    return b"".join(iter(lambda: connection.recv(MIB), b""))
+
+
+def dial(port):
+    return socket.create_connection(("127.0.0.1", port), PATIENCE)
+
+
+def echoes(connection):
+    with contextlib.suppress(ConnectionError):
+        connection.sendall(b"x")
+        return connection.recv(1) == b"x"
+    return False
+
+
+def listeners(wanted):
+    """The addresses on which the kernel says that this port is open."""
+    with open("/proc/net/tcp") as v4, open("/proc/net/tcp6") as v6:
+        rows = [line.split() for line in (*v4, *v6)]
+    ends = [row[1].split(":") for row in rows if row[3] == "0A"]
+    return [address for address, port in ends if int(port, 16) == wanted]
+
+
+def forward(member, words):
+    event = member.ask(f"/forward {words}", "forward")
+    assert event["service"] == str(words).split()[0]
+    return urlsplit(event["url"]).port
+
+
+@pytest.fixture
+def room(house):
+    alice = house.host()
+    bob = house.join(alice, "bob")
+    alice.summon()
+    alice.grant(bob)
+    return alice, bob
+
+
+def test_bytes_pass_both_ways_and_each_side_ends_by_itself(room):
+    alice, bob = room
+    heard = []
+
+    def answer_at_the_end(connection):
+        connection.sendall(hashlib.sha256(read_all(connection)).digest() + noise(6 * MIB, 2))
+
+    def speak_first(connection):
+        connection.sendall(b"hello")
+        connection.shutdown(socket.SHUT_WR)
+        heard.append(read_all(connection))
+
+    with serving(answer_at_the_end) as first, serving(speak_first) as second:
+        alice.say(f"/publish {first}\n/publish {second}")
+        for member in (bob, alice):
+            port = forward(member, first)
+            assert listeners(port) == ["0100007F"]
+            with dial(port) as connection:
+                connection.sendall(noise(6 * MIB))
+                connection.shutdown(socket.SHUT_WR)
+                digest = hashlib.sha256(noise(6 * MIB)).digest()
+                assert read_all(connection) == digest + noise(6 * MIB, 2)
+        with dial(forward(bob, second)) as connection:
+            assert read_all(connection) == b"hello"
+            connection.sendall(noise(3 * MIB))
+        assert wait_until(lambda: heard) == [noise(3 * MIB)]
+    assert not bob.seen("error")
+
+
+def test_a_reader_that_stops_holds_the_writer_back_and_nobody_else(room):
+    alice, bob = room
+    with serving(echo) as port:
+        alice.say(f"/publish {port}")
+        local = forward(bob, port)
+        with dial(local) as stuck, dial(local) as other:
+            stuck.settimeout(0.5)
+            sent = 0
+            with pytest.raises(TimeoutError):
+                while sent < 128 * MIB:
+                    sent += stuck.send(bytes(MIB))
+            assert echoes(other)
+            stuck.settimeout(PATIENCE)
+            stuck.shutdown(socket.SHUT_WR)
+            assert len(read_all(stuck)) == sent
+
+
+def test_connections_past_the_limit_on_streams_wait_their_turn(room):
+    alice, bob = room
+
+    def exchange(number):
+        with connections[number] as connection:
+            connection.sendall(noise(20_000, number))
+            connection.shutdown(socket.SHUT_WR)
+            return read_all(connection) == noise(20_000, number)
+
+    with serving(echo) as port, ThreadPoolExecutor(8) as pool:
+        alice.say(f"/publish {port}")
+        local = forward(bob, port)
+        connections = [dial(local) for _ in range(200)]
+        assert all(pool.map(exchange, range(200)))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("/revoke bob", "you no longer have drive"),
+        ("/panic", "you no longer have drive"),
+        ("/unpublish {}", "it is no longer published"),
+        ("/sbx stop", ""),
+    ],
+)
+def test_the_owner_closes_a_tunnel(room, line, cause):
+    alice, bob = room
+    with serving(echo) as port:
+        alice.say(f"/publish {port}")
+        local = forward(bob, port)
+        with dial(local) as connection:
+            assert echoes(connection)
+            alice.say(line.format(port))
+            bob.wait("notice", text=has(f"the tunnel to port {port} is closed: {cause}"))
+            assert not echoes(connection)
+        assert not listeners(local)
+
+
+def test_the_owner_checks_each_stream_itself(house):
+    alice = house.host()
+    alice.summon()
+    with serving(echo) as port, serving(echo) as secret, Peer(alice.invite) as peer:
+        alice.say(f"/publish {port}")
+        listed = peer.wait("services", lambda frame: frame.fields["names"]).fields
+        assert listed["names"] == [str(port)] and not listed["own_network"]
+        good = {"sandbox": listed["sandbox"], "name": str(port)}
+
+        def answer(number, params):
+            mark, head = len(peer.heard), {"id": number, "opener": True}
+            opening = {"op": "open", "service": "tunnel", "params": params}
+            peer.send(alice.id, "stream", head | opening)
+            peer.send(alice.id, "stream", head | {"op": "data"}, b"through")
+            return peer.wait("stream", after=mark).data
+
+        assert b"needs a grant" in answer(1, good)
+        alice.ask("/grant mallory", "notice", text=has("may now"))
+        wrong = [{"name": str(secret)}, {"name": "desktop"}, {"name": f"127.0.0.1:{port}"}]
+        wrong += [{"name": port}, {"name": str(port + 65536)}, {"sandbox": "0" * 32}]
+        for number, change in enumerate(wrong, 2):
+            assert answer(number, good | change) == b"it is not published"
+        assert answer(20, None) == b"it is not published"
+        for number, line in [(21, f"/unpublish {port}\n/publish {port}"), (22, "/revoke mallory")]:
+            assert answer(number, good) == b"through"
+            mark = len(peer.heard)
+            alice.ask(f"{line}\ndone", "chat")
+            assert peer.wait("stream", after=mark).fields["op"] == "reset"
+
+
+def test_a_tunnel_outlasts_a_lost_connection_and_a_kick(house):
+    alice = house.host()
+    alice.summon()
+    with serving(echo) as port, Proxy() as proxy:
+        alice.say(f"/publish {port}")
+        bob = house.join(proxy.carry(alice.invite), "bob")
+        alice.grant(bob)
+        local = forward(bob, port)
+
+        def works():
+            with contextlib.suppress(ConnectionError), dial(local) as connection:
+                return echoes(connection)
+
+        with dial(local) as connection:
+            assert echoes(connection)
+            proxy.cut()
+            with pytest.raises(ConnectionResetError):
+                connection.recv(1)
+        proxy.mend()
+        wait_until(works)
+        house.join(alice, "carol")
+        mark = bob.mark()
+        alice.say("/kick carol")
+        bob.wait("ready", after=mark)
+        wait_until(works)
+
+
+def test_a_server_that_is_absent_or_resets_is_not_taken_for_an_answer(room):
+    alice, bob = room
+
+    def reset(connection):
+        connection.sendall(b"half")
+        connection.recv(1)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        connection.close()
+
+    with socket.socket() as silent, serving(reset) as abrupt:
+        silent.bind(("127.0.0.1", 0))
+        port = silent.getsockname()[1]
+        alice.say(f"/publish {port}\n/publish {abrupt}")
+        local = forward(bob, port)
+        for _ in range(3):
+            with pytest.raises(ConnectionResetError), dial(local) as connection:
+                connection.recv(1)
+        bob.chat("settled")
+        (error,) = bob.seen("error")
+        assert f"nothing listens on port {port} in the sandbox" in error["text"]
+        with dial(forward(bob, abrupt)) as connection:
+            assert connection.recv(4) == b"half"
+            connection.sendall(b"x")
+            with pytest.raises(ConnectionResetError):
+                connection.recv(1)
+
+
+def test_tunnels_are_listed_moved_and_closed_and_mistakes_are_named(house):
+    alice = house.host()
+    bob = house.join(alice, "bob")
+    assert "needs a sandbox" in alice.refused("/publish 3000")
+    assert "needs a sandbox" in bob.refused("/desktop")
+    alice.summon()
+    assert "nothing is published" in alice.ask("/publish", "notice")["text"]
+    assert "ask alice to /grant bob" in bob.refused("/forward 3000")
+    alice.grant(bob)
+    with serving(echo) as port:
+        alice.say(f"/publish {port}")
+        local = forward(bob, port)
+        assert forward(bob, port) == local
+        for member, line, cause in [
+            (bob, "/publish 3000", "for the sandbox's owner"),
+            (bob, "/forward 3000", "alice can /publish 3000"),
+            (bob, f"/forward {port} {port}", "in use"),
+            (bob, "/unforward 3000", "no tunnel to 3000"),
+            (bob, "/unforward", "usage"),
+            (alice, "/desktop", "no desktop"),
+            (alice, "/unpublish 3000", "not published"),
+            (alice, "/publish 1 2", "usage"),
+            *((alice, f"/publish {bad}", "not a port") for bad in (0, 65536, -1, "box:80")),
+        ]:
+            assert cause in member.refused(line)
+        bob.ask("/forward", "notice", text=has(f"{port}: http://127.0.0.1:{local}/"))
+        bob.ask(f"/unforward {port}", "notice", text=has("is closed"))
+        assert not listeners(local)
+        assert forward(bob, f"{port} {local}") == local
+        with dial(local) as connection:
+            assert echoes(connection)
+    alice.say("\n".join(f"/publish {number}" for number in range(1, 65)))
+    alice.wait("error", text=has("64 ports are published already"))
+
+
+SERVER = (
+    "perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new(LocalAddr => q(127.0.0.1:%d), "
+    "Listen => 5) or die; warn uc q(up), $/; while ($c = $s->accept) { print $c uc <$c>; close $c }'"
+)
+
+
+@pytest.mark.parametrize("engine", ENGINES[1:])
+def test_a_server_inside_each_engine_is_reached(house, engine_for, engine):
+    site = engine_for(engine)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    alice = site.host(house)
+    try:
+        bob = house.join(alice, "bob")
+        alice.summon(f"{site.summon} offline" if engine == "bwrap" else site.summon)
+        alice.grant(bob)
+        alice.say(rf"/type {SERVER % port}\n")
+        alice.wait_screen(lambda rows: "UP" in rows)
+        alice.say(f"/publish {port}")
+        assert forward(bob, port) == port
+        with dial(port) as connection:
+            connection.sendall(b"inside\n")
+            assert connection.makefile("rb").readline() == b"INSIDE\n"
+    finally:
+        alice.stop()
