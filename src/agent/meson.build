@@ -1,3 +1,3 @@
-sources += files()
+sources += files('errand.c', 'keystrokes.c', 'readable.c', 'request.c', 'tools.c')
 
 subdir('gate')

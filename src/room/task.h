@@ -10,7 +10,9 @@
 #define STEP_PATH_MAX 4096
 #define STEP_OUTPUT 16384
 #define STEP_OUTPUT_MIN 256
-#define GOOSE_TURNS_MAX 1000
+#define TASK_TURNS 15
+#define TASK_TURNS_MAX 1000
+#define TASK_OUTPUT_MAX 65536 /* relayed to chat */
 /* The stream service by which Goose reaches the agent's model. */
 #define TASK_GATEWAY_SERVICE "gateway"
 
@@ -39,6 +41,8 @@ json_t *step_fields(const struct step *step, struct id task);
 /* The reverse. *out borrows from the frame, and has its numbers filled in and in range. */
 enum err step_parse(const struct frame *frame, struct step *out, struct why *why);
 
-/* Whether tasks go through the sandbox's owner. In a room without private links they do not: each
- * agent keeps its own, and types like any driver. */
-bool task_goes_through_owner(const struct room *room);
+/* Who runs this member's tasks, if it is an agent: the sandbox's owner; or, under an owner who takes
+ * only keys, this member itself. False if the room has no sandbox. */
+bool task_keeper(const struct room *room, struct id *out);
+/* Whether it is the second. */
+bool task_is_self_kept(const struct room *room);

@@ -1,1 +1,1 @@
-sources += files('ai_commands.c')
+sources += files('ai_commands.c', 'observer.c')

@@ -1,0 +1,11 @@
+/* ai.h: what the subcommand that runs an agent needs of the /ai feature. */
+#pragma once
+#include "client/client.h"
+
+struct config_section;
+
+extern const struct config_section agent_config;
+
+/* Under an owner who takes only keys, lets this agent run Goose in that container on its own
+ * machine. The strings must outlive the client. */
+void ai_allow_exec(struct client *client, const char *engine, const char *container);

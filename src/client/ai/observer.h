@@ -1,0 +1,24 @@
+/* observer.h: follows what the room's agents are doing, and reports it to this member. */
+#pragma once
+#include <sodium.h>
+
+#include "room/room.h"
+
+struct observer;
+
+struct activity {
+    struct id agent;
+    bool is_writing, has_task, is_held;
+    struct id task;
+    char hash[2 * crypto_generichash_BYTES + 1]; /* of what is held */
+};
+
+struct observer *observer_new(struct room *room);
+void observer_free(struct observer *observer);
+
+/* For a `task` frame of our own, which the room does not bring back. */
+void observer_take_task(struct observer *observer, const struct frame *frame);
+/* The agents that are doing anything; NULL past the end. */
+const struct activity *observer_at(const struct observer *observer, size_t index);
+/* All false if it is idle. */
+struct activity observer_of(const struct observer *observer, struct id agent);

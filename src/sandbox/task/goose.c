@@ -1,0 +1,181 @@
+/* Runs Goose in the sandbox, pointed at a loopback port there that leads to the agent. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "sandbox/task/task.h"
+
+#define NOT_FOUND 127
+#define WITH_ITS_PATH "PATH=$PATH:$HOME/.local/bin; "
+/* A folder of its own keeps it from the account's Goose settings, keys and sessions. */
+#define ITS_FOLDER "\"${TMPDIR:-/tmp}/hackhouse-goose-$0\""
+#define RUN_AS_SET_UP WITH_ITS_PATH "exec goose \"$@\""
+#define RUN_APART "export GOOSE_PATH_ROOT=" ITS_FOLDER "; mkdir -m 700 \"$GOOSE_PATH_ROOT\" && " \
+                  "{ " RUN_AS_SET_UP "; }"
+
+static const struct provider {
+    const char *name, *host_variable;
+    const char *key; /* Goose wants one, and the gateway ignores it */
+} providers[] = {
+    {"ollama", "OLLAMA_HOST", NULL},
+    {"openai", "OPENAI_HOST", "OPENAI_API_KEY=unused"},
+    {"anthropic", "ANTHROPIC_HOST", "ANTHROPIC_API_KEY=unused"},
+};
+
+struct goose {
+    struct task *task;
+    const struct step *step;
+    const struct provider *provider;
+    const struct work_events *events;
+    void *arg;
+    struct channel *listener;
+    struct bridge *bridges;
+    struct program *program;
+};
+
+enum err goose_probe(struct task *task, const struct work_events *events, struct program **out)
+{
+    struct program_spec spec = {WORDS("sh", "-c", (WITH_ITS_PATH "command -v goose"))};
+
+    return program_start(task, &spec, events, task, out, NULL);
+}
+
+static void on_output(void *arg, struct span bytes)
+{
+    struct goose *goose = arg;
+
+    goose->events->output(goose->arg, bytes);
+}
+
+static void on_done(void *arg, int status, const char *failure)
+{
+    struct goose *goose = arg;
+    struct foreman *foreman = goose->task->foreman;
+
+    if (status == NOT_FOUND) {
+        foreman->goose_seen = (struct id){0};
+        foreman->goose_lost = goose->task->sandbox;
+    }
+    goose->events->done(goose->arg, status, failure);
+}
+
+static void add_gateway(struct words *env, const struct goose *goose, unsigned port)
+{
+    words_printf(env, "GOOSE_PROVIDER=%s", goose->provider->name);
+    words_printf(env, "GOOSE_MODEL=%s", goose->step->goose.model);
+    words_printf(env, "%s=http://127.0.0.1:%u", goose->provider->host_variable, port);
+    words_add(env, "no_proxy=127.0.0.1,localhost", "NO_PROXY=127.0.0.1,localhost",
+              "GOOSE_DISABLE_KEYRING=1", "GOOSE_DISABLE_SESSION_NAMING=true",
+              "GOOSE_TELEMETRY_ENABLED=false", goose->provider->key);
+    if (goose->step->goose.context_tokens) {
+        words_printf(env, "GOOSE_INPUT_LIMIT=%d", goose->step->goose.context_tokens);
+        words_printf(env, "GOOSE_CONTEXT_LIMIT=%d", goose->step->goose.context_tokens);
+    }
+}
+
+/* With no port, Goose reaches a model as it was set up to in that sandbox. */
+static enum err launch(struct goose *goose, unsigned port, struct why *why)
+{
+    static const struct work_events events = {on_output, on_done};
+    struct span instructions = goose->step->bytes;
+    struct words argv = {0}, env = {0};
+
+    words_add(&argv, "sh", "-c", port ? RUN_APART : RUN_AS_SET_UP);
+    words_printf(&argv, "%s", id_hex(goose->task->id).text);
+    words_add(&argv, "run");
+    words_printf(&argv, "--text=%s", goose->task->text);
+    words_add(&argv, "--no-session", "-q", "--max-turns");
+    words_printf(&argv, "%d", goose->step->goose.turns);
+    if (instructions.len)
+        words_printf(&argv, "--system=%.*s", (int)instructions.len, instructions.data);
+    words_add(&env, "GOOSE_MODE=auto", "NO_COLOR=1");
+    if (port) {
+        /* Its other built-in tools triple the prompt, past what a small model holds. */
+        words_add(&argv, "--no-profile", "--with-builtin", "developer");
+        add_gateway(&env, goose, port);
+    }
+
+    struct program_spec spec = {words_list(&argv), words_list(&env)};
+    enum err err = program_start(goose->task, &spec, &events, goose, &goose->program, why);
+    words_free(&argv);
+    words_free(&env);
+    return err;
+}
+
+static void on_listening(void *arg, unsigned port)
+{
+    struct goose *goose = arg;
+    struct why why;
+
+    if (launch(goose, port, &why))
+        on_done(goose, 0, why.text);
+}
+
+static void on_accepted(void *arg, struct channel *connection)
+{
+    struct goose *goose = arg;
+
+    bridge_open(&goose->bridges, goose->task, connection);
+}
+
+static void on_listener_closed(void *arg, int status UNUSED, const char *why)
+{
+    struct goose *goose = arg;
+
+    goose->listener = NULL;
+    on_done(goose, 0, why ? why : "the gateway's port closed");
+}
+
+static const struct provider *find_provider(const char *name)
+{
+    for (size_t i = 0; i < COUNT(providers); i++) {
+        if (strcmp(providers[i].name, name) == 0)
+            return &providers[i];
+    }
+    return NULL;
+}
+
+enum err goose_start(struct task *task, const struct step *step, const struct work_events *events,
+                     void *arg, struct goose **out, struct why *why)
+{
+    static const struct channel_events listener_events = {
+        .listening = on_listening, .accepted = on_accepted, .closed = on_listener_closed};
+    const struct provider *provider = find_provider(step->goose.provider);
+
+    *out = NULL;
+    if (!provider || task->ran_goose)
+        return fail_with(why, ERR_UNSUPPORTED, "Goose runs once in a task, on a known provider");
+    task->ran_goose = true;
+    if (task->machine && !machine_engine(task->machine)->isolates)
+        task_note(task,
+                  "hands the task to Goose. warning: this is no sandbox, so Goose acts as %s's own "
+                  "account, and its commands do not pass the gate; /ai cancel stops it",
+                  room_self(task->foreman->room)->name);
+    else
+        task_note(task, "hands the task to Goose, whose commands do not pass the gate");
+
+    struct goose *goose = *out = xmalloc(sizeof *goose);
+    *goose = (struct goose){task, step, provider, events, arg};
+    if (!task->machine)
+        return launch(goose, 0, why);
+    return machine_listen(task->machine, &listener_events, goose, &goose->listener, why);
+}
+
+void goose_close(struct goose *goose)
+{
+    if (!goose)
+        return;
+    program_close(goose->program);
+    channel_close(goose->listener);
+    bridge_close_all(&goose->bridges);
+    free(goose);
+}
+
+void goose_clean_up(struct task *task)
+{
+    struct id_text id = id_hex(task->id);
+    struct machine_exec exec = {.argv = WORDS("sh", "-c", ("rm -rf " ITS_FOLDER), id.text)};
+    struct channel *unheard;
+
+    if (task->ran_goose && task->machine)
+        machine_exec(task->machine, &exec, &(struct channel_events){0}, NULL, &unheard, NULL);
+}

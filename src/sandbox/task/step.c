@@ -1,0 +1,213 @@
+/* One step of a task: through the gate, perhaps held, carried out, and answered. */
+#include <event2/event.h>
+#include <sodium.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "sandbox/task/task.h"
+
+#define OUTPUT_GAP_MS 520
+
+/* A script or a path reaches these only as an argument. */
+#define RUN_SCRIPT "command -v bash >/dev/null && exec bash -c \"$1\"; exec sh -c \"$1\""
+#define FIND_PATH "p=$1; case $p in '~/'*) p=$HOME/${p#??} ;; -*) p=./$p ;; esac; "
+#define READ_FILE FIND_PATH "exec cat \"$p\""
+#define WRITE_FILE FIND_PATH "case $p in ?*/*) mkdir -p \"${p%/*}\" ;; esac; exec cat >\"$p\""
+
+struct running_step {
+    struct task *task;
+    json_t *fields;
+    struct buf bytes;
+    struct step step; /* borrows from those two */
+    bool held;
+    char hash[2 * crypto_generichash_BYTES + 1];
+
+    struct typist *typist;
+    struct program *program;
+    struct goose *goose;
+    struct capture capture;
+    struct event *output_timer, *limit_timer;
+    int64_t output_sent;
+};
+
+void step_drop(struct task *task)
+{
+    struct running_step *running = task->step;
+
+    if (!running)
+        return;
+    task->step = NULL;
+    typist_close(running->typist);
+    program_close(running->program);
+    goose_close(running->goose);
+    event_free(running->output_timer);
+    event_free(running->limit_timer);
+    capture_free(&running->capture);
+    buf_free(&running->bytes);
+    json_decref(running->fields);
+    free(running);
+}
+
+static void on_done(void *arg, int status, const char *failure)
+{
+    struct running_step *running = arg;
+    struct task *task = running->task;
+    enum step_kind kind = running->step.kind;
+    struct buf output = {0};
+    bool clipped = capture_render(&running->capture, !failure, &output);
+
+    if (kind != STEP_TYPE && kind != STEP_GOOSE && failure)
+        task_note(task, "could not finish that: %s", failure);
+    else if (kind != STEP_TYPE && kind != STEP_GOOSE)
+        task_note(task, "got exit status %d", status);
+    task_order(task, "result",
+               json_pack("{si sb ss*}", "status", status, "clipped", clipped, "failure", failure),
+               buf_span(&output));
+    buf_free(&output);
+    step_drop(task);
+}
+
+static void on_output(void *arg, struct span bytes)
+{
+    struct running_step *running = arg;
+
+    capture_add(&running->capture, bytes);
+    if (running->step.kind != STEP_READ && !evtimer_pending(running->output_timer, NULL))
+        timer_start(running->output_timer, running->output_sent + OUTPUT_GAP_MS - clock_now());
+}
+
+static void on_output_due(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+{
+    struct running_step *running = arg;
+    struct buf output = {0};
+
+    running->output_sent = clock_now();
+    capture_render(&running->capture, false, &output);
+    task_order(running->task, "output", NULL, buf_span(&output));
+    buf_free(&output);
+}
+
+static void on_limit(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+{
+    struct running_step *running = arg;
+    struct why why;
+
+    why_write(&why, "it was killed after %d s", running->step.seconds);
+    on_done(running, 0, why.text);
+}
+
+static const struct work_events events = {on_output, on_done};
+
+static enum err run_shell(struct running_step *running, const char *script, const char *argument,
+                          struct span input, struct why *why)
+{
+    struct program_spec spec = {WORDS("sh", "-c", script, "sh", argument),
+                                WORDS("PAGER=cat", "GIT_PAGER=cat", "NO_COLOR=1"), input};
+
+    return program_start(running->task, &spec, &events, running, &running->program, why);
+}
+
+static void carry_out(struct running_step *running)
+{
+    struct task *task = running->task;
+    const struct step *step = &running->step;
+    const char *script = (const char *)step->bytes.data;
+    enum err err = ERR_OK;
+    struct why why;
+
+    switch (step->kind) {
+    case STEP_TYPE:
+        running->typist = typist_start(task, step->bytes, &events, running);
+        break;
+    case STEP_RUN:
+        task_note(task, "runs: %.*s", (int)text_trim(step->bytes).len, text_trim(step->bytes).data);
+        err = run_shell(running, RUN_SCRIPT, script, SPAN_EMPTY, &why);
+        break;
+    case STEP_READ:
+        task_note(task, "reads %s", step->path);
+        err = run_shell(running, READ_FILE, step->path, SPAN_EMPTY, &why);
+        break;
+    case STEP_WRITE:
+        task_note(task, "writes %s (%zu bytes)", step->path, step->bytes.len);
+        err = run_shell(running, WRITE_FILE, step->path, step->bytes, &why);
+        break;
+    case STEP_GOOSE:
+        err = goose_start(task, step, &events, running, &running->goose, &why);
+        break;
+    }
+    if (err)
+        on_done(running, 0, why.text);
+    else if (step->seconds && step->kind != STEP_TYPE)
+        timer_start(running->limit_timer, step->seconds * INT64_C(1000));
+}
+
+static void hold(struct running_step *running, const char *reason)
+{
+    struct task *task = running->task;
+    uint8_t hash[crypto_generichash_BYTES];
+    struct buf shown = {0};
+
+    if (running->step.kind == STEP_WRITE)
+        buf_printf(&shown, "# write this to %s\n", running->step.path);
+    buf_put_span(&shown, running->step.bytes);
+    crypto_generichash(hash, sizeof hash, shown.data, shown.len, NULL, 0);
+    sodium_bin2hex(running->hash, sizeof running->hash, hash, sizeof hash);
+    running->held = true;
+    task_wait_for_people(task, true);
+    task_post(task, "held", json_pack("{ss ss}", "hash", running->hash, "reason", reason),
+              buf_span(&shown));
+    task_order(task, "held", json_pack("{ss}", "reason", reason), SPAN_EMPTY);
+    buf_free(&shown);
+}
+
+static enum err check_possible(const struct task *task, enum step_kind kind, struct why *why)
+{
+    if (kind == STEP_TYPE || (kind == STEP_GOOSE && !task->machine))
+        return ERR_OK;
+    return room_need(task->foreman->room, CAN_KEEP_PRIVATE, "running a program for an agent", why);
+}
+
+void step_take(struct task *task, const struct frame *frame)
+{
+    struct foreman *foreman = task->foreman;
+    struct why why;
+
+    if (task->step)
+        return;
+    struct running_step *running = task->step = xcalloc(1, sizeof *running);
+    running->task = task;
+    running->fields = json_incref(frame->fields);
+    running->output_timer = evtimer_new(foreman->base, on_output_due, running);
+    running->limit_timer = evtimer_new(foreman->base, on_limit, running);
+    buf_put_span(&running->bytes, frame->bytes);
+
+    struct span bytes = span_of(buf_text(&running->bytes), frame->bytes.len);
+    enum err err =
+        step_parse(&(struct frame){frame->kind, running->fields, bytes}, &running->step, &why);
+    running->capture.max = running->step.output_max;
+    if (err || check_possible(task, running->step.kind, &why))
+        on_done(running, 0, why.text);
+    else if (foreman->options.must_hold(&running->step, &why))
+        hold(running, why.text);
+    else
+        carry_out(running);
+}
+
+bool step_is_held(const struct task *task)
+{
+    return task->step && task->step->held;
+}
+
+enum err step_confirm(struct task *task, const char *hash, struct why *why)
+{
+    if (strcmp(hash, task->step->hash) != 0)
+        return fail_with(why, ERR_DENIED,
+                         "other commands are waiting now; read them, then confirm again");
+    task->step->held = false;
+    task_wait_for_people(task, false);
+    task_note(task, "has its confirmation");
+    carry_out(task->step);
+    return ERR_OK;
+}

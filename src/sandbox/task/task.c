@@ -1,0 +1,264 @@
+/* A task's life, from the queue to its end. */
+#include "sandbox/task/task.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "room/authority.h"
+#include "room/custody.h"
+
+/* Telling people */
+
+static json_t *with_ids(const struct task *task, const char *op, json_t *fields)
+{
+    json_t *all = json_pack("{ss so so so}", "op", op, "task", json_id(task->id), "agent",
+                            json_id(task->agent), "asker", json_id(task->asker));
+
+    if (fields)
+        json_object_update_new(all, fields);
+    return all;
+}
+
+void task_order(struct task *task, const char *op, json_t *fields, struct span bytes)
+{
+    room_send(task->foreman->room, task->agent,
+              (struct frame){FRAME_TASK_ORDER, with_ids(task, op, fields), bytes}, NULL);
+}
+
+void task_post(struct task *task, const char *op, json_t *fields, struct span bytes)
+{
+    struct foreman *foreman = task->foreman;
+    struct frame frame = {FRAME_TASK, with_ids(task, op, fields), bytes};
+
+    if (task->machine &&
+        room_post(foreman->room, (struct frame){FRAME_TASK, json_incref(frame.fields), bytes},
+                  NULL) == ERR_OFFLINE &&
+        strcmp(op, "state") == 0)
+        json_array_append(foreman->unposted, frame.fields);
+    foreman->options.posted(foreman->options.context, &frame);
+    frame_clear(&frame);
+}
+
+void task_note(struct task *task, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    char *raw = xvasprintf(format, args);
+    va_end(args);
+    struct span shown = utf8_prefix(span_text(raw), TASK_LINE_MAX);
+    char *text = text_clean(shown);
+    task_post(task, "note", json_pack("{ss+}", "text", text, raw[shown.len] ? "…" : ""),
+              SPAN_EMPTY);
+    free(text);
+    free(raw);
+}
+
+static void post_state(struct task *task, const char *state, const char *text)
+{
+    task_post(task, "state",
+              json_pack("{ss ss ss*}", "state", state, "harness", task->harness, "text", text),
+              SPAN_EMPTY);
+}
+
+/* A task's life */
+
+struct task *task_first_of(const struct foreman *foreman, struct id agent)
+{
+    struct task *task = foreman->tasks;
+
+    while (task && !id_equal(task->agent, agent))
+        task = task->next;
+    return task;
+}
+
+static void set_deadline(struct task *task, int64_t delay)
+{
+    task->deadline = clock_now() + delay;
+    timer_start(task->timer, delay);
+}
+
+void task_wait_for_people(struct task *task, bool waiting)
+{
+    if (waiting) {
+        task->deadline -= clock_now();
+        timer_start(task->timer, task->foreman->options.confirm_seconds * INT64_C(1000));
+    } else {
+        set_deadline(task, task->deadline);
+    }
+}
+
+static void send_start(struct task *task, bool has_goose)
+{
+    bool can_run = task->machine && !room_need(task->foreman->room, CAN_KEEP_PRIVATE, "", NULL);
+
+    task_order(task, "start", json_pack("{sb sb}", "run", can_run, "goose", has_goose),
+               span_text(task->text));
+}
+
+static void on_probed(void *arg, int status, const char *failure)
+{
+    struct task *task = arg;
+    bool found = !failure && status == 0;
+
+    program_close(task->probe);
+    task->probe = NULL;
+    if (found)
+        task->foreman->goose_seen = task->sandbox;
+    send_start(task, found);
+}
+
+static bool is_known_to_have_goose(const struct task *task)
+{
+    return id_equal(task->foreman->goose_seen, task->sandbox) ||
+           (task->machine && machine_has_goose(task->machine) &&
+            !id_equal(task->foreman->goose_lost, task->sandbox));
+}
+
+static void start(struct task *task)
+{
+    static const struct work_events probe_events = {.done = on_probed};
+
+    task->phase = TASK_ORDERED;
+    set_deadline(task, task->seconds * INT64_C(1000));
+    /* Its gateway needs a private link. */
+    if (task->machine && room_need(task->foreman->room, CAN_KEEP_PRIVATE, "", NULL))
+        send_start(task, false);
+    else if (is_known_to_have_goose(task))
+        send_start(task, true);
+    else if (goose_probe(task, &probe_events, &task->probe))
+        send_start(task, false);
+}
+
+void task_start_next(struct foreman *foreman)
+{
+    for (struct task *task = foreman->tasks; task; task = task->next) {
+        if (task->phase == TASK_WAITING && task_first_of(foreman, task->agent) == task)
+            start(task);
+    }
+}
+
+void task_forget_finished(struct foreman *foreman, size_t index)
+{
+    memmove(&foreman->finished[index], &foreman->finished[index + 1],
+            (--foreman->finished_count - index) * sizeof *foreman->finished);
+}
+
+void task_free(struct task *task)
+{
+    struct task **at = &task->foreman->tasks;
+
+    while (*at != task)
+        at = &(*at)->next;
+    *at = task->next;
+    program_close(task->probe);
+    step_drop(task);
+    goose_clean_up(task);
+    event_free(task->timer);
+    free(task->harness);
+    free(task->text);
+    free(task);
+}
+
+void task_end(struct task *task, const char *state, const char *text)
+{
+    struct foreman *foreman = task->foreman;
+
+    if (task->phase != TASK_BEGUN) {
+        task_note(task, "will not do %s's task: %s", room_name(foreman->room, task->asker),
+                  text ? text : "it declined");
+    } else if (strcmp(state, "done") != 0) {
+        program_kill_all(foreman, task->machine, task->id);
+    } else {
+        if (foreman->finished_count == FINISHED_MAX)
+            task_forget_finished(foreman, 0);
+        foreman->finished[foreman->finished_count++] =
+            (struct finished){task->id, task->agent, task->sandbox};
+    }
+    if (task->phase == TASK_BEGUN)
+        post_state(task, state, text);
+    task_order(task, "end", json_pack("{ss*}", "reason", text), SPAN_EMPTY);
+    task_free(task);
+}
+
+static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+{
+    struct task *task = arg;
+    struct foreman *foreman = task->foreman;
+    bool lapsed = step_is_held(task);
+    struct why why;
+
+    if (lapsed)
+        why_write(&why, "nobody confirmed within %d s", foreman->options.confirm_seconds);
+    else
+        why_write(&why, "it reached the time limit of %d s", task->seconds);
+    task_end(task, lapsed ? "stopped" : "failed", why.text);
+    task_start_next(foreman);
+}
+
+bool task_is_allowed(const struct room *room, struct id asker, struct id agent)
+{
+    return authority_allows(room, agent, RIGHT_ACTING_AGENT) &&
+           (id_equal(asker, agent) || authority_may_task(room, asker, agent));
+}
+
+enum err task_add(struct foreman *foreman, struct id asker, struct id agent, struct span text,
+                    struct why *why)
+{
+    struct room *room = foreman->room;
+    const struct member *member = room_member(room, agent);
+    struct machine *machine = owner_machine(foreman->owner);
+    struct task **at = &foreman->tasks;
+    size_t ahead = 0;
+
+    for (; *at; at = &(*at)->next)
+        ahead += id_equal((*at)->agent, agent);
+    if (!member || !member->present)
+        return fail_with(why, ERR_MISSING, "that agent has left; /ai list shows who is here");
+    if (!task_is_allowed(room, asker, agent))
+        return fail_with(why, ERR_DENIED, "a task needs drive for both you and %s; ask for /grant",
+                         member->name);
+    if (custody_sandbox(room)->phase != SANDBOX_READY || (custody_is_ours(room) && !machine))
+        return fail_with(why, ERR_OFFLINE, "the sandbox is not ready; try again soon");
+    if (!text_trim(text).len || text.len > TASK_TEXT_MAX)
+        return fail_with(why, ERR_LIMIT, "a task has 1 to %d bytes", TASK_TEXT_MAX);
+    if (ahead > TASKS_WAITING_MAX)
+        return fail_with(why, ERR_LIMIT, "%s has %d tasks waiting already; try again later",
+                         member->name, TASKS_WAITING_MAX);
+
+    struct task *task = *at = xmalloc(sizeof *task);
+    *task = (struct task){
+        .foreman = foreman,
+        .id = id_random(),
+        .agent = agent,
+        .asker = asker,
+        .sandbox = custody_sandbox(room)->id,
+        .machine = custody_is_ours(room) ? machine : NULL,
+        .text = text_clean(text),
+        .seconds = TASK_SECONDS,
+        .timer = evtimer_new(foreman->base, on_timer, task),
+    };
+    if (ahead)
+        task_note(task, "is busy; %s's task waits in the queue, at place %zu",
+                  room_name(room, asker), ahead);
+    return ERR_OK;
+}
+
+void task_begin(struct task *task, const struct frame *frame)
+{
+    int64_t seconds = frame_number(frame, "seconds", 0);
+
+    free(task->harness);
+    task->harness =
+        text_clean_line(utf8_prefix(span_text(frame_text(frame, "harness")), HARNESS_NAME_MAX));
+    if (task->phase == TASK_BEGUN)
+        return;
+    task->phase = TASK_BEGUN;
+    if (seconds > 0)
+        task->seconds = (int)MIN(seconds, TASK_SECONDS_MAX);
+    set_deadline(task, task->seconds * INT64_C(1000));
+    post_state(task, "started", NULL);
+}
