@@ -52,6 +52,12 @@ lock_type = "file"
 """
 
 
+def on_engines(engines: list[str], slow: tuple[str, ...] = ()) -> pytest.MarkDecorator:
+    """Runs a test for each `engine`; for the slow ones, only among the `real` tests."""
+    cases = [pytest.param(name, marks=[pytest.mark.real] * (name in slow)) for name in engines]
+    return pytest.mark.parametrize("engine", cases)
+
+
 class Unavailable(Exception):
     """An engine cannot run on this machine, and why."""
 

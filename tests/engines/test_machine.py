@@ -2,7 +2,7 @@
 
 import pytest
 
-from engines.fixtures import ENGINES
+from engines.fixtures import ENGINES, on_engines
 
 pytestmark = pytest.mark.xdist_group("engines")
 
@@ -17,7 +17,7 @@ def run_suite(site, **settings):
     assert site.containers() == []
 
 
-@pytest.mark.parametrize("engine", [name for name in ENGINES if name != "local"])
+@on_engines([name for name in ENGINES if name != "local"], slow=("docker", "multipass"))
 def test_execs_kills_accounts_and_ports(engine_for, engine):
     run_suite(engine_for(engine))
 

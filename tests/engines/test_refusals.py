@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from engines.fixtures import Unavailable, need
+from engines.fixtures import Unavailable, need, on_engines
 from support.processes import has
 
 pytestmark = pytest.mark.xdist_group("engines")
@@ -54,7 +54,7 @@ def test_bad_words_never_reach_an_engine(engine_for, house):
     assert not (site.home / "reached").exists()
 
 
-@pytest.mark.parametrize("engine", ["podman", "docker", "multipass"])
+@on_engines(["podman", "docker", "multipass"], slow=("multipass",))
 def test_a_missing_image_or_snapshot(engine_for, house, engine):
     site = engine_for(engine)
     alice = site.host(house)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from engines.fixtures import ENGINES
+from engines.fixtures import ENGINES, on_engines
 from support.processes import has, wait_until
 
 pytestmark = pytest.mark.xdist_group("engines")
@@ -23,6 +23,10 @@ ENDINGS = {
     "SIGTERM": lambda owner: owner.signal(signal.SIGTERM),
     "SIGHUP": lambda owner: owner.signal(signal.SIGHUP),
 }
+
+
+def is_slow(engine, ending):
+    return engine in ("docker", "multipass") and ending != "SIGTERM"
 
 
 def run(member, command):
@@ -59,7 +63,7 @@ def claims(site):
     return list(site.home.glob("state/hackhouse/sandboxes/*/*"))
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@on_engines(ENGINES)
 def test_the_shell_is_a_whole_terminal_and_can_be_had_again(engine_for, house, engine):
     site = engine_for(engine)
     site.env |= {"TERM": "foot", "LANG": "fr_FR.UTF-8"}
@@ -89,8 +93,14 @@ def test_the_shell_is_a_whole_terminal_and_can_be_had_again(engine_for, house, e
     assert run(alice, "cat note") == "kept"
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("engine", "ending"),
+    [
+        pytest.param(engine, ending, marks=[pytest.mark.real] * is_slow(engine, ending))
+        for engine in ENGINES
+        for ending in ENDINGS
+    ],
+)
 def test_nothing_is_left_behind(engine_for, house, engine, ending):
     site = engine_for(engine)
     alice = site.host(house)
@@ -101,7 +111,7 @@ def test_nothing_is_left_behind(engine_for, house, engine, ending):
     assert (sleepers(seconds), site.containers(), claims(site)) == ([], [], [])
 
 
-@pytest.mark.parametrize("engine", [name for name in ENGINES if name != "multipass"])
+@on_engines([name for name in ENGINES if name != "multipass"], slow=("docker",))
 def test_a_sandbox_ends_by_itself_after_a_kill(engine_for, house, engine):
     site = engine_for(engine)
     alice = site.host(house)
@@ -116,7 +126,7 @@ def test_a_sandbox_ends_by_itself_after_a_kill(engine_for, house, engine):
     assert not alice.seen("notice", text=has("was killed"))
 
 
-@pytest.mark.parametrize("engine", FULL_SYSTEMS)
+@on_engines(FULL_SYSTEMS, slow=("docker", "multipass"))
 def test_what_a_kill_leaves_is_offered_for_removal_and_nothing_else(engine_for, house, engine):
     site = engine_for(engine)
     victim = site.host(house)
@@ -143,7 +153,7 @@ def test_what_a_kill_leaves_is_offered_for_removal_and_nothing_else(engine_for, 
     assert run(neighbour, "echo alive") == "alive"
 
 
-@pytest.mark.parametrize("engine", FULL_SYSTEMS)
+@on_engines(FULL_SYSTEMS, slow=("docker", "multipass"))
 def test_sudo_follows_the_grants_and_snapshots_keep_files_but_not_sudo(engine_for, house, engine):
     site = engine_for(engine)
     alice = site.host(house)
@@ -190,7 +200,7 @@ def test_sudo_follows_the_grants_and_snapshots_keep_files_but_not_sudo(engine_fo
     assert len(alice.seen("error")) == 1
 
 
-@pytest.mark.parametrize("engine", CONTAINERS)
+@on_engines(CONTAINERS, slow=("docker",))
 def test_provisioning_is_shown_cached_and_can_be_cancelled(engine_for, house, engine):
     site = engine_for(engine)
     seconds = unique_seconds()
@@ -221,7 +231,7 @@ def test_provisioning_is_shown_cached_and_can_be_cancelled(engine_for, house, en
     assert alice.seen("notice", after=mark, text=has("prepared only in part"))
 
 
-@pytest.mark.parametrize("engine", ["bwrap", "podman"])
+@on_engines(["bwrap", "podman"])
 def test_offline_cuts_the_network_and_the_owners_files_are_out_of_sight(engine_for, house, engine):
     site = engine_for(engine)
     site.use_network("host")
@@ -237,7 +247,7 @@ def test_offline_cuts_the_network_and_the_owners_files_are_out_of_sight(engine_f
     assert run(alice, f"test -e {site.home} || echo hidden") == "hidden"
 
 
-@pytest.mark.parametrize("engine", CONTAINERS)
+@on_engines(CONTAINERS)
 def test_a_container_has_limits_or_says_so_and_no_mounts_or_privileges(engine_for, house, engine):
     site = engine_for(engine)
     site.configure(memory_mb=300, processes=77)
@@ -250,11 +260,11 @@ def test_a_container_has_limits_or_says_so_and_no_mounts_or_privileges(engine_fo
     assert enforced != bool(alice.seen("notice", text=has("cannot enforce")))
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@on_engines(ENGINES, slow=("docker", "multipass"))
 def test_the_shell_follows_the_owners_window_and_ends_with_it(engine_for, tmux, engine):
     site = engine_for(engine)
     window = site.open_window(tmux, "host", "--listen", "127.0.0.1:0", "--sbx", engine)
-    window.wait("sandbox is ready")
+    window.wait(":~$")
     seconds = unique_seconds()
 
     def columns(mark):

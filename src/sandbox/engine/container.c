@@ -20,6 +20,9 @@
 #define LABEL "hackhouse.sandbox"
 #define COMMIT_MS (60L * 60 * 1000)
 #define RETRY_INCOMPLETE_S (24L * 60 * 60)
+/* The kernel's defaults for nr_open and pid_max. Podman lowers its own limit to the second. */
+#define OPEN_FILES_MOST 1048576
+#define PROCESSES_MOST 32768
 
 static void run_container(struct machine *machine);
 static void find_image(struct machine *machine);
@@ -173,12 +176,12 @@ static void after_refusal(struct machine *machine, const struct collected *resul
     }
 }
 
-static void keep_rlimit(struct words *argv, const char *name, int resource)
+static void keep_rlimit(struct words *argv, const char *name, int resource, rlim_t most)
 {
     struct rlimit own;
 
     if (getrlimit(resource, &own) == 0)
-        words_printf(argv, "--ulimit=%s=%lld", name, (long long)own.rlim_max); /* -1 for none */
+        words_printf(argv, "--ulimit=%s=%lld", name, (long long)MIN(own.rlim_max, most));
 }
 
 static void run_container(struct machine *machine)
@@ -196,8 +199,8 @@ static void run_container(struct machine *machine)
         words_printf(&argv, "--pids-limit=%ld", recipe->processes);
     }
     if (machine->keeps_rlimits) {
-        keep_rlimit(&argv, "nofile", RLIMIT_NOFILE);
-        keep_rlimit(&argv, "nproc", RLIMIT_NPROC);
+        keep_rlimit(&argv, "nofile", RLIMIT_NOFILE, OPEN_FILES_MOST);
+        keep_rlimit(&argv, "nproc", RLIMIT_NPROC, PROCESSES_MOST);
     }
     /* Provisioning needs the network, and no member can act in that container. */
     if (machine->without_network || (recipe->offline && machine->phase != PHASE_BUILDING))
