@@ -64,5 +64,7 @@ void client_hold_lines(struct client *client, bool held);
 struct owner *client_owner(const struct client *client);
 /* ERR_OK if the room has a sandbox that is ready, and ERR_INCOMPLETE if it soon may. */
 enum err client_need_sandbox(const struct client *client, const char *what, struct why *why);
+/* The same, for its screen: client_screen then gives it. */
+enum err client_need_screen(const struct client *client, const char *what, struct why *why);
 /* The same, for a sandbox that is this member's: owner_machine then gives it. */
 enum err client_need_machine(const struct client *client, const char *what, struct why *why);

@@ -54,6 +54,19 @@ enum err client_need_sandbox(const struct client *client, const char *what, stru
     return ERR_OK;
 }
 
+enum err client_need_screen(const struct client *client, const char *what, struct why *why)
+{
+    enum err err = client_need_sandbox(client, what, why);
+
+    if (err)
+        return err;
+    if (viewer_is_catching_up(shell_of(client)->viewer))
+        return fail_with(why, ERR_INCOMPLETE, "the owner has not sent the screen; try again soon");
+    if (!client_screen(client))
+        return fail_with(why, ERR_OFFLINE, "there is no screen to show just now; try again soon");
+    return ERR_OK;
+}
+
 enum err client_need_machine(const struct client *client, const char *what, struct why *why)
 {
     enum err err = client_need_sandbox(client, what, why);
@@ -236,16 +249,11 @@ static enum err type(struct client *client, const char *args, struct why *why)
 
 static enum err screen(struct client *client, const char *args UNUSED, struct why *why)
 {
-    enum err err = client_need_sandbox(client, "/screen", why);
+    enum err err = client_need_screen(client, "/screen", why);
 
-    if (err)
-        return err;
-    if (viewer_is_catching_up(shell_of(client)->viewer))
-        return fail_with(why, ERR_INCOMPLETE, "the owner has not sent the screen; try again soon");
-    if (!client_screen(client))
-        return fail_with(why, ERR_OFFLINE, "there is no screen to show just now; try again soon");
-    room_report(client_room(client), &(struct report){REPORT_SCREEN});
-    return ERR_OK;
+    if (!err)
+        room_report(client_room(client), &(struct report){REPORT_SCREEN});
+    return err;
 }
 
 static void *attach(struct client *client)
