@@ -283,7 +283,7 @@ def test_tunnels_are_listed_moved_and_closed_and_mistakes_are_named(house):
 
 SERVER = (
     "perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new(LocalAddr => q(127.0.0.1:%d), "
-    "Listen => 5) or die; warn uc q(up), $/; while ($c = $s->accept) { print $c uc <$c>; close $c }'"
+    "Listen => 5) or die; warn uc q(up), $/; while ($c = $s->accept) { print $c uc <$c> }'"
 )
 
 
