@@ -274,7 +274,7 @@ enum err stream_open(struct room *room, struct id to, const char *service, json_
         finish(stream, err, SPAN_EMPTY);
         return err;
     }
-    stream_adopt(stream, hooks, context);
+    stream_adopt(stream, hooks ? hooks : &no_hooks, context);
     *out = stream;
     return ERR_OK;
 }

@@ -37,7 +37,7 @@ void stream_serve(struct room *room, const char *name, enum right right, stream_
 void stream_adopt(struct stream *stream, const struct stream_hooks *hooks, void *context);
 
 /* Takes over `params`. `to` may be this member. It may be written to at once; a refusal comes as
- * `closed`. `hooks` must outlive the stream. */
+ * `closed`. `hooks` must outlive the stream; with NULL, call stream_adopt at once. */
 enum err stream_open(struct room *room, struct id to, const char *service, json_t *params,
                      const struct stream_hooks *hooks, void *context, struct stream **out,
                      struct why *why);

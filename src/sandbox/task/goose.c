@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "sandbox/splice.h"
 #include "sandbox/task/task.h"
 
 #define NOT_FOUND 127
@@ -9,8 +10,9 @@
 /* A folder of its own keeps it from the account's Goose settings, keys and sessions. */
 #define ITS_FOLDER "\"${TMPDIR:-/tmp}/hackhouse-goose-$0\""
 #define RUN_AS_SET_UP WITH_ITS_PATH "exec goose \"$@\""
-#define RUN_APART "export GOOSE_PATH_ROOT=" ITS_FOLDER "; mkdir -m 700 \"$GOOSE_PATH_ROOT\" && " \
-                  "{ " RUN_AS_SET_UP "; }"
+#define RUN_APART                                                                                  \
+    "export GOOSE_PATH_ROOT=" ITS_FOLDER "; mkdir -m 700 \"$GOOSE_PATH_ROOT\" && "                 \
+    "{ " RUN_AS_SET_UP "; }"
 
 static const struct provider {
     const char *name, *host_variable;
@@ -28,7 +30,7 @@ struct goose {
     const struct work_events *events;
     void *arg;
     struct channel *listener;
-    struct bridge *bridges;
+    struct splice *splices;
     struct program *program;
 };
 
@@ -113,8 +115,14 @@ static void on_listening(void *arg, unsigned port)
 static void on_accepted(void *arg, struct channel *connection)
 {
     struct goose *goose = arg;
+    const struct task *task = goose->task;
+    struct stream *stream;
 
-    bridge_open(&goose->bridges, goose->task, connection);
+    if (stream_open(task->foreman->room, task->agent, TASK_GATEWAY_SERVICE,
+                    json_pack("{so}", "task", json_id(task->id)), NULL, NULL, &stream, NULL))
+        channel_close(connection);
+    else
+        splice_start(&goose->splices, connection, stream, 0);
 }
 
 static void on_listener_closed(void *arg, int status UNUSED, const char *why)
@@ -166,7 +174,7 @@ void goose_close(struct goose *goose)
         return;
     program_close(goose->program);
     channel_close(goose->listener);
-    bridge_close_all(&goose->bridges);
+    splice_close_all(&goose->splices, "the task has ended");
     free(goose);
 }
 

@@ -1,4 +1,4 @@
 sources += files(
-  'bridge.c', 'capture.c', 'foreman.c', 'goose.c', 'program.c', 'step.c', 'task.c', 'typist.c',
+  'capture.c', 'foreman.c', 'goose.c', 'program.c', 'step.c', 'task.c', 'typist.c',
 )
 unit_tests += {'capture': files('capture_test.c')}

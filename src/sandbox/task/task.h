@@ -126,10 +126,3 @@ enum err goose_start(struct task *task, const struct step *step, const struct wo
 void goose_close(struct goose *goose);
 /* Removes the files that Goose kept for the task, once it is dead. */
 void goose_clean_up(struct task *task);
-
-/* bridge.c: carries one connection from the sandbox to the agent's gateway. Each is in `list`
- * until it ends. */
-
-struct bridge;
-void bridge_open(struct bridge **list, struct task *task, struct channel *connection);
-void bridge_close_all(struct bridge **list);
