@@ -123,7 +123,8 @@ static void draw_input(const struct tui *tui)
     else if (!editor->text.len && tui->focus == FOCUS_CHAT)
         pen_write(&pen, theme->muted, "type a message, or / for commands");
 
-    struct cursor cursor = editor_draw(editor, tui->canvas, area, is_active ? theme->text : theme->muted);
+    struct cursor cursor =
+        editor_draw(editor, tui->canvas, area, is_active ? theme->text : theme->muted);
     if (is_active)
         canvas_set_cursor(tui->canvas, cursor);
 }

@@ -5,32 +5,35 @@
 
 #include "base/text.h"
 
-#define BOUND(name, keys, does) {name, CONFIG_TEXT, .fallback.text = (keys), .help = (does)}
+#define BOUND(name, keys, does)                                                                    \
+    {                                                                                              \
+        name, CONFIG_TEXT, .fallback.text = (keys), .help = (does)                                 \
+    }
 
 const struct config_section keys_config = {
-    "keys", (const struct config_key[]){
-                [ACTION_DRIVE] = BOUND("drive", "f2", "keys to shell or chat"),
-                [ACTION_PANIC] = BOUND("panic", "ctrl-x", "revoke everyone"),
-                [ACTION_QUOTE] = BOUND("quote", "ctrl-]", "next key to the shell"),
-                [ACTION_ZOOM] = BOUND("zoom", "f4", "full-screen shell"),
-                [ACTION_GRANT] = BOUND("grant", "f8", "grant a request"),
-                [ACTION_REFUSE] = BOUND("refuse", "f9", "ignore a request"),
-                [ACTION_SHELL_UP] = BOUND("shell_up", "alt-pageup shift-pageup", "shell, back"),
-                [ACTION_SHELL_DOWN] =
-                    BOUND("shell_down", "alt-pagedown shift-pagedown", "shell, forward"),
-                [ACTION_HELP] = BOUND("help", "f1", "help"),
-                [ACTION_SEARCH] = BOUND("search", "f3", "search the chat"),
-                [ACTION_LAYOUT] = BOUND("layout", "f5", "next layout"),
-                [ACTION_SHRINK] = BOUND("shrink", "f6", "smaller shell"),
-                [ACTION_GROW] = BOUND("grow", "f7", "larger shell"),
-                [ACTION_CHAT_UP] = BOUND("chat_up", "pageup", "chat, back"),
-                [ACTION_CHAT_DOWN] = BOUND("chat_down", "pagedown", "chat, forward"),
-                [ACTION_REDRAW] = BOUND("redraw", "ctrl-l", "redraw"),
-                [ACTION_RECONNECT] = BOUND("reconnect", "ctrl-r", "reconnect now"),
-                [ACTION_SUSPEND] = BOUND("suspend", "ctrl-z", "suspend"),
-                [ACTION_QUIT] = BOUND("quit", "ctrl-q", "leave"),
-                [ACTION_NONE] = {0},
-            }};
+    "keys",
+    (const struct config_key[]){
+        [ACTION_DRIVE] = BOUND("drive", "f2", "keys to shell or chat"),
+        [ACTION_PANIC] = BOUND("panic", "ctrl-x", "revoke everyone"),
+        [ACTION_QUOTE] = BOUND("quote", "ctrl-]", "next key to the shell"),
+        [ACTION_ZOOM] = BOUND("zoom", "f4", "full-screen shell"),
+        [ACTION_GRANT] = BOUND("grant", "f8", "grant a request"),
+        [ACTION_REFUSE] = BOUND("refuse", "f9", "ignore a request"),
+        [ACTION_SHELL_UP] = BOUND("shell_up", "alt-pageup shift-pageup", "shell, back"),
+        [ACTION_SHELL_DOWN] = BOUND("shell_down", "alt-pagedown shift-pagedown", "shell, forward"),
+        [ACTION_HELP] = BOUND("help", "f1", "help"),
+        [ACTION_SEARCH] = BOUND("search", "f3", "search the chat"),
+        [ACTION_LAYOUT] = BOUND("layout", "f5", "next layout"),
+        [ACTION_SHRINK] = BOUND("shrink", "f6", "smaller shell"),
+        [ACTION_GROW] = BOUND("grow", "f7", "larger shell"),
+        [ACTION_CHAT_UP] = BOUND("chat_up", "pageup", "chat, back"),
+        [ACTION_CHAT_DOWN] = BOUND("chat_down", "pagedown", "chat, forward"),
+        [ACTION_REDRAW] = BOUND("redraw", "ctrl-l", "redraw"),
+        [ACTION_RECONNECT] = BOUND("reconnect", "ctrl-r", "reconnect now"),
+        [ACTION_SUSPEND] = BOUND("suspend", "ctrl-z", "suspend"),
+        [ACTION_QUIT] = BOUND("quit", "ctrl-q", "leave"),
+        [ACTION_NONE] = {0},
+    }};
 
 enum action bindings_find(const struct bindings *bindings, struct key key)
 {

@@ -145,7 +145,8 @@ static void recall(struct editor *editor, size_t which)
 static void move_to_line(struct editor *editor, size_t start)
 {
     struct span text = buf_span(&editor->text);
-    struct span before = span_skip(span_head(text, editor->cursor), line_start(text, editor->cursor));
+    struct span before =
+        span_skip(span_head(text, editor->cursor), line_start(text, editor->cursor));
     struct span line = span_skip(span_head(text, line_end(text, start)), start);
 
     editor->cursor = start + width_prefix(line, width_of_text(before)).len;

@@ -13,7 +13,7 @@ struct editor {
 
     struct buf killed, undone;
     size_t undone_cursor;
-    bool is_typing; /* a run of letters is undone as one */
+    bool is_typing;                    /* a run of letters is undone as one */
     char *history[EDITOR_HISTORY_MAX]; /* the newest first */
     size_t recalled;                   /* 1 for the newest; 0 while on the draft */
     char *draft;

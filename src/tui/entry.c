@@ -339,10 +339,15 @@ void entry_draw(struct entry *entry, int index, struct canvas *canvas, struct re
     }
 
     struct drawn drawn = {
-        entry, canvas, {area.row, area.col + left, 1, area.cols - left}, row.start, row.start + row.len,
+        entry,
+        canvas,
+        {area.row, area.col + left, 1, area.cols - left},
+        row.start,
+        row.start + row.len,
     };
-    int used = canvas_text(canvas, area.row, drawn.area.col, drawn.area.cols,
-                           between(entry, drawn.start, drawn.end), style_of(entry, row.kind, theme));
+    int used =
+        canvas_text(canvas, area.row, drawn.area.col, drawn.area.cols,
+                    between(entry, drawn.start, drawn.end), style_of(entry, row.kind, theme));
     if (entry->kind == ENTRY_VERBATIM && index + 1 < rows && used == canvas_size(canvas).cols)
         canvas_set_wraps(canvas, area.row);
     if (entry->who) {

@@ -19,8 +19,8 @@ struct entry;
 /* What drawing needs besides the entry. */
 struct entry_look {
     const struct theme *theme;
-    const char *self;   /* the name that counts as a mention */
-    struct span sought; /* what a search marks */
+    const char *self;          /* the name that counts as a mention */
+    struct span sought;        /* what a search marks */
     const struct entry *found; /* the search is at this one */
 };
 

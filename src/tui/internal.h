@@ -32,8 +32,8 @@ struct sheet {
 };
 
 struct shell_view {
-    int top, left;   /* of the part that a smaller pane shows */
-    int back;        /* lines scrolled back */
+    int top, left; /* of the part that a smaller pane shows */
+    int back;      /* lines scrolled back */
     struct predictor predictor;
     /* The shared screen as it last was. */
     struct term_size size;

@@ -25,3 +25,11 @@ sources += files(
   'tui.c',
   'wrap.c',
 )
+unit_tests += {
+  'editor': files('editor_test.c'),
+  'layout': files('layout_test.c'),
+  'predict': files('predict_test.c'),
+  'theme': files('theme_test.c'),
+  'transcript': files('transcript_test.c'),
+  'wrap': files('wrap_test.c'),
+}

@@ -32,7 +32,8 @@ struct pen panes_title(const struct tui *tui, struct rect pane, const char *titl
     struct rect rule = {pane.row - 1, pane.col, 1, pane.cols};
     struct pen pen = {tui->canvas, rule.row, rule.col + 1, rule.col + rule.cols - 1};
 
-    canvas_fill(tui->canvas, rule, is_active ? "━" : "─", is_active ? theme->accent : theme->border);
+    canvas_fill(tui->canvas, rule, is_active ? "━" : "─",
+                is_active ? theme->accent : theme->border);
     pen_write(&pen, style_with(is_active ? theme->accent : theme->text, ATTR_BOLD), " %s ", title);
     return pen;
 }
@@ -53,7 +54,8 @@ static void draw_shell_title(const struct tui *tui, const struct term *term)
     struct rect pane = tui->layout.shell;
     struct pen pen = panes_title(tui, pane, "shell", tui->focus == FOCUS_SHELL);
     struct term_size size = term ? term_size(term) : (struct term_size){0};
-    bool is_cropped = !custody_is_ours(tui->room) && (size.cols > pane.cols || size.rows > pane.rows);
+    bool is_cropped =
+        !custody_is_ours(tui->room) && (size.cols > pane.cols || size.rows > pane.rows);
 
     if (tui->shell.back)
         pen_write_right(&pen, tui->theme->warning, " ↑ %d lines back ", tui->shell.back);

@@ -10,12 +10,14 @@ static bool overflows(const struct transcript *transcript, struct rect area)
     return transcript_rows(transcript, area.cols, area.rows) > area.rows;
 }
 
-/* While there is nothing to scroll or click, the terminal's own selection is of more use. */
+/* While there is nothing to scroll or click, or only an invite to hand on, the terminal's own
+ * selection is of more use. */
 enum mouse_mode pointer_mode(const struct tui *tui)
 {
     const struct term *term = client_screen(tui->client);
     bool is_useful = tui->sheet.title ? overflows(&tui->sheet.text, sheet_area(tui))
-                                      : term || overflows(&tui->chat, panes_chat_area(tui));
+                                      : term || (rect_is_empty(tui->layout.banner) &&
+                                                 overflows(&tui->chat, panes_chat_area(tui)));
 
     if (!tui->preferences.mouse || !is_useful)
         return MOUSE_MODE_OFF;
@@ -175,9 +177,8 @@ static void move_divider(struct tui *tui, struct mouse mouse)
 {
     const struct layout *layout = &tui->layout;
     int top = layout->banner.rows;
-    int share = layout->is_side_by_side
-                    ? 100 * mouse.col / layout->body.cols
-                    : 100 * (mouse.row - top) / MAX(1, layout->body.rows - top);
+    int share = layout->is_side_by_side ? 100 * mouse.col / layout->body.cols
+                                        : 100 * (mouse.row - top) / MAX(1, layout->body.rows - top);
 
     tui->preferences.share = MAX(LAYOUT_SHARE_MIN, MIN(share, LAYOUT_SHARE_MAX));
 }

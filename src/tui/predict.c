@@ -8,14 +8,7 @@
 #define PATIENCE_IN_ECHOES 4
 #define UNMEASURED_ECHO_MS 500
 
-/* What the first keys of an epoch leave on the line. */
-struct line {
-    uint32_t codes[PREDICT_KEYS_MAX];
-    size_t count;
-    int cols;
-};
-
-static void line_type(struct line *line, uint32_t code)
+static void line_type(struct typed *line, uint32_t code)
 {
     if (code != KEY_BACKSPACE) {
         line->codes[line->count++] = code;
@@ -25,16 +18,16 @@ static void line_type(struct line *line, uint32_t code)
     }
 }
 
-static struct line line_after(const struct epoch *epoch, size_t keys)
+static struct typed line_after(const struct epoch *epoch, size_t keys)
 {
-    struct line line = {0};
+    struct typed line = {0};
 
     for (size_t i = 0; i < keys; i++)
         line_type(&line, epoch->keys[i].code);
     return line;
 }
 
-static bool ends_at_cursor(const struct line *line, const struct term *term, struct cursor cursor)
+static bool ends_at_cursor(const struct typed *line, const struct term *term, struct cursor cursor)
 {
     int col = cursor.col - line->cols;
 
@@ -48,9 +41,13 @@ static bool ends_at_cursor(const struct line *line, const struct term *term, str
     return col == cursor.col;
 }
 
-/* Blanks and stars are what a password prompt shows by itself. */
-static bool is_evidence(const struct line *line)
+/* Blanks and stars are what a password prompt shows by itself, and after a stall it may be preceded
+ * by the echo of earlier keys. */
+static bool is_evidence(const struct typed *line, const struct typed *unanswered)
 {
+    if (memmem(unanswered->codes, unanswered->count * sizeof *line->codes, line->codes,
+               line->count * sizeof *line->codes))
+        return false;
     for (size_t i = 0; i < line->count; i++) {
         if (line->codes[i] != ' ' && line->codes[i] != '*')
             return true;
@@ -63,23 +60,33 @@ static bool is_waiting(const struct epoch *epoch)
     return epoch->echoed && epoch->echoed < epoch->count;
 }
 
-static void forget(struct epoch *epoch)
+static void forget(struct predictor *predictor, struct epoch *epoch)
 {
+    struct typed *kept = &predictor->unanswered;
+
+    if (epoch->echoed < epoch->count) {
+        struct typed line = line_after(epoch, epoch->count);
+        size_t older = MIN(kept->count, PREDICT_KEYS_MAX - line.count);
+        memmove(kept->codes, kept->codes + kept->count - older, older * sizeof *kept->codes);
+        memcpy(kept->codes + older, line.codes, line.count * sizeof *kept->codes);
+        kept->count = older + line.count;
+    }
     memset(epoch, 0, sizeof *epoch);
 }
 
 void predict_reset(struct predictor *predictor)
 {
-    forget(&predictor->ended);
-    forget(&predictor->current);
+    forget(predictor, &predictor->ended);
+    forget(predictor, &predictor->current);
 }
 
 static void end_epoch(struct predictor *predictor, int64_t now)
 {
-    predictor->settled_at = now + 2 * (predictor->echo_ms ? predictor->echo_ms : UNMEASURED_ECHO_MS);
+    predictor->settled_at =
+        now + 2 * (predictor->echo_ms ? predictor->echo_ms : UNMEASURED_ECHO_MS);
     if (is_waiting(&predictor->current))
         predictor->ended = predictor->current;
-    forget(&predictor->current);
+    forget(predictor, &predictor->current);
 }
 
 void predict_input(struct predictor *predictor, const struct term *term, const struct input *input,
@@ -101,18 +108,20 @@ void predict_input(struct predictor *predictor, const struct term *term, const s
 }
 
 /* The fewest further keys that explain the screen; 0 if none do. */
-static size_t find_echo(const struct epoch *epoch, const struct term *term, struct cursor was)
+static size_t find_echo(const struct predictor *predictor, const struct epoch *epoch,
+                        const struct term *term)
 {
-    struct cursor cursor = term_cursor(term);
-    struct line line = line_after(epoch, epoch->echoed);
+    struct cursor cursor = term_cursor(term), was = predictor->cursor;
+    struct typed line = line_after(epoch, epoch->echoed);
 
     for (size_t i = epoch->echoed; i < epoch->count; i++) {
         line_type(&line, epoch->keys[i].code);
         int start = cursor.col - line.cols;
         /* A first echo moves the cursor along its row, over our text and nothing else. */
-        bool is_placed = epoch->echoed ? cursor.row == epoch->row && start == epoch->col
-                                       : cursor.row == was.row && start <= was.col &&
-                                             was.col < cursor.col && is_evidence(&line);
+        bool is_placed = epoch->echoed
+                             ? cursor.row == epoch->row && start == epoch->col
+                             : cursor.row == was.row && start <= was.col && was.col < cursor.col &&
+                                   is_evidence(&line, &predictor->unanswered);
         if (is_placed && ends_at_cursor(&line, term, cursor))
             return i + 1;
     }
@@ -122,21 +131,25 @@ static size_t find_echo(const struct epoch *epoch, const struct term *term, stru
 static void follow(struct predictor *predictor, struct epoch *epoch, const struct term *term,
                    int64_t now)
 {
-    struct cursor cursor = term_cursor(term), was = predictor->cursor;
-    struct line shown = line_after(epoch, epoch->echoed);
+    struct cursor cursor = term_cursor(term);
+    struct typed shown = line_after(epoch, epoch->echoed);
 
     if (epoch->echoed && cursor.row == epoch->row && cursor.col == epoch->col + shown.cols &&
         ends_at_cursor(&shown, term, cursor))
         return;
 
-    size_t echoed = epoch->echoed || now >= predictor->settled_at ? find_echo(epoch, term, was) : 0;
+    size_t echoed =
+        epoch->echoed || now >= predictor->settled_at ? find_echo(predictor, epoch, term) : 0;
     if (!echoed) {
         if (epoch->echoed)
-            forget(epoch);
+            forget(predictor, epoch);
         return;
     }
     int64_t took = now - epoch->keys[echoed - 1].sent;
     predictor->echo_ms = predictor->echo_ms ? (7 * predictor->echo_ms + took) / 8 : took;
+    /* Echoes come in order, so no earlier one is still on its way. */
+    if (!epoch->echoed)
+        predictor->unanswered = (struct typed){0};
     epoch->echoed = echoed;
     epoch->row = cursor.row;
     epoch->col = cursor.col - line_after(epoch, echoed).cols;
@@ -149,7 +162,7 @@ void predict_screen(struct predictor *predictor, const struct term *term, int64_
     /* What echoes for the ended epoch proves nothing about the next. */
     follow(predictor, is_behind ? &predictor->ended : &predictor->current, term, now);
     if (!is_waiting(&predictor->ended))
-        forget(&predictor->ended);
+        forget(predictor, &predictor->ended);
     predictor->cursor = term_cursor(term);
 }
 
@@ -180,7 +193,7 @@ struct cursor predict_draw(const struct predictor *predictor, const struct term 
     if (!epoch || epoch->row < from_row || epoch->row >= from_row + area.rows)
         return cursor;
 
-    struct line shown = line_after(epoch, epoch->echoed), typed = line_after(epoch, epoch->count);
+    struct typed shown = line_after(epoch, epoch->echoed), typed = line_after(epoch, epoch->count);
     int row = area.row + epoch->row - from_row, col = area.col + epoch->col - from_col;
     int right = area.col + MIN(area.cols, term_size(term).cols - from_col);
     struct buf letter = {0};

@@ -20,8 +20,16 @@ struct epoch {
     int row, col;  /* where its text starts, once some has been echoed */
 };
 
+/* What keys leave on a line. */
+struct typed {
+    uint32_t codes[PREDICT_KEYS_MAX];
+    size_t count;
+    int cols;
+};
+
 struct predictor {
     struct epoch ended, current; /* the ended one may still wait for its echo */
+    struct typed unanswered;     /* the text of dropped epochs, whose echo may yet come */
     struct cursor cursor;        /* as it last was */
     int64_t settled_at;          /* until then, an echo may be that of an earlier epoch */
     int64_t echo_ms;             /* smoothed; 0 until measured */

@@ -33,7 +33,8 @@ struct term_size qr_size(const struct qr *qr)
 {
     int side = qr->code->width + 2 * MARGIN;
 
-    return qr->ascii ? (struct term_size){2 * side, side} : (struct term_size){side, (side + 1) / 2};
+    return qr->ascii ? (struct term_size){2 * side, side}
+                     : (struct term_size){side, (side + 1) / 2};
 }
 
 static bool is_light(const struct qr *qr, int y, int x)

@@ -59,9 +59,9 @@ static void add_described(struct tui *tui, enum entry_kind kind, const struct re
 
 static void take_chat(struct tui *tui, const struct report *report)
 {
-    struct entry *entry = entry_new(report->chat.to ? ENTRY_PRIVATE : ENTRY_CHAT, report->who,
-                                    report->chat.to, report->text,
-                                    report->chat.history ? 0 : clock_wall());
+    struct entry *entry =
+        entry_new(report->chat.to ? ENTRY_PRIVATE : ENTRY_CHAT, report->who, report->chat.to,
+                  report->text, report->chat.history ? 0 : clock_wall());
     const struct member *self = room_self(tui->room);
 
     if (self && !report->chat.history && !report->chat.own)
@@ -128,8 +128,9 @@ static void take_invite(struct tui *tui, const struct report *report)
     sheet_add(tui, ENTRY_VERBATIM, report->text);
     if (report->detail)
         sheet_add(tui, ENTRY_PAGE, report->detail);
-    sheet_add(tui, ENTRY_PAGE,
-              "It is on your clipboard now, if your terminal allows that. If not, select it above.");
+    sheet_add(
+        tui, ENTRY_PAGE,
+        "It is on your clipboard now, if your terminal allows that. If not, select it above.");
     if (report->on)
         tui->sheet.qr = qr_new(report->text, tui->preferences.ascii);
 }
@@ -268,8 +269,9 @@ static void show(struct tui *tui, const struct report *report)
         tui->rings = true;
         break;
     default:
-        add_described(tui, report->state && !strcmp(report->state, "failed") ? ENTRY_ERROR : ENTRY_NOTICE,
-                      report);
+        add_described(
+            tui, report->state && !strcmp(report->state, "failed") ? ENTRY_ERROR : ENTRY_NOTICE,
+            report);
     }
 }
 

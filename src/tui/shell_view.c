@@ -91,8 +91,8 @@ static void crop(struct shell_view *view, const struct term *term, struct rect p
         cursor = (struct cursor){view->top, view->left};
     view->top = keep_in_view(view->top, pane.rows, size.rows, cursor.row);
     /* Lines are read from their start, so that is shown whenever the cursor allows it. */
-    view->left = keep_in_view(cursor.col < pane.cols ? 0 : view->left, pane.cols, size.cols,
-                              cursor.col);
+    view->left =
+        keep_in_view(cursor.col < pane.cols ? 0 : view->left, pane.cols, size.cols, cursor.col);
 }
 
 void shell_view_draw(struct tui *tui)

@@ -29,23 +29,22 @@ enum role {
 };
 
 /* In the order of the roles. */
-static const struct config_section theme_file = {
-    "", (const struct config_key[]){
-            {"background"},
-            {"text"},
-            {"muted"},
-            {"border"},
-            {"accent"},
-            {"good"},
-            {"warning"},
-            {"error"},
-            {"code"},
-            {"bar"},
-            {"bar_text"},
-            {"names"},
-            {"base", .fallback.text = "default"},
-            {0},
-        }};
+static const struct config_section theme_file = {"", (const struct config_key[]){
+                                                         {"background"},
+                                                         {"text"},
+                                                         {"muted"},
+                                                         {"border"},
+                                                         {"accent"},
+                                                         {"good"},
+                                                         {"warning"},
+                                                         {"error"},
+                                                         {"code"},
+                                                         {"bar"},
+                                                         {"bar_text"},
+                                                         {"names"},
+                                                         {"base", .fallback.text = "default"},
+                                                         {0},
+                                                     }};
 
 struct built_in {
     const char *name;
@@ -95,8 +94,12 @@ static bool parse_color(const char *word, uint32_t *out)
             return true;
         }
     }
-    if (word[0] == '#' && strlen(word) == 7 && strspn(word + 1, "0123456789abcdefABCDEF") == 6)
-        *out = COLOR_RGB(strtoul(word + 1, NULL, 16));
+    size_t digits = word[0] == '#' ? strspn(word + 1, "0123456789abcdefABCDEF") : 0;
+    uint32_t hex = digits ? (uint32_t)strtoul(word + 1, NULL, 16) : 0;
+    if (digits == 6 && !word[7])
+        *out = COLOR_RGB(hex);
+    else if (digits == 3 && !word[4])
+        *out = COLOR_RGB(0x11 * ((hex & 0xF00) << 8 | (hex & 0xF0) << 4 | (hex & 0xF)));
     else if (text_to_number(word, 0, 255, &index))
         *out = COLOR_INDEX(index);
     else if (strcasecmp(word, "default") == 0)
@@ -112,6 +115,8 @@ static size_t parse_colors(const char *text, uint32_t *out, size_t max)
     size_t count = 0;
 
     for (char *word; (word = text_next_word(&text)); count++) {
+        if (word[strlen(word) - 1] == ',')
+            word[strlen(word) - 1] = '\0';
         bool good = count < max && parse_color(word, &out[count]);
         free(word);
         if (!good)

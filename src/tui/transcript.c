@@ -53,8 +53,8 @@ static void grow(struct transcript *transcript)
 void transcript_add(struct transcript *transcript, struct entry *entry)
 {
     transcript->bytes += entry_text(entry).len;
-    while (transcript->count &&
-           (transcript->count == TRANSCRIPT_ENTRIES_MAX || transcript->bytes > TRANSCRIPT_BYTES_MAX))
+    while (transcript->count && (transcript->count == TRANSCRIPT_ENTRIES_MAX ||
+                                 transcript->bytes > TRANSCRIPT_BYTES_MAX))
         drop_oldest(transcript);
     if (transcript->count == transcript->capacity)
         grow(transcript);
@@ -155,7 +155,8 @@ bool transcript_search(struct transcript *transcript, struct rect area, struct s
         struct span text = entry_text(entry), match = wrap_find(text, sought);
         if (!match.len)
             continue;
-        struct place top = {index, entry_row_of(entry, area.cols, (size_t)(match.data - text.data))};
+        struct place top = {index,
+                            entry_row_of(entry, area.cols, (size_t)(match.data - text.data))};
         step_back(transcript, area.cols, &top, area.rows / 2);
         set_top(transcript, area, top);
         transcript->found = entry;

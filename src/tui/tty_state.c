@@ -78,7 +78,8 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context UNUSED)
 static void catch_fatal_signals(void)
 {
     static char spare_stack[1 << 16];
-    struct sigaction action = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    struct sigaction action = {.sa_sigaction = on_fatal_signal,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK};
     stack_t stack;
 
     if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)

@@ -17,9 +17,8 @@ MESSAGE = (
 
 
 def without_what_varies(text, invite):
-    for start in range(len(invite)):
-        for piece in re.findall(re.escape(invite[start : start + 8]) + r"\S*", text):
-            text = text.replace(piece, "#" * len(piece))
+    wrapped = "\n?".join(map(re.escape, invite))
+    text = re.sub(wrapped, lambda found: re.sub(".", "#", found.group()), text)
     return re.sub(r"\b\d\d:\d\d\b", "hh:mm", text)
 
 

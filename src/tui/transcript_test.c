@@ -1,0 +1,89 @@
+#include "tui/transcript.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/testing.h"
+
+static void add(struct transcript *transcript, enum entry_kind kind, const char *who,
+                const char *text)
+{
+    transcript_add(transcript, entry_new(kind, who, NULL, text, 0));
+}
+
+static void assert_shows(const struct transcript *transcript, struct rect area, const char *wanted)
+{
+    struct canvas *canvas = canvas_new(area.cols, area.rows);
+    struct theme theme = {.name_count = 1};
+    struct buf text = {0};
+    int used = transcript_draw(transcript, canvas, area, &(struct entry_look){&theme});
+
+    for (int row = 0; row < used; row++) {
+        canvas_row_text(canvas, row, &text);
+        buf_put_u8(&text, '|');
+    }
+    assert_string_equal(buf_text(&text), wanted);
+    buf_free(&text);
+    canvas_free(canvas);
+}
+
+TEST(wrapped_tables_lists_and_code_keep_their_indent)
+{
+    struct transcript transcript = {0};
+
+    add(&transcript, ENTRY_PAGE, NULL, "local  your own account, as it is");
+    add(&transcript, ENTRY_CHAT, "bo", "see:\n  one that wraps here\n```\nfor each in a b c\n```");
+    assert_shows(&transcript, (struct rect){0, 0, 20, 20},
+                 "local  your own|       account, as|       it is|"
+                 "bo: see:|    one that wraps|    here|  ```|  │ for each in a b|  │ c|  ```|");
+    transcript_clear(&transcript);
+}
+
+TEST(scrolling_stops_at_both_ends_and_holds_still_for_news)
+{
+    struct transcript transcript = {0};
+    struct rect area = {0, 0, 2, 10};
+
+    add(&transcript, ENTRY_PAGE, NULL, "a\nb\nc");
+    add(&transcript, ENTRY_PAGE, NULL, "d\ne");
+    transcript_scroll(&transcript, area, 1);
+    add(&transcript, ENTRY_PAGE, NULL, "f");
+    assert_shows(&transcript, area, "c|d|");
+    assert_int_equal(transcript.unseen, 1);
+    transcript_scroll(&transcript, area, INT_MAX);
+    assert_shows(&transcript, area, "a|b|");
+    transcript_scroll(&transcript, area, -100);
+    add(&transcript, ENTRY_PAGE, NULL, "g");
+    assert_shows(&transcript, area, "f|g|");
+    assert_int_equal(transcript.unseen, 0);
+    transcript_clear(&transcript);
+}
+
+TEST(the_oldest_entries_go_even_from_under_a_search)
+{
+    struct transcript transcript = {0};
+    struct rect area = {0, 0, 2, 10};
+    char text[16];
+
+    for (int i = 0; i < TRANSCRIPT_ENTRIES_MAX + 7; i++) {
+        snprintf(text, sizeof text, "<%d>", i);
+        add(&transcript, ENTRY_PAGE, NULL, text);
+        if (i == 100)
+            assert_true(transcript_search(&transcript, area, span_text("<3>"), true));
+    }
+    assert_null(transcript.found);
+    assert_shows(&transcript, area, "<7>|<8>|");
+    assert_false(transcript_search(&transcript, area, span_text("<3>"), true));
+    transcript_clear(&transcript);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(wrapped_tables_lists_and_code_keep_their_indent),
+        cmocka_unit_test(scrolling_stops_at_both_ends_and_holds_still_for_news),
+        cmocka_unit_test(the_oldest_entries_go_even_from_under_a_search),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
