@@ -1,0 +1,74 @@
+/* The tools that look at the room. */
+#include <stdlib.h>
+
+#include "agent/readable.h"
+#include "client/feature.h"
+#include "mcp/toolbox.h"
+#include "model/json_text.h"
+#include "room/custody.h"
+
+static json_t *describe_sandbox(const struct room *room)
+{
+    const struct sandbox_status *sandbox = custody_sandbox(room);
+
+    if (!sandbox)
+        return json_null();
+    const char *state = sandbox->phase == SANDBOX_READY ? "ready" : "starting";
+    return json_pack("{ss ss ss sb}", "state", custody_is_away(room) ? "away" : state, "engine",
+                     sandbox->engine, "owner", room_name(room, sandbox->owner), "isolated",
+                     sandbox->isolated);
+}
+
+static enum err status(struct mcp *mcp, const struct rpc_call *call UNUSED, struct buf *out,
+                       struct why *why)
+{
+    struct room *room = mcp->room;
+    const struct errand_task *task = errand_task(mcp->errand);
+    const struct member *member;
+
+    if (room_is_connected(room) && !custody_sandbox(room) && !custody_is_known(room))
+        return fail_with(why, ERR_INCOMPLETE, "the room has not said what it has; try again soon");
+
+    json_t *members = json_array();
+    for (size_t cursor = 0; (member = room_next_member(room, &cursor));)
+        json_array_append_new(members,
+                              json_pack("{ss sb sb}", "name", member->name, "agent", member->agent,
+                                        "drive", custody_grant(room, member->id).drive));
+    mcp_put_json(out, json_pack("{ss sb so so ss?}", "you", room_self(room)->name, "connected",
+                                room_is_connected(room), "members", members, "sandbox",
+                                describe_sandbox(room), "task",
+                                task && mcp->has_begun ? id_hex(task->id).text : NULL));
+    return ERR_OK;
+}
+
+const struct mcp_tool room_status_tool = {
+    {"status",
+     "Who is in the room and who has drive (the right to act in the sandbox), the sandbox, your "
+     "own name, and the id of your task if you have one.",
+     "{\"type\":\"object\",\"properties\":{}}"},
+    status,
+    .only_reads = true,
+};
+
+static enum err screen(struct mcp *mcp, const struct rpc_call *call, struct buf *out,
+                       struct why *why)
+{
+    enum err err = client_need_screen(mcp->client, "the screen", why);
+
+    if (err)
+        return err;
+    char *text = readable_screen(client_screen(mcp->client),
+                                 (int)json_number_at(call->arguments, "scrollback"), ANSWER_BYTES);
+    buf_put_text(out, *text ? text : "[the screen is blank]");
+    free(text);
+    return ERR_OK;
+}
+
+const struct mcp_tool room_screen_tool = {
+    {"screen",
+     "Read the terminal that the people in the room share, under `scrollback` older lines (0).",
+     "{\"type\":\"object\",\"properties\":{"
+     "\"scrollback\":{\"type\":\"integer\",\"minimum\":0,\"maximum\":10000}}}"},
+    screen,
+    .only_reads = true,
+};
