@@ -1,3 +1,8 @@
-sources += files('errand.c', 'keystrokes.c', 'readable.c', 'request.c', 'tools.c')
+sources += files(
+  'agent.c', 'errand.c', 'keystrokes.c', 'prompt.c', 'questions.c', 'readable.c', 'request.c',
+  'tools.c', 'voice.c',
+)
 
 subdir('gate')
+subdir('harness')
+subdir('memory')

@@ -15,6 +15,9 @@ int platform_program_in_memory(const char *name, struct span image);
 /* The path that runs such a program once it is the child's descriptor 3. */
 #define PLATFORM_EXTRA_FD_PATH "/proc/self/fd/3"
 
+/* The path that runs this same program, for the caller to free. */
+char *platform_own_program(void);
+
 /* Makes this process the parent of its orphaned descendants, and names it for `ps`. */
 void platform_adopt_orphans(const char *name);
 

@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
+
 #ifndef MFD_EXEC
 #define MFD_EXEC 0x10U
 #endif
@@ -41,6 +43,14 @@ int platform_program_in_memory(const char *name, struct span image)
         return -1;
     }
     return fd;
+}
+
+char *platform_own_program(void)
+{
+    char *path = realpath("/proc/self/exe", NULL);
+
+    /* The link still works after an upgrade has removed the file. */
+    return path ? path : xstrdup("/proc/self/exe");
 }
 
 void platform_adopt_orphans(const char *name)

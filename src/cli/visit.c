@@ -68,6 +68,7 @@ enum err visit_begin(struct visit *visit, const struct args *args, struct why *w
         err = fail_with(why, ERR_SYSTEM,
                         "cannot start the event loop; raise the limit on open files");
     visit->options.config = visit->config;
+    visit->options.config_file = args_text(args, "config", NULL);
     visit->options.downloads = args_text(args, "downloads", NULL);
     return err;
 }
@@ -152,7 +153,8 @@ static bool wants_full_screen(const struct visit *visit)
 
 enum err visit_show(struct visit *visit, struct why *why)
 {
-    struct lines_options options = {args_has(visit->args, "json"), visit->self.agent};
+    struct lines_options options = {args_has(visit->args, "json"),
+                                    visit->self.agent && !args_has(visit->args, "until-eof")};
 
     if (wants_full_screen(visit))
         return tui_new(visit->client, args_text(visit->args, "theme", NULL), &visit->tui, why);

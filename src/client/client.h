@@ -13,6 +13,7 @@ struct client;
 struct client_options {
     struct endpoint endpoint;
     const struct config *config;
+    const char *config_file; /* as --config gave it, or NULL */
     struct term_size size;   /* of a shell that this member owns */
     const char *downloads;   /* NULL for the configured or usual folder */
     const char *password;    /* for /pw, in a room that has one */

@@ -141,22 +141,27 @@ def test_hand_made_frames_from_a_member_without_drive_change_nothing(house, agen
         peer.post(sealed.STATE, "status", claim)
         peer.post(sealed.STATE, "status", {**claim, "replaces": status["sandbox"]})
         peer.post(sealed.STATE, "ruling", {"owner": peer.id})
-        peer.post(sealed.STATE, "task", {**task, "state": "started"})
+        for op in ("state", "held", "note"):
+            peer.post(sealed.STATE, "task", {**task, "op": op, "state": "started"}, plan)
         peer.post(sealed.PAINT, "paint", {**shown, "base": shown["number"]}, b"forged")
         peer.post(sealed.CHAT, "kicked", {"member": bob.id})
         for member in (alice, bob):
             peer.send(member.id, "keys", claim, plan)
             peer.send(member.id, "screen", shown, b"forged")
             peer.send(member.id, "move", {"members": [member.id], "kicked": bob.id}, bytes(16))
-            for op in ("start", "begin", "type", "plan", "exec", "confirm"):
-                for kind in ("task_request", "task_order", "task_action"):
-                    peer.send(member.id, kind, {**task, "op": op}, plan)
+            for op in ("start", "confirm", "cancel"):
+                peer.send(member.id, "task_request", {**task, "op": op}, plan)
+                peer.send(member.id, "task_request", {**task, "op": op, "agent": bob.id}, plan)
+            for op in ("propose", "begin", "step", "end"):
+                peer.send(member.id, "task_action", {**task, "op": op, "kind": "type"}, plan)
         peer.post(sealed.STATE, "status", {**claim, "state": "stopped"})
         peer.settle(alice, bob)
 
         for member, mark in marks.items():
             assert {event["event"] for event in member.events[mark:]} == {"chat"}
             assert member.screen() == screen
+        wait_until(lambda: len(peer.seen("refusal")) == 3, "a refusal of each request")
+        assert not peer.seen("task_order")
         assert "no drive" in bob.refused("/type x")
         alice.say(r"/type ls; echo $((7 * 7))\n")
         alice.wait_screen(lambda rows: "49" in rows)

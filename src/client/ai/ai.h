@@ -2,6 +2,9 @@
 #pragma once
 #include "client/client.h"
 
+/* How the line starts in which an agent tells its own user where the chat will be sent. */
+#define AI_MODEL_NOTICE "the model is "
+
 struct config_section;
 
 extern const struct config_section agent_config;

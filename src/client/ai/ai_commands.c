@@ -1,12 +1,15 @@
 /* Asking agents, and keeping their tasks when the sandbox is ours. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "agent/gate/gate.h"
 #include "agent/keystrokes.h"
 #include "agent/request.h"
 #include "base/alloc.h"
 #include "base/config/config.h"
+#include "base/text.h"
 #include "client/ai/ai.h"
+#include "client/ai/launcher.h"
 #include "client/ai/observer.h"
 #include "client/commands.h"
 #include "room/authority.h"
@@ -17,6 +20,7 @@ struct ai {
     struct client *client;
     struct room *room;
     struct observer *observer;
+    struct launcher *launcher;
     struct foreman *foreman;
 };
 
@@ -177,6 +181,39 @@ static void on_chat(void *context, const struct member *from, const char *text, 
 
 static const struct room_hooks hooks = {.chat = on_chat};
 
+/* Agents of our own */
+
+static enum err start(struct client *client, const char *args, struct why *why)
+{
+    struct ai *ai = client_feature(client, &ai_feature);
+    char *first = text_next_word(&args), *second = text_next_word(&args);
+    const char *last = second ? second : first;
+    bool allow = last && strcasecmp(last, "allow") == 0;
+    enum err err = ERR_OK;
+
+    if (*args || (second && !allow))
+        err = command_misused("ai start", why);
+    else if (allow && !custody_is_known(ai->room))
+        err = fail_with(why, ERR_INCOMPLETE, "the room has yet to say who owns it; try again");
+    else if (allow && custody_sandbox(ai->room))
+        err = custody_need_owner(ai->room, "/ai start allow", why);
+    if (!err)
+        err = launcher_start(ai->launcher, allow && !second ? NULL : first, allow, why);
+    free(first);
+    free(second);
+    return err;
+}
+
+static enum err stop(struct client *client, const char *args, struct why *why)
+{
+    struct ai *ai = client_feature(client, &ai_feature);
+    char *name = text_next_word(&args);
+    enum err err = *args ? command_misused("ai stop", why) : launcher_stop(ai->launcher, name, why);
+
+    free(name);
+    return err;
+}
+
 /* What the foreman needs */
 
 static bool must_hold(const struct step *step, struct why *reason)
@@ -254,7 +291,7 @@ static void *attach(struct client *client)
         .screen = shared_screen,
     };
 
-    *ai = (struct ai){client, room, observer_new(room),
+    *ai = (struct ai){client, room, observer_new(room), launcher_new(client),
                       foreman_new(client_base(client), room, client_owner(client), &options)};
     room_attach(room, &hooks, ai);
     return ai;
@@ -265,13 +302,14 @@ static void leave(void *state)
     struct ai *ai = state;
 
     foreman_leave(ai->foreman);
+    launcher_stop(ai->launcher, NULL, NULL);
 }
 
 static bool is_leaving(void *state)
 {
     struct ai *ai = state;
 
-    return foreman_is_busy(ai->foreman);
+    return foreman_is_busy(ai->foreman) || !launcher_is_idle(ai->launcher);
 }
 
 static void ai_free(void *state)
@@ -280,6 +318,7 @@ static void ai_free(void *state)
 
     room_detach(ai->room, &hooks, ai);
     foreman_free(ai->foreman);
+    launcher_free(ai->launcher);
     observer_free(ai->observer);
     free(ai);
 }
@@ -299,6 +338,11 @@ const struct feature ai_feature = {
             {"ai cancel", "", "stop an agent's task or reply"},
             {"ai list", "", "show the agents and their models"},
             {"ai models", "", "list the models on an agent's server"},
+            {"ai start", "[MODEL|PROFILE] [allow]", "run an agent on this machine", start,
+             {OPERAND_NONE},
+             "With no word it finds a local Ollama, or a key in the environment. With allow it also "
+             "gets /grant. It leaves when you do."},
+            {"ai stop", "[NAME]", "stop the agents that you started", stop, {OPERAND_AGENT}},
             {0},
         },
     .config = &agent_config,

@@ -1,1 +1,1 @@
-sources += files('ai_commands.c', 'observer.c')
+sources += files('ai_commands.c', 'launcher.c', 'observer.c')

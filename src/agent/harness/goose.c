@@ -1,0 +1,75 @@
+#include <stdlib.h>
+
+#include "agent/harness/gateway_server.h"
+#include "agent/harness/work.h"
+#include "agent/readable.h"
+#include "base/text.h"
+
+#define NOT_FOUND 127
+/* Its exit status tells neither this nor a failure of the model. */
+#define AT_TURN_LIMIT "reached the maximum number of actions"
+
+static enum err judge(const struct work *work, const struct step_result *result, const char *output,
+                      struct why *why)
+{
+    const char *model_failure = gateway_server_failure(work->gateway);
+
+    if (result->failure)
+        return fail_with(why, ERR_SYSTEM, "%s", result->failure);
+    if (model_failure)
+        return fail_with(why, ERR_OFFLINE, "%s", model_failure);
+    if (strstr(output, AT_TURN_LIMIT))
+        return fail_with(why, ERR_LIMIT, WORK_TURN_LIMIT, work->agent->options.turns);
+    if (result->status)
+        return fail_with(why, ERR_SYSTEM, "Goose ended with status %d", result->status);
+    return ERR_OK;
+}
+
+static void on_done(void *arg, const struct step_result *result)
+{
+    struct work *work = arg;
+    struct why why;
+
+    if (result->status == NOT_FOUND) {
+        work_step_down(work, "Goose does not run in this sandbox");
+        return;
+    }
+    if (gateway_server_lacks_tools(work->gateway)) {
+        work->agent->lacks_tools = true;
+        work_step_down(work, WORK_NO_TOOLS);
+        return;
+    }
+    char *output = readable_output(result->output);
+    enum err err = judge(work, result, output, &why);
+    struct buf said = {0};
+    buf_put_span(&said, text_trim(span_text(output)));
+    if (result->clipped)
+        buf_printf(&said, "\n[the output passed the limit of %zu bytes]",
+                   work->agent->options.output_max);
+    work_say(work, buf_text(&said));
+    work_finish(work, !err, err ? why.text : NULL);
+    buf_free(&said);
+    free(output);
+}
+
+void goose_hand_over(struct work *work)
+{
+    static const struct step_events events = {.output = work_show_output, .done = on_done};
+    struct agent *agent = work->agent;
+    const struct model_endpoint *endpoint = model_endpoint(agent->model);
+    char *background = prompt_background(agent, &work->brief);
+    struct step step = {
+        STEP_GOOSE,
+        utf8_prefix(span_text(background), STEP_SCRIPT_MAX),
+        .output_max = agent->options.output_max,
+        .goose = {provider_name(endpoint->provider), agent_code_model(agent), agent->options.turns,
+                  endpoint->context_tokens},
+    };
+    struct why why;
+
+    work->gateway = gateway_server_new(agent->room, agent->model, agent_code_model(agent),
+                                       errand_task(agent->errand)->id);
+    if (errand_do(agent->errand, &step, &events, work, &why))
+        work_finish(work, false, why.text);
+    free(background);
+}

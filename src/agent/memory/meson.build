@@ -1,0 +1,1 @@
+sources += files('keywords.c', 'memory.c', 'recall.c')

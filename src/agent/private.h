@@ -1,0 +1,63 @@
+/* private.h: what the parts of an agent share. */
+#pragma once
+#include "agent/agent.h"
+#include "agent/errand.h"
+#include "agent/memory/recall.h"
+#include "agent/request.h"
+#include "agent/voice.h"
+#include "model/model.h"
+
+struct agent {
+    struct event_base *base;
+    struct room *room;
+    struct agent_options options;
+    struct model *model;
+    struct voice *voice;
+    struct memory *memory;
+    struct recall *recall;
+    struct errand *errand;
+
+    struct question *questions; /* the first is being answered */
+    struct work *work;          /* the present task */
+    bool lacks_tools;           /* the code model is known not to call any */
+    char *task_reply;           /* the last one said, to be known again when it comes back */
+    char *last_excuse;          /* for not using the harness that was asked for */
+};
+
+/* The model for tasks. */
+const char *agent_code_model(const struct agent *agent);
+/* NULL if there is none, or if the agent is not to see it. */
+const struct term *agent_screen(const struct agent *agent);
+
+/* questions.c: what is answered in words, one at a time. */
+
+void questions_add(struct agent *agent, struct id asker, enum request_kind kind, const char *text);
+/* Drops those that this member may stop. */
+void questions_cancel(struct agent *agent, const struct member *by);
+void questions_free(struct agent *agent);
+
+/* prompt.c */
+
+enum purpose {
+    PURPOSE_ANSWER,
+    PURPOSE_ADVICE,
+    /* These can act, so they hold only lines of people who may task the agent. */
+    PURPOSE_PLAN,
+    PURPOSE_TOOLS,
+};
+
+struct brief {
+    enum purpose purpose;
+    struct id asker;
+    const char *text;
+    struct vector meaning; /* of the text; may be empty */
+};
+
+void prompt_write(const struct agent *agent, const struct brief *brief, struct conversation *out);
+/* For a harness that has a prompt of its own: only what the agent knows. The caller frees it. */
+char *prompt_background(const struct agent *agent, const struct brief *brief);
+
+/* harness/work.c */
+
+extern const struct errand_events work_errand_events;
+void work_free(struct work *work);

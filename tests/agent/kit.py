@@ -1,0 +1,70 @@
+"""A room with a host, and agents whose model is the stand-in."""
+
+import functools
+from pathlib import Path
+
+from support.processes import wait_until
+
+ENDED = ("done", "failed", "stopped").__contains__
+
+
+def plan(script, prose="Here is the plan."):
+    return f"{prose}\n```sh\n{script}\n```"
+
+
+def answer(member, line, agent="oracle", **fields):
+    """Types a line, and gives the agent's next chat."""
+    return member.ask(line, "chat", history=False, **{"from": agent}, **fields)["text"]
+
+
+def finish(member, task, **fields):
+    """Gives a task, and the event that ends it."""
+    return member.ask(f"/ai !{task}", "task", state=ENDED, **fields)
+
+
+def pids_in(path, count):
+    def read():
+        pids = path.read_text().split() if path.exists() else []
+        return len(pids) >= count and pids
+
+    return wait_until(read, f"{count} process ids in {path}")
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def wait_dead(pids):
+    wait_until(lambda: not any(map(is_alive, pids)), f"{pids} to die")
+
+
+class Room:
+    def __init__(self, house, server):
+        self.house, self.server, self.work = house, server, house.work
+
+    @functools.cached_property
+    def alice(self):
+        return self.house.host()
+
+    def join(self, name):
+        return self.house.join(self.alice, name)
+
+    def agent(self, *flags, name="oracle", provider="ollama", **launch):
+        flags = (*self.server.flags(provider), "--name", name, *flags)
+        agent = self.house.member("agent", self.alice.invite, *flags, **launch)
+        self.alice.wait_roster(lambda roster: name in roster)
+        return agent
+
+    def granted(self, *flags, **options):
+        """An agent with drive, in a local sandbox."""
+        if not self.alice.seen("sandbox"):
+            self.alice.summon()
+        agent = self.agent(*flags, **options)
+        self.alice.grant(agent)
+        return agent
+
+    def notices(self):
+        return [event["text"] for event in self.alice.seen("notice")]
