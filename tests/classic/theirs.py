@@ -1,5 +1,5 @@
 """Stand-ins for hack-house's programs, written from the protocol on the libraries that they use.
-They share no code with ours, and keep its faults, so that tests can show what ours makes of them."""
+They share no code with ours, and keep its faults, so tests can show what ours makes of them."""
 
 import base64
 import contextlib
