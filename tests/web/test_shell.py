@@ -106,6 +106,11 @@ def test_a_phone_has_the_keys_that_its_keyboard_lacks(alice, visit):
 
     for part in (bob.page.locator(".xterm-screen"), bob.button("Paste"), bob.button("Leave")):
         expect(part).to_be_in_viewport(ratio=1)
+    bob.button("Zoom in").tap()
+    alice.say("/type " + "x" * 70 + "far")
+    wait_until(lambda: bob.page.locator("#screen").evaluate("frame => frame.scrollLeft") > 100)
+    expect(bob.page.locator(".xterm-cursor")).to_be_in_viewport()
+
     alice.chat("look here")
     bob.button("Chat 1").tap()
     expect(bob.page.get_by_text("look here")).to_be_in_viewport()

@@ -173,7 +173,7 @@ export class Agents {
     this.release(agent);
     this.tasked.add(agent);
     if (op === "note") {
-      this.room.notify(`${agent.name}: ${text}`);
+      this.room.notify(`${agent.name} ${text}`);
     } else if (op === "state") {
       const state = cleanLine(fields.text("state"), 16);
       if (state !== "started") this.endTask(agent);

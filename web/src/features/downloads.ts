@@ -16,6 +16,7 @@ const OFFERS_PER_MEMBER = 64;
 const REMEMBERED_MAX = 4096;
 const ID_MAX = 64;
 const NAME_MAX = 200;
+const NOT_AS_OFFERED = "it is not what was offered";
 
 export interface Download {
   from: Member;
@@ -33,6 +34,7 @@ class Content {
   private readonly blobs: Blob[] = [];
   private batch: Uint8Array<ArrayBuffer>[] = [];
   private batched = 0;
+  private whole: Promise<Blob | string> | undefined;
   stream: Stream | undefined;
 
   add(bytes: Uint8Array): void {
@@ -45,10 +47,22 @@ class Content {
     this.batched = 0;
   }
 
-  /** Undefined if it is not what was offered. The type keeps a browser from ever showing it. */
-  finish(sha256: string): Blob | undefined {
-    if (this.digest.finish() !== sha256) return undefined;
-    return new Blob([...this.blobs, ...this.batch], { type: "application/octet-stream" });
+  /** The file, or what is wrong with it. A stream that resumes at the very end asks again. */
+  finish(sha256: string): Promise<Blob | string> {
+    return (this.whole ??= this.assemble(sha256));
+  }
+
+  private async assemble(sha256: string): Promise<Blob | string> {
+    if (this.digest.finish() !== sha256) return NOT_AS_OFFERED;
+    // The type keeps a browser from ever showing it.
+    const blob = new Blob([...this.blobs, ...this.batch], { type: "application/octet-stream" });
+    try {
+      // A browser that had no room for a Blob says so only when it is read.
+      await blob.slice(-1).arrayBuffer();
+      return blob;
+    } catch {
+      return "the browser has no room for it; use hackhouse join";
+    }
   }
 }
 
@@ -158,6 +172,19 @@ export class Downloads {
     }
   }
 
+  private async complete(download: Download, content: Content): Promise<void> {
+    const isWhole = download.done === download.size;
+    const result = isWhole ? await content.finish(download.sha256) : NOT_AS_OFFERED;
+
+    if (typeof result === "string") {
+      this.settle(download, "failed", result);
+    } else if (isOpen(download)) {
+      this.settle(download, "received");
+      content.stream?.end();
+      this.onReceived.emit(download, result);
+    }
+  }
+
   private async receive(download: Download, content: Content): Promise<void> {
     const params = { id: download.id, offset: download.done };
     const stream = (content.stream = this.room.streams.open(download.from, "file", params));
@@ -171,16 +198,7 @@ export class Downloads {
       content.add(bytes);
       this.onChanged.emit(download);
     };
-    stream.onEnd = () => {
-      const blob = download.done === download.size && content.finish(download.sha256);
-      if (!blob) {
-        this.settle(download, "failed", "it is not what was offered");
-        return;
-      }
-      this.settle(download, "received");
-      stream.end();
-      this.onReceived.emit(download, blob);
-    };
+    stream.onEnd = () => void this.complete(download, content);
     const outcome = await stream.closed;
     if (outcome.how === "reset") this.settle(download, "failed", outcome.reason);
     if (outcome.how !== "lost") this.resume();

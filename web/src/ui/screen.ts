@@ -13,6 +13,8 @@ const LINE_HEIGHT = 1.1;
 const MARGIN = 20;
 /** Past this much undrawn paint, as in a tab that the browser has slowed, we skip ahead. */
 const BACKLOG_MAX = 2 * 1024 * 1024;
+/** How long a view that the user has dragged elsewhere is left there. */
+const PANNED_MS = 5000;
 const FONT = 'ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace';
 
 /** Programs in the shell assume a dark background, so it has one in the light theme too. */
@@ -21,13 +23,14 @@ const THEME = {
   foreground: "#dde3ea",
   cursor: "#5fd7a7",
   selectionBackground: "#38506b",
+  black: "#1b2027",
   red: "#f0665e",
   green: "#57b565",
   yellow: "#d2a23c",
   blue: "#4f8ff0",
   magenta: "#c184e6",
   cyan: "#3cb8c4",
-  brightBlack: "#707c89",
+  brightBlack: "#7c8896",
   brightRed: "#ff958c",
   brightMagenta: "#dcb4fb",
 };
@@ -44,6 +47,8 @@ export class Screen {
   private readonly frame = part("screen");
   private backlog = 0;
   private zoomed = false;
+  private cursorShows = true;
+  private pannedAt = -Infinity;
 
   constructor(private readonly shell: Shell) {
     routeInlineStyles();
@@ -54,6 +59,11 @@ export class Screen {
     new ResizeObserver(() => this.fit()).observe(this.frame);
     this.scrollByTouch();
     this.offerWayBack();
+    for (const type of ["wheel", "touchmove", "pointerdown"])
+      this.frame.addEventListener(type, () => (this.pannedAt = performance.now()), {
+        passive: true,
+      });
+    this.terminal.onData(() => (this.pannedAt = -Infinity));
   }
 
   text(): string {
@@ -89,7 +99,9 @@ export class Screen {
     terminal.write(ansi || "\0", () => {
       this.backlog -= ansi.length;
       if (!this.backlog) this.shell.setPaused(false);
-      if (this.frame.contains(document.activeElement)) this.showCursor();
+      const [shown, hidden] = [ansi.lastIndexOf("\x1b[?25h"), ansi.lastIndexOf("\x1b[?25l")];
+      if (shown !== hidden) this.cursorShows = shown > hidden;
+      if (performance.now() - this.pannedAt > PANNED_MS) this.showCursor();
     });
   }
 
@@ -130,6 +142,7 @@ export class Screen {
     const follow = (scrolled: number, at: number, span: number) =>
       Math.min(Math.max(scrolled, at + 2 * MARGIN - span), at - MARGIN);
 
+    if (!this.cursorShows) return;
     frame.scrollTo(
       follow(frame.scrollLeft, (cursorX * grid.width) / terminal.cols, frame.clientWidth),
       follow(frame.scrollTop, (cursorY * grid.height) / terminal.rows, frame.clientHeight),
