@@ -17,7 +17,8 @@ function setAttribute(this: HTMLElement, name: string, value: string): void {
 }
 
 export function routeInlineStyles(): void {
-  const create: (tag: string) => HTMLElement = document.createElement.bind(document);
+  const create = (tag: string) =>
+    document.createElementNS("http://www.w3.org/1999/xhtml", tag.toLowerCase());
 
   HTMLSpanElement.prototype.setAttribute = setAttribute;
   Object.defineProperty(document, "createElement", {
