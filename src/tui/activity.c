@@ -5,13 +5,14 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "client/ai/observer.h"
 #include "client/describe.h"
 #include "tui/pen.h"
 
 #define BAR_COLS_MAX 20
 #define LABEL_COLS_WANTED 20
 
-static void drop(struct activities *activities, struct activity *activity)
+static void drop(struct activities *activities, struct activity_row *activity)
 {
     free(activity->label);
     entry_free(activity->reply);
@@ -26,10 +27,10 @@ void activities_clear(struct activities *activities)
         drop(activities, activities->all);
 }
 
-static struct activity *find(struct activities *activities, enum report_kind kind,
+static struct activity_row *find(struct activities *activities, enum report_kind kind,
                              const struct report *report)
 {
-    for (struct activity *each = activities->all; each < activities->all + activities->count;
+    for (struct activity_row *each = activities->all; each < activities->all + activities->count;
          each++) {
         if (each->kind == kind && (kind == REPORT_PROGRESS ? each->key == report->amount.key
                                                            : !strcmp(each->label, report->who)))
@@ -40,7 +41,7 @@ static struct activity *find(struct activities *activities, enum report_kind kin
 
 static void update(struct activities *activities, const struct report *report, bool goes_on)
 {
-    struct activity *activity = find(activities, report->kind, report);
+    struct activity_row *activity = find(activities, report->kind, report);
 
     if (activity && !goes_on)
         drop(activities, activity);
@@ -52,7 +53,7 @@ static void update(struct activities *activities, const struct report *report, b
     } else {
         activity = &activities->all[activities->count++];
     }
-    *activity = (struct activity){
+    *activity = (struct activity_row){
         report->kind,         xstrdup(report->kind == REPORT_PROGRESS ? report->text : report->who),
         report->amount.key,   report->amount.done,
         report->amount.total, report->amount.per_second,
@@ -66,7 +67,7 @@ static void drop_the_absent(struct activities *activities, const struct room *ro
     const struct member *member;
 
     for (size_t i = activities->count; i-- > 0;) {
-        struct activity *activity = &activities->all[i];
+        struct activity_row *activity = &activities->all[i];
         if (activity->kind != REPORT_PROGRESS &&
             (!room_is_connected(room) || room_find_member(room, activity->label, &member, NULL)))
             drop(activities, activity);
@@ -78,24 +79,48 @@ void activities_follow(struct activities *activities, const struct room *room,
 {
     if (report->kind == REPORT_PREVIEW || report->kind == REPORT_PROGRESS)
         update(activities, report, report->on);
-    else if (report->kind == REPORT_TASK)
-        update(activities, report, strcmp(report->state, "started") == 0);
     else if (report->kind == REPORT_CHAT && !report->chat.history)
         update(activities, &(struct report){REPORT_PREVIEW, report->who}, false);
     else if (report->kind == REPORT_ROSTER || report->kind == REPORT_CONNECTION)
         drop_the_absent(activities, room);
 }
 
+void activities_read_tasks(struct activities *activities, const struct client *client)
+{
+    const struct activity *agent;
+
+    for (size_t i = activities->count; i-- > 0;) {
+        if (activities->all[i].kind == REPORT_TASK)
+            drop(activities, &activities->all[i]);
+    }
+    for (size_t i = 0; (agent = observer_at(client_observer(client), i)); i++) {
+        if (!agent->has_task || activities->count == ACTIVITIES_MAX)
+            continue;
+        activities->all[activities->count++] = (struct activity_row){
+            REPORT_TASK, xstrdup(room_name(client_room(client), agent->agent)),
+            .is_held = agent->is_held};
+    }
+}
+
 bool activities_spin(const struct activities *activities)
 {
     for (size_t i = 0; i < activities->count; i++) {
-        if (activities->all[i].kind != REPORT_PROGRESS)
+        if (activities->all[i].kind != REPORT_PROGRESS && !activities->all[i].is_held)
             return true;
     }
     return false;
 }
 
-static int reply_rows(const struct activity *activity, int cols)
+bool activities_have_transfer(const struct activities *activities)
+{
+    for (size_t i = 0; i < activities->count; i++) {
+        if (activities->all[i].kind == REPORT_PROGRESS)
+            return true;
+    }
+    return false;
+}
+
+static int reply_rows(const struct activity_row *activity, int cols)
 {
     return activity->reply ? entry_rows(activity->reply, cols) : 0;
 }
@@ -109,7 +134,7 @@ int activities_rows(const struct activities *activities, struct rect pane)
     return MAX(0, MIN(rows, pane.rows * 3 / 4));
 }
 
-static void write_time_left(struct pen *pen, const struct activity *activity, struct style style)
+static void write_time_left(struct pen *pen, const struct activity_row *activity, struct style style)
 {
     uint64_t left = activity->total - MIN(activity->done, activity->total);
     uint64_t seconds = (left + activity->per_second - 1) / activity->per_second;
@@ -124,7 +149,7 @@ static void write_time_left(struct pen *pen, const struct activity *activity, st
     free(rate);
 }
 
-static void draw_progress(const struct activity *activity, struct pen pen,
+static void draw_progress(const struct activity_row *activity, struct pen pen,
                           const struct theme *theme)
 {
     double part = activity->total ? MIN(1, (double)activity->done / (double)activity->total) : 0;
@@ -142,26 +167,36 @@ static void draw_progress(const struct activity *activity, struct pen pen,
     pen_write(&pen, theme->text, "%s", activity->label);
 }
 
+static void draw_agent(const struct activity_row *activity, struct pen pen,
+                       const struct theme *theme, const char *spinner)
+{
+    if (activity->is_held) {
+        pen_write(&pen, style_with(theme->warning, ATTR_BOLD),
+                  "%s waits for /ai confirm or /ai cancel", activity->label);
+        return;
+    }
+    pen_write(&pen, theme->accent, "%s ", spinner);
+    pen_write(&pen, theme->muted, "%s is %s", activity->label,
+              activity->kind == REPORT_TASK ? "at work in the sandbox"
+              : activity->reply             ? "writing"
+                                            : "thinking");
+}
+
 void activities_draw(const struct activities *activities, struct canvas *canvas, struct rect area,
                      const struct entry_look *look, const char *spinner)
 {
     int spare = area.rows - (int)activities->count;
 
     for (size_t i = 0; i < activities->count && area.rows > 0; i++, area.row++, area.rows--) {
-        const struct activity *activity = &activities->all[i];
+        const struct activity_row *activity = &activities->all[i];
         int rows = reply_rows(activity, area.cols), shown = MAX(0, MIN(rows, spare));
         for (int y = rows - shown; y < rows; y++, area.row++, area.rows--, spare--)
             entry_draw(activity->reply, y, canvas, area, look);
 
         struct pen pen = pen_at(canvas, area);
-        if (activity->kind == REPORT_PROGRESS) {
+        if (activity->kind == REPORT_PROGRESS)
             draw_progress(activity, pen, look->theme);
-            continue;
-        }
-        pen_write(&pen, look->theme->accent, "%s ", spinner);
-        pen_write(&pen, look->theme->muted, "%s is %s", activity->label,
-                  activity->kind == REPORT_TASK ? "at work in the sandbox"
-                  : activity->reply             ? "writing"
-                                                : "thinking");
+        else
+            draw_agent(activity, pen, look->theme, spinner);
     }
 }

@@ -205,6 +205,8 @@ static void write_chat_hints(const struct tui *tui, struct pen *pen)
         write_action(tui, pen, ACTION_RECONNECT, "reconnect now");
     if (tui->chat.scrolled || tui->shell.back)
         write_hint(tui, pen, "Esc", "back to now");
+    if (activities_have_transfer(&tui->activities))
+        write_hint(tui, pen, "/cancel", "stop");
     write_action(tui, pen, ACTION_HELP, "help");
     if (has_shell)
         write_action(tui, pen, ACTION_DRIVE, tui_has_drive(tui) ? "drive" : "ask to drive");

@@ -105,6 +105,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 static void draw(struct tui *tui)
 {
     if (tui->stale & STALE_ALL || tui->sheet.title || tui->drag.kind == DRAG_SELECTION) {
+        activities_read_tasks(&tui->activities, tui->client);
         tui_arrange(tui);
         panes_draw(tui);
         tty_set_mouse(tui->tty, pointer_mode(tui));

@@ -24,6 +24,11 @@ struct ai {
     struct foreman *foreman;
 };
 
+const struct observer *client_observer(const struct client *client)
+{
+    return ((const struct ai *)client_feature(client, &ai_feature))->observer;
+}
+
 const struct config_section agent_config = {
     "agent",
     (const struct config_key[]){

@@ -4,6 +4,7 @@
 
 #include "room/room.h"
 
+struct client;
 struct observer;
 
 struct activity {
@@ -15,6 +16,8 @@ struct activity {
 
 struct observer *observer_new(struct room *room);
 void observer_free(struct observer *observer);
+/* The one that the client's /ai keeps. */
+const struct observer *client_observer(const struct client *client);
 
 /* For a `task` frame of our own, which the room does not bring back. */
 void observer_take_task(struct observer *observer, const struct frame *frame);

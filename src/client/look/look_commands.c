@@ -4,10 +4,10 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "client/commands.h"
 #include "client/look/recorder.h"
 #include "room/custody.h"
+#include "transfer/name.h"
 
 struct look {
     struct client *client;
@@ -125,7 +125,7 @@ static enum err start_recording(struct look *look, const char *path, struct why 
 static enum err record(struct client *client, const char *args, struct why *why)
 {
     struct look *look = client_feature(client, &look_feature);
-    char *typed = text_clean_line(span_text(args)), *path = file_expand_home(typed);
+    char *typed = name_unquote(args), *path = file_expand_home(typed);
     enum err err = ERR_OK;
 
     if (*typed && strcasecmp(typed, "stop") != 0)
