@@ -28,7 +28,7 @@ void activities_clear(struct activities *activities)
 }
 
 static struct activity_row *find(struct activities *activities, enum report_kind kind,
-                             const struct report *report)
+                                 const struct report *report)
 {
     for (struct activity_row *each = activities->all; each < activities->all + activities->count;
          each++) {
@@ -134,7 +134,8 @@ int activities_rows(const struct activities *activities, struct rect pane)
     return MAX(0, MIN(rows, pane.rows * 3 / 4));
 }
 
-static void write_time_left(struct pen *pen, const struct activity_row *activity, struct style style)
+static void write_time_left(struct pen *pen, const struct activity_row *activity,
+                            struct style style)
 {
     uint64_t left = activity->total - MIN(activity->done, activity->total);
     uint64_t seconds = (left + activity->per_second - 1) / activity->per_second;

@@ -216,7 +216,7 @@ void completions_clear(struct completions *completions)
     while (completions->count)
         free(completions->words[--completions->count]);
     free(completions->words);
-    *completions = (struct completions){0};
+    memset(completions, 0, sizeof *completions);
 }
 
 struct span completions_shared(const struct completions *completions)

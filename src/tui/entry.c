@@ -188,7 +188,7 @@ static void break_into_rows(struct entry *entry, int cols)
         buf_put(&entry->rows, &row, sizeof row);
         if (starts_line && by_words)
             row.hang = hang_of(entry, span_head(rest, wrapped.len), room);
-        for (size_t i = 0; i < wrapped.len; i++)
+        for (size_t i = 0; i < MIN(wrapped.len, rest.len); i++)
             row.in_quotes ^= rest.data[i] == '`';
         row.start += (uint32_t)wrapped.next;
         starts_line = wrapped.ends_line;

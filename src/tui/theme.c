@@ -112,11 +112,11 @@ static bool parse_color(const char *word, uint32_t *out)
 /* How many there were; 0 if one is wrong, or there are too many. */
 static size_t parse_colors(const char *text, uint32_t *out, size_t max)
 {
+    static const char *const between = " \t\n,\u00a0";
     size_t count = 0;
 
-    for (char *word; (word = text_next_word(&text)); count++) {
-        if (word[strlen(word) - 1] == ',')
-            word[strlen(word) - 1] = '\0';
+    for (; *(text += strspn(text, between)); text += strcspn(text, between), count++) {
+        char *word = xstrndup(text, strcspn(text, between));
         bool good = count < max && parse_color(word, &out[count]);
         free(word);
         if (!good)

@@ -83,7 +83,7 @@ TEST(a_file_changes_its_base_with_colours_in_any_form)
     assert_int_equal(theme_load("Light", &base, &why), ERR_OK);
     assert_int_equal(load_text("\ufeffbase = 'light'\r\nText = '#A0b0C0'\r\ngood = '28'\r\n"
                                "error = 'Bright-Red'\r\ncode = 'default'\r\nwarning = '#f80'\r\n"
-                               "names = 'red, 4'\r\n",
+                               "names = 'red,\u00a04'\r\n",
                                &theme, &why),
                      ERR_OK);
     assert_int_equal(theme.text.fg, COLOR_RGB(0xA0B0C0));

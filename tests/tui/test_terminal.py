@@ -99,7 +99,9 @@ def test_closing_the_window_ends_the_shells_programs(screens, house, tmux):
     alice = screens.owner()
     alice.say("sh -c 'echo $$ >pid; echo $((6*7)); exec sleep 9999'")
     wait_row(alice, "42")
-    processes = [Path("/proc", str(int(pid))) for pid in ((house.work / "pid").read_text(), alice.pid)]
+    processes = [
+        Path("/proc", str(int(pid))) for pid in ((house.work / "pid").read_text(), alice.pid)
+    ]
     tmux.windows.remove(alice)
     tmux.run("kill-session", "-t", alice.name)
     wait_until(lambda: not any((process / "cwd").exists() for process in processes), "their end")

@@ -68,6 +68,7 @@ TEST(files_read_the_same_however_they_were_saved)
         BYTES("\nv='🙂'"),
         BYTES("\xEF\xBB\xBF\r\nv='🙂'\r\n"),
         BYTES("\rv='🙂'\r"),
+        BYTES("n=1\u00a0\n\u00a0v\u00a0=\u00a0'🙂'"),
         BYTES("\xFF\xFE\r\0\n\0v\0=\0'\0\x3D\xD8\x42\xDE'\0"),
         BYTES("\xFE\xFF\0\n\0v\0=\0'\xD8\x3D\xDE\x42\0'"),
         BYTES("\n\0v\0=\0'\0\x3D\xD8\x42\xDE'\0"),

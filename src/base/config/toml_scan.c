@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
+#define NO_BREAK_SPACE "\u00a0"
 #define DIGITS "0123456789"
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
@@ -103,10 +104,12 @@ bool toml_scan_take(struct toml_scan *scan, const char *word)
     return true;
 }
 
+/* Text copied from a web page has no-break spaces. */
 void toml_scan_blanks(struct toml_scan *scan)
 {
-    while (peek(scan) == ' ' || peek(scan) == '\t')
-        advance(scan);
+    while (toml_scan_take(scan, " ") || toml_scan_take(scan, "\t") ||
+           toml_scan_take(scan, NO_BREAK_SPACE))
+        continue;
 }
 
 void toml_scan_comment(struct toml_scan *scan)
@@ -309,7 +312,8 @@ void toml_scan_scalar(struct toml_scan *scan, struct toml *value)
         value->text = scan_string(scan, true);
         return;
     }
-    while (peek(scan) && !strchr(" \t\n#,]}", peek(scan)))
+    while (peek(scan) && !strchr(" \t\n#,]}", peek(scan)) &&
+           !span_starts(scan->left, NO_BREAK_SPACE))
         buf_put_u8(&word, advance(scan));
     value->type = TOML_BOOL;
     value->on = toml_same_word(buf_text(&word), "true");
