@@ -158,7 +158,7 @@ enum err command_help(const char *topic, char **out, struct why *why)
 {
     const struct command *command;
     const char *area;
-    struct buf rows = {0}, details = {0};
+    struct buf rows = {0};
 
     topic += topic[0] == '/';
     for (size_t i = 0; *topic && (command = command_at(i, &area)); i++) {
@@ -166,12 +166,10 @@ enum err command_help(const char *topic, char **out, struct why *why)
         if (is_named || strcasecmp(area, topic) == 0)
             put_row(&rows, command);
         if (is_named && command->details)
-            buf_printf(&details, "%s\n", command->details);
+            buf_printf(&rows, "  %s\n", command->details);
     }
     if (!*topic)
         put_overview(&rows);
-    buf_put_span(&rows, buf_span(&details));
-    buf_free(&details);
     if (!rows.len)
         return unknown(topic, why);
     rows.len--;
