@@ -202,7 +202,7 @@ static bool shorten_longest(struct conversation *conversation, size_t excess)
         for (size_t part = 0; part <= turn->call_count; part++) {
             /* Arguments that are cut are no longer JSON, and so go out as {}. */
             char **text = part ? &turn->calls[part - 1].arguments : &turn->text;
-            if (strlen(*text) > len) {
+            if (*text && strlen(*text) > len) {
                 longest = text;
                 len = strlen(*text);
             }
