@@ -3,6 +3,7 @@
 # time. Its arguments are the extras that are wanted: "gui" and "goose". The room sees each line
 # that is printed. One that starts with "warning: " reports a step that failed, and has the script
 # tried again another day.
+# shellcheck disable=SC2317 # functions that only `attempt` calls look unreachable
 
 goose_version=1.52.0
 extras=" $* "
@@ -73,7 +74,8 @@ refresh >>"$log" 2>&1 || stale=yes
 if step "sudo and terminal descriptions" "$basics" || [ -z "$stale" ]; then
     step "everyday tools" "$tools"
     if wanted gui; then
-        has Xvnc && has xfce4-session || step "the desktop, which takes some minutes" "$desktop"
+        { has Xvnc && has xfce4-session; } ||
+            step "the desktop, which takes some minutes" "$desktop"
         has websockify || step noVNC "$browser"
     fi
 else
