@@ -5,6 +5,8 @@
 struct event;
 
 #define CLOCK_NEVER INT64_MAX
+/* Below the usual priority in a member's loop: such an event runs when no other can. */
+#define PRIORITY_IDLE 2
 
 /* For deadlines: it never goes back, whatever is done to the date, and counts a suspend. */
 int64_t clock_now(void);

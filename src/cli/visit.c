@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/settings.h"
 #include "lines/lines.h"
@@ -51,6 +52,7 @@ static struct event_base *new_loop(void)
     event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NOLOCK);
     struct event_base *base = event_base_new_with_config(config);
     event_config_free(config);
+    event_base_priority_init(base, PRIORITY_IDLE + 1);
     return base;
 }
 

@@ -8,6 +8,9 @@
 #include "term/painter.h"
 
 #define BEAT_AFTER_MS 250
+/* Output that stops for this long, this soon after a key, is that key's answer. */
+#define SETTLE_MS 2
+#define ANSWER_WITHIN_MS 250
 /* Past this, our own uplink is behind: skip paints, so that the next one is current. */
 #define PAINT_BACKLOG_MAX (16 * 1024)
 /* Past this, requests for the screen go unanswered, and are made again. */
@@ -22,7 +25,8 @@ struct caster {
     struct buf bytes;
     int64_t rested_at; /* when the allowance of paints will be whole again */
     bool dirty;
-    int64_t paint_at, beat_at; /* CLOCK_NEVER unless one is due */
+    int64_t answer_until;
+    int64_t paint_at, settle_at, beat_at; /* CLOCK_NEVER unless one is due */
 };
 
 /* A few paints may follow each other at once, so that an echo written in two parts is not held up.
@@ -69,9 +73,19 @@ static void paint(struct caster *caster)
     schedule(caster, &caster->beat_at, BEAT_AFTER_MS);
 }
 
-static int64_t wait_for_allowance(const struct caster *caster)
+/* Half of the burst is kept for answers, so that the prompt after Ctrl-C waits for no flood. */
+static int64_t wait_for_allowance(const struct caster *caster, bool is_answer)
 {
-    return caster->rested_at - (burst(caster) - 1) * interval(caster) - room_now(caster->room);
+    int paints = is_answer ? burst(caster) : burst(caster) / 2;
+
+    return caster->rested_at - (paints - 1) * interval(caster) - room_now(caster->room);
+}
+
+static void paint_unless_behind(struct caster *caster)
+{
+    if (room_backlog(caster->room) <= PAINT_BACKLOG_MAX)
+        paint(caster);
+    room_report(caster->room, &(struct report){REPORT_PAINT});
 }
 
 static void paint_when_allowed(struct caster *caster)
@@ -79,12 +93,10 @@ static void paint_when_allowed(struct caster *caster)
     caster->dirty = true;
     if (caster->paint_at != CLOCK_NEVER)
         return;
-    int64_t wait = wait_for_allowance(caster);
+    int64_t wait = wait_for_allowance(caster, false);
     if (wait <= 0) {
         wait = interval(caster);
-        if (room_backlog(caster->room) <= PAINT_BACKLOG_MAX)
-            paint(caster);
-        room_report(caster->room, &(struct report){REPORT_PAINT});
+        paint_unless_behind(caster);
     }
     if (caster->dirty)
         schedule(caster, &caster->paint_at, wait);
@@ -98,13 +110,18 @@ static void on_tick(void *context)
         caster->paint_at = CLOCK_NEVER;
         paint_when_allowed(caster);
     }
+    if (room_now(caster->room) >= caster->settle_at) {
+        caster->settle_at = CLOCK_NEVER;
+        if (caster->dirty && wait_for_allowance(caster, true) <= 0)
+            paint_unless_behind(caster);
+    }
     /* The relay never drops a beat, so a viewer who lost the last paint finds out. */
     if (room_now(caster->room) >= caster->beat_at) {
         caster->beat_at = CLOCK_NEVER;
         if (custody_is_ours(caster->room))
             room_post(caster->room, (struct frame){FRAME_BEAT, fields_of(caster)}, NULL);
     }
-    room_wake(caster->room, MIN(caster->paint_at, caster->beat_at));
+    room_wake(caster->room, MIN(MIN(caster->paint_at, caster->settle_at), caster->beat_at));
 }
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
@@ -141,7 +158,7 @@ struct caster *caster_new(struct room *room, struct id sandbox, struct term_size
     caster->sandbox = sandbox;
     caster->term = term_new(size.cols, size.rows, TERM_SCROLLBACK_DEFAULT);
     caster->painter = painter_new();
-    caster->paint_at = caster->beat_at = CLOCK_NEVER;
+    caster->paint_at = caster->settle_at = caster->beat_at = CLOCK_NEVER;
     /* Screen 0 is the blank one, so that there is always a screen to hand out. */
     painter_update(caster->painter, caster->term, &caster->bytes);
     room_attach(room, &hooks, caster);
@@ -164,12 +181,19 @@ void caster_feed(struct caster *caster, struct span output, struct buf *replies)
     term_feed(caster->term, output);
     term_take_replies(caster->term, replies);
     paint_when_allowed(caster);
+    if (caster->dirty && room_now(caster->room) < caster->answer_until)
+        schedule(caster, &caster->settle_at, SETTLE_MS);
+}
+
+void caster_expect_answer(struct caster *caster)
+{
+    caster->answer_until = room_now(caster->room) + ANSWER_WITHIN_MS;
 }
 
 void caster_resize(struct caster *caster, struct term_size size)
 {
     /* Viewers must have the same lines before they rewrap them. */
-    if (caster->dirty && wait_for_allowance(caster) <= 0)
+    if (caster->dirty && wait_for_allowance(caster, true) <= 0)
         paint(caster);
     term_resize(caster->term, size.cols, size.rows);
     paint_when_allowed(caster);

@@ -11,5 +11,7 @@ void caster_free(struct caster *caster);
 
 /* Takes the shell's output, and appends the answers to its queries to `replies`. */
 void caster_feed(struct caster *caster, struct span output, struct buf *replies);
+/* Keys have gone to the shell. */
+void caster_expect_answer(struct caster *caster);
 void caster_resize(struct caster *caster, struct term_size size);
 const struct term *caster_term(const struct caster *caster);

@@ -244,6 +244,7 @@ enum err owner_type(struct owner *owner, struct span keys, struct why *why)
     if (machine_shell_write(owner->machine, keys))
         return fail_with(why, ERR_LIMIT,
                          "the shell is not reading its input; those keys were dropped");
+    caster_expect_answer(owner->caster);
     return ERR_OK;
 }
 

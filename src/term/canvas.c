@@ -8,8 +8,16 @@
 #include "term/screen.h"
 #include "term/width.h"
 
+/* What a row was last copied from. While both stamps stand, there is nothing new to copy. */
+struct blit {
+    uint64_t stamp, from_stamp;
+    int col, cols, from_col;
+    struct style base;
+};
+
 struct canvas {
     struct grid grid;
+    struct blit blits[TERM_ROWS_MAX];
     struct cursor cursor;
 };
 
@@ -101,7 +109,7 @@ void canvas_fill(struct canvas *canvas, struct rect area, const char *grapheme, 
         first = (struct grapheme){span_text(" "), 1};
     area = clip(canvas, area);
     for (int y = area.row; y < area.row + area.rows; y++) {
-        struct row *row = canvas->grid.lines[y];
+        struct row *row = grid_edit(&canvas->grid, y);
         int right = area.col + area.cols;
         put(row, area.col, area.col, right, first, style);
 
@@ -124,7 +132,7 @@ int canvas_text(struct canvas *canvas, int row, int col, int max_cols, struct sp
     if (row < 0 || row >= canvas->grid.rows || right <= col)
         return 0;
     for (struct grapheme next; at < right && grapheme_next(&text, &next); at += next.width)
-        put(canvas->grid.lines[row], at, 0, right, next, style);
+        put(grid_edit(&canvas->grid, row), at, 0, right, next, style);
     return MIN(at, right) - col;
 }
 
@@ -132,7 +140,7 @@ void canvas_restyle(struct canvas *canvas, struct rect area, struct style style)
 {
     area = clip(canvas, area);
     for (int y = area.row; y < area.row + area.rows; y++) {
-        struct row *row = canvas->grid.lines[y];
+        struct row *row = grid_edit(&canvas->grid, y);
         row_open(row, row->cols, 0);
 
         int last = row_start_of(row, area.col + area.cols - 1);
@@ -145,7 +153,7 @@ void canvas_restyle(struct canvas *canvas, struct rect area, struct style style)
 void canvas_set_wraps(struct canvas *canvas, int row)
 {
     if (row >= 0 && row < canvas->grid.rows)
-        canvas->grid.lines[row]->wraps = true;
+        grid_edit(&canvas->grid, row)->wraps = true;
 }
 
 static struct style over(struct style style, struct style base)
@@ -172,6 +180,12 @@ static void blit_row(struct row *row, int col, int cols, const struct row *from,
     }
 }
 
+static bool is_same_blit(struct blit a, struct blit b)
+{
+    return a.stamp == b.stamp && a.from_stamp == b.from_stamp && a.col == b.col &&
+           a.cols == b.cols && a.from_col == b.from_col && style_equal(a.base, b.base);
+}
+
 void canvas_blit(struct canvas *canvas, struct rect area, const struct term *term, int from_row,
                  int from_col, struct style base)
 {
@@ -179,10 +193,18 @@ void canvas_blit(struct canvas *canvas, struct rect area, const struct term *ter
     struct row scratch;
 
     row_init(&scratch, term->cols);
-    for (int y = shown.row; y < shown.row + shown.rows; y++)
-        blit_row(canvas->grid.lines[y], shown.col, shown.cols,
-                 screen_read(term, from_row + y - area.row, &scratch),
-                 from_col + shown.col - area.col, base);
+    for (int y = shown.row; y < shown.row + shown.rows; y++) {
+        const struct row *from = screen_read(term, from_row + y - area.row, &scratch);
+        struct row *row = canvas->grid.lines[y];
+        struct blit blit = {row->stamp, from ? from->stamp : STAMP_NONE, shown.col,
+                            shown.cols, from_col + shown.col - area.col, base};
+
+        if (from != &scratch && is_same_blit(blit, canvas->blits[y]))
+            continue;
+        blit_row(grid_edit(&canvas->grid, y), blit.col, blit.cols, from, blit.from_col, base);
+        blit.stamp = from == &scratch ? STAMP_NONE : row->stamp;
+        canvas->blits[y] = blit;
+    }
     row_release(&scratch);
 }
 

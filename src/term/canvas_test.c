@@ -101,6 +101,34 @@ TEST(a_term_is_copied_with_its_scrollback_over_a_theme)
     canvas_free(canvas);
 }
 
+TEST(a_row_is_copied_again_when_either_side_has_changed)
+{
+    struct canvas *canvas = canvas_new(6, 1);
+    struct term *one = term_new(6, 1, 10), *other = term_new(6, 1, 10);
+    struct rect all = {0, 0, 1, 6};
+
+    term_feed(one, span_text("one"));
+    term_feed(other, span_text("two"));
+    canvas_blit(canvas, all, one, 0, 0, STYLE_PLAIN);
+    canvas_blit(canvas, all, other, 0, 0, STYLE_PLAIN);
+    assert_row(canvas, 0, "two");
+    write_at(canvas, 0, 0, 6, "x");
+    canvas_blit(canvas, all, other, 0, 0, STYLE_PLAIN);
+    assert_row(canvas, 0, "two");
+    canvas_blit(canvas, all, other, 0, 1, STYLE_PLAIN);
+    assert_row(canvas, 0, "wo");
+    term_feed(other, span_text("s\r\nsix\r\n"));
+    canvas_blit(canvas, all, other, -2, 1, STYLE_PLAIN);
+    assert_row(canvas, 0, "wos");
+    canvas_blit(canvas, all, other, -1, 1, STYLE_PLAIN);
+    assert_row(canvas, 0, "ix");
+    canvas_blit(canvas, all, other, 1, 1, STYLE_PLAIN);
+    assert_row(canvas, 0, "");
+    term_free(one);
+    term_free(other);
+    canvas_free(canvas);
+}
+
 /* The emulator stands for such a terminal: it gives the joined emoji 4 columns, the heart 1. */
 TEST(borders_stay_put_on_a_terminal_that_measures_emoji_otherwise)
 {
@@ -178,6 +206,7 @@ int main(void)
         cmocka_unit_test(drawing_is_clipped_and_halves_become_blanks),
         cmocka_unit_test(controls_in_text_are_shown_and_not_obeyed),
         cmocka_unit_test(a_term_is_copied_with_its_scrollback_over_a_theme),
+        cmocka_unit_test(a_row_is_copied_again_when_either_side_has_changed),
         cmocka_unit_test(borders_stay_put_on_a_terminal_that_measures_emoji_otherwise),
         cmocka_unit_test(rows_that_wrap_are_one_line_on_the_terminal_until_cleared),
         cmocka_unit_test(poorer_terminals_get_near_colours_that_stay_readable),

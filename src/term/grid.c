@@ -5,9 +5,13 @@
 #include "base/alloc.h"
 #include "term/term.h"
 
+#define STAMP_BITS 40 /* each grid counts its edits in these, and has its own number above */
+
 void grid_init(struct grid *grid, int cols, int rows)
 {
-    *grid = (struct grid){.cols = cols, .rows = rows};
+    static uint64_t grids_made;
+
+    *grid = (struct grid){.cols = cols, .rows = rows, .clock = ++grids_made << STAMP_BITS};
     grid->store = xcalloc(rows, sizeof *grid->store);
     grid->lines = grid->window = xcalloc(2 * (size_t)rows, sizeof *grid->window);
     for (int y = 0; y < rows; y++) {

@@ -15,7 +15,7 @@ void grid_init(struct grid *grid, int cols, int rows);
 /* Accepts a zeroed grid. */
 void grid_release(struct grid *grid);
 
-/* A row that is about to change. It gets a stamp that this grid never used before, by which the
+/* A row that is about to change. It gets a stamp that no grid has used before, by which the
  * painter knows the rows that it has seen, wherever they have scrolled to. */
 static inline struct row *grid_edit(struct grid *grid, int y)
 {

@@ -208,18 +208,23 @@ static void put_moves(struct paint *paint, const struct grid *want, uint64_t see
     }
 }
 
+static void put_row(struct paint *paint, int y, const struct row *want)
+{
+    struct row *have = paint->view->grid.lines[y];
+
+    if (want->stamp != have->stamp || want->stamp == STAMP_NONE)
+        brush_row(&paint->brush, y, want);
+    have->stamp = want->stamp;
+}
+
 /* Draws rows from `first` on, and round the top. Returns how many fitted. */
 static int put_rows(struct paint *paint, const struct grid *want, int first)
 {
-    struct row **have = paint->view->grid.lines;
     int done = 0;
 
     for (; done < want->rows && spent(paint) < SCREEN_BYTES; done++) {
         int y = (first + done) % want->rows;
-        uint64_t stamp = want->lines[y]->stamp;
-        if (stamp != have[y]->stamp || stamp == STAMP_NONE)
-            brush_row(&paint->brush, y, want->lines[y]);
-        have[y]->stamp = stamp;
+        put_row(paint, y, want->lines[y]);
     }
     for (int y = 0; y < want->rows && spent(paint) < SCREEN_BYTES; y++)
         if (want->lines[y]->wraps)
@@ -350,7 +355,7 @@ bool painter_draw(struct painter *painter, const struct canvas *canvas, enum col
     painter->known = true;
     painter->depth = depth;
     for (int y = 0; y < want->rows; y++)
-        brush_row(&paint.brush, y, want->lines[y]);
+        put_row(&paint, y, want->lines[y]);
     for (int y = 0; y < want->rows; y++)
         if (want->lines[y]->wraps)
             brush_wrap(&paint.brush, y);

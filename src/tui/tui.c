@@ -21,6 +21,9 @@ void tui_touch(struct tui *tui, unsigned stale)
 {
     tui->stale |= stale;
     event_active(tui->draw_now, EV_TIMEOUT, 0);
+    /* Others get their paint before we draw our own, but a flood leaves the loop never idle. */
+    if (!evtimer_pending(tui->draw_later, NULL))
+        timer_start(tui->draw_later, DRAW_INTERVAL_MS);
 }
 
 void tui_toast(struct tui *tui, const char *format, ...)
@@ -128,6 +131,7 @@ static void on_draw(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
     struct tui *tui = context;
     int64_t now = clock_now(), wait = tui->rested_at - DRAW_BURST * DRAW_INTERVAL_MS - now;
 
+    evtimer_del(tui->draw_later);
     /* A terminal that is behind gets the screen as it is by then, and none of those between. */
     if (!tui->stale || !tty_is_ready(tui->tty))
         return;
@@ -206,6 +210,7 @@ enum err tui_new(struct client *client, const char *theme, struct tui **out, str
     tui->canvas = canvas_new(1, 1);
     tui->painter = painter_new();
     tui->draw_now = evtimer_new(base, on_draw, tui);
+    event_priority_set(tui->draw_now, PRIORITY_IDLE);
     tui->draw_later = evtimer_new(base, on_draw, tui);
     tui->tick = evtimer_new(base, on_tick, tui);
     client_set_front_end(client, &(struct front_end){tui, on_report, .command = on_command,

@@ -83,10 +83,14 @@ static void acknowledge(struct conduit *conduit, size_t len)
 {
     struct buf body = {0};
 
-    if (!len)
+    if (len)
+        buf_consume(&conduit->pending, len);
+    conduit->unacknowledged += len;
+    /* Credit for each key would wake hackhouse just as the echo is on its way. */
+    if (conduit->unacknowledged < STEWARD_WINDOW / 4)
         return;
-    buf_consume(&conduit->pending, len);
-    buf_put_u32(&body, (uint32_t)len);
+    buf_put_u32(&body, (uint32_t)conduit->unacknowledged);
+    conduit->unacknowledged = 0;
     message_put(&outbox, MESSAGE_CREDIT, conduit->id, buf_span(&body));
     buf_free(&body);
 }

@@ -27,7 +27,7 @@ struct conduit {
     enum conduit_kind kind;
     uint32_t id;
     struct buf pending; /* for `ends.input` */
-    size_t credit;
+    size_t credit, unacknowledged;
     struct spawn_ends ends;
     bool input_ending, input_ended, output_ended;
 

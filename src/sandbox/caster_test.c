@@ -1,0 +1,93 @@
+/* When paint goes out, on a clock that the test moves. */
+#include "sandbox/caster.h"
+
+#include "base/testing.h"
+#include "room/custody.h"
+#include "room/testbed.h"
+
+struct stage {
+    struct testbed *bed;
+    struct caster *caster;
+    size_t paints;
+    bool saw_prompt;
+};
+
+static void on_frame(void *context, const struct member *from UNUSED, const struct frame *frame)
+{
+    struct stage *stage = context;
+
+    if (frame->kind != FRAME_PAINT)
+        return;
+    stage->paints++;
+    stage->saw_prompt |= memchr(frame->bytes.data, '$', frame->bytes.len) != NULL;
+}
+
+static void open_stage(struct stage *stage)
+{
+    static const struct room_hooks hooks = {.frame = on_frame};
+    struct id sandbox = id_random();
+
+    *stage = (struct stage){bed_new()};
+    struct room *owner = bed_enter(stage->bed, "owner", false)->room;
+    room_attach(bed_enter(stage->bed, "viewer", false)->room, &hooks, stage);
+    custody_claim(owner, sandbox, "local", false);
+    stage->caster = caster_new(owner, sandbox, (struct term_size){16, 4});
+    custody_set_phase(owner, SANDBOX_READY);
+    bed_run(stage->bed, 1000);
+}
+
+static void close_stage(struct stage *stage)
+{
+    caster_free(stage->caster);
+    bed_free(stage->bed);
+}
+
+static void print(struct stage *stage, const char *text, int64_t pause)
+{
+    struct buf replies = {0};
+
+    caster_feed(stage->caster, span_text(text), &replies);
+    buf_free(&replies);
+    bed_settle(stage->bed);
+    bed_run(stage->bed, pause);
+}
+
+TEST(no_second_has_more_than_thirty_paints_even_with_a_key_held_down)
+{
+    for (int64_t pause = 1; pause <= 20; pause += 3) {
+        struct stage stage;
+
+        open_stage(&stage);
+        for (int64_t elapsed = 0; elapsed + pause < 1000; elapsed += pause) {
+            caster_expect_answer(stage.caster);
+            print(&stage, "y\r\n", pause);
+        }
+        assert_in_range(stage.paints, 24, 30);
+        close_stage(&stage);
+    }
+}
+
+TEST(the_prompt_after_a_key_waits_for_no_flood)
+{
+    for (int length = 200; length < 240; length += 5) {
+        struct stage stage;
+
+        open_stage(&stage);
+        for (int i = 0; i < length; i++)
+            print(&stage, "y\r\n", 1);
+        caster_expect_answer(stage.caster);
+        print(&stage, "y\r\n", 1);
+        print(&stage, "^C\r\n$ ", 3);
+        assert_true(stage.saw_prompt);
+        close_stage(&stage);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_second_has_more_than_thirty_paints_even_with_a_key_held_down),
+        cmocka_unit_test(the_prompt_after_a_key_waits_for_no_flood),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
