@@ -45,6 +45,7 @@ static const struct flag model_flags[] = {
 static const struct flag agent_flags[] = {
     {"harness", "NAME", "what carries out tasks: goose (the default), native or simple"},
     {"max-turns", "N", "calls to the model in one task (15)"},
+    {"goose-max-turns", "N", "hack-house's name for that"},
     {"max-output", "BYTES", "output relayed from Goose or from one command (16384)"},
     {"task-timeout", "SECONDS", "the longest task (300)"},
     {"context-window", "LINES", "recent chat that the model is shown (12)"},
@@ -130,8 +131,8 @@ static enum err read_options(struct launch *launch)
     options->embed_size = (size_t)number(launch, "embed-dim", 0, SHRT_MAX, EMBED_SIZE);
     if (!args_has(args, "no-rag"))
         options->recalled_lines = (size_t)number(launch, "rag-top-k", 0, LINES_MAX, RECALLED_LINES);
-    options->turns = number(launch, "max-turns", 1, TASK_TURNS_MAX,
-                            config_number(config, &agent_config, "max_turns"));
+    options->turns = number(launch, args_has(args, "max-turns") ? "max-turns" : "goose-max-turns",
+                            1, TASK_TURNS_MAX, config_number(config, &agent_config, "max_turns"));
     options->seconds = number(launch, "task-timeout", 1, TASK_SECONDS_MAX,
                               config_number(config, &agent_config, "task_timeout"));
     options->output_max = (size_t)number(launch, "max-output", STEP_OUTPUT_MIN, TASK_OUTPUT_MAX,
@@ -171,7 +172,8 @@ static enum err find_model(struct launch *launch, bool verify)
     return launch->err;
 }
 
-static void on_listed(void *arg, enum err err, const struct why *why, const struct model_names *list)
+static void on_listed(void *arg, enum err err, const struct why *why,
+                      const struct model_names *list)
 {
     for (size_t i = 0; !err && i < list->count; i++) {
         char *name = text_clean_line(span_text(list->names[i]));

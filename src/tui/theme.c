@@ -29,22 +29,38 @@ enum role {
 };
 
 /* In the order of the roles. */
-static const struct config_section theme_file = {"", (const struct config_key[]){
-                                                         {"background"},
-                                                         {"text"},
-                                                         {"muted"},
-                                                         {"border"},
-                                                         {"accent"},
-                                                         {"good"},
-                                                         {"warning"},
-                                                         {"error"},
-                                                         {"code"},
-                                                         {"bar"},
-                                                         {"bar_text"},
-                                                         {"names"},
-                                                         {"base", .fallback.text = "default"},
-                                                         {0},
-                                                     }};
+static const struct config_section theme_file = {
+    "", (const struct config_key[]){
+            {"background"},
+            {"text"},
+            {"muted"},
+            {"border"},
+            {"accent"},
+            {"good"},
+            {"warning"},
+            {"error"},
+            {"code"},
+            {"bar"},
+            {"bar_text"},
+            {"names"},
+            {"base", .fallback.text = "default"},
+            /* hack-house's, so that its files load. */
+            {"bg"},
+            {"dim"},
+            {"other"},
+            {"name"},
+            {"title"},
+            {"me"},
+            {"system"},
+            {"input"},
+            {"roster_me"},
+            {"sigil"},
+            {"roster_width", CONFIG_NUMBER, .max = UINT16_MAX},
+            {0},
+        }};
+
+static const char *const classic_keys[ROLES] = {
+    [BACKGROUND] = "bg", [MUTED] = "dim", [NAMES] = "other"};
 
 struct built_in {
     const char *name;
@@ -85,11 +101,18 @@ static bool parse_color(const char *word, uint32_t *out)
 {
     static const char *const names[] = {"black", "red",     "green", "yellow",
                                         "blue",  "magenta", "cyan",  "white"};
-    bool bright = !strncasecmp(word, "bright-", 7) || !strncasecmp(word, "bright_", 7);
+    static const char *const synonyms[][2] = {
+        {"gray", "7"}, {"grey", "7"}, {"darkgray", "8"}, {"darkgrey", "8"}, {"reset", "default"}};
+    size_t bright = !strncasecmp(word, "bright", 6) ? 6 : !strncasecmp(word, "light", 5) ? 5 : 0;
     uint64_t index;
 
+    bright += bright && (word[bright] == '-' || word[bright] == '_');
+    for (size_t i = 0; i < COUNT(synonyms); i++) {
+        if (strcasecmp(word, synonyms[i][0]) == 0)
+            word = synonyms[i][1];
+    }
     for (size_t i = 0; i < COUNT(names); i++) {
-        if (strcasecmp(word + (bright ? 7 : 0), names[i]) == 0) {
+        if (strcasecmp(word + bright, names[i]) == 0) {
             *out = COLOR_INDEX(i + (bright ? 8 : 0));
             return true;
         }
@@ -134,6 +157,8 @@ static enum err build(const struct built_in *base, const struct config *file, st
 
     for (enum role role = 0; role < ROLES; role++) {
         const char *key = theme_file.keys[role].name;
+        if (classic_keys[role] && !config_text(file, &theme_file, key))
+            key = classic_keys[role];
         const char *own = config_text(file, &theme_file, key);
         const char *text = own ? own : base->colors[role];
         if (role == NAMES)
