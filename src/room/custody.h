@@ -23,7 +23,7 @@ struct sandbox_status {
     struct id id, owner;
     enum sandbox_phase phase;
     char engine[32];
-    char machine[64]; /* the engine's name for it, as the owner says; may be empty */
+    char machine[64]; /* of our own alone: the engine's name for it, for hack-house's agent */
     bool isolated;
     struct grant *grants;
     size_t grant_count;

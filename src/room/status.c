@@ -1,5 +1,4 @@
 /* A sandbox's status and grants, as the fields of one frame. */
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -35,14 +34,6 @@ static void parse_grants(const json_t *list, struct sandbox_status *status)
     }
 }
 
-/* It may become an engine's argument, so it can be no option, path or remote. */
-static bool is_machine_name(const char *name, size_t size)
-{
-    size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
-
-    return !name[len] && len < size && isalnum((unsigned char)*name);
-}
-
 /* NULL for a status that describes no running sandbox. */
 struct sandbox_status *status_parse(const struct frame *frame, struct id owner)
 {
@@ -59,8 +50,6 @@ struct sandbox_status *status_parse(const struct frame *frame, struct id owner)
     snprintf(status.engine, sizeof status.engine, "%.*s",
              (int)utf8_prefix(span_text(engine), sizeof status.engine - 1).len, engine);
     free(engine);
-    if (is_machine_name(frame_text(frame, "machine"), sizeof status.machine))
-        snprintf(status.machine, sizeof status.machine, "%s", frame_text(frame, "machine"));
     parse_grants(json_object_get(frame->fields, "grants"), &status);
     return xmemdup(&status, sizeof status);
 }

@@ -1,5 +1,5 @@
 /* classic.h: the classic envelope. It speaks hack-house's protocol, and translates our frames to
- * and from it. docs/classic-protocol.md has the mapping. */
+ * and from it. docs/moving.md has the mapping. */
 #pragma once
 #include "wire/envelope.h"
 

@@ -19,7 +19,7 @@ struct tag {
 struct claim {
     bool running, has_size;
     struct id sandbox;
-    char engine[32], machine[64];
+    char engine[32];
     json_t *grants;
     json_int_t cols, rows, number;
     bool has_screen; /* our viewer has been given one */

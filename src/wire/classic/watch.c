@@ -13,10 +13,10 @@
 static void deliver_status(struct classic *c, const struct participant *from)
 {
     const struct claim *claim = &from->claim;
-    json_t *fields = json_pack(
-        "{sosssssssbsO*}", "sandbox", json_id(claim->sandbox), "state",
-        claim->running ? "ready" : "stopped", "engine", claim->engine, "machine", claim->machine,
-        "isolated", !span_starts(span_text(claim->engine), "local"), "grants", claim->grants);
+    json_t *fields =
+        json_pack("{sosssssbsO*}", "sandbox", json_id(claim->sandbox), "state",
+                  claim->running ? "ready" : "stopped", "engine", claim->engine, "isolated",
+                  !span_starts(span_text(claim->engine), "local"), "grants", claim->grants);
 
     classic_deliver(c, &from->person, (struct frame){FRAME_STATUS, fields});
 }
@@ -71,10 +71,6 @@ static void set_engine(struct claim *claim, const json_t *control)
     struct span label = utf8_prefix(fields_span(control, name), sizeof claim->engine - 1);
 
     snprintf(claim->engine, sizeof claim->engine, "%.*s", (int)label.len, label.data);
-    /* A name cut short would be another's. */
-    snprintf(claim->machine, sizeof claim->machine, "%s",
-             fields_span(control, "name").len < sizeof claim->machine ? fields_text(control, "name")
-                                                                      : "");
 }
 
 void watch_take_status(struct classic *c, struct participant *from, const json_t *control)
