@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from classic import theirs
+from engines.fixtures import engine_for, engine_yard  # noqa: F401
 
 
 class Room:

@@ -53,8 +53,7 @@ def test_logins_with_a_leading_zero_byte(their_room, suits):
 
 
 def test_a_salt_that_lost_its_leading_zero(their_room):
-    their_room.relay.stop()
-    their_room.relay = theirs.Relay(port=their_room.relay.port, salt_len=3)
+    their_room.relay.draw_salt(3)
     their_room.ours("bob").chat("in")
 
 
@@ -125,7 +124,7 @@ def test_a_line_that_our_relay_refuses_is_reported_and_not_waited_for(serve):
 
 def test_what_a_classic_room_cannot_do_is_refused_with_the_reason(our_room):
     ann, bob = our_room.theirs("ann"), our_room.ours("bob")
-    for line in ("/msg ann secret", "/kick ann"):
+    for line in ("/msg ann secret", "/kick ann", "/forward 80", "/publish 80", "/desktop"):
         assert "classic room" in bob.refused(line), line
     bob.ask("/invite", "notice", text=has(f"hackhouse connect 127.0.0.1 {our_room.relay.port}"))
     ann.settle(bob)
@@ -215,6 +214,17 @@ def test_their_sandbox_ends_when_its_owner_leaves_and_ours_may_follow(our_room):
     bob.summon()
 
 
+def test_their_owner_comes_back_under_a_new_id(our_room):
+    owner, bob = our_room.their_owner(), our_room.ours("bob")
+    bob.wait_screen("$")
+    owner.close()
+    bob.wait("sandbox", state="stopped")
+    owner = our_room.their_owner(screen="back")
+    owner.grant("bob")
+    bob.wait_screen("back")
+    bob.wait_roster(lambda roster: roster["bob"]["driver"])
+
+
 def test_only_the_owner_is_believed(our_room):
     owner, bob = our_room.their_owner(), our_room.ours("bob")
     mallory = our_room.theirs("mallory")
@@ -284,3 +294,17 @@ def test_their_names_may_hold_what_ours_cannot(their_room):
     bob.summon()
     bob.say("/grant Ann_Lee_[2J")
     ann.wait_frame(_perm="acl", drivers=["bob", ann.name])
+
+
+def test_a_theme_file_of_theirs_is_read(our_room, house, tmux):
+    (house.work / "mine.toml").write_text(
+        'name = "mine"\nbg = "17"\nborder = "DarkGray"\ntitle = "white"\naccent = "lightred"\n'
+        'dim = "gray"\nme = "#39ff14"\nother = "201"\nsystem = "Reset"\ninput = "white"\n'
+        'roster_me = "white"\nroster_width = 22\nsigil = "†"\n'
+    )
+    our_room.theirs("ann").settle()
+    address = map(str, our_room.address)
+    window = tmux.hackhouse("connect", *address, "bob", "--theme", "mine.toml", env=our_room.env)
+    window.wait("sync")
+    assert "48;5;17m" in window.text("-e")
+    assert "38;5;201m" in window.text("-e")

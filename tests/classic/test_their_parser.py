@@ -12,7 +12,16 @@ from support.processes import wait_until
 pytestmark = [pytest.mark.real, pytest.mark.skipif(not shutil.which("cargo"), reason="no cargo")]
 
 ROWS, COLS = 12, 30
-TEXTS = ["word ", "a longer run of text ", "日本語", "e\u0301", "🙂", "─│┌", "\033(0lqk\033(B", "\t"]
+TEXTS = [
+    "word ",
+    "a longer run of text ",
+    "日本語",
+    "e\u0301",
+    "🙂",
+    "─│┌",
+    "\033(0lqk\033(B",
+    "\t",
+]
 CONTROLS = ["\r\n", "\r\n", "\n\n\n\n", "\b", "\033M", "\033[K", "\033[1K", "\033[J", "\033[r"]
 MODES = ["\033[?1049h", "\033[?1049l", "\033[4h", "\033[4l", "\033[?7l", "\033[?7h", "\033[3;9r"]
 

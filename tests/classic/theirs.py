@@ -289,19 +289,22 @@ class Relay(socketserver.ThreadingTCPServer):
 
     daemon_threads = True
 
-    def __init__(self, password=PASSWORD, port=0, salt_len=4):
+    def __init__(self, port=0):
         self.allow_reuse_address = True
         super().__init__(("127.0.0.1", port), Door)
         self.port = self.server_address[1]
         self.url = f"http://127.0.0.1:{self.port}"
-        self.salt, self.key = srp.create_salted_verification_key(
-            b"chat", password.encode(), hash_alg=srp.SHA256, salt_len=salt_len
-        )
+        self.draw_salt(4)
         self.room_salt = os.urandom(16)
         self.suits = lambda *_: True
         self.logins, self.names, self.sockets, self.history = {}, {}, {}, []
         self.lock = threading.RLock()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def draw_salt(self, size):
+        self.salt, self.key = srp.create_salted_verification_key(
+            b"chat", PASSWORD.encode(), hash_alg=srp.SHA256, salt_len=size
+        )
 
     def init(self, body):
         if body["username"] in self.names.values():
