@@ -101,6 +101,23 @@ def test_a_link_that_cannot_work_says_why(house, visit):
     assert "Ask the host" in bob.is_told("This link is stale")
 
 
+def test_a_duplicated_tab_takes_over_and_a_dead_relay_is_named(house, visit):
+    relay = house.relay()
+    alice = house.host("--relay", relay.url)
+    bob, late = visit(alice).enter("bob"), visit(alice)
+    with bob.page.expect_popup() as twin:
+        bob.page.evaluate("open(location.href) && 0")
+    expect(twin.value.get_by_role("log")).to_contain_text("You are in the room as bob.")
+    bob.is_told("You are in the room in another tab")
+    bob.button("Use this tab").click()
+    bob.sees("You are in the room as bob.")
+
+    expect(late.page.get_by_label("Your name")).to_be_visible()
+    relay.kill()
+    late.give_name("late")
+    assert "may have left" in late.is_told("The relay cannot be reached")
+
+
 def test_a_kick_removes_one_guest_and_moves_the_other(house, visit):
     alice = house.host()
     bob, eve = visit(alice).enter("bob"), visit(alice).enter("eve")

@@ -55,6 +55,9 @@ def test_the_tunnel_is_open_only_with_drive_and_says_why_it_closed(house, visit)
         assert opened.fields["params"] == {"sandbox": SANDBOX, "name": "desktop"}
         tell("data", GREEN_DESKTOP)
         wait_until(lambda: share_of(canvas, lambda *colour: colour == (0, 255, 0)) > 0.99, "green")
+        assert canvas.bounding_box()["width"] > WIDTH
+        bob.button("Zoom in").click()
+        expect(canvas).to_have_css("width", f"{WIDTH}px")
         bob.page.get_by_label("Text for the desktop").fill("€")
         bob.button("Type it").click()
         key_down = struct.pack(">BBxxI", 4, 1, 0x1000000 + ord("€"))

@@ -59,7 +59,8 @@ export class Agents {
   /** What follows /ai. */
   command(args: string): void {
     const [first, afterFirst] = splitWord(args);
-    const named = this.room.roster.lookUp(first);
+    const { roster } = this.room;
+    const named = roster.lookUp(first) ?? roster.lookUp(first.replace(/[:,]$/, ""));
     const rest = (named?.agent ? afterFirst : args).trim();
     const word = rest.toLowerCase();
 
@@ -69,7 +70,7 @@ export class Agents {
         "An agent is started and stopped from a terminal, on the machine it runs on.",
       );
     if (word === "list") {
-      for (const agent of this.present()) this.ask(agent, "list");
+      for (const agent of named?.agent ? [named] : this.present()) this.ask(agent, "list");
       return;
     }
     const agent = named?.agent ? named : this.choose(word);
@@ -89,8 +90,12 @@ export class Agents {
   }
 
   cancel(agent: Member): void {
-    if (this.tasked.has(agent)) this.tellOwner(agent, { op: "cancel" });
-    else this.ask(agent, "cancel");
+    const { custody } = this.room;
+
+    this.ask(agent, "cancel");
+    // A task that waits for its turn is known to the owner alone.
+    if (custody.hasDrive(agent) && (this.tasked.has(agent) || !this.typing.has(agent)))
+      this.tellOwner(agent, { op: "cancel" });
   }
 
   private present(): [Member, ...Member[]] {
@@ -99,18 +104,19 @@ export class Agents {
     return [first, ...others];
   }
 
-  /** The agent that is meant when none is named. */
+  /** With no name given: the one that is concerned, or else the first by name. */
   private choose(word: string): Member {
-    const agents = this.present();
-    const concerned = agents.filter(
+    const { custody, self } = this.room;
+    const agents = this.present().sort((a, b) => (a.name < b.name ? -1 : 1));
+    const [concerned, rival] = agents.filter(
       (agent) =>
         (word === "confirm" && this.held.has(agent)) ||
         (word === "cancel" && (this.tasked.has(agent) || this.typing.has(agent))),
     );
-    const [first, second] = concerned.length ? concerned : agents;
-    if (first && !second) return first;
-    const names = agents.map((agent) => `/ai ${agent.name}`).join(" or ");
-    throw new Refusal(`More than one agent is here; say ${names}.`);
+    const able = agents.find((agent) => word.startsWith("!") && custody.mayTask(self, agent));
+
+    if (rival) throw new Refusal(`Several agents are at work. Name one: /ai ${rival.name} ${word}`);
+    return concerned ?? able ?? agents[0];
   }
 
   private ask(agent: Member, op: string, bytes?: Uint8Array): void {

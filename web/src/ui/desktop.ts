@@ -8,6 +8,7 @@ export class Desktop {
   private readonly again = part("desktop-again");
   private inView = false;
   private viewer: Viewer | undefined;
+  private zoomed = false;
   private loading = false;
   /** Why the last connection ended. It stays closed until the room changes, or the user asks. */
   private failure: string | undefined;
@@ -35,6 +36,11 @@ export class Desktop {
     this.inView = inView;
     this.failure = undefined;
     this.update();
+  }
+
+  zoom(zoomed: boolean): void {
+    this.zoomed = zoomed;
+    this.viewer?.zoom(zoomed);
   }
 
   /** Why there can be no connection just now. */
@@ -82,6 +88,7 @@ export class Desktop {
       if (viewer !== this.viewer) return;
       if (connected) {
         this.say("");
+        viewer.zoom(this.zoomed);
         return;
       }
       this.viewer = undefined;

@@ -3,6 +3,8 @@ declare module "@novnc/novnc" {
   export default class RFB extends EventTarget {
     constructor(target: HTMLElement, channel: object);
     scaleViewport: boolean;
+    clipViewport: boolean;
+    dragViewport: boolean;
     background: string;
     disconnect(): void;
     sendKey(keysym: number, code: string | null): void;

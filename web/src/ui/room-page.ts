@@ -148,6 +148,13 @@ export class RoomPage implements Page {
     part("attach").onclick = () => this.attempt(() => this.pickFiles());
     part("drive").onclick = () => this.attempt(() => this.drive());
     part("leave").onclick = () => this.client.connection.leave();
+    part("zoom").onclick = () => {
+      const zoomed = part("zoom").ariaPressed !== "true";
+
+      part("zoom").ariaPressed = String(zoomed);
+      this.stage.screen.zoom(zoomed);
+      this.views.desktop.zoom(zoomed);
+    };
     // On the way down, before the shell or the desktop can take it.
     addEventListener(
       "keydown",

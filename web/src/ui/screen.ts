@@ -73,11 +73,10 @@ export class Screen {
     return Array.from({ length: this.terminal.rows }, row).join("\n").trimEnd();
   }
 
-  /** Between the whole screen, and a readable part of it. Returns whether it is now zoomed. */
-  toggleZoom(): boolean {
-    this.zoomed = !this.zoomed;
+  /** Between the whole screen, and a readable part of it. */
+  zoom(zoomed: boolean): void {
+    this.zoomed = zoomed;
     this.fit();
-    return this.zoomed;
   }
 
   focus(): void {

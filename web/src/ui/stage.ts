@@ -16,12 +16,9 @@ export class Stage {
   private lastSandbox = "";
 
   constructor(private readonly client: Client) {
-    const zoom = part("zoom");
-
     this.screen = new Screen(client.shell);
     new Keyboard(this.screen.terminal, client.shell, (text) => this.showHint(text));
     client.room.onChanged.listen(() => this.update());
-    zoom.onclick = () => (zoom.ariaPressed = String(this.screen.toggleZoom()));
   }
 
   showHint(text: string): void {

@@ -9,7 +9,7 @@ type View = (typeof VIEWS)[number];
 
 export class Views {
   private readonly wide = matchMedia("(min-width: 900px)");
-  private readonly desktop: Desktop;
+  readonly desktop: Desktop;
   private view: View = "chat";
   private staged: "shell" | "desktop" = "shell";
   private unread = 0;

@@ -7,6 +7,8 @@ const RETURN = 0xff0d;
 export interface Viewer {
   /** For a phone, whose keyboard sends no key events. */
   type(text: string): void;
+  /** At its true size, where a drag moves the view. */
+  zoom(zoomed: boolean): void;
   close(): void;
 }
 
@@ -28,6 +30,10 @@ export function view(
         const code = char.codePointAt(0) ?? 0;
         rfb.sendKey(char === "\n" ? RETURN : code > 0xff ? UNICODE_KEYSYMS + code : code, null);
       }
+    },
+    zoom(zoomed) {
+      rfb.scaleViewport = !zoomed;
+      rfb.clipViewport = rfb.dragViewport = zoomed;
     },
     close: () => rfb.disconnect(),
   };

@@ -1,0 +1,62 @@
+"""A guest and a real agent, whose model is the stand-in."""
+
+import pytest
+from playwright.sync_api import expect
+
+from agent.kit import Room, plan
+from standins.model_server import Failure, Hold, ModelServer, Reply
+
+pytestmark = pytest.mark.xdist_group("web")
+
+
+@pytest.fixture
+def room(house):
+    with ModelServer() as server:
+        yield Room(house, server)
+
+
+def test_a_reply_shows_as_it_is_written(room, visit):
+    bob = visit(room.alice).enter("bob")
+    bob.say("/ai anyone?")
+    bob.sees("No agent is here")
+    room.agent(name="zed")
+    room.agent()
+    expect(bob.people.locator(".agent")).to_have_count(2)
+
+    hold, endless = Hold(), Hold()
+    room.server.script(Reply("<i>One</i> ", hold, "two."), Reply("Well", endless), Failure(401))
+    preview = bob.page.locator(".preview")
+    bob.say("/ai count")
+    expect(preview).to_contain_text("oracle agent is writing…<i>One</i>")
+    hold.release()
+    bob.wait_chats(["/ai count", "<i>One</i> two."])
+    expect(preview).to_have_count(0)
+
+    bob.say("/ai @Zed: go on")
+    expect(preview).to_contain_text("zed agent is writing…Well")
+    bob.say("/ai cancel")
+    endless.wait_abandoned()
+    expect(preview).to_have_count(0)
+
+    bob.say("/ai again")
+    expect(bob.log.locator(".error").last).to_contain_text("oracle: ")
+
+
+def test_a_driver_gives_a_task_and_rules_on_its_plan(room, visit, tmp_path):
+    room.granted("--harness", "simple")
+    bob = visit(room.alice).enter("bob")
+    bob.take_drive(room.alice)
+    (room.work / "build").mkdir()
+    room.server.reply = plan("rm -rf build")
+
+    for choice, outcome, is_kept in [
+        ("Cancel the task", "stopped", True),
+        ("Run it", "done", False),
+    ]:
+        bob.say("/ai !clean up")
+        expect(bob.log.locator(".card:has(button) pre")).to_have_text("rm -rf build")
+        bob.page.screenshot(path=tmp_path / "held.png")
+        bob.button(choice).click()
+        bob.sees(f"oracle's task: {outcome}")
+        expect(bob.button(choice)).to_have_count(0)
+        assert (room.work / "build").exists() == is_kept
