@@ -13,7 +13,7 @@
 #define OWN_DESCRIPTORS (16 + SERVER_UNWANTED_MAX)
 
 const struct flag daemon_flags[] = {
-    {"cert", "FILE", "a PEM certificate chain, read again on SIGHUP (a new self-signed one)"},
+    {"cert", "FILE", "a PEM certificate chain, read again on SIGHUP (a self-signed one)"},
     {"key", "FILE", "its private key"},
     {"no-tls", NULL, "speak plain HTTP, behind a proxy that does TLS"},
     {"user", "NAME", "become this user once the ports are open"},
@@ -35,7 +35,7 @@ static enum err choose_tls(const struct args *args, struct tls_server **out, str
         return fail_with(why, ERR_USAGE, "give --cert and --key, or --no-tls, but not both");
     if (!cert != !key)
         return fail_with(why, ERR_USAGE, "--cert and --key go together; they may name one file");
-    if (args_has(args, "no-tls"))
+    if (args_has(args, "no-tls") || *out)
         return ERR_OK;
     return cert ? tls_server_load(cert, key, out, why) : tls_server_generate(NULL, out, why);
 }

@@ -11,7 +11,8 @@ extern const struct flag daemon_flags[];
 
 struct daemon {
     /* Set these three, and zero the rest. */
-    struct server_options options; /* its limits, before the flags change them */
+    /* Its limits before the flags change them, and maybe a certificate, which it takes over. */
+    struct server_options options;
     /* Sends the members away, then calls daemon_stop. */
     void (*drain)(struct daemon *daemon);
     void *context;

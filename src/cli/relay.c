@@ -1,5 +1,6 @@
 /* hackhouse relay: a sealed relay in a process of its own. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -12,6 +13,7 @@
 
 #define DEFAULT_LISTEN ":8443"
 #define TOKEN_VARIABLE "HACKHOUSE_RELAY_TOKEN"
+#define KEPT_CERTIFICATE "self-signed.pem"
 #define TOKEN_FILE_MAX 4096
 #define NAMES_MAX 16
 #define METRICS_CONNECTIONS 16
@@ -20,15 +22,46 @@ struct service {
     struct daemon daemon;
     struct server *metrics_server;
     struct relay *relay;
+    struct why not_kept; /* empty unless the certificate will be lost at a restart */
 };
 
 static const struct flag flags[] = {
     {"listen", "ADDR:PORT", "where to listen; port 0 picks a free one (" DEFAULT_LISTEN ")"},
+    {"state", "DIR", "where a self-signed certificate is kept (~/.local/state/hackhouse/relay)"},
     {"token-file", "FILE", "opening a room takes this token ($" TOKEN_VARIABLE ")"},
     {"public-name", "HOST:PORT", "refuse members who were given any other name; may be repeated"},
     {"metrics", "ADDR:PORT", "serve Prometheus metrics there, as /metrics"},
     {0},
 };
+
+/* Invites pin a self-signed certificate, so it has to outlive the process. Where the usual folder
+ * cannot be written, as in a read-only container, the relay makes do with one in memory. */
+static enum err keep_certificate(struct service *service, const struct args *args, struct why *why)
+{
+    const char *chosen = args_text(args, "state", NULL);
+
+    if (args_has(args, "cert") || args_has(args, "key") || args_has(args, "no-tls"))
+        return ERR_OK;
+    if (chosen && !*chosen)
+        return fail_with(why, ERR_USAGE, "--state takes a folder");
+    char *folder = chosen ? file_expand_home(chosen) : file_state_path("relay");
+    char *path = xasprintf("%s/" KEPT_CERTIFICATE, folder);
+    enum err err = file_make_folders(folder, 0700, why);
+
+    if (!err)
+        err = tls_server_keep(path, &service->daemon.options.tls, why);
+    if (err && access(path, F_OK) == 0) {
+        why_write(why, "%s; restore it, or delete it and hand out the new URL", why->text);
+    } else if (err && chosen) {
+        why_write(why, "%s; give --state a folder that this user can write", why->text);
+    } else if (err) {
+        service->not_kept = *why;
+        err = ERR_OK;
+    }
+    free(path);
+    free(folder);
+    return err;
+}
 
 /* Leaves `token` empty if there is none. */
 static enum err read_token(const struct args *args, struct buf *token, struct why *why)
@@ -125,8 +158,10 @@ static int run(const struct args *args)
     struct daemon *daemon = &service.daemon;
     const char *metrics = args_text(args, "metrics", NULL);
     struct why why;
-    enum err err = daemon_begin(daemon, args, METRICS_CONNECTIONS + SERVER_UNWANTED_MAX, &why);
+    enum err err = keep_certificate(&service, args, &why);
 
+    if (!err)
+        err = daemon_begin(daemon, args, METRICS_CONNECTIONS + SERVER_UNWANTED_MAX, &why);
     if (!err)
         err = start_relay(&service, args, &why);
     if (!err && metrics)
@@ -135,6 +170,9 @@ static int run(const struct args *args)
         daemon_print_url(daemon->server, "listening on %s\n");
         if (metrics)
             daemon_print_url(service.metrics_server, "metrics on %s/metrics\n");
+        if (*service.not_kept.text)
+            server_log(daemon->server, "%s; without --state DIR, a restart ends every invite",
+                       service.not_kept.text);
         daemon_run(daemon, args);
     }
     server_free(service.metrics_server);

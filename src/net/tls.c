@@ -95,7 +95,7 @@ static enum err explain_certificate(long verdict, const char *authority, struct 
     switch (verdict) {
     case X509_V_ERR_APPLICATION_VERIFICATION:
         return fail_with(why, ERR_FORGED,
-                         "the certificate of %s does not match its pin: the relay was restarted, "
+                         "the certificate of %s does not match its pin: the relay has a new one, "
                          "or something is in between; ask for a new invite or URL",
                          authority);
     case X509_V_ERR_HOSTNAME_MISMATCH:

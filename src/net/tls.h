@@ -11,6 +11,8 @@ enum err tls_server_load(const char *cert_file, const char *key_file, struct tls
 /* A fresh key and a self-signed certificate, in memory only. It names localhost, and `host` if
  * that is not NULL. */
 enum err tls_server_generate(const char *host, struct tls_server **out, struct why *why);
+/* The generated certificate that is kept in `path`, where a new one is put if there is none. */
+enum err tls_server_keep(const char *path, struct tls_server **out, struct why *why);
 /* Reads the files again, for new connections. On failure the old certificate stays. */
 enum err tls_server_reload(struct tls_server *server, struct why *why);
 void tls_server_free(struct tls_server *server);

@@ -1,8 +1,10 @@
 /* A server's certificate: from files, or made on the spot. */
+#include <errno.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -174,6 +176,47 @@ enum err tls_server_generate(const char *host, struct tls_server **out, struct w
     *out = xcalloc(1, sizeof **out);
     adopt(*out, context);
     return ERR_OK;
+}
+
+static bool write_pem(const struct tls_server *server, int fd)
+{
+    BIO *pem = BIO_new_fd(fd, BIO_NOCLOSE);
+    bool ok = pem && PEM_write_bio_X509(pem, SSL_CTX_get0_certificate(server->context)) &&
+              PEM_write_bio_PrivateKey(pem, SSL_CTX_get0_privatekey(server->context), NULL, NULL, 0,
+                                       NULL, NULL);
+
+    BIO_free(pem);
+    return ok && fsync(fd) == 0;
+}
+
+/* The file appears whole or not at all, and of two relays that start at once the first wins. */
+static enum err store_new(const char *path, struct why *why)
+{
+    struct tls_server *fresh;
+    enum err err = tls_server_generate(NULL, &fresh, why);
+
+    if (!fresh)
+        return err;
+    char *draft = xasprintf("%s.XXXXXX", path);
+    int fd = mkstemp(draft);
+
+    if (fd < 0 || !write_pem(fresh, fd) || (link(draft, path) != 0 && errno != EEXIST))
+        err = fail_with(why, ERR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
+    if (fd >= 0) {
+        unlink(draft);
+        close(fd);
+    }
+    free(draft);
+    tls_server_free(fresh);
+    return err;
+}
+
+enum err tls_server_keep(const char *path, struct tls_server **out, struct why *why)
+{
+    enum err err = access(path, F_OK) == 0 ? ERR_OK : store_new(path, why);
+
+    *out = NULL;
+    return err ? err : tls_server_load(path, path, out, why);
 }
 
 void tls_server_free(struct tls_server *server)

@@ -110,7 +110,7 @@ class Relay:
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 text=True,
-                env=os.environ | (env or {}),
+                env=os.environ | {"XDG_STATE_HOME": str(log.with_suffix(".state"))} | (env or {}),
             )
         assert self.process.stdout
         with self.process.stdout as out:

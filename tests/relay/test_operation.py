@@ -26,6 +26,7 @@ def failure_of(*flags) -> tuple[int, str]:
         capture_output=True,
         text=True,
         timeout=kit.PATIENCE,
+        env=os.environ | {"XDG_STATE_HOME": "/dev/null/nowhere"},
     )
     assert result.stdout == "" and result.stderr.count("\n") == 1, result.stderr
     return result.returncode, result.stderr
@@ -41,6 +42,27 @@ def test_the_url_carries_the_pin_of_a_certificate_that_verifies(start_relay):
         relay.place._replace(tls=False).connect(), server_hostname="localhost"
     ) as link:
         assert link.version() == "TLSv1.3"
+
+
+def test_a_self_signed_certificate_is_kept_and_never_replaced_unasked(start_relay, tmp_path):
+    state = tmp_path / "new/state"
+    first, second = start_relay("--state", state), start_relay("--state", state)
+    assert certificate_of(first.place) == certificate_of(second.place)
+    assert certificate_of(first.place) != certificate_of(start_relay().place)
+    (kept,) = state.iterdir()
+    assert kept.stat().st_mode & 0o077 == state.stat().st_mode & 0o077 == 0
+
+    damaged = kept.read_bytes()[:-100]
+    kept.write_bytes(damaged)
+    status, line = failure_of("--state", state)
+    assert status == 1 and str(kept) in line and "restore it" in line
+    assert kept.read_bytes() == damaged
+
+
+def test_with_nowhere_to_keep_its_certificate_it_serves_and_warns(start_relay, door):
+    relay = start_relay(env={"XDG_STATE_HOME": "/dev/null/nowhere"})
+    assert Member(relay.place, door).enter().opened
+    assert "a restart ends every invite" in relay.log.read_text()
 
 
 def test_the_url_of_a_signed_certificate_has_its_name(start_relay, make_certificate):
@@ -161,6 +183,7 @@ def test_it_gives_up_what_it_does_not_need(start_relay, door):
         ("--cert /nonexistent --key x", 1, "/nonexistent"),
         ("--cert /dev/null --key /dev/null", 1, "PEM certificates"),
         ("--token-file /dev/null", 2, "one line"),
+        ("--state /dev/null/state", 1, "give --state a folder"),
         ("--max-rooms 0", 2, "from 1 to"),
         ("--max-queue 99999999999999999G", 2, "--max-queue takes"),
         ("--trust-proxy 10.0.0.0/33", 2, "--trust-proxy takes"),
