@@ -34,3 +34,5 @@ bool address_range_holds(const struct address_range *range, const struct address
  * before any other, on a container bridge only if there is no other, loopback last. It reads the
  * interface list and sends nothing. */
 struct address address_best_local(bool allow_ipv6);
+/* Whether no interface has it. False if that cannot be told. */
+bool address_is_gone(const struct address *address);

@@ -1,4 +1,4 @@
-/* The choice of this machine's address for an invite. */
+/* This machine's own addresses, and the choice of one for an invite. */
 #include <ifaddrs.h>
 #include <net/if.h>
 
@@ -66,4 +66,24 @@ struct address address_best_local(bool allow_ipv6)
     }
     freeifaddrs(list);
     return best;
+}
+
+bool address_is_gone(const struct address *address)
+{
+    struct ifaddrs *list;
+    bool gone = true;
+
+    if (address_is_loopback(address) || getifaddrs(&list) != 0)
+        return false;
+    for (const struct ifaddrs *entry = list; entry && gone; entry = entry->ifa_next) {
+        int family = entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;
+
+        if (family == AF_INET || family == AF_INET6) {
+            struct address own = address_of_socket(entry->ifa_addr);
+
+            gone = memcmp(own.bytes, address->bytes, sizeof own.bytes) != 0;
+        }
+    }
+    freeifaddrs(list);
+    return gone;
 }

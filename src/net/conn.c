@@ -12,10 +12,13 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "net/address.h"
 #include "net/send_queue.h"
 
 #define TLS_RECORD 16384
 #define TLS_HANDSHAKE_BYTE 0x16
+/* OpenSSL sets aside what a hello says that it needs, and takes up to 128 KiB and a third more. */
+#define TLS_HELLO_HELD (176U << 10)
 #define BATCH 65536          /* the most for one read or one plain write */
 #define TURN_MAX (4 * BATCH) /* the most written to one connection before the others get a turn */
 #define KERNEL_UNSENT_MAX 16384
@@ -34,7 +37,7 @@ struct conn {
     size_t held, held_above;
     int64_t last_heard;
 
-    bool handshaking, flush_due, blocked, paused, finishing;
+    bool handshaking, long_hello, flush_due, blocked, paused, finishing;
     bool output_over, closed;
     bool in_callback, freed;
 };
@@ -42,7 +45,8 @@ struct conn {
 static void update_meter(struct conn *conn)
 {
     struct conn_meter *meter = conn->meter;
-    size_t held = conn->queue.bytes + conn->unread.cap + conn->held_above;
+    size_t held = send_queue_weight(&conn->queue) + conn->unread.cap + conn->held_above +
+                  (conn->long_hello ? TLS_HELLO_HELD : 0);
 
     if (!meter)
         return;
@@ -125,6 +129,8 @@ static void shake_hands(struct conn *conn)
     int error = result == 1 ? 0 : session_error(conn, result);
 
     set_blocked(conn, error == EAGAIN && SSL_want_write(conn->session));
+    conn->long_hello = result != 1 && (SSL_get_state(conn->session) == TLS_ST_SR_CLNT_HELLO ||
+                                       BIO_number_read(SSL_get_rbio(conn->session)) > TLS_RECORD);
     if (result == 1) {
         conn->handshaking = false;
         flush_soon(conn);
@@ -293,9 +299,12 @@ static void on_readable(evutil_socket_t fd UNUSED, short what, void *arg)
 {
     struct conn *conn = arg;
 
-    conn->in_callback = true;
     if (what & EV_READ)
         conn->last_heard = clock_now();
+    /* The kernel keeps the input for a turn, by when the excess has been dealt with. */
+    if (what == EV_READ && conn->meter && conn->meter->held > conn->meter->held_max)
+        return;
+    conn->in_callback = true;
     if (conn->offered_tls)
         answer_offer(conn);
     if (conn->handshaking)
@@ -435,6 +444,17 @@ void conn_pause_reading(struct conn *conn, bool paused)
         event_add(conn->readable, NULL);
         event_active(conn->readable, EV_TIMEOUT, 0);
     }
+}
+
+bool conn_lost_its_address(const struct conn *conn)
+{
+    struct sockaddr_storage own = {0};
+
+    if (getsockname(conn->fd, (struct sockaddr *)&own, &(socklen_t){sizeof own}) != 0)
+        return false;
+    struct address address = address_of_socket((struct sockaddr *)&own);
+
+    return address_is_gone(&address);
 }
 
 size_t conn_held(const struct conn *conn)

@@ -60,6 +60,9 @@ void conn_finish(struct conn *conn);
 
 void conn_pause_reading(struct conn *conn, bool paused);
 
+/* Whether this machine has given up the address that the connection is from. */
+bool conn_lost_its_address(const struct conn *conn);
+
 /* Bytes in memory, with what the layer above says that it keeps for this connection. */
 size_t conn_held(const struct conn *conn);
 void conn_set_held_above(struct conn *conn, size_t bytes);

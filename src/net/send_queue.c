@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 
 #define RESTING_CAPACITY 8 /* a power of two; a larger ring is given back when it empties */
+#define PACKET_OVERHEAD (sizeof(struct packet) + 24) /* with the allocator's header and padding */
 
 static struct packet **slot(const struct send_queue *queue, uint32_t index)
 {
@@ -80,6 +81,13 @@ void send_queue_shorten(struct send_queue *queue, size_t keep)
         queue->bytes -= last->len;
         packet_release(last);
     }
+}
+
+size_t send_queue_weight(const struct send_queue *queue)
+{
+    size_t ring = queue->capacity > RESTING_CAPACITY ? queue->capacity * sizeof *queue->ring : 0;
+
+    return queue->sent + queue->bytes + queue->count * PACKET_OVERHEAD + ring;
 }
 
 void send_queue_clear(struct send_queue *queue)

@@ -16,4 +16,6 @@ struct span send_queue_peek(const struct send_queue *queue, uint8_t *scratch, si
 void send_queue_advance(struct send_queue *queue, size_t len);
 /* Drops whole packets from the end, leaving at least `keep` bytes. */
 void send_queue_shorten(struct send_queue *queue, size_t keep);
+/* The memory that it ties up, which for tiny packets is many times their bytes. */
+size_t send_queue_weight(const struct send_queue *queue);
 void send_queue_clear(struct send_queue *queue);

@@ -12,6 +12,7 @@
 #define CLOSE_STALL_MS 3000
 #define CLOSE_PROGRESS_MIN 256 /* more than the close frame itself */
 #define LAST_LOOK_MS 100
+#define ADDRESS_CHECK_MS 1000
 #define PONG_BACKLOG_MAX 65536 /* past this, the other side has plenty to hear from us */
 #define MASK_BYTES 4
 #define MASKS_AT_ONCE 16
@@ -20,6 +21,7 @@ struct websocket {
     struct conn *conn;
     struct ws_decoder decoder;
     struct event *timer;
+    struct event *address_check; /* a client's */
     const struct websocket_events *events;
     void *ctx;
 
@@ -63,6 +65,8 @@ void websocket_send(struct websocket *socket, enum ws_opcode opcode, struct span
 
     websocket_send_frame(socket, frame);
     packet_release(frame);
+    if (socket->address_check && !evtimer_pending(socket->address_check, NULL))
+        timer_start(socket->address_check, ADDRESS_CHECK_MS);
 }
 
 static void begin_closing(struct websocket *socket, enum err err, int code, const char *reason)
@@ -209,6 +213,16 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
         check_life(socket);
 }
 
+/* A laptop that has changed networks gets no error from TCP, and pings are slow to tell. */
+static void on_address_check(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+{
+    struct websocket *socket = arg;
+    bool is_quiet = clock_now() - conn_last_heard(socket->conn) > ADDRESS_CHECK_MS / 2;
+
+    if (!socket->closing && is_quiet && conn_lost_its_address(socket->conn))
+        report_closed(socket, "this machine's address has changed");
+}
+
 static const struct conn_events conn_events = {
     .received = on_received,
     .closed = on_closed,
@@ -248,6 +262,8 @@ struct websocket *websocket_new(struct conn *conn, const struct websocket_option
         .ctx = ctx,
         .ping_ms = options->ping_ms,
     };
+    if (!options->is_server)
+        socket->address_check = evtimer_new(conn_base(conn), on_address_check, socket);
     conn_hand_over(conn, &conn_events, socket);
     timer_start(socket->timer, socket->ping_ms);
     return socket;
@@ -259,6 +275,8 @@ void websocket_free(struct websocket *socket)
         return;
     conn_free(socket->conn);
     event_free(socket->timer);
+    if (socket->address_check)
+        event_free(socket->address_check);
     ws_decoder_clear(&socket->decoder);
     free(socket->end_reason);
     free(socket);

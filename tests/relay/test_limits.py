@@ -1,7 +1,6 @@
 """Past a limit the offender is told which, and everyone else carries on."""
 
 import contextlib
-import glob
 import os
 import resource
 import select
@@ -152,9 +151,31 @@ def test_unfinished_messages_cannot_hold_more_than_the_buffers(start_relay, door
         hoarder.link.sendall(kit.frame(body, final=False) if fragments else kit.frame(body)[:-1])
     first = ann.next_of(kit.LEFT)
     assert "--max-buffers" in next(x for x in hoarders if x.id == first).ending().reason
-    assert relay.metric("buffered_bytes") <= 1500 * 1024
+    until(lambda: relay.metric("buffered_bytes") <= 1500 * 1024)
     ann.post(b"still here")
     assert ann.next_of(kit.POSTED).endswith(b"still here")
+
+
+def test_tiny_frames_count_for_the_memory_that_they_take(start_relay, door):
+    relay = start_relay("--no-tls", "--max-rate", "0")
+    ann, deaf = Member(relay.place, door).enter(), Member(relay.place, door).enter()
+    while not relay.metric("buffered_bytes"):
+        ann.post(bytes(50000), kit.STATE), ann.catch_up()
+    ann.link.sendall(kit.frame(bytes([kit.POST, kit.STATE])) * 10000), ann.catch_up()
+    assert relay.metric("buffered_bytes") > 10000 * 56
+    deaf.catch_up()
+    assert relay.metric("buffered_bytes") == 0
+
+
+def test_unfinished_tls_hellos_count_against_the_buffers(start_relay, door):
+    relay = start_relay("--max-buffers", "1M", "--handshake-ms", "3600000")
+    ann = Member(relay.place, door).enter()
+    with contextlib.ExitStack() as links:
+        for _ in range(20):
+            link = links.enter_context(relay.place._replace(tls=False).connect())
+            link.sendall(b"\x16\x03\x01\x00\x06" + b"\x01\x02\x00\x00\x03\x03")
+        until(lambda: relay.metric("connections_total") == 21 and relay.metric("connections") <= 6)
+        assert Member(relay.place, door).enter().others == [ann.id]
 
 
 def test_half_open_and_trickling_connections_end_with_the_handshake_time(start_relay, door):
@@ -225,25 +246,10 @@ def test_a_relay_that_was_suspended_drops_nobody_for_it(start_relay, door):
     assert opcode == kit.PING and ann.catch_up() == []
 
 
-def test_the_date_may_jump_either_way(start_relay, door, tmp_path):
-    library = glob.glob("/usr/lib/*/faketime/libfaketime.so.1")
-    if not library:
-        pytest.skip("libfaketime is not installed")
-    offset = tmp_path / "offset"
-    offset.write_text("+0d")
-    relay = start_relay(
-        "--no-tls",
-        "--ping-ms=1000",
-        env={
-            "LD_PRELOAD": library[0],
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
-            "FAKETIME_TIMESTAMP_FILE": str(offset),
-            "FAKETIME_NO_CACHE": "1",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        },
-    )
+def test_the_date_may_jump_either_way(start_relay, door, date):
+    relay = start_relay("--no-tls", "--ping-ms=1000", env=date.env)
     ann, knocking = Member(relay.place, door).enter(), Member(relay.place, door)
-    offset.write_text("+400d")
+    date.set("+400d")
     assert ann.catch_up() == [] and knocking.enter().others == [ann.id]
-    offset.write_text("-400d")
+    date.set("-400d")
     assert ann.next_of(kit.LEFT) == knocking.id
