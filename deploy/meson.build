@@ -4,7 +4,7 @@ datadir = get_option('datadir')
 install_data('hackhouse-relay.service', install_dir: 'lib/systemd/system')
 install_data('sysusers.conf', rename: 'hackhouse.conf', install_dir: 'lib/sysusers.d')
 install_data(
-  'Containerfile', 'haproxy.cfg', 'nginx.conf',
+  'Caddyfile', 'Containerfile', 'haproxy.cfg', 'nginx.conf',
   install_dir: datadir / 'doc/hackhouse/deploy',
 )
 install_data('../README.md', install_dir: datadir / 'doc/hackhouse')

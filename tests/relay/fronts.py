@@ -1,4 +1,4 @@
-"""The real HAProxy and nginx, started on the configurations in deploy/."""
+"""The real HAProxy, nginx and Caddy, started on the configurations in deploy/."""
 
 import contextlib
 import shutil
@@ -37,14 +37,14 @@ def held_port(port: int = 0) -> Iterator[int]:
 
 
 @contextlib.contextmanager
-def serving(command: list[str | Path], place: Place) -> Iterator[Place]:
+def serving(command: list[str | Path], place: Place, env: dict[str, str] | None = None) -> Iterator[Place]:
     def answers() -> bool:
         assert process.poll() is None
         with contextlib.suppress(OSError):
             return place.get("/healthz")[0] == 200
         return False
 
-    process = subprocess.Popen(command)
+    process = subprocess.Popen(command, env=env)
     try:
         until(answers)
         yield place
@@ -100,4 +100,20 @@ def nginx(folder: Path, relay: Relay, strips: bool = True, extra: str = "") -> I
         )
         command = [program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"]
         with serving(command, Place("127.0.0.1", port, prefix="/team/hh")) as place:
+            yield place
+
+
+@contextlib.contextmanager
+def caddy(folder: Path, relay: Relay) -> Iterator[Place]:
+    with held_port() as port:
+        changes = {
+            "your.site {": f"http://:{port} {{\nbind 127.0.0.1",
+            "127.0.0.1:8080\n": f"127.0.0.1:{relay.place.port}\n",
+        }
+        # It is to open no other port, and ask nobody for a certificate.
+        options = "{\nadmin off\nauto_https off\n}\n"
+        (folder / "Caddyfile").write_text(options + adapted("Caddyfile", changes))
+        command = [program("caddy"), "run", "--config", folder / "Caddyfile"]
+        place = Place("127.0.0.1", port, prefix="/team/hh")
+        with serving(command, place, {"HOME": str(folder)}):
             yield place

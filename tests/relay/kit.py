@@ -88,6 +88,11 @@ def read_response(link: socket.socket) -> tuple[int, str]:
     return int(head.split()[1]), body
 
 
+def certificate_of(place: Place) -> bytes:
+    with place.connect() as link:
+        return link.getpeercert(binary_form=True)
+
+
 def place_of(url: str) -> Place:
     parts = urllib.parse.urlsplit(url)
     assert parts.hostname and parts.port, url

@@ -12,12 +12,7 @@ import subprocess
 import pytest
 
 from relay import kit
-from relay.kit import Member, until
-
-
-def certificate_of(place: kit.Place) -> bytes:
-    with place.connect() as link:
-        return link.getpeercert(binary_form=True)
+from relay.kit import Member, certificate_of, until
 
 
 def failure_of(*flags) -> tuple[int, str]:
