@@ -34,6 +34,7 @@ struct connection {
     struct event *timer, *tick;
     struct backoff backoff;
     enum stage stage;
+    size_t longest_sent; /* since the socket opened */
     bool refusal_is_final;
     struct why reason; /* for the last refusal or loss */
 };
@@ -81,6 +82,7 @@ static void on_opened(void *context)
 {
     struct connection *c = context;
 
+    c->longest_sent = 0;
     timer_start(c->timer, ENTERING_SILENCE_MS);
 }
 
@@ -107,12 +109,15 @@ static void on_drained(void *context)
         room_drained(c->room);
 }
 
-static void on_closed(void *context, enum err err, int code UNUSED, const struct why *why)
+static void on_closed(void *context, enum err err, int code, const struct why *why)
 {
     struct connection *c = context;
     struct why closed;
 
     why_write(&closed, "the relay closed the connection%s%s", *why->text ? ": " : "", why->text);
+    /* No envelope doubles a long line, so a shorter one is not to blame. */
+    if (!err && code == WS_CLOSE_TOO_BIG)
+        room_give_up_longest(c->room, c->longest_sent / 2, *why->text ? why->text : "too long");
     if (c->stage == LEAVING)
         end(c, ERR_OK, NULL);
     else if (c->stage == MOVING)
@@ -197,6 +202,7 @@ static void transmit(void *context, struct span message, bool is_text)
 {
     struct connection *c = context;
 
+    c->longest_sent = MAX(c->longest_sent, message.len);
     if (c->socket)
         (is_text ? ws_client_send_text : ws_client_send)(c->socket, message);
 }

@@ -221,6 +221,26 @@ void chat_tick(struct room *room)
     }
 }
 
+void room_give_up_longest(struct room *room, size_t least, const char *reason)
+{
+    struct outgoing **lists[] = {&room->outbox, &room->whispers}, **longest = NULL;
+
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        for (struct outgoing **at = lists[i]; *at; at = &(*at)->next) {
+            if (!(*at)->arrived && (*at)->len >= (longest ? (*longest)->len : least))
+                longest = at;
+        }
+    }
+    if (!longest)
+        return;
+    struct outgoing *line = *longest;
+
+    *longest = line->next;
+    room_error(room, "not sent: %s: %.*s", reason, (int)utf8_prefix(text_of(line), 60).len,
+               line->text);
+    drop(&line);
+}
+
 size_t room_unsent(const struct room *room)
 {
     size_t count = 0;

@@ -41,3 +41,6 @@ bool room_is_moving(const struct room *room);
 bool room_is_flushed(const struct room *room);
 /* Tells the others that this member leaves for good. */
 void room_say_bye(struct room *room);
+/* The relay takes no message so long. Drops the longest waiting line, if it has `least` bytes, as
+ * sending it again would cost every connection after this one. */
+void room_give_up_longest(struct room *room, size_t least, const char *reason);

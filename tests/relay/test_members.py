@@ -33,8 +33,7 @@ def test_a_line_past_the_frame_limit_is_named_and_not_sent_for_ever(start_relay,
     relay = start_relay("--max-frame=2K")
     alice = house.host("--relay", relay.url)
     bob = house.join(alice, "bob")
-    bob.say("x" * 3000)
-    bob.wait_line("--max-frame is 2048")
+    assert "--max-frame is 2048" in bob.refused("x" * 3000)
     bob.chat("shorter")
     alice.wait("chat", text="shorter")
     assert relay.hits("max-frame") == 1
