@@ -77,7 +77,8 @@ need_test_tools() {
     need_debian_packages libcmocka-dev git procps iproute2 openssl curl tmux vim htop less nano \
         ncurses-term bubblewrap podman runc uidmap mmdebstrap sudo haproxy nginx-light chromium \
         fonts-dejavu-core zsh fish groff-base \
-        asciinema libzbar0 nftables docker.io
+        asciinema libzbar0 nftables docker.io \
+        caddy tinyproxy-bin libfaketime
     need_node
     need_python_tools
 }

@@ -37,7 +37,9 @@ def held_port(port: int = 0) -> Iterator[int]:
 
 
 @contextlib.contextmanager
-def serving(command: list[str | Path], place: Place, env: dict[str, str] | None = None) -> Iterator[Place]:
+def serving(
+    command: list[str | Path], place: Place, env: dict[str, str] | None = None
+) -> Iterator[Place]:
     def answers() -> bool:
         assert process.poll() is None
         with contextlib.suppress(OSError):

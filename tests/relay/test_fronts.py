@@ -85,7 +85,9 @@ def test_a_shell_and_its_grants_outlive_their_relay(start_relay, make_certificat
         dave.wait_screen(lambda rows: "49" in rows)
         same_screen(alice, bob, carol, dave)
         assert dave.chats() == ["before"]
-        assert [name for name, x in dave.roster().items() if x["driver"] and not x["owner"]] == ["bob"]
+        assert [name for name, x in dave.roster().items() if x["driver"] and not x["owner"]] == [
+            "bob"
+        ]
         counts = [relay.metric("members") for relay in relays]
         assert counts[home] == 0 and max(counts) == 4
 
