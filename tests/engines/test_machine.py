@@ -43,5 +43,5 @@ def test_provisioning_installs_everyday_tools_from_the_package_servers(engine_fo
     assert not list(site.home.glob("state/hackhouse/incomplete-*"))
     cache = f"localhost/hackhouse-cache-{site.yard.user.pw_uid}"
     image = site.run("podman", "images", "--quiet", cache).stdout.split()[0]
-    tools = "git --version && vim --version && htop --version && python3 -V && infocmp foot"
+    tools = "git --version && vim --version && htop -V && python3 -V && infocmp xterm-direct"
     assert site.run("podman", "run", "--rm", "--entrypoint=sh", image, "-c", tools).returncode == 0
