@@ -1,4 +1,5 @@
-"""Pictures a real room in tmux, for the README.
+"""Pictures a real room in tmux, for the README. The programs are real; the model is the tests'
+stand-in, which says REPLY.
 
 usage: PYTHONPATH=tests python3 scripts/screenshot.py docs/screenshot.svg
 """
@@ -11,11 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+from standins.model_server import ModelServer
 from support.cells import Cell, Color, Style
 from support.processes import House
 from support.tmux import Tmux
 
-COLS, ROWS = 122, 26
+COLS, ROWS = 140, 25
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, BASELINE, PADDING = 9, 20, 15, 15, 12
 FONTS = "'DejaVu Sans Mono',Menlo,Consolas,monospace"
 FOREGROUND, BACKGROUND = "#d5dae5", "#161a22"
@@ -44,7 +46,12 @@ assert median([3, 1, 2]) == 2
 assert median([1, 2, 3, 4]) == 2.5
 print("all good")
 """
-FIX = "return (ordered[middle] + ordered[~middle]) \\/ 2"
+REPLY = """\
+An even list has two middles; I will average them.
+```sh
+sed -i '4s|ord.*|(& + ordered[~middle]) / 2|' median.py
+python3 median.py
+```"""
 
 
 def rgb(color: Color, default: str) -> str:
@@ -90,7 +97,7 @@ def picture(rows: list[list[Cell]]) -> str:
     height = len(rows) * CELL_HEIGHT + 2 * PADDING
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
-        f'font-family="{FONTS}" font-size="{FONT_SIZE}">',
+        f'height="{height}" font-family="{FONTS}" font-size="{FONT_SIZE}">',
         f'<rect width="{width}" height="{height}" rx="8" fill="{BACKGROUND}"/>',
     ]
     for number, row in enumerate(rows):
@@ -102,25 +109,30 @@ def picture(rows: list[list[Cell]]) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def stage(house: House, tmux: Tmux) -> list[list[Cell]]:
-    (house.work / "median.py").write_text(PROGRAM)
+def stage(house: House, tmux: Tmux, model: ModelServer) -> list[list[Cell]]:
     hosting = ("host", "--name", "alice", "--listen", "127.0.0.1:0", "--theme", "dark")
     alice = tmux.hackhouse(*hosting, size=(COLS, ROWS), env={"COLORTERM": "truecolor"})
     invite = alice.invite()
-    bob, carol = house.join(invite, "bob"), house.join(invite, "carol")
-    alice.say("/sbx local")
-    bob.wait_screen("$")
+    bob = house.join(invite, "bob")
+    house.member("agent", invite, "--name", "oracle", "--harness", "simple", *model.flags())
+    alice.say("/sbx bwrap")
+    alice.wait("sandbox is ready")
+    bob.wait_screen(any)
+    written = PROGRAM.replace("\n", "\\n")
+    alice.say(f"/type cat >median.py <<'END'\\n{written}END\\nclear\\n")
+    alice.say("/type cat -n median.py; python3 median.py\\n")
+    alice.wait("AssertionError")
     alice.say("/clear")
-    alice.say("my median is off, can anyone see why?")
+    alice.say("my median is off. Can anyone see why?")
     bob.wait("chat")
-    bob.chat("alice: even lengths need both middles. Let me drive?")
-    alice.say("/grant bob")
-    bob.wait_roster(lambda roster: roster["bob"]["driver"])
-    bob.say(f"/type vim -n -i NONE -c 'syntax on' -c 'set nu bg=dark' -c 'vert term' median.py\\n")
-    bob.wait_screen("ordered")
-    carol.chat("nice trick with `~middle`")
-    carol.say("/drive")
-    alice.wait("carol asks to drive")
+    bob.chat("alice: try it with an even length")
+    alice.say("/grant oracle")
+    alice.say("/ai !fix it and run it")
+    bob.wait("task", state="done")
+    bob.wait_screen(lambda rows: "all good" in rows)
+    alice.wait("\nall good")
+    bob.say("/drive")
+    alice.wait("bob asks to drive")
     cells: list[list[Cell]] = alice.cells()
     return cells
 
@@ -130,8 +142,9 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         contextlib.closing(House(Path(folder))) as house,
         contextlib.closing(Tmux(house.env, house.work)) as tmux,
+        ModelServer(reply=REPLY) as model,
     ):
-        Path(sys.argv[1]).write_text(picture(stage(house, tmux)))
+        Path(sys.argv[1]).write_text(picture(stage(house, tmux, model)))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@
 #define CODE_MARGIN 2
 #define TAB_COLS 4
 #define FENCE "```"
+#define LANGUAGE_MAX 10
 
 enum row_kind {
     ROW_PROSE,
@@ -55,6 +56,21 @@ static void put_without_tabs(struct buf *out, const char *text)
     }
 }
 
+static bool is_fence(struct span line)
+{
+    while (line.len && line.data[0] == ' ')
+        line = span_skip(line, 1);
+    if (!span_starts(line, FENCE))
+        return false;
+    /* ```code``` on one line opens no block. */
+    size_t at = 0;
+    while (at < line.len && line.data[at] == '`')
+        at++;
+    while (at < line.len && line.data[at] != '`' && line.data[at] != '\n')
+        at++;
+    return at == line.len || line.data[at] == '\n';
+}
+
 struct entry *entry_new(enum entry_kind kind, const char *who, const char *to, const char *text,
                         int64_t time)
 {
@@ -70,7 +86,7 @@ struct entry *entry_new(enum entry_kind kind, const char *who, const char *to, c
     else if (who)
         buf_printf(&entry->text, "%s: ", who);
     entry->body = entry->text.len;
-    if (who && span_starts(span_text(text), FENCE))
+    if (who && is_fence(span_text(text)))
         buf_put_u8(&entry->text, '\n');
     put_without_tabs(&entry->text, text);
     return entry;
@@ -146,11 +162,16 @@ static int indent(const struct entry *entry, int cols, size_t start)
     return entry->who && start == 0 && cols < COLS_FOR_TIME ? 0 : margin(entry, cols);
 }
 
-static bool is_fence(struct span line)
+/* One that says no more than a language's name takes no row. */
+static bool is_bare_fence(struct span line)
 {
-    while (line.len && line.data[0] == ' ')
-        line = span_skip(line, 1);
-    return span_starts(line, FENCE);
+    struct span language = span_skip(text_trim(line), strlen(FENCE));
+
+    for (size_t i = 0; i < language.len; i++) {
+        if (!islower(language.data[i]))
+            return false;
+    }
+    return language.len <= LANGUAGE_MAX;
 }
 
 /* A line's later rows keep its indent; in a table of our own, they stay in its second column. */
@@ -185,7 +206,9 @@ static void break_into_rows(struct entry *entry, int cols)
         bool by_words = row.kind == ROW_PROSE && entry->kind != ENTRY_VERBATIM;
         struct wrapped wrapped = wrap_row(rest, room - row.hang, by_words);
         row.len = (uint32_t)wrapped.len;
-        buf_put(&entry->rows, &row, sizeof row);
+        if (row.kind != ROW_FENCE || !starts_line || !wrapped.ends_line ||
+            !is_bare_fence(span_head(rest, wrapped.len)))
+            buf_put(&entry->rows, &row, sizeof row);
         if (starts_line && by_words)
             row.hang = hang_of(entry, span_head(rest, wrapped.len), room);
         for (size_t i = 0; i < MIN(wrapped.len, rest.len); i++)

@@ -65,7 +65,7 @@ struct tui {
     struct painter *painter;
     struct buf output;
     struct layout layout;
-    struct event *draw_now, *draw_later, *tick;
+    struct event *draw_now, *draw_when_idle, *draw_later, *tick;
     unsigned stale;
     int64_t rested_at; /* when the allowance of draws will be whole again */
     bool rings;

@@ -61,8 +61,9 @@ static void split_side_by_side(const struct layout_wish *wish, struct rect body,
         cols = (body.cols * wish->share + 99) / 100;
     out->share = 100 * cols / body.cols;
     out->is_side_by_side = true;
-    out->shell = cut_left(&body, clamp(cols, 1, body.cols - 2));
+    out->shell = cut_left(&body, clamp(cols, 1, body.cols - 3));
     out->divider = cut_left(&body, 1);
+    cut_left(&body, 1);
     /* Past a third of the column, the names go on the chat's title. */
     if (out->titled && wish->members + 1 <= body.rows / 3)
         out->roster = cut_top(&body, wish->members + 1);

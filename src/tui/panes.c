@@ -29,7 +29,8 @@ bool panes_spin(const struct tui *tui)
 struct pen panes_title(const struct tui *tui, struct rect pane, const char *title, bool is_active)
 {
     const struct theme *theme = tui->theme;
-    struct rect rule = {pane.row - 1, pane.col, 1, pane.cols};
+    int gap = tui->layout.is_side_by_side && pane.col > 0;
+    struct rect rule = {pane.row - 1, pane.col - gap, 1, pane.cols + gap};
     struct pen pen = {tui->canvas, rule.row, rule.col + 1, rule.col + rule.cols - 1};
 
     canvas_fill(tui->canvas, rule, is_active ? "━" : "─",

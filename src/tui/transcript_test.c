@@ -35,7 +35,17 @@ TEST(wrapped_tables_lists_and_code_keep_their_indent)
     add(&transcript, ENTRY_CHAT, "bo", "see:\n  one that wraps here\n```\nfor each in a b c\n```");
     assert_shows(&transcript, (struct rect){0, 0, 20, 20},
                  "local  your own|       account, as|       it is|"
-                 "bo: see:|    one that wraps|    here|  ```|  │ for each in a b|  │ c|  ```|");
+                 "bo: see:|    one that wraps|    here|  │ for each in a b|  │ c|");
+    transcript_clear(&transcript);
+}
+
+TEST(a_fence_hides_no_text)
+{
+    struct transcript transcript = {0};
+
+    add(&transcript, ENTRY_CHAT, "bo", "```ls```\nprose\n```sh\nls\n``` and more");
+    assert_shows(&transcript, (struct rect){0, 0, 20, 20},
+                 "bo: ```ls```|  prose|  │ ls|  ``` and more|");
     transcript_clear(&transcript);
 }
 
@@ -81,6 +91,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(wrapped_tables_lists_and_code_keep_their_indent),
+        cmocka_unit_test(a_fence_hides_no_text),
         cmocka_unit_test(scrolling_stops_at_both_ends_and_holds_still_for_news),
         cmocka_unit_test(the_oldest_entries_go_even_from_under_a_search),
     };

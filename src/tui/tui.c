@@ -20,8 +20,12 @@
 void tui_touch(struct tui *tui, unsigned stale)
 {
     tui->stale |= stale;
-    event_active(tui->draw_now, EV_TIMEOUT, 0);
+    if (!custody_is_ours(tui->room)) {
+        event_active(tui->draw_now, EV_TIMEOUT, 0);
+        return;
+    }
     /* Others get their paint before we draw our own, but a flood leaves the loop never idle. */
+    event_active(tui->draw_when_idle, EV_TIMEOUT, 0);
     if (!evtimer_pending(tui->draw_later, NULL))
         timer_start(tui->draw_later, DRAW_INTERVAL_MS);
 }
@@ -210,7 +214,8 @@ enum err tui_new(struct client *client, const char *theme, struct tui **out, str
     tui->canvas = canvas_new(1, 1);
     tui->painter = painter_new();
     tui->draw_now = evtimer_new(base, on_draw, tui);
-    event_priority_set(tui->draw_now, PRIORITY_IDLE);
+    tui->draw_when_idle = evtimer_new(base, on_draw, tui);
+    event_priority_set(tui->draw_when_idle, PRIORITY_IDLE);
     tui->draw_later = evtimer_new(base, on_draw, tui);
     tui->tick = evtimer_new(base, on_tick, tui);
     client_set_front_end(client, &(struct front_end){tui, on_report, .command = on_command,
@@ -234,6 +239,7 @@ void tui_free(struct tui *tui)
     editor_release(&tui->editor);
     editor_release(&tui->search);
     event_free(tui->draw_now);
+    event_free(tui->draw_when_idle);
     event_free(tui->draw_later);
     event_free(tui->tick);
     painter_free(tui->painter);
