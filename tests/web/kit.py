@@ -94,7 +94,8 @@ class Guest:
 
     def rows(self):
         rows = self.page.locator(".xterm-rows > div").all_text_contents()
-        return [row.replace("\xa0", " ").rstrip() for row in rows]
+        # xterm.js has the widths of Unicode 11: a newer emoji is one cell, and then a blank one.
+        return [row.replace("\xa0", " ").replace("🫠 ", "🫠").rstrip() for row in rows]
 
     def wait_row(self, wanted):
         wait_until(lambda: wanted in self.rows(), lambda: f"{wanted!r} in {self.rows()}")

@@ -42,7 +42,7 @@ def test_a_reply_shows_as_it_is_written(room, visit):
     expect(bob.log.locator(".error").last).to_contain_text("oracle: ")
 
 
-def test_a_driver_gives_a_task_and_rules_on_its_plan(room, visit, tmp_path):
+def test_a_driver_gives_a_task_and_rules_on_its_plan(room, visit):
     room.granted("--harness", "simple")
     bob = visit(room.alice).enter("bob")
     bob.take_drive(room.alice)
@@ -51,12 +51,11 @@ def test_a_driver_gives_a_task_and_rules_on_its_plan(room, visit, tmp_path):
 
     for choice, outcome, is_kept in [
         ("Cancel the task", "stopped", True),
-        ("Run it", "done", False),
+        ("Run it", "is done", False),
     ]:
         bob.say("/ai !clean up")
         expect(bob.log.locator(".card:has(button) pre")).to_have_text("rm -rf build")
-        bob.page.screenshot(path=tmp_path / "held.png")
         bob.button(choice).click()
-        bob.sees(f"oracle's task: {outcome}")
+        bob.sees(f"oracle's task {outcome}")
         expect(bob.button(choice)).to_have_count(0)
         assert (room.work / "build").exists() == is_kept

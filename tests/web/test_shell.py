@@ -1,10 +1,12 @@
 """The shared shell in xterm.js."""
 
+import random
+
 import pytest
 from playwright.sync_api import expect
 
 from support.processes import has, wait_until
-from web.kit import PHONE
+from web.kit import PHONE, web_link
 
 pytestmark = pytest.mark.xdist_group("web")
 
@@ -114,3 +116,57 @@ def test_a_phone_has_the_keys_that_its_keyboard_lacks(alice, visit):
     alice.chat("look here")
     bob.button("Chat 1").tap()
     expect(bob.page.get_by_text("look here")).to_be_in_viewport()
+
+
+def scribble(seed):
+    """Output that moves, scrolls and overwrites, with characters whose width is disputed."""
+    pick = random.Random(seed)
+    words = [
+        "plain ",
+        "世界",
+        "e\u0301",
+        "😀",
+        "👩‍💻",
+        "❤️",
+        "🫠",
+        "🇩🇪",
+        "─",
+        "\r\n",
+        "\t",
+        "x" * 70,
+    ]
+    moves = ["{};{}H", "{}L", "{}M", "{}P", "{}@", "{}S", "{}T", "K", "3{}m", "?1049h", "?1049l"]
+
+    def piece():
+        if pick.random() < 0.7:
+            return pick.choice(words)
+        return "\x1b[" + pick.choice(moves).format(pick.randrange(24), pick.randrange(81))
+
+    return "".join(piece() for _ in range(150))
+
+
+def test_xterm_draws_what_the_owners_emulator_holds(house, alice, visit):
+    bob = visit(alice).enter("bob")
+    for seed in range(12):
+        (house.work / "scribble").write_text(scribble(seed))
+        alice.say(rf"/type cat scribble; echo; echo done $(({seed}))\n")
+        alice.wait_screen(f"done {seed}")
+        bob.wait_same_screen(alice)
+
+
+def test_the_page_follows_the_owners_size(house, tmux, visit):
+    flags = ("--name", "alice", "--listen", "127.0.0.1:0")
+    owner = tmux.hackhouse("host", *flags, size=(140, 40))
+    invite = owner.invite()
+    carol, bob = house.join(invite, "carol"), visit(web_link(invite)).enter("bob")
+    owner.say("/sbx local")
+    bob.wait_row("$")
+    owner.say(r"/type seq -s , 900; echo fin$?\n")
+    bob.wait_row("fin0")
+
+    for size in [(70, 20), (200, 60)]:
+        before = len(bob.rows())
+        owner.resize(*size)
+        wait_until(lambda before=before: len(bob.rows()) != before, "another size")
+        bob.wait_same_screen(carol)
+        expect(bob.page.locator(".xterm-screen")).to_be_in_viewport(ratio=1)

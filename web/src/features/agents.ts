@@ -182,8 +182,9 @@ export class Agents {
       this.room.notify(`${agent.name} ${text}`);
     } else if (op === "state") {
       const state = cleanLine(fields.text("state"), 16);
+      const verb = state === "done" ? "is done" : state;
       if (state !== "started") this.endTask(agent);
-      this.room.notify(`${agent.name}'s task: ${state}${text && `: ${text}`}`);
+      this.room.notify(`${agent.name}'s task ${verb}${text && `: ${text}`}`);
     } else {
       const held = {
         task: fields.text("task"),

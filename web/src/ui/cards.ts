@@ -10,6 +10,8 @@ import type { Log } from "./log";
 /** The browser reads a saved file from its URL for a while after the click. */
 const SAVED_FILE_KEPT_MS = 10 * 60_000;
 const NAMES_SHOWN = 6;
+/** Drawing the progress of every chunk would cost more than receiving it. */
+const PROGRESS_MS = 500;
 
 type Actions = Record<string, () => void>;
 
@@ -18,6 +20,7 @@ class Card {
   private readonly progress = element("progress", "");
   private readonly buttons = element("div", "actions");
   private labels = "";
+  private shownAt = 0;
   readonly root: HTMLElement;
 
   constructor(...head: HTMLElement[]) {
@@ -29,7 +32,10 @@ class Card {
   show(status: string, actions: Actions = {}, fraction?: number): void {
     const entries = Object.entries(actions);
     const labels = Object.keys(actions).join();
+    const isSame = labels === this.labels && status === this.status.textContent;
 
+    if (isSame && performance.now() - this.shownAt < PROGRESS_MS) return;
+    this.shownAt = performance.now();
     setText(this.status, status);
     this.progress.hidden = fraction === undefined;
     this.progress.value = fraction ?? 0;
