@@ -139,7 +139,8 @@ static void summon(struct world *world)
 
 static void try_login(struct span body)
 {
-    struct envelope *envelope = classic_new(&(struct classic_options){&(struct person){0}, ""});
+    struct envelope *envelope =
+        classic_new(&(struct classic_options){&(struct person){.name = "me"}, ""});
     struct login_reply reply = {span_starts(body, "{") ? 200 : 400, body};
     struct login_request next = {0};
     struct why why;

@@ -58,4 +58,4 @@ void door_drop_lapsed(struct classic_relay *relay);
 /* members.c */
 extern const struct peer_events member_events;
 void members_add(struct session *session, struct peer *peer);
-void members_release(int fd, short what, void *relay);
+void members_release(int fd, short what, void *context);
