@@ -98,7 +98,7 @@ static json_t *take_object(const char **at)
 
 json_t *salvage_arguments(const char *text)
 {
-    json_t *strict = json_text_parse(span_text(text));
+    json_t *strict = json_loads(text, JSON_DECODE_ANY, NULL);
     const char *start = strchr(json_is_string(strict) ? json_string_value(strict) : text, '{');
 
     if (json_is_object(strict))

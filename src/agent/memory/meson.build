@@ -1,1 +1,2 @@
 sources += files('keywords.c', 'memory.c', 'recall.c')
+unit_tests += {'memory': files('memory_test.c')}
