@@ -36,7 +36,8 @@ static bool needs_subshell(struct span script)
     return false;
 }
 
-/* At a prompt, `!word` and a leading `^` stand for earlier commands, which the gate has not seen. */
+/* At a prompt, `!word` and a leading `^` stand for earlier commands, which the gate has not seen.
+ */
 static bool calls_on_history(struct span script)
 {
     for (size_t at = 0; at + 1 < script.len; at++) {

@@ -60,6 +60,11 @@ static void on_text(void *arg, const char *piece)
     voice_preview(question->agent->voice, buf_span(&question->reply));
 }
 
+static void on_retrying(void *question, const struct why *why, int64_t delay_ms)
+{
+    voice_wait(((struct question *)question)->agent->voice, why->text, delay_ms);
+}
+
 static void explain_advice(struct question *question)
 {
     const struct room *room = question->agent->room;
@@ -102,7 +107,7 @@ static void on_reply(void *arg, enum err err, const struct why *why,
 
 static void on_recalled(void *arg, struct vector meaning)
 {
-    static const struct model_chat_events events = {.text = on_text, .done = on_reply};
+    static const struct model_chat_events events = {on_text, on_retrying, on_reply};
     struct question *question = arg;
     struct agent *agent = question->agent;
     bool is_advice = question->kind == REQUEST_TASK;
@@ -156,7 +161,8 @@ void questions_add(struct agent *agent, struct id asker, enum request_kind kind,
     for (; *at; at = &(*at)->next)
         theirs += id_equal((*at)->asker, asker);
     if (theirs > WAITING_MAX) {
-        voice_fail(agent->voice, asker, "too many of their questions wait already; ask again later");
+        voice_fail(agent->voice, asker,
+                   "too many of their questions wait already; ask again later");
         return;
     }
     *at = xmalloc(sizeof **at);

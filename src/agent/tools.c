@@ -171,7 +171,7 @@ static void put_lines(struct buf *out, const char *text, bool crlf)
 
 static const uint8_t *find(struct span text, const struct buf *part)
 {
-    return text.len ? memmem(text.data, text.len, part->data, part->len) : NULL;
+    return text.len && part->len ? memmem(text.data, text.len, part->data, part->len) : NULL;
 }
 
 static void replace_in(struct tool_use *use, struct span file)
@@ -217,11 +217,11 @@ static void start_run(struct tool_use *use)
     const char *command = need(use, COMMAND);
 
     if (command)
-        take_step(use,
-                  &(struct step){STEP_RUN, span_text(command), NULL, use->output_max,
-                                 seconds > 0 ? (int)MIN(seconds, TASK_SECONDS_MAX)
-                                             : TOOL_RUN_SECONDS},
-                  &events);
+        take_step(
+            use,
+            &(struct step){STEP_RUN, span_text(command), NULL, use->output_max,
+                           seconds > 0 ? (int)MIN(seconds, TASK_SECONDS_MAX) : TOOL_RUN_SECONDS},
+            &events);
 }
 
 static void start_read(struct tool_use *use)

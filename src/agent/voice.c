@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #define PREVIEW_GAP_MS 210
+#define NOTICED_WAIT_MS 3000
 #define PREVIEW_MAX 16384
 #define CUT_MARK "\n[cut here: that is all that one chat line holds]"
 
@@ -96,6 +97,12 @@ void voice_say(struct voice *voice, const char *text)
         room_error(voice->room, "%s", why.text);
     buf_free(&line);
     free(clean);
+}
+
+void voice_wait(struct voice *voice, const char *reason, int64_t delay_ms)
+{
+    if (delay_ms >= NOTICED_WAIT_MS)
+        room_announce(voice->room, "trying again in %d s: %s", (int)(delay_ms / 1000), reason);
 }
 
 void voice_fail(struct voice *voice, struct id asker, const char *reason)

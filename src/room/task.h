@@ -41,8 +41,8 @@ json_t *step_fields(const struct step *step, struct id task);
 /* The reverse. *out borrows from the frame, and has its numbers filled in and in range. */
 enum err step_parse(const struct frame *frame, struct step *out, struct why *why);
 
-/* Who runs this member's tasks, if it is an agent: the sandbox's owner; or, under an owner who takes
- * only keys, this member itself. False if the room has no sandbox. */
+/* Who runs this member's tasks, if it is an agent: the sandbox's owner; or, under an owner who
+ * takes only keys, this member itself. False if the room has no sandbox. */
 bool task_keeper(const struct room *room, struct id *out);
 /* Whether it is the second. */
 bool task_is_self_kept(const struct room *room);

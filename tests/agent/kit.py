@@ -41,6 +41,13 @@ def wait_dead(pids):
     wait_until(lambda: not any(map(is_alive, pids)), f"{pids} to die")
 
 
+def wait_for_sleepers(owner, count):
+    """Until the sandbox, whose process ids are its own, has that many of `sleep 601`."""
+    loop = f"until [ $(pgrep -cfx 'sleep 601') = {count} ]; do sleep .1; done"
+    owner.say(rf"/type {loop}; echo sleepers: $(({count}))\n")
+    owner.wait_screen(lambda rows: f"sleepers: {count}" in rows)
+
+
 class Room:
     def __init__(self, house, server):
         self.house, self.server, self.work = house, server, house.work

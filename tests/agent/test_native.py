@@ -1,8 +1,10 @@
 """The native harness, with a model that calls tools well and one that does not."""
 
+import re
+
 import pytest
 
-from agent.kit import finish, plan
+from agent.kit import finish, plan, wait_for_sleepers
 from standins.model_server import PROVIDERS, Call, Reply
 from support.processes import has
 
@@ -113,3 +115,20 @@ def test_without_tools_it_says_so_and_types_a_plan(room, server, provider):
     assert (ended["state"], ended["harness"]) == ("done", "simple")
     room.alice.wait("chat", text=has("cannot call tools"))
     assert (room.work / "made").exists()
+
+
+def test_in_a_container_commands_run_as_the_asker_and_die_on_revoking(room, server, engine_for):
+    site = engine_for("podman")
+    alice = room.alice = site.host(room.house)
+    alice.summon(site.summon)
+    bob = room.join("bob")
+    room.granted(*NATIVE)
+    alice.grant(bob)
+    server.script(run("id -un; pwd; echo one > shared"), run("setsid sleep 601 & sleep 601"))
+    bob.say("/ai !go")
+    wait_for_sleepers(alice, 2)
+    assert re.fullmatch(r"bob-\w+\n/home/house\n\[exit status 0]", server.chats[1].results[0])
+    alice.ask("/revoke bob", "task", state="stopped")
+    wait_for_sleepers(alice, 0)
+    alice.say(r"/type echo two >> shared; xargs < shared\n")
+    alice.wait_screen("one two")

@@ -85,6 +85,12 @@ def test_a_failure_names_its_cause_and_never_the_key(room, server):
     assert server.key not in "".join(alice.lines + bob.lines + agent.lines)
 
 
+def test_a_long_wait_for_the_model_is_announced(room, server):
+    room.agent()
+    server.script(Failure(429, "slow down", headers={"Retry-After": "50"}))
+    room.alice.ask("/ai hello", "notice", text=has("oracle: trying again in 50 s"))
+
+
 def test_an_unreachable_model_is_named(room, server):
     server.close()
     agent = room.agent()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent.kit import ENDED, Room
+from agent.kit import ENDED, Room, wait_for_sleepers
 from standins.model_server import Call, Failure
 from support.processes import has, wait_until
 
@@ -40,7 +40,9 @@ def with_goose(house, server, engine_for):
     ("engine", "provider"),
     [("local", "openai"), ("bwrap", "anthropic"), ("podman", "openai")],
 )
-def test_goose_works_through_the_gateway_and_never_has_the_key(with_goose, server, engine, provider):
+def test_goose_works_through_the_gateway_and_never_has_the_key(
+    with_goose, server, engine, provider
+):
     alice = with_goose(engine, provider)
     alice.chat("the answer goes in a file")
     server.script(shell("echo $((6 * 7)) > answer; env"), "I wrote it.")
@@ -64,12 +66,9 @@ def test_goose_is_stopped_by_its_limits_and_by_the_owner(with_goose, server):
 
     server.script(shell("setsid sleep 601 & sleep 601"))
     alice.say("/ai !sleep")
-    count = r"/type until [ $(pgrep -cfx 'sleep 601') = {0} ]; do sleep .1; done; echo are $(({0}))\n"
-    alice.say(count.format(2))
-    alice.wait_screen(lambda rows: "are 2" in rows)
+    wait_for_sleepers(alice, 2)
     alice.ask("/panic", "task", state="stopped")
-    alice.say(count.format(0))
-    alice.wait_screen(lambda rows: "are 0" in rows)
+    wait_for_sleepers(alice, 0)
 
 
 @pytest.fixture(params=["ollama", "llama_cpp"])

@@ -129,9 +129,9 @@ static void pass_on(struct call *call, const struct http_head *head, struct span
 
     call->is_taken = true;
     call->is_chat = strcmp(method, "POST") == 0 && strcmp(path, "/api/show") != 0;
-    call->job =
-        gateway_pass(call->server->model,
-                     &(struct gateway_request){method, path, body, call->server->name}, &events, call);
+    call->job = gateway_pass(call->server->model,
+                             &(struct gateway_request){method, path, body, call->server->name},
+                             &events, call);
     free(method);
     free(path);
 }

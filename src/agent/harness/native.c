@@ -97,7 +97,8 @@ static void make_calls(struct work *work)
                    "is done, reply with a summary and no call.",
                    true);
         else if (!arguments)
-            record(work, "Not run: the arguments are not a JSON object. Send the call again.", true);
+            record(work, "Not run: the arguments are not a JSON object. Send the call again.",
+                   true);
         else
             start_tool(work, native->calls->name, arguments);
         json_decref(arguments);

@@ -30,7 +30,7 @@ static bool mend_string(const char **at, struct buf *out)
     buf_put_u8(out, '"');
     for (; *in && *in != quote; in++) {
         if (in[0] == '\\' && in[1] == '\'')
-            buf_put_u8(out, (uint8_t)*++in);
+            buf_put_u8(out, (uint8_t) * ++in);
         else if (*in == '\\' && is_escape(in))
             buf_put(out, in++, 2);
         else if (*in == '\\' || *in == '"' || (uint8_t)*in < ' ')
@@ -55,7 +55,7 @@ static void mend_word(const char **at, struct buf *out)
     else if (span_equal(span_of(*at, len), span_text("None")))
         buf_put_text(out, "null");
     else
-        buf_printf(out, "%c%.*s", tolower((uint8_t)**at), (int)len - 1, *at + 1);
+        buf_printf(out, "%c%.*s", tolower((uint8_t) * *at), (int)len - 1, *at + 1);
     *at += len;
 }
 

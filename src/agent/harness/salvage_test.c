@@ -21,7 +21,8 @@ TEST(broken_arguments_are_mended_but_a_cut_string_is_not)
 {
     static const char *const cases[][2] = {
         {"", "{}"},
-        {"{'a': 'it\\'s \"x\"', b: True, c: None,}", "{\"a\":\"it's \\\"x\\\"\",\"b\":true,\"c\":null}"},
+        {"{'a': 'it\\'s \"x\"', b: True, c: None,}",
+         "{\"a\":\"it's \\\"x\\\"\",\"b\":true,\"c\":null}"},
         {"{\"a\": \"one\ntwo\", \"n\": [1e3, -2,", "{\"a\":\"one\\ntwo\",\"n\":[1000.0,-2]}"},
         {"{\"a\": \"grep 'x\\.y' \\usr\"}", "{\"a\":\"grep 'x\\\\.y' \\\\usr\"}"},
         {"\"{\\\"a\\\": 1}\"", "{\"a\":1}"},
@@ -41,7 +42,7 @@ TEST(calls_are_found_in_the_forms_that_models_write)
         "<tool_call>\n{\"name\": \"run\", \"arguments\": {\"command\": \"ls\"}\n</tool_call>",
         "I'll look {first}.\n```json\n{\"name\":\"Bash\",\"parameters\":{\"command\":\"ls\"}}\n```",
         "[TOOL_CALLS][{\"name\": \"run\", \"arguments\": \"{\\\"command\\\": \\\"ls\\\"}\"}]",
-        "{\"type\":\"function\",\"function\":{\"name\":\"run\",\"arguments\":{\"command\":\"ls\"}}}",
+        "{\"function\": {\"name\": \"run\", \"arguments\": {\"command\": \"ls\"}}}",
         "<function=run>\n<parameter=command>\nls\n</parameter>\n</function>",
         "<function=run>{\"command\": \"ls\"}</function>",
     };
@@ -59,7 +60,8 @@ TEST(other_json_is_no_call)
 
 TEST(any_command_in_good_json_comes_through_unchanged)
 {
-    static const char *const pieces[] = {"a", "'", "\"", "\\", "\n", "{", "}", "<", "`", "é", ",", " "};
+    static const char *const pieces[] = {"a", "'", "\"", "\\", "\n", "{",
+                                         "}", "<", "`",  "é",  ",",  " "};
 
     for (uint64_t round = 0; round < 500; round++) {
         uint64_t seed = round;

@@ -54,6 +54,11 @@ static void on_text(void *arg, const char *piece)
     voice_preview(work->agent->voice, buf_span(&work->shown));
 }
 
+static void on_retrying(void *work, const struct why *why, int64_t delay_ms)
+{
+    voice_wait(((struct work *)work)->agent->voice, why->text, delay_ms);
+}
+
 void work_chat(struct work *work, const struct model_tool *offered, size_t count,
                void (*done)(void *work, enum err err, const struct why *why,
                             const struct model_reply *reply))
@@ -63,7 +68,7 @@ void work_chat(struct work *work, const struct model_tool *offered, size_t count
 
     work->shown.len = 0;
     work->job = model_chat(work->agent->model, &request,
-                           &(struct model_chat_events){.text = on_text, .done = done}, work);
+                           &(struct model_chat_events){on_text, on_retrying, done}, work);
 }
 
 const char *work_fault_in(const struct model_reply *reply)

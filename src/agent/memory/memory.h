@@ -1,5 +1,5 @@
-/* memory.h: the chat that an agent has heard, in RAM, searched by meaning and by keyword. The oldest
- * lines go when it is full. No I/O. */
+/* memory.h: the chat that an agent has heard, in RAM, searched by meaning and by keyword. The
+ * oldest lines go when it is full. No I/O. */
 #pragma once
 #include "wire/id.h"
 

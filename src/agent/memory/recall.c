@@ -150,8 +150,8 @@ struct recall_query *recall_ask(struct recall *recall, const char *text, recall_
     *query = (struct recall_query){recall, done, arg, NULL,
                                    evtimer_new(recall->base, on_deadline, query)};
     if (recall->is_working && *start)
-        query->job = model_embed(recall->model, recall->options.model,
-                                 (const char *const[]){start}, 1, on_embedded, query);
+        query->job = model_embed(recall->model, recall->options.model, (const char *const[]){start},
+                                 1, on_embedded, query);
     timer_start(query->deadline, query->job ? QUERY_PATIENCE_MS : 0);
     free(start);
     return query;

@@ -25,7 +25,8 @@ void recall_free(struct recall *recall);
 /* After lines have been added. */
 void recall_catch_up(struct recall *recall);
 
-/* From the loop, and the query is then gone. `meaning` is empty if the embedder gave none in time. */
+/* From the loop, and the query is then gone. `meaning` is empty if the embedder gave none in time.
+ */
 typedef void recall_done(void *arg, struct vector meaning);
 struct recall_query *recall_ask(struct recall *recall, const char *text, recall_done *done,
                                 void *arg);

@@ -343,9 +343,13 @@ const struct feature ai_feature = {
             {"ai cancel", "", "stop an agent's task or reply"},
             {"ai list", "", "show the agents and their models"},
             {"ai models", "", "list the models on an agent's server"},
-            {"ai start", "[MODEL|PROFILE] [allow]", "run an agent on this machine", start,
+            {"ai start",
+             "[MODEL|PROFILE] [allow]",
+             "run an agent on this machine",
+             start,
              {OPERAND_NONE},
-             "With no word it finds a local Ollama, or a key in the environment. With allow it also "
+             "With no word it finds a local Ollama, or a key in the environment. With allow it "
+             "also "
              "gets /grant. It leaves when you do."},
             {"ai stop", "[NAME]", "stop the agents that you started", stop, {OPERAND_AGENT}},
             {0},

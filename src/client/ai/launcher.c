@@ -216,7 +216,8 @@ enum err launcher_start(struct launcher *launcher, const char *word, bool allow,
 
     while (child->process) {
         if (++child == launcher->children + CHILDREN_MAX)
-            return fail_with(why, ERR_LIMIT, "you run %d agents already; /ai stop one", CHILDREN_MAX);
+            return fail_with(why, ERR_LIMIT, "you run %d agents already; /ai stop one",
+                             CHILDREN_MAX);
     }
     *child = (struct child){launcher, .awaits_grant = allow};
     choose_name(launcher, child);
@@ -230,8 +231,8 @@ enum err launcher_start(struct launcher *launcher, const char *word, bool allow,
     words_extend(&env, (const char *const *)environ);
     add_way_in(launcher, &argv, &env);
 
-    enum err err = process_start(base, &(struct spawn){words_list(&argv), words_list(&env)}, &events,
-                                 child, &child->process, why);
+    enum err err = process_start(base, &(struct spawn){words_list(&argv), words_list(&env)},
+                                 &events, child, &child->process, why);
     if (!err) {
         child->timer = evtimer_new(base, on_overdue, child);
         hold_lines(launcher, true);

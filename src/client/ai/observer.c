@@ -65,8 +65,8 @@ static void show_writing(struct observer *observer, struct id agent, bool on, co
 
     activity.is_writing = on;
     store(observer, activity);
-    room_report(observer->room, &(struct report){REPORT_PREVIEW, room_name(observer->room, agent),
-                                                 text, .on = on});
+    room_report(observer->room,
+                &(struct report){REPORT_PREVIEW, room_name(observer->room, agent), text, .on = on});
 }
 
 static void take_typing(struct observer *observer, struct id agent, const struct frame *frame)
@@ -116,8 +116,8 @@ static void take_held(struct room *room, struct activity *activity, const struct
 
     activity->has_task = activity->is_held = frame_id(frame, "task", &activity->task);
     snprintf(activity->hash, sizeof activity->hash, "%s", frame_text(frame, "hash"));
-    room_report(room, &(struct report){REPORT_CONFIRM, room_name(room, activity->agent), commands,
-                                       reason});
+    room_report(
+        room, &(struct report){REPORT_CONFIRM, room_name(room, activity->agent), commands, reason});
     free(commands);
     free(reason);
 }

@@ -52,7 +52,7 @@ bool capture_render(const struct capture *capture, bool has_ended, struct buf *o
         size_t half = (capture->max - MARK_MAX) / 2;
         struct span first = utf8_prefix(last, half);
         last = last_bytes(buf_span(&capture->tail), half);
-        for (int i = 1; i < UTF8_BYTES_MAX && continues_character(last.data[0]); i++)
+        for (int i = 1; i < UTF8_BYTES_MAX && last.len && continues_character(last.data[0]); i++)
             last = span_skip(last, 1);
         buf_put_span(out, first);
         buf_printf(out, "\n[… %" PRIu64 " bytes left out …]\n",

@@ -2,17 +2,28 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "sandbox/splice.h"
 #include "sandbox/task/task.h"
 
 #define NOT_FOUND 127
+#define CA_LISTS                                                                                   \
+    "/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem"
+#define CA_LIST_MAX ((size_t)1 << 20)
 #define WITH_ITS_PATH "PATH=$PATH:$HOME/.local/bin; "
 /* A folder of its own keeps it from the account's Goose settings, keys and sessions. */
 #define ITS_FOLDER "\"${TMPDIR:-/tmp}/hackhouse-goose-$0\""
 #define RUN_AS_SET_UP WITH_ITS_PATH "exec goose \"$@\""
+/* It will not start without a list of CAs, even for plain HTTP. An image that has none gets this
+ * machine's, which comes as input. */
+#define WITH_SOME_CAS                                                                              \
+    "for f in \"$SSL_CERT_FILE\" " CA_LISTS " ''; do [ -s \"$f\" ] && break; done; "               \
+    "[ \"$f\" ] || { export SSL_CERT_FILE=\"$GOOSE_PATH_ROOT/ca.pem\"; cat >\"$SSL_CERT_FILE\"; "  \
+    "}; "
 #define RUN_APART                                                                                  \
-    "export GOOSE_PATH_ROOT=" ITS_FOLDER "; mkdir -m 700 \"$GOOSE_PATH_ROOT\" && "                 \
-    "{ " RUN_AS_SET_UP "; }"
+    "export GOOSE_PATH_ROOT=" ITS_FOLDER                                                           \
+    "; mkdir -m 700 \"$GOOSE_PATH_ROOT\" || exit; " WITH_SOME_CAS RUN_AS_SET_UP " </dev/null"
 
 static const struct provider {
     const char *name, *host_variable;
@@ -74,12 +85,21 @@ static void add_gateway(struct words *env, const struct goose *goose, unsigned p
     }
 }
 
+static void read_own_cas(struct buf *out)
+{
+    char *path;
+
+    for (const char *rest = CA_LISTS; !out->len && (path = text_next_word(&rest)); free(path))
+        file_read(path, CA_LIST_MAX, out, NULL);
+}
+
 /* With no port, Goose reaches a model as it was set up to in that sandbox. */
 static enum err launch(struct goose *goose, unsigned port, struct why *why)
 {
     static const struct work_events events = {on_output, on_done};
     struct span instructions = goose->step->bytes;
     struct words argv = {0}, env = {0};
+    struct buf cas = {0};
 
     words_add(&argv, "sh", "-c", port ? RUN_APART : RUN_AS_SET_UP);
     words_printf(&argv, "%s", id_hex(goose->task->id).text);
@@ -94,12 +114,14 @@ static enum err launch(struct goose *goose, unsigned port, struct why *why)
         /* Its other built-in tools triple the prompt, past what a small model holds. */
         words_add(&argv, "--no-profile", "--with-builtin", "developer");
         add_gateway(&env, goose, port);
+        read_own_cas(&cas);
     }
 
-    struct program_spec spec = {words_list(&argv), words_list(&env)};
+    struct program_spec spec = {words_list(&argv), words_list(&env), buf_span(&cas)};
     enum err err = program_start(goose->task, &spec, &events, goose, &goose->program, why);
     words_free(&argv);
     words_free(&env);
+    buf_free(&cas);
     return err;
 }
 
@@ -181,7 +203,7 @@ void goose_close(struct goose *goose)
 void goose_clean_up(struct task *task)
 {
     struct id_text id = id_hex(task->id);
-    struct machine_exec exec = {.argv = WORDS("sh", "-c", ("rm -rf " ITS_FOLDER), id.text)};
+    struct machine_exec exec = {task->account, WORDS("sh", "-c", ("rm -rf " ITS_FOLDER), id.text)};
     struct channel *unheard;
 
     if (task->ran_goose && task->machine)

@@ -84,7 +84,7 @@ static enum err start_in_machine(struct task *task, const struct program_spec *s
                                  struct program *program, struct why *why)
 {
     static const struct channel_events events = {.data = on_output, .closed = on_closed};
-    struct machine_exec exec = {NULL, spec->argv, spec->env, program_group(task->id)};
+    struct machine_exec exec = {task->account, spec->argv, spec->env, program_group(task->id)};
     enum err err = machine_exec(task->machine, &exec, &events, program, &program->channel, why);
 
     if (err)
@@ -138,7 +138,7 @@ void program_kill_all(struct foreman *foreman, struct machine *machine, struct i
     if (!foreman->exec_engine)
         return;
     add_engine_exec(&argv, foreman);
-    words_add(&argv, "sh", "-c", KILL_MARKED, "sh");
+    words_add(&argv, "sh", "-c", (KILL_MARKED), "sh");
     words_printf(&argv, "%s", id_hex(task).text);
     foreman->killers++;
     collect_start(foreman->base, &(struct spawn){words_list(&argv), (const char *const *)environ},

@@ -125,11 +125,11 @@ static void start(struct task *task)
     task->phase = TASK_ORDERED;
     set_deadline(task, task->seconds * INT64_C(1000));
     /* Its gateway needs a private link. */
-    if (task->machine && room_need(task->foreman->room, CAN_KEEP_PRIVATE, "", NULL))
-        send_start(task, false);
-    else if (is_known_to_have_goose(task))
+    bool may_use_goose =
+        !task->machine || !room_need(task->foreman->room, CAN_KEEP_PRIVATE, "", NULL);
+    if (may_use_goose && is_known_to_have_goose(task))
         send_start(task, true);
-    else if (goose_probe(task, &probe_events, &task->probe))
+    else if (!may_use_goose || goose_probe(task, &probe_events, &task->probe))
         send_start(task, false);
 }
 
@@ -206,7 +206,7 @@ bool task_is_allowed(const struct room *room, struct id asker, struct id agent)
 }
 
 enum err task_add(struct foreman *foreman, struct id asker, struct id agent, struct span text,
-                    struct why *why)
+                  struct why *why)
 {
     struct room *room = foreman->room;
     const struct member *member = room_member(room, agent);
@@ -241,6 +241,7 @@ enum err task_add(struct foreman *foreman, struct id asker, struct id agent, str
         .seconds = TASK_SECONDS,
         .timer = evtimer_new(foreman->base, on_timer, task),
     };
+    machine_account_name(room_name(room, asker), id_span(&asker), task->account);
     if (ahead)
         task_note(task, "is busy; %s's task waits in the queue, at place %zu",
                   room_name(room, asker), ahead);

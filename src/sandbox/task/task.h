@@ -39,7 +39,8 @@ struct task {
     struct task *next;
     struct foreman *foreman;
     struct id id, agent, asker, sandbox;
-    struct machine *machine; /* NULL if the task is self-kept */
+    struct machine *machine;            /* NULL if the task is self-kept */
+    char account[MACHINE_ACCOUNT_SIZE]; /* the asker's, as which its programs run */
     char *text;
     char *harness;
     enum task_phase phase;
