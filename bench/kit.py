@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import re
+import resource
 import select
 import shutil
 import signal
@@ -41,6 +42,12 @@ def cpu_seconds(pid: int) -> float:
 def mebibytes(pid: int, field: str = "VmHWM") -> float:
     """Peak resident memory, or another field of the process's status."""
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
+def allow_all_descriptors() -> int:
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    return most
 
 
 def find_program(name: str) -> str | None:

@@ -6,7 +6,6 @@ bytes of payload; ours carries 18 bytes of routing on top, and nats-server's abo
 
 import contextlib
 import re
-import resource
 import socket
 import statistics
 import subprocess
@@ -17,7 +16,7 @@ from typing import NamedTuple
 
 from nacl.signing import SigningKey
 
-from bench.kit import cpu_seconds, find_program, mebibytes, report
+from bench.kit import allow_all_descriptors, cpu_seconds, find_program, mebibytes, report
 from relay import kit
 from support.sealed import id_of
 
@@ -150,8 +149,7 @@ def run() -> None:
     if not find_program("nats-server"):
         print("relay: skipped, as nats-server is not installed")
         return
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    most = allow_all_descriptors()
     with tempfile.TemporaryDirectory() as folder:
         compare_cpu(Path(folder))
         if most > IDLE_MEMBERS + 1000:

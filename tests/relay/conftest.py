@@ -1,11 +1,11 @@
 import glob
-import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
 from nacl.signing import SigningKey
 
+from relay import kit
 from relay.kit import Member, Relay
 
 
@@ -41,19 +41,9 @@ def door() -> SigningKey:
 def make_certificate(tmp_path: Path) -> Callable[..., tuple[Path, Path]]:
     """Makes a certificate and its key. All are signed by the CA in tmp_path/ca.pem."""
 
-    def make(stem: str, *options: str | Path) -> tuple[Path, Path]:
-        cert, key = tmp_path / f"{stem}.pem", tmp_path / f"{stem}.key"
-        request = "openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256"
-        subprocess.run(
-            [*request.split(), "-subj", f"/CN={stem}", "-out", cert, "-keyout", key, *options],
-            check=True,
-            capture_output=True,
-        )
-        return cert, key
-
-    ca, ca_key = make("ca")
-    return lambda stem, names="DNS:localhost": make(
-        stem, "-CA", ca, "-CAkey", ca_key, "-addext", f"subjectAltName={names}"
+    ca, ca_key = kit.make_certificate(tmp_path, "ca")
+    return lambda stem, names="DNS:localhost": kit.make_certificate(
+        tmp_path, stem, "-CA", ca, "-CAkey", ca_key, "-addext", f"subjectAltName={names}"
     )
 
 

@@ -88,6 +88,17 @@ def read_response(link: socket.socket) -> tuple[int, str]:
     return int(head.split()[1]), body
 
 
+def make_certificate(folder: Path, name: str, *options: str | Path) -> tuple[Path, Path]:
+    cert, key = folder / f"{name}.pem", folder / f"{name}.key"
+    request = "openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+    subprocess.run(
+        [*request.split(), "-subj", f"/CN={name}", "-out", cert, "-keyout", key, *options],
+        check=True,
+        capture_output=True,
+    )
+    return cert, key
+
+
 def certificate_of(place: Place) -> bytes:
     with place.connect() as link:
         return link.getpeercert(binary_form=True)
