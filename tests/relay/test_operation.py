@@ -65,6 +65,17 @@ def test_the_url_of_a_signed_certificate_has_its_name(start_relay, make_certific
     assert re.fullmatch(r"https://localhost:\d+", start_relay("--cert", cert, "--key", key).url)
 
 
+def test_the_whole_chain_is_sent(start_relay, make_certificate, tmp_path):
+    middle, middle_key = make_certificate("middle")
+    signed = ("-CA", middle, "-CAkey", middle_key, "-addext", "subjectAltName=DNS:localhost")
+    cert, key = kit.make_certificate(tmp_path, "leaf", *signed)
+    cert.write_text(cert.read_text() + middle.read_text())
+    place = start_relay("--cert", cert, "--key", key).place._replace(tls=False)
+    context = ssl.create_default_context(cafile=tmp_path / "ca.pem")
+    with context.wrap_socket(place.connect(), server_hostname="localhost") as link:
+        assert link.getpeercert()["issuer"] == ((("commonName", "middle"),),)
+
+
 def test_one_file_saved_on_windows_may_hold_certificate_and_key(start_relay, make_certificate):
     cert, key = make_certificate("relay")
     der = ssl.PEM_cert_to_DER_cert(cert.read_text())
@@ -197,3 +208,13 @@ def test_a_port_in_use_is_named():
         for flag in ("--listen", "--metrics"):
             code, line = failure_of(flag, where)
             assert code == 1 and f"{where}: the port is in use" in line
+
+
+def test_the_manual_has_every_limit_and_metric(start_relay):
+    manual = (kit.ROOT / "docs/relay.md").read_text()
+    usage = subprocess.check_output([kit.BINARY, "relay", "--help"], text=True)
+    limits = re.findall(r"(--(?:max-[\w-]+|\w+-ms)) [^(]+\((\w+)\)", usage)
+    assert sorted(limits) == sorted(re.findall(r"^\| `(--[\w-]+)` \| (\d\w*) \|", manual, re.M))
+    metrics = start_relay().metrics_place.get("/metrics")[1]
+    names = re.findall(r"^# TYPE hackhouse_(\w+)", metrics, re.M)
+    assert limits and names and all(f"`{name}" in manual for name in names)
