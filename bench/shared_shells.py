@@ -26,6 +26,7 @@ class Path(NamedTuple):
 class Shared(NamedTuple):
     guest: Terminal
     invite: str = ""
+    host: Terminal | None = None
 
 
 LOOPBACK = Path()
@@ -78,7 +79,7 @@ def ours(house: House, path: Path = LOOPBACK) -> Iterator[Shared]:
                 guest.type(F2 + F4)
                 guest.rest(0.5)
                 settle(guest)
-                yield Shared(guest, invite)
+                yield Shared(guest, invite, host)
 
 
 @contextlib.contextmanager
