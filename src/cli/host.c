@@ -84,6 +84,8 @@ static enum err open_embedded(struct visit *visit, struct embedded *embedded, st
         return err;
     aim_at_own_relay(listen, &own);
     visit->options.endpoint.url = own;
+    visit->options.endpoint.connect_directly = server_connect_directly;
+    visit->options.endpoint.server = embedded->server;
     visit->options.fingerprint = tls_server_fingerprint(embedded->tls);
     visit->moving = on_moving;
     visit->moving_context = embedded;

@@ -162,13 +162,24 @@ static void end_output(struct conn *conn)
     conn->output_over = true;
 }
 
+/* Each TLS record is a write of its own. Corked, a run of them leaves in fewer, larger packets. */
+static void set_corked(const struct conn *conn UNUSED, bool corked UNUSED)
+{
+#ifdef TCP_CORK
+    setsockopt(conn->fd, IPPROTO_TCP, TCP_CORK, &(int){corked}, sizeof(int));
+#endif
+}
+
 static void flush(struct conn *conn)
 {
     uint8_t scratch[BATCH];
     size_t total = 0;
+    bool is_run = conn->session && conn->queue.bytes > TLS_RECORD;
 
     if (conn->session)
         ERR_clear_error();
+    if (is_run)
+        set_corked(conn, true);
     while (conn->queue.bytes && total < TURN_MAX) {
         size_t most = conn->session ? TLS_RECORD : BATCH;
         ssize_t written = write_some(conn, send_queue_peek(&conn->queue, scratch, most));
@@ -185,6 +196,8 @@ static void flush(struct conn *conn)
         send_queue_advance(&conn->queue, (size_t)written);
         total += (size_t)written;
     }
+    if (is_run)
+        set_corked(conn, false);
     if (conn->meter)
         conn->meter->sent += total;
     set_blocked(conn, conn->queue.bytes > 0);

@@ -1,5 +1,6 @@
 #include "net/dial.h"
 
+#include <errno.h>
 #include <event2/event.h>
 #include <openssl/ssl.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@ struct dial {
     struct tcp_connect *attempt;
     struct conn *conn;
 
-    struct event *failure; /* carries an error found at the start to the loop */
+    struct event *at_once; /* carries an outcome found at the start to the loop */
     enum err err;
     struct why why;
     dial_done *done;
@@ -149,18 +150,33 @@ static void on_connected(void *ctx, int fd, bool no_address, const char *cause)
         fail(dial, ERR_OFFLINE);
         return;
     }
-    dial->conn = conn_new(event_get_base(dial->failure), fd, NULL, &conn_events, dial);
+    dial->conn = conn_new(event_get_base(dial->at_once), fd, NULL, &conn_events, dial);
     if (dial->proxy.variable)
         ask_proxy(dial);
     else
         reach_relay(dial);
 }
 
-static void on_failure(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_at_once(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 {
     struct dial *dial = arg;
 
-    fail(dial, dial->err);
+    if (dial->err)
+        fail(dial, dial->err);
+    else
+        succeed(dial);
+}
+
+static void connect_directly(struct dial *dial, struct event_base *base)
+{
+    int fd = dial->endpoint.connect_directly(dial->endpoint.server);
+
+    if (fd < 0)
+        dial->err = fail_with(&dial->why, ERR_OFFLINE, "cannot reach the built-in relay (%s)",
+                              strerror(errno));
+    else
+        dial->conn = conn_new(base, fd, NULL, &conn_events, dial);
+    event_active(dial->at_once, EV_TIMEOUT, 0);
 }
 
 struct dial *dial_start(struct event_base *base, const struct endpoint *endpoint, dial_done *done,
@@ -171,10 +187,14 @@ struct dial *dial_start(struct event_base *base, const struct endpoint *endpoint
     *dial = (struct dial){
         .endpoint = *endpoint,
         .authority = url_authority(endpoint->url.host, endpoint->url.port),
-        .failure = evtimer_new(base, on_failure, dial),
+        .at_once = evtimer_new(base, on_at_once, dial),
         .done = done,
         .ctx = ctx,
     };
+    if (endpoint->connect_directly) {
+        connect_directly(dial, base);
+        return dial;
+    }
     dial->err = proxy_choose(&endpoint->url, &dial->proxy, &dial->why);
     if (!dial->err && endpoint->url.tls)
         dial->err = tls_client_session(&dial->endpoint, &dial->session, &dial->why);
@@ -186,7 +206,7 @@ struct dial *dial_start(struct event_base *base, const struct endpoint *endpoint
         xasprintf("the %s at %s", dial->proxy.variable ? "proxy" : "relay", authority);
     free(authority);
     if (dial->err)
-        event_active(dial->failure, EV_TIMEOUT, 0);
+        event_active(dial->at_once, EV_TIMEOUT, 0);
     else
         dial->attempt = tcp_connect_start(base, hop->host, hop->port, on_connected, dial);
     return dial;
@@ -208,7 +228,7 @@ void dial_free(struct dial *dial)
     tcp_connect_free(dial->attempt);
     conn_free(dial->conn);
     SSL_free(dial->session);
-    event_free(dial->failure);
+    event_free(dial->at_once);
     proxy_clear(&dial->proxy);
     free(dial->authority);
     free(dial->first_hop);

@@ -39,4 +39,8 @@ struct endpoint {
     const char *ca_file; /* borrowed during a call; may be NULL */
     size_t message_max;  /* of one WebSocket message; 0 for the usual limit */
     bool insecure;       /* accept any certificate, unless there is a pin */
+    /* For a server in this process: gives a socket to it, or -1. It takes the place of TCP, any
+     * proxy and TLS. */
+    int (*connect_directly)(void *server);
+    void *server;
 };

@@ -227,7 +227,7 @@ static bool check_head(struct request *request, enum err err, uint64_t *body_len
                        HTTP_HEAD_MAX, HTTP_HEADERS_MAX);
     else if (err || http_content_length(request->head, body_len) == ERR_MALFORMED)
         request_refuse(request, 400, "this is a hackhouse relay, and that was not HTTP/1.1");
-    else if (peer->server->options.tls && !conn_session(peer->conn))
+    else if (peer->needs_tls && !conn_session(peer->conn))
         request_refuse(request, 400, "this port speaks TLS; use https://, or leave out --no-tls");
     else if (http_header(request->head, "Transfer-Encoding").len)
         request_refuse(request, 411, "send the body with a Content-Length");
@@ -271,7 +271,7 @@ void request_time_out(struct peer *peer)
     if (!peer->closing) {
         server_note_limit(peer->server, LIMIT_HANDSHAKE, &peer->address, &why);
         /* A plain answer would make a slow TLS client conclude that we have no TLS. */
-        if (!peer->server->options.tls || conn_session(peer->conn))
+        if (!peer->needs_tls || conn_session(peer->conn))
             request_refuse(&(struct request){.peer = peer}, 408, "%s", why.text);
         peer->closing = true;
         timer_start(peer->timer, 1);

@@ -169,6 +169,38 @@ static void refuse_without_descriptors(struct server *server, int fd)
         server_log(server, "out of file descriptors; raise the limit, or lower --max-connections");
 }
 
+static struct peer *add_peer(struct server *server, int fd, const struct address *from,
+                             const struct tls_server *tls)
+{
+    struct peer *peer = xmalloc(sizeof *peer);
+
+    *peer = (struct peer){
+        .server = server,
+        .address = *from,
+        .arrived = clock_now(),
+        .needs_tls = tls != NULL,
+        .conn = conn_new(server->base, fd, &server->meter, &request_conn_events, peer),
+        .timer = evtimer_new(server->base, peer_on_timer, peer),
+    };
+    conn_offer_tls(peer->conn, tls);
+    timer_start(peer->timer, (int64_t)server->options.limits.of[LIMIT_HANDSHAKE]);
+    server->accepted++;
+    enlist(peer, STAGE_ARRIVING);
+    return peer;
+}
+
+int server_connect_directly(void *server)
+{
+    struct address loopback;
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    address_parse("127.0.0.1", &loopback);
+    add_peer(server, ends[0], &loopback, NULL);
+    return ends[1];
+}
+
 static void on_accepted(void *ctx, int fd, const struct address *from, bool last_descriptor)
 {
     struct server *server = ctx;
@@ -178,19 +210,8 @@ static void on_accepted(void *ctx, int fd, const struct address *from, bool last
         refuse_without_descriptors(server, fd);
         return;
     }
-    struct peer *peer = xmalloc(sizeof *peer);
+    struct peer *peer = add_peer(server, fd, from, server->options.tls);
 
-    *peer = (struct peer){
-        .server = server,
-        .address = *from,
-        .arrived = clock_now(),
-        .conn = conn_new(server->base, fd, &server->meter, &request_conn_events, peer),
-        .timer = evtimer_new(server->base, peer_on_timer, peer),
-    };
-    conn_offer_tls(peer->conn, server->options.tls);
-    timer_start(peer->timer, (int64_t)limit[LIMIT_HANDSHAKE]);
-    server->accepted++;
-    enlist(peer, STAGE_ARRIVING);
     if (!server_trusts(server, from))
         server_count_address(peer);
     if (count_wanted(server) > limit[LIMIT_CONNECTIONS] && !evict_dawdler(server))

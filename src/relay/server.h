@@ -34,6 +34,8 @@ void server_free(struct server *server);
 /* Once for each server. `where` is ADDR:PORT, [V6]:PORT, or :PORT or PORT for every interface of
  * both families; port 0 picks a free one. */
 enum err server_listen(struct server *server, const char *where, struct why *why);
+/* For an endpoint's `connect_directly`: the host's own member needs no TLS to reach itself. */
+int server_connect_directly(void *server);
 /* Where others reach it: its address, or this machine's best if it listens on all; its port; and
  * the pin of a self-signed certificate, or the name in any other. */
 struct url server_url(const struct server *server);

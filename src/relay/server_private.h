@@ -22,6 +22,7 @@ struct peer {
     struct address address;
     struct tally *tally; /* of its address; NULL if it is not counted */
     int64_t arrived;
+    bool needs_tls;
 
     struct conn *conn;
     struct websocket *socket; /* once it is upgraded, which then owns `conn` */
