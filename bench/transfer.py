@@ -1,6 +1,6 @@
 """A 1 GiB file to one member, beside scp; and a guest's key to its echo meanwhile, beside idle.
 
-Our time runs from /send to the receipt, so it includes hashing the file before the offer. scp uses
+Our time runs from /send to the receipt, and includes the SHA-256 that both sides compute. scp uses
 a connection that is logged in already, as our members are. The two take turns.
 """
 

@@ -14,11 +14,14 @@ bool offer_parse(const struct frame *frame, struct offer *out)
     *out = (struct offer){
         .size = (uint64_t)size,
         .files = (uint64_t)MAX(frame_number(frame, "files", 0), 0),
+        .hash_follows = frame_flag(frame, "hash_follows"),
         .is_folder = frame_flag(frame, "folder"),
         .is_executable = frame_flag(frame, "executable"),
     };
-    if (!*id || strlen(id) > OFFER_ID_MAX || size < 0 || strlen(hex) != 2 * sizeof out->hash ||
-        sodium_hex2bin(out->hash, sizeof out->hash, hex, strlen(hex), NULL, NULL, NULL) != 0)
+    bool has_hash = strlen(hex) == 2 * sizeof out->hash &&
+                    !sodium_hex2bin(out->hash, sizeof out->hash, hex, strlen(hex), NULL, NULL, NULL);
+
+    if (!*id || strlen(id) > OFFER_ID_MAX || size < 0 || has_hash == out->hash_follows)
         return false;
     snprintf(out->id, sizeof out->id, "%s", id);
     out->name = name_make_safe(frame_text(frame, "name"));
@@ -30,13 +33,16 @@ struct frame offer_frame(const struct offer *offer, bool to_room)
     char hex[2 * sizeof offer->hash + 1];
 
     sodium_bin2hex(hex, sizeof hex, offer->hash, sizeof offer->hash);
-    return (struct frame){
-        to_room ? FRAME_OFFER : FRAME_FILE,
-        json_pack("{ss*sssssIsssbsbsI}", "op", to_room ? NULL : "offer", "id", offer->id, "name",
-                  offer->name, "size", (json_int_t)offer->size, "sha256", hex, "folder",
-                  offer->is_folder, "executable", offer->is_executable, "files",
-                  (json_int_t)offer->files),
-    };
+    json_t *fields =
+        json_pack("{ss*sssssIsbsbsI}", "op", to_room ? NULL : "offer", "id", offer->id, "name",
+                  offer->name, "size", (json_int_t)offer->size, "folder", offer->is_folder,
+                  "executable", offer->is_executable, "files", (json_int_t)offer->files);
+
+    if (offer->hash_follows)
+        json_object_set_new(fields, "hash_follows", json_true());
+    else
+        json_object_set_new(fields, "sha256", json_string(hex));
+    return (struct frame){to_room ? FRAME_OFFER : FRAME_FILE, fields};
 }
 
 void offer_answer(struct room *room, struct id to, const char *op, const char *id,

@@ -15,6 +15,7 @@ struct offer {
     char *name; /* from name_make_safe; its holder frees it */
     uint64_t size, files;
     uint8_t hash[SHA256_DIGEST_LENGTH];
+    bool hash_follows; /* after the content, and the offer has none */
     bool is_folder, is_executable;
 };
 

@@ -36,6 +36,7 @@ struct arrival {
     struct sink *sink;
     EVP_MD_CTX *hash;
     uint64_t received;
+    size_t hash_owed; /* bytes of the offer's hash that have yet to follow the content */
 };
 
 struct receiver {
@@ -127,15 +128,21 @@ static void place_some(struct arrival *arrival)
 static void on_data(void *context, struct span bytes)
 {
     struct arrival *arrival = context;
+    struct offer *offer = &arrival->offer;
+    struct span content = span_head(bytes, MIN(bytes.len, offer->size - arrival->received));
+    struct span rest = span_skip(bytes, content.len);
     struct why why;
 
-    if (bytes.len > arrival->offer.size - arrival->received) {
+    if (rest.len > arrival->hash_owed) {
         give_up(arrival, "more came than was offered; send it again", true);
-    } else if (sink_write(arrival->sink, bytes, &why)) {
+    } else if (sink_write(arrival->sink, content, &why)) {
         give_up(arrival, why.text, true);
     } else {
-        EVP_DigestUpdate(arrival->hash, bytes.data, bytes.len);
-        arrival->received += bytes.len;
+        EVP_DigestUpdate(arrival->hash, content.data, content.len);
+        arrival->received += content.len;
+        if (rest.len)
+            memcpy(offer->hash + sizeof offer->hash - arrival->hash_owed, rest.data, rest.len);
+        arrival->hash_owed -= rest.len;
         arrival->deadline = CLOCK_NEVER;
         stream_consumed(arrival->stream, bytes.len);
         job_advance(&arrival->job, arrival->received);
@@ -148,9 +155,9 @@ static void on_end(void *context)
     uint8_t hash[sizeof arrival->offer.hash];
 
     EVP_DigestFinal_ex(arrival->hash, hash, NULL);
-    if (arrival->received != arrival->offer.size ||
+    if (arrival->received != arrival->offer.size || arrival->hash_owed ||
         memcmp(hash, arrival->offer.hash, sizeof hash) != 0) {
-        give_up(arrival, "what came does not match the offer's SHA-256; send it again", true);
+        give_up(arrival, "what came does not match the sender's SHA-256; send it again", true);
         return;
     }
     arrival->stage = PLACING;
@@ -196,6 +203,7 @@ static void fetch(struct arrival *arrival)
     enum err err = stream_open(arrival->receiver->room, arrival->from, OFFER_SERVICE, params,
                                &hooks, arrival, &arrival->stream, &why);
 
+    arrival->hash_owed = arrival->offer.hash_follows ? sizeof arrival->offer.hash : 0;
     arrival->next_try = clock_now() + RETRY_MS;
     if (!err) {
         arrival->stage = FLOWING;

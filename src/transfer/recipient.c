@@ -66,9 +66,23 @@ void recipient_speak_for_all(struct recipient *first)
     }
 }
 
+void parcel_hash(struct parcel *parcel, uint64_t position, struct span bytes, bool is_at_end)
+{
+    if (!parcel->hash || position + bytes.len < parcel->hashed)
+        return;
+    bytes = span_skip(bytes, (size_t)(parcel->hashed - position));
+    EVP_DigestUpdate(parcel->hash, bytes.data, bytes.len);
+    parcel->hashed += bytes.len;
+    if (!is_at_end)
+        return;
+    EVP_DigestFinal_ex(parcel->hash, parcel->offer.hash, NULL);
+    EVP_MD_CTX_free(parcel->hash);
+    parcel->hash = NULL;
+}
+
 static enum err write_some(struct recipient *recipient, size_t space, struct why *why)
 {
-    const struct parcel *parcel = recipient->parcel;
+    struct parcel *parcel = recipient->parcel;
     struct span bytes;
     enum err err = source_read(recipient->source, space, &bytes, why);
 
@@ -81,8 +95,11 @@ static enum err write_some(struct recipient *recipient, size_t space, struct why
         (is_at_end && recipient->position != parcel->offer.size) ||
         ((is_at_end || !facts->is_folder) && facts->stamp != parcel->stamp))
         return fail_with(why, ERR_MALFORMED, SOURCE_CHANGED);
+    parcel_hash(parcel, recipient->position - bytes.len, bytes, is_at_end);
     stream_write(recipient->stream, bytes);
     if (is_at_end) {
+        if (parcel->offer.hash_follows)
+            stream_write(recipient->stream, span_of(parcel->offer.hash, sizeof parcel->offer.hash));
         stream_end(recipient->stream);
         source_free(recipient->source);
         recipient->source = NULL;

@@ -29,9 +29,11 @@ struct parcel {
     bool is_for_room;
     struct recipient *recipients;
 
+    EVP_MD_CTX *hash; /* until all has been read once */
+    uint64_t hashed;
+
     /* Until it is offered. */
     struct source *survey;
-    EVP_MD_CTX *hash;
     struct job hashing;
 };
 
@@ -52,6 +54,9 @@ static inline bool sender_room_can(const struct sender *sender, enum ability abi
 {
     return !room_need(sender->room, ability, "", NULL);
 }
+
+/* Hashes what is new of `bytes`, which start at `position`. */
+void parcel_hash(struct parcel *parcel, uint64_t position, struct span bytes, bool is_at_end);
 
 /* Starts, or starts again, to send on `stream`. On failure the recipient is concluded. */
 enum err recipient_serve(struct recipient *recipient, struct stream *stream, uint64_t offset,

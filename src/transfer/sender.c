@@ -12,14 +12,14 @@
 /* How long a member at the end of its input waits for an answer. */
 #define ANSWER_PATIENCE_MS (10 * 60 * 1000)
 #define REASON_MAX 400
+/* A larger file is hashed as it is sent, so that it is read once and offered at once. */
+#define HASHED_AHEAD_MAX (1024 * 1024)
 
 static void end_survey(struct parcel *parcel)
 {
     job_end(&parcel->hashing);
     source_free(parcel->survey);
-    EVP_MD_CTX_free(parcel->hash);
     parcel->survey = NULL;
-    parcel->hash = NULL;
 }
 
 static void cancel(void *context, const char *reason)
@@ -66,16 +66,17 @@ static void survey_some(struct parcel *parcel)
     struct span bytes;
     struct why why;
 
-    if (source_read(parcel->survey, SOURCE_SLICE, &bytes, &why)) {
-        cancel(parcel, why.text);
-        return;
+    if (!parcel->offer.hash_follows) {
+        if (source_read(parcel->survey, SOURCE_SLICE, &bytes, &why)) {
+            cancel(parcel, why.text);
+            return;
+        }
+        parcel_hash(parcel, parcel->hashed, bytes, source_is_at_end(parcel->survey));
+        job_advance(&parcel->hashing, parcel->hashed);
+        if (!source_is_at_end(parcel->survey))
+            return;
     }
-    EVP_DigestUpdate(parcel->hash, bytes.data, bytes.len);
-    parcel->offer.size += bytes.len;
-    job_advance(&parcel->hashing, parcel->offer.size);
-    if (!source_is_at_end(parcel->survey))
-        return;
-    EVP_DigestFinal_ex(parcel->hash, parcel->offer.hash, NULL);
+    parcel->offer.size = facts->is_folder ? parcel->hashed : facts->size;
     parcel->offer.files = facts->files;
     parcel->stamp = facts->stamp;
     announce(parcel);
@@ -107,6 +108,7 @@ static void free_finished(struct sender *sender)
         }
         *at = parcel->next;
         end_survey(parcel);
+        EVP_MD_CTX_free(parcel->hash);
         free(parcel->offer.name);
         free(parcel->path);
         free(parcel);
@@ -193,6 +195,8 @@ enum err sender_offer(struct sender *sender, const struct member *to, const char
         .sender = sender,
         .path = xstrdup(path),
         .offer = {.name = xstrdup(facts->name),
+                  .hash_follows = facts->size > HASHED_AHEAD_MAX &&
+                                  sender_room_can(sender, CAN_RESUME),
                   .is_folder = facts->is_folder,
                   .is_executable = facts->is_executable},
         .is_for_room = !to,
@@ -237,7 +241,7 @@ static enum err on_accept(void *context, struct stream *stream, const struct mem
         find(context, from->id, json_string_value(json_object_get(params, "id")));
     uint64_t offset = (uint64_t)json_integer_value(json_object_get(params, "offset"));
 
-    if (!recipient || offset > recipient->parcel->offer.size)
+    if (!recipient || offset > recipient->parcel->hashed)
         return fail_with(why, ERR_MISSING, "it is no longer on offer; ask for it again");
     return recipient_serve(recipient, stream, offset, why);
 }

@@ -10,6 +10,6 @@ struct sender *sender_new(struct event_base *base, struct jobs *jobs, int64_t re
 /* Cancel its jobs first. */
 void sender_free(struct sender *sender);
 
-/* With `to` NULL, to every person who is present. The offer goes out once `path` is hashed. */
+/* With `to` NULL, to every person who is present. The offer goes out from the loop. */
 enum err sender_offer(struct sender *sender, const struct member *to, const char *path,
                       struct why *why);

@@ -121,13 +121,28 @@ def test_content_that_is_not_what_was_offered_is_dropped(house, room):
         assert survey(house.work / "in") == {}
 
 
+def test_a_hash_that_follows_the_content_is_checked(house, room):
+    content = noise(CHUNK - 5)
+    digest = hashlib.sha256(content).digest()
+    fields = {"size": len(content), "sha256": None, "hash_follows": True}
+    for trailer, cause in [
+        (bytes(32), "SHA-256"),
+        (digest[:31], "SHA-256"),
+        (b"", "SHA-256"),
+        (digest + b"x", "more came"),
+    ]:
+        assert cause in deliver(*room, content + trailer, **fields)["reason"]
+        assert survey(house.work / "in") == {}
+    assert Path(deliver(*room, content + digest, **fields)["path"]).read_bytes() == content
+
+
 def test_broken_and_surplus_offers_are_not_shown(room):
     alice, peer = room
     for fields in [
         {"size": -1},
         {"size": "3"},
         {"sha256": "zz" * 32},
-        {"id": ""},
+        {"id": ""}, {"sha256": None}, {"hash_follows": True},
         {"id": "i" * 65},
     ]:
         peer.post(sealed.STATE, "offer", describe(b"", **fields))

@@ -151,7 +151,7 @@ def test_an_offer_to_the_room_is_answered_by_each_and_a_direct_one_by_one(house)
     pair = Pair(house)
     alice, bob = pair.alice, pair.bob
     carol = house.join(alice, "carol")
-    plant(house.work, {"secret": b"for bob", "news": noise(MIB)})
+    plant(house.work, {"secret": b"for bob", "news": noise(3 * MIB)})
     pair.send("secret")
 
     alice.say("/sendroom news")
@@ -162,8 +162,17 @@ def test_an_offer_to_the_room_is_answered_by_each_and_a_direct_one_by_one(house)
     alice.wait("file", state="failed", to="bob")
     path = carol.ask("/accept", "file", state="received")["path"]
     assert path == str(house.home / "Downloads/hackhouse/news")
-    assert Path(path).read_bytes() == noise(MIB)
+    assert Path(path).read_bytes() == noise(3 * MIB)
     alice.wait("file", state="sent", to="carol")
+
+    marks = {member: member.mark() for member in (bob, carol)}
+    alice.say("/sendroom news")
+    for member, mark in marks.items():
+        member.wait("offer", after=mark)
+    for member in marks:
+        member.say("/accept")
+    for member, mark in marks.items():
+        assert survey(Path(member.wait("file", after=mark)["path"])) == noise(3 * MIB)
 
 
 def test_offers_are_listed_chosen_and_withdrawn(house):
@@ -262,10 +271,18 @@ def test_an_offer_and_an_answer_survive_a_lost_connection(house):
 def test_either_side_cancels_and_a_change_on_the_way_fails(house, valve):
     pair = Pair(house, valve.proxy.carry)
     big = plant(house.work, {"big": noise(6 * MIB), "tree": {"a": b"a"}}) / "big"
+
+    def rewrite_and_backdate():
+        before = big.stat()
+        with open(big, "r+b") as file:
+            file.write(b"other")
+        os.utime(big, ns=(before.st_atime_ns, before.st_mtime_ns))
+
     for act, cause in [
         (lambda: pair.alice.ask("/cancel", "file"), "alice cancelled it"),
         (lambda: pair.bob.ask("/cancel", "file"), "bob cancelled it"),
         (lambda: big.write_bytes(noise(6 * MIB, 2)), "changed while it was being sent"),
+        (rewrite_and_backdate, "changed while it was being sent"),
         (lambda: os.truncate(big, MIB), "changed while it was being sent"),
     ]:
         valve.allowance = valve.passed + MIB

@@ -1,5 +1,5 @@
 // Offers from others, and receiving those that the user accepts.
-import { utf8 } from "../base/bytes";
+import { toHex, utf8 } from "../base/bytes";
 import { Signal } from "../base/signal";
 import { cleanLine, sizeText } from "../base/text";
 import type { Room } from "../room/room";
@@ -15,6 +15,7 @@ const BATCH = 4 * 1024 * 1024;
 const OFFERS_PER_MEMBER = 64;
 const REMEMBERED_MAX = 4096;
 const ID_MAX = 64;
+const HASH_SIZE = 32;
 const NAME_MAX = 200;
 const NOT_AS_OFFERED = "it is not what was offered";
 
@@ -23,6 +24,7 @@ export interface Download {
   id: string;
   name: string;
   size: number;
+  /** Empty if it follows the content. */
   sha256: string;
   state: "offered" | "receiving" | "received" | "declined" | "failed";
   reason?: string;
@@ -139,7 +141,8 @@ export class Downloads {
     const known = this.find(from, id);
 
     if (known && !isOpen(known)) this.answer(known);
-    if (known || !id || id.length > ID_MAX || size < 0 || !/^[0-9a-f]{64}$/.test(sha256)) return;
+    if (known || !id || id.length > ID_MAX || size < 0) return;
+    if (/^[0-9a-f]{64}$/.test(sha256) === fields.flag("hash_follows")) return;
 
     const name = safeName(fields);
     const download: Download = { from, id, name, size, sha256, state: "offered", done: 0 };
@@ -172,9 +175,9 @@ export class Downloads {
     }
   }
 
-  private async complete(download: Download, content: Content): Promise<void> {
+  private async complete(download: Download, content: Content, sha256: string): Promise<void> {
     const isWhole = download.done === download.size;
-    const result = isWhole ? await content.finish(download.sha256) : NOT_AS_OFFERED;
+    const result = isWhole ? await content.finish(sha256) : NOT_AS_OFFERED;
 
     if (typeof result === "string") {
       this.settle(download, "failed", result);
@@ -188,17 +191,20 @@ export class Downloads {
   private async receive(download: Download, content: Content): Promise<void> {
     const params = { id: download.id, offset: download.done };
     const stream = (content.stream = this.room.streams.open(download.from, "file", params));
+    let sha256 = download.sha256;
 
     stream.onData = (bytes) => {
-      if (download.done + bytes.length > download.size) {
+      const body = bytes.subarray(0, download.size - download.done);
+      sha256 += toHex(bytes.subarray(body.length));
+      if (sha256.length > 2 * HASH_SIZE) {
         this.settle(download, "failed", "it is larger than was offered");
         return;
       }
-      download.done += bytes.length;
-      content.add(bytes);
+      download.done += body.length;
+      content.add(body);
       this.onChanged.emit(download);
     };
-    stream.onEnd = () => void this.complete(download, content);
+    stream.onEnd = () => void this.complete(download, content, sha256);
     const outcome = await stream.closed;
     if (outcome.how === "reset") this.settle(download, "failed", outcome.reason);
     if (outcome.how !== "lost") this.resume();
