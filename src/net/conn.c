@@ -463,7 +463,8 @@ bool conn_lost_its_address(const struct conn *conn)
 {
     struct sockaddr_storage own = {0};
 
-    if (getsockname(conn->fd, (struct sockaddr *)&own, &(socklen_t){sizeof own}) != 0)
+    if (getsockname(conn->fd, (struct sockaddr *)&own, &(socklen_t){sizeof own}) != 0 ||
+        own.ss_family == AF_UNIX)
         return false;
     struct address address = address_of_socket((struct sockaddr *)&own);
 

@@ -18,8 +18,9 @@ bool offer_parse(const struct frame *frame, struct offer *out)
         .is_folder = frame_flag(frame, "folder"),
         .is_executable = frame_flag(frame, "executable"),
     };
-    bool has_hash = strlen(hex) == 2 * sizeof out->hash &&
-                    !sodium_hex2bin(out->hash, sizeof out->hash, hex, strlen(hex), NULL, NULL, NULL);
+    bool has_hash =
+        strlen(hex) == 2 * sizeof out->hash &&
+        !sodium_hex2bin(out->hash, sizeof out->hash, hex, strlen(hex), NULL, NULL, NULL);
 
     if (!*id || strlen(id) > OFFER_ID_MAX || size < 0 || has_hash == out->hash_follows)
         return false;

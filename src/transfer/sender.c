@@ -195,8 +195,8 @@ enum err sender_offer(struct sender *sender, const struct member *to, const char
         .sender = sender,
         .path = xstrdup(path),
         .offer = {.name = xstrdup(facts->name),
-                  .hash_follows = facts->size > HASHED_AHEAD_MAX &&
-                                  sender_room_can(sender, CAN_RESUME),
+                  .hash_follows =
+                      facts->size > HASHED_AHEAD_MAX && sender_room_can(sender, CAN_RESUME),
                   .is_folder = facts->is_folder,
                   .is_executable = facts->is_executable},
         .is_for_room = !to,

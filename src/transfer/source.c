@@ -33,7 +33,7 @@ struct source {
 static uint64_t stamp_with(uint64_t stamp, const struct stat *info)
 {
     const int64_t parts[] = {info->st_size, info->st_mtim.tv_sec, info->st_mtim.tv_nsec,
- info->st_ctim.tv_sec, info->st_ctim.tv_nsec};
+                             info->st_ctim.tv_sec, info->st_ctim.tv_nsec};
 
     for (size_t i = 0; i < COUNT(parts); i++)
         stamp = stamp * 1000003 + (uint64_t)parts[i];

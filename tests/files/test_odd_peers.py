@@ -142,7 +142,9 @@ def test_broken_and_surplus_offers_are_not_shown(room):
         {"size": -1},
         {"size": "3"},
         {"sha256": "zz" * 32},
-        {"id": ""}, {"sha256": None}, {"hash_follows": True},
+        {"id": ""},
+        {"sha256": None},
+        {"hash_follows": True},
         {"id": "i" * 65},
     ]:
         peer.post(sealed.STATE, "offer", describe(b"", **fields))

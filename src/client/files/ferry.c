@@ -96,6 +96,9 @@ static void report(struct crossing *crossing, const char *path, const char *fail
 
 static void fail(struct crossing *crossing, const char *reason)
 {
+    /* Whoever hears of the failure finds no part left. */
+    sink_free(crossing->sink);
+    crossing->sink = NULL;
     report(crossing, crossing->path, reason);
     free_crossing(crossing);
 }
