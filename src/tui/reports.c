@@ -157,16 +157,16 @@ static void take_ready(struct tui *tui, const char *invite)
     bool is_founder = invite && authority_allows(tui->room, self->id, RIGHT_FOUNDER);
 
     transcript_clear(&tui->banner);
-    if (is_founder) {
-        add_to_banner(tui, ENTRY_PAGE,
-                      "Others run 'hackhouse join' and paste this invite. /invite copies it.");
-        add_to_banner(tui, ENTRY_VERBATIM, invite);
-    }
     if (tui->has_entered) {
         add(tui, ENTRY_NOTICE, "the room has moved, and /invite shows its new invite");
         return;
     }
     tui->has_entered = true;
+    if (is_founder) {
+        add_to_banner(tui, ENTRY_PAGE,
+                      "Others run 'hackhouse join' and paste this invite. /invite copies it.");
+        add_to_banner(tui, ENTRY_VERBATIM, invite);
+    }
     char *welcome = xasprintf("Welcome, %s. Type to chat, or try:\n"
                               "/sbx       share a shell with the room\n"
                               "%s"
@@ -218,8 +218,7 @@ static void follow_rights(struct tui *tui)
         int64_t last_key = tui->last_shell_key;
         keyboard_focus(tui, FOCUS_CHAT);
         tui->last_shell_key = last_key;
-        tui_toast(tui, "%s, so your keys go to the chat",
-                  custody_sandbox(tui->room) ? "You have no drive now" : "The sandbox has stopped");
+        tui_toast(tui, "You can no longer drive, so your keys go to the chat");
     }
     /* The keys stay where they are: half a chat message must not become a command. */
     if (tui_has_drive(tui) && !tui->had_drive && !custody_is_ours(tui->room))

@@ -59,6 +59,21 @@ def test_the_invite_is_copied_by_a_click_and_by_its_command(screens, house, tmux
     wait_until(lambda: alice.ask("mouse_any_flag") == "0", "the mouse to be given back")
 
 
+def test_after_a_kick_the_new_invite_shows_only_when_asked_for(screens, house, tmux):
+    alice = screens.host()
+    bob = screens.join(alice.way_in)
+    carol = house.join(alice.way_in, "carol")
+    alice.wait("carol joined")
+    alice.say("/kick bob")
+    assert "hackhouse://" not in alice.wait("the room has moved")
+    bob.wait_exit()
+    assert "kicked" in tmux.stderr and bob.ask("alternate_on") == "0"
+
+    alice.say("/invite")
+    carol.wait("ready", invite=alice.invite())
+    assert carol.invite != alice.way_in
+
+
 @pytest.mark.parametrize("size", [(80, 24), (120, 50)])
 def test_a_real_scanner_reads_the_qr_code(screens, house, tmux, size):
     alice = screens.host("--relay", house.relay().url, size=size)

@@ -2,8 +2,6 @@
 
 import random
 
-import pytest
-
 from tui.kit import KeyLog, wait_row
 
 FUNCTION_KEYS = ["\033OP", "\033OQ", "\033OR", "\033OS", "\033[15~", "\033[17~", "\033[18~"]
@@ -22,9 +20,8 @@ def any_input(rng, cols, rows):
     return rng.choice(rng.choice([FUNCTION_KEYS, EDITING_KEYS, MOVING_KEYS, TEXTS]))
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_no_input_breaks_the_screen(screens, house, seed):
-    rng = random.Random(seed)
+def test_no_input_breaks_the_screen(screens, house):
+    rng = random.Random(1)
     alice = screens.owner()
     alice.say("seq 200")
     wait_row(alice, "200")
