@@ -48,24 +48,34 @@ static bool calls_on_history(struct span script)
     return false;
 }
 
+/* A quoted here-document is the one place where a prompt changes nothing, and it stays readable. */
+static void put_sourced(struct buf *out, struct span script, bool apart)
+{
+    struct buf mark = {0};
+
+    buf_put_text(&mark, "PLAN");
+    while (has_word(script, buf_text(&mark)))
+        buf_put_u8(&mark, '_');
+    buf_printf(out, "%s 9<<'%s'\n", apart ? "(. /dev/fd/9)" : ". /dev/fd/9", buf_text(&mark));
+    buf_put_span(out, script);
+    buf_printf(out, "\n%s", buf_text(&mark));
+    buf_free(&mark);
+}
+
 static void put_command(struct buf *out, struct span script)
 {
-    bool quoted = calls_on_history(script), apart = needs_subshell(script);
-    /* Grouped, all of it is read before any runs, so no program takes the rest as its input. */
-    bool grouped = apart || (!quoted && script.len && memchr(script.data, '\n', script.len));
+    bool apart = needs_subshell(script);
 
-    if (grouped)
+    if (calls_on_history(script)) {
+        put_sourced(out, script, apart);
+    } else if (apart || (script.len && memchr(script.data, '\n', script.len))) {
+        /* Grouped, all of it is read before any runs, so no program takes the rest as its input. */
         buf_put_text(out, apart ? "( " : "{ ");
-    buf_put_text(out, quoted ? "eval '" : "");
-    for (size_t i = 0; i < script.len; i++) {
-        if (quoted && script.data[i] == '\'')
-            buf_put_text(out, "'\\''");
-        else
-            buf_put_u8(out, script.data[i]);
-    }
-    buf_put_text(out, quoted ? "'" : "");
-    if (grouped)
+        buf_put_span(out, script);
         buf_put_text(out, apart ? "\n)" : "\n}");
+    } else {
+        buf_put_span(out, script);
+    }
 }
 
 void keystrokes_for(struct span script, bool can_paste, struct buf *keys)

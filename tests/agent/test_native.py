@@ -130,5 +130,6 @@ def test_in_a_container_commands_run_as_the_asker_and_die_on_revoking(room, serv
     assert re.fullmatch(r"bob-\w+\n/home/house\n\[exit status 0]", server.chats[1].results[0])
     alice.ask("/revoke bob", "task", state="stopped")
     wait_for_sleepers(alice, 0)
-    alice.say(r"/type echo two >> shared; xargs < shared\n")
-    alice.wait_screen("one two")
+    server.script(plan('echo "two!!" >> shared\nxargs < shared'))
+    assert finish(alice, "add to it")["harness"] == "simple"
+    alice.wait_screen("one two!!")

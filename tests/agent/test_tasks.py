@@ -48,7 +48,7 @@ def test_a_plan_acts_as_a_script_and_leaves_the_shell_alive(room, server):
     server.script(
         plan("set -e\ntouch one\nfalse\ntouch never"),
         plan("mkdir sub # it's new\ncd sub"),
-        plan('echo "a!!b" > two'),
+        plan('cat > two <<PLAN\nx\nPLAN\necho "a!!b" > two; exit 1'),
     )
     for _ in range(3):
         assert finish(room.alice, "go")["state"] == "done"
@@ -178,7 +178,9 @@ def test_stopping_kills_all_that_a_task_started(room, server, harness, stop):
     agent = room.granted("--harness", harness)
     alice.say(r"/type sleep 600 & echo $! > own\n")
     own = pids_in(room.work / "own", 1)
-    server.script(plan(SLEEPERS) if harness == "simple" else Call("run", {"command": SLEEPERS}))
+    # With a `!`, a plan is typed in another form.
+    typed = plan(SLEEPERS + ("!x" if stop == "/panic" else ""))
+    server.script(typed if harness == "simple" else Call("run", {"command": SLEEPERS}))
     alice.ask("/ai !sleep", "task", state="started")
     pids = pids_in(room.work / "pids", 2)
     alice.say(stop) if stop else agent.kill()
@@ -187,7 +189,7 @@ def test_stopping_kills_all_that_a_task_started(room, server, harness, stop):
     alice.wait_screen(lambda rows: [row for row in rows if row][-1] == "$")
     alice.say(r"/type echo $((6 * 7))\n")
     alice.wait_screen(lambda rows: "42" in rows)
-    assert not (room.work / "after").exists()
+    assert not list(room.work.glob("after*"))
     assert is_alive(own[0])
 
 
@@ -235,3 +237,37 @@ def test_a_plan_is_never_typed_into_a_running_program(room, server):
     alice.wait("task", state="done")
     assert (room.work / "swallowed").read_text() == "mine\n"
     assert (room.work / "made").exists()
+
+
+def test_a_task_ends_with_its_sandbox_and_the_agent_works_in_the_next(room, server):
+    alice = room.alice
+    agent = room.granted("--harness", "native")
+    server.script(Call("run", {"command": SLEEPERS}), Call("run", {"command": "touch next"}))
+    alice.say("/ai !sleep")
+    pids = pids_in(room.work / "pids", 2)
+    alice.ask("/ai !queued", "notice", text=has("at place 1"))
+    alice.ask("/sbx stop", "task", state="stopped", text=has("sandbox has ended"))
+    wait_dead(pids)
+    agent.wait("sandbox", state="stopped")
+    alice.summon()
+    alice.grant(agent)
+    assert finish(alice, "go")["state"] == "done"
+    assert sorted(path.name for path in room.work.iterdir()) == ["next", "pids"]
+
+
+def test_a_lost_relay_ends_the_task_and_the_next_one_runs(room, server):
+    relay = room.house.relay("--no-tls")
+    alice = room.alice = room.house.host("--relay", relay.url)
+    agent = room.granted("--harness", "native")
+    server.script(Call("run", {"command": SLEEPERS}))
+    alice.say("/ai !sleep")
+    pids = pids_in(room.work / "pids", 2)
+    relay.kill()
+    alice.wait("task", state="failed", text=has("connection"))
+    wait_dead(pids)
+    room.house.relay("--no-tls", listen=f"127.0.0.1:{relay.port}")
+    for member in (alice, agent):
+        member.wait("connection", state="up")
+    agent.chat("back")
+    alice.wait("chat", text="back")
+    assert finish(alice, "go")["state"] == "done"
