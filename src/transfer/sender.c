@@ -124,7 +124,7 @@ static void on_work(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
     if (sender->parcels)
         timer_start(sender->work, 1000);
     for (struct parcel *parcel = sender->parcels; parcel; parcel = parcel->next) {
-        if (parcel->survey && !unsurveyed)
+        if (parcel->survey && parcel->recipients && !unsurveyed)
             unsurveyed = parcel;
         for (struct recipient *one = parcel->recipients, *next; one && !parcel->survey;
              one = next) {
