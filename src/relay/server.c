@@ -214,7 +214,8 @@ static void on_accepted(void *ctx, int fd, const struct address *from, bool last
 
     if (!server_trusts(server, from))
         server_count_address(peer);
-    if (peer->stage != STAGE_UNWANTED && count_wanted(server) > limit[LIMIT_CONNECTIONS] && !evict_dawdler(server))
+    if (peer->stage != STAGE_UNWANTED && count_wanted(server) > limit[LIMIT_CONNECTIONS] &&
+        !evict_dawdler(server))
         mark_unwanted(peer, LIMIT_CONNECTIONS);
 }
 

@@ -71,6 +71,7 @@ struct room {
     struct custody custody;
     struct kick kick;
     struct streams *streams;
+    int64_t watched_until; /* the shared screen has changed lately, so streams hold back */
 };
 
 #define ROOM_CALL(room, hook, ...)                                                                 \

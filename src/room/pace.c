@@ -4,7 +4,10 @@
 
 /* Two chunks, as credit comes only for a whole one. */
 #define WINDOW_MIN (2 * STREAM_CHUNK)
-#define QUEUE_TARGET_MS 4
+/* The queue that a stream may build. A longer one rides out a busy processor or a jittery radio. */
+#define QUEUE_MS 16
+#define WATCHED_QUEUE_MS 4
+#define WATCHED_NEARBY_QUEUE_MS 1 /* where a round trip takes under a millisecond */
 
 struct pace pace_start(int64_t fastest)
 {
@@ -21,7 +24,14 @@ void pace_sent(struct pace *pace, uint64_t offset, size_t in_flight, int64_t now
     pace->most_in_flight = MAX(pace->most_in_flight, in_flight);
 }
 
-void pace_credited(struct pace *pace, uint64_t total, int64_t now)
+static int64_t queue_target(const struct pace *pace, bool is_watched)
+{
+    if (is_watched && !pace->fastest)
+        return WATCHED_NEARBY_QUEUE_MS;
+    return MAX(is_watched ? WATCHED_QUEUE_MS : QUEUE_MS, pace->fastest / 4);
+}
+
+void pace_credited(struct pace *pace, uint64_t total, int64_t now, bool is_watched)
 {
     if (!pace->probe_offset || total < pace->probe_offset)
         return;
@@ -30,7 +40,7 @@ void pace_credited(struct pace *pace, uint64_t total, int64_t now)
     pace->fastest = MIN(pace->fastest, trip);
 
     int64_t queued = trip - pace->fastest;
-    int64_t target = MAX(QUEUE_TARGET_MS, pace->fastest / 4);
+    int64_t target = queue_target(pace, is_watched);
     /* A window that was not used has not been shown to fit the path, so it does not grow. */
     bool was_used = pace->most_in_flight + STREAM_CHUNK > pace->window - pace->window / 4;
 

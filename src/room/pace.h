@@ -21,4 +21,6 @@ struct pace {
 struct pace pace_start(int64_t fastest);
 /* After a whole chunk. `offset` is the total sent, this chunk included. */
 void pace_sent(struct pace *pace, uint64_t offset, size_t in_flight, int64_t now);
-void pace_credited(struct pace *pace, uint64_t total, int64_t now);
+/* With `is_watched` someone waits on the shared screen, and a short queue counts for more than
+ * speed does. */
+void pace_credited(struct pace *pace, uint64_t total, int64_t now, bool is_watched);

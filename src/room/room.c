@@ -6,6 +6,7 @@
 #include "room/internal.h"
 
 #define EARLY_MAX (32 * 1024 * 1024)
+#define WATCHED_MS 10000
 #define NOTICE_MAX 4096
 #define NOT_CONNECTED "not connected to the room just now; try again when it is back"
 
@@ -68,6 +69,12 @@ static void tell_of_lost_links(struct room *room)
     }
 }
 
+static void note_paint(struct room *room, const struct frame *frame)
+{
+    if (frame->kind == FRAME_PAINT)
+        room->watched_until = room_now(room) + WATCHED_MS;
+}
+
 static void dispatch(struct room *room, const struct delivery *delivery)
 {
     enum frame_kind kind = delivery->frame.kind;
@@ -79,6 +86,7 @@ static void dispatch(struct room *room, const struct delivery *delivery)
     if (!from || (!is_kept && (delivery->history || !from->member.present)) ||
         !authority_allows(room, from->member.id, authority_for_frame(kind)))
         return;
+    note_paint(room, &delivery->frame);
     if (handlers[kind])
         handlers[kind](room, from, delivery);
     else
@@ -378,6 +386,7 @@ enum err room_post(struct room *room, struct frame frame, struct why *why)
 {
     if (!room_is_open(room))
         return sent(room, &frame, fail_with(why, ERR_OFFLINE, NOT_CONNECTED));
+    note_paint(room, &frame);
     return sent(room, &frame, room->envelope->ops->post(room->envelope, &frame, NULL, why));
 }
 

@@ -335,7 +335,8 @@ static void take_credit(struct stream *stream, const struct frame *frame)
     if (total <= stream->credited || total > stream->sent)
         return;
     stream->credited = total;
-    pace_credited(&stream->pace, total, room_now(stream->room));
+    int64_t now = room_now(stream->room);
+    pace_credited(&stream->pace, total, now, now < stream->room->watched_until);
     /* Not resumed here: streams with credit on its way would keep the backlog to themselves. */
     room_wake(stream->room, 0);
 }

@@ -133,7 +133,7 @@ static void step(struct side *side)
 
 static void run(int64_t ms)
 {
-    for (int64_t until = world.now + ms * 1000; world.now < until; world.now += 500) {
+    for (int64_t until = world.now + ms * 1000; world.now < until; world.now += 250) {
         step(&world.a);
         step(&world.b);
     }
@@ -291,13 +291,19 @@ TEST(bulk_fills_a_path_and_builds_little_queue)
 {
     static const struct {
         int64_t rate, delay, wait_ms;
-    } paths[] = {{125000, 20, 270}, {MIB, 10, 65}, {10 * MIB, 2, 15}, {4 * MIB, 100, 130}};
+        bool is_watched;
+    } paths[] = {
+        {125000, 20, 270, true},   {MIB, 10, 65, true},    {10 * MIB, 2, 15, true},
+        {4 * MIB, 100, 130, true}, {40 * MIB, 0, 3, true}, {10 * MIB, 2, 30, false},
+    };
 
     for (size_t i = 0; i < COUNT(paths); i++) {
         struct end end;
         if (i)
             finish(NULL);
         begin(paths[i].rate, paths[i].delay);
+        if (paths[i].is_watched)
+            room_post(world.a.room, (struct frame){FRAME_PAINT}, NULL);
         open_end(&end, UINT64_MAX);
         run(4000);
         uint64_t before = world.served[0].read;

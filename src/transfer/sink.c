@@ -15,6 +15,7 @@
 #include "wire/id.h"
 
 #define NUMBER_MAX 9999
+#define WRITE_SIZE (128 * 1024) /* file systems take far less time over few, large writes */
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
 struct sink {
@@ -22,6 +23,7 @@ struct sink {
     char *hidden; /* its name until it has finished */
     bool is_folder;
     int folder, file, root;
+    struct buf unwritten;
     struct unpack *unpack;
     struct notes notes;
 };
@@ -76,9 +78,18 @@ enum err sink_open(const struct sink_target *target, struct sink **out, struct w
     return err;
 }
 
+static enum err flush(struct sink *sink, struct why *why)
+{
+    struct span bytes = buf_span(&sink->unwritten);
+
+    sink->unwritten.len = 0;
+    return file_write_all(sink->file, bytes) ? ERR_OK : cannot_write(why);
+}
+
 enum err sink_write(struct sink *sink, struct span bytes, struct why *why)
 {
-    return file_write_all(sink->file, bytes) ? ERR_OK : cannot_write(why);
+    buf_put_span(&sink->unwritten, bytes);
+    return sink->unwritten.len < WRITE_SIZE ? ERR_OK : flush(sink, why);
 }
 
 /* False with errno set, to EEXIST if the name is in use. */
@@ -117,6 +128,10 @@ static enum err take_name(struct sink *sink, struct why *why)
 
 enum err sink_finish(struct sink *sink, struct why *why)
 {
+    enum err err = flush(sink, why);
+
+    if (err)
+        return err;
     if (!sink->is_folder) {
         int status = close(sink->file);
         sink->file = -1;
@@ -128,7 +143,7 @@ enum err sink_finish(struct sink *sink, struct why *why)
             return cannot_write(why);
         sink->unpack = unpack_start(sink->file, sink->root, &sink->notes);
     }
-    enum err err = unpack_some(sink->unpack, why);
+    err = unpack_some(sink->unpack, why);
     return err ? err : take_name(sink, why);
 }
 
@@ -158,6 +173,7 @@ void sink_free(struct sink *sink)
         close(sink->root);
     if (sink->folder >= 0)
         close(sink->folder);
+    buf_free(&sink->unwritten);
     notes_free(&sink->notes);
     free(sink->folder_path);
     free(sink->name);

@@ -100,7 +100,8 @@ static void take_confirm(struct tui *tui, const struct report *report)
 
 static void take_forward(struct tui *tui, const struct report *report)
 {
-    char *text = xasprintf("%s is at this address; a click copies it:", report->detail);
+    char *text = xasprintf("%s %s is at this address; a click copies it:",
+                           strcmp(report->detail, "desktop") ? "port" : "the", report->detail);
 
     add(tui, ENTRY_NOTICE, text);
     add(tui, ENTRY_VERBATIM, report->text);
