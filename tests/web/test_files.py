@@ -44,6 +44,9 @@ def test_files_go_each_way(house, visit):
     assert name == "tree.tar"
     with tarfile.open(fileobj=io.BytesIO(packed)) as tar:
         assert tar.extractfile("tree/naïve 1.bin").read() == CONTENT
+    # A small file's hash is in its offer, and a large one's follows the content.
+    alice.say("/send bob empty.txt")
+    assert accept(bob) == ("empty.txt", b"")
     alice.say("/send bob empty.txt")
     bob.button("Decline").click()
     alice.wait("file", state="failed")
