@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-import pytest
-
-from engines.fixtures import ENGINES
+from engines.fixtures import ENGINES, on_engines
 from files.trees import MIB, is_executable, noise, plant, survey
 from support.processes import has, wait_until
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@on_engines(ENGINES, slow=("docker", "multipass"))
 def test_files_and_folders_go_in_and_come_out(house, engine_for, engine):
     site = engine_for(engine)
     odd = "-a $(b) 'é'"

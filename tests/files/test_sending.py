@@ -368,6 +368,21 @@ def test_a_disk_that_fills_halfway_fails_on_both_sides(small_disk, house, valve)
     pair.failure("No space left on device")
 
 
+def test_keys_and_their_echo_overtake_a_transfer(house):
+    pair = Pair(house)
+    pair.alice.summon()
+    pair.alice.grant(pair.bob)
+    with open(house.work / "holes", "wb") as file:
+        file.truncate(4096 * MIB)
+    pair.offer("holes")
+    pair.bob.say("/accept")
+    wait_until(lambda: partial_size(pair.inbox) > 4 * MIB)
+    pair.bob.say(r"/type echo $((6 * 7))\n")
+    pair.bob.wait_screen(lambda rows: "42" in rows)
+    pair.bob.say("/cancel")
+    pair.failure("bob cancelled it")
+
+
 def test_memory_does_not_grow_with_the_file(house):
     launch = {"program": RELEASE_PROGRAM, "env": {"ASAN_OPTIONS": "quarantine_size_mb=1"}}
     alice = house.host(**launch)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from engines.fixtures import ENGINES
+from engines.fixtures import ENGINES, on_engines
 from files.trees import MIB, noise
 from support.peer import Peer
 from support.processes import PATIENCE, has, wait_until
@@ -287,7 +287,7 @@ SERVER = (
 )
 
 
-@pytest.mark.parametrize("engine", ENGINES[1:])
+@on_engines(ENGINES[1:], slow=("docker", "multipass"))
 def test_a_server_inside_each_engine_is_reached(house, engine_for, engine):
     site = engine_for(engine)
     with socket.create_server(("127.0.0.1", 0)) as probe:
