@@ -16,6 +16,7 @@ import contextlib
 import json
 import os
 import pwd
+import re
 import shutil
 import signal
 import subprocess
@@ -78,12 +79,25 @@ def ordinary_user() -> pwd.struct_passwd:
     return pwd.getpwnam(USER)
 
 
+def has_memory_for_images() -> bool:
+    """Rootless overlays on a tmpfs need Linux 6.6."""
+    release = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    return release >= (6, 6) and os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") > 12 << 30
+
+
+def mount_tmpfs(path: Path) -> bool:
+    command = ["mount", "-t", "tmpfs", "hackhouse-tests", str(path)]
+    return subprocess.run(command, check=False, capture_output=True).returncode == 0
+
+
 class Yard:
     """What a whole run shares: a user, Podman's storage and a Docker daemon."""
 
     def __init__(self) -> None:
         self.user = ordinary_user()
         self.root = Path(tempfile.mkdtemp(prefix="hh-", dir="/tmp"))  # short, for sockets
+        # Unpacking and deleting images on a disk takes longer than the tests themselves.
+        self.in_memory = has_memory_for_images() and mount_tmpfs(self.root)
         self.root.chmod(0o755)
         self.dockerd: subprocess.Popen[bytes] | None = None
         self.images: set[tuple[str, str]] = set()
@@ -190,6 +204,8 @@ class Yard:
             for pid_file in self.root.glob("run/libpod/tmp/pause.pid"):
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(int(pid_file.read_text()), signal.SIGKILL)
+        if self.in_memory:
+            subprocess.run(["umount", "--lazy", self.root], check=False)
         shutil.rmtree(self.root, ignore_errors=True)
 
 
