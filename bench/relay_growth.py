@@ -55,8 +55,9 @@ def new_subject(*flags: str) -> Iterator[Subject]:
             member.close()
 
 
-def talk(room: list[kit.Member], lines: int) -> None:
-    for _ in range(lines):
+def talk(rooms: list[list[kit.Member]]) -> None:
+    """One line in each."""
+    for room in rooms:
         room[0].post(LINE, kit.STATE)
         for reader in room[1:]:
             reader.next_of(kit.POSTED)
@@ -66,7 +67,7 @@ def with_members(count: int) -> Costs:
     with new_subject() as subject:
         room = [subject.enter(0) for _ in range(count)]
         memory, lines = subject.kibibytes(), 5000 // count
-        time = subject.microseconds(lambda: talk(room, lines))
+        time = subject.microseconds(lambda: talk([room] * lines))
         return {
             ("memory for a member", "KiB"): memory / count,
             ("CPU for a delivery", "µs"): time / lines / (count - 1),
@@ -77,7 +78,7 @@ def with_rooms(count: int) -> Costs:
     with new_subject() as subject:
         rooms = [[subject.enter(number) for _ in range(2)] for number in range(count)]
         memory, laps = subject.kibibytes(), 1000 // count
-        time = subject.microseconds(lambda: [talk(room, 1) for room in rooms * laps])
+        time = subject.microseconds(lambda: talk(rooms * laps))
         return {
             ("memory for a room of two", "KiB"): memory / count,
             ("CPU for a delivery", "µs"): time / count / laps,

@@ -117,7 +117,7 @@ def test_the_invite_the_link_and_the_page_keep_the_prefix(start_relay, house, tm
             alice.wait("chat", text=f"from {name}")
 
         status, page = place.get("/")
-        if "takes the same link" in page:
+        if status == 404 and "takes the same link" in page:
             pytest.skip("this build has no browser page")
         assets = re.findall(r'(?:src|href)="(?!data:)([^"]+)"', page)
         assert status == 200 and assets
