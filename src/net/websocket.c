@@ -85,8 +85,11 @@ static void begin_closing(struct websocket *socket, enum err err, int code, cons
     socket->queued_at_last_look = conn_queued(socket->conn);
     timer_start(socket->timer, CLOSE_STALL_MS);
     /* A client leaves the TCP connection for the server to end, as proxies expect. */
-    if (socket->decoder.from_client || err)
+    if (socket->decoder.from_client || err) {
+        ws_decoder_clear(&socket->decoder);
+        conn_set_held_above(socket->conn, 0);
         conn_finish(socket->conn);
+    }
 }
 
 void websocket_close(struct websocket *socket, int code, const char *reason)

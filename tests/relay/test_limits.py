@@ -149,9 +149,9 @@ def test_unfinished_messages_cannot_hold_more_than_the_buffers(start_relay, door
     body = bytes(600000)
     for hoarder in hoarders:
         hoarder.link.sendall(kit.frame(body, final=False) if fragments else kit.frame(body)[:-1])
-    first = ann.next_of(kit.LEFT)
-    assert "--max-buffers" in next(x for x in hoarders if x.id == first).ending().reason
-    until(lambda: relay.metric("buffered_bytes") <= 1500 * 1024)
+    for gone in (ann.next_of(kit.LEFT), ann.next_of(kit.LEFT)):
+        assert "--max-buffers" in next(x for x in hoarders if x.id == gone).ending().reason
+    assert relay.metric("buffered_bytes") <= 1500 * 1024
     ann.post(b"still here")
     assert ann.next_of(kit.POSTED).endswith(b"still here")
 
