@@ -40,8 +40,8 @@ TOOLS_PREAMBLE = (
 )
 OLLAMA_TEMPLATE = (
     "{{ if or .System .Tools }}<|im_start|>system\n{{ .System }}"
-    "{{ if .Tools }}\n" + TOOLS_PREAMBLE + "\n{{ range .Tools }}{{ .Function }}\n{{ end }}{{ end }}"
-    "<|im_end|>\n{{ end }}"
+    "{{ if .Tools }}\n" + TOOLS_PREAMBLE + "\n{{ range .Tools }}{{ json .Function }}\n{{ end }}"
+    "{{ end }}<|im_end|>\n{{ end }}"
     '{{ range .Messages }}{{ if ne .Role "system" }}'
     '<|im_start|>{{ if eq .Role "tool" }}user{{ else }}{{ .Role }}{{ end }}\n{{ .Content }}'
     "{{ if .ToolCalls }}{{ range .ToolCalls }}<tool_call>"
@@ -150,7 +150,7 @@ def convert_models(store):
 
 
 def model_store():
-    return cached("models-1", convert_models)
+    return cached("models-2", convert_models)
 
 
 def gguf(name):
