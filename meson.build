@@ -36,6 +36,10 @@ add_project_link_arguments(
   language: 'c',
 )
 
+if not cc.has_header('sys/queue.h')
+  error('sys/queue.h is missing; with musl it comes in a package such as bsd-compat-headers')
+endif
+
 libraries = [
   dependency('libevent', version: '>=2.1'),
   dependency('libevent_openssl'),
