@@ -80,7 +80,8 @@ def do_the_main_job(house, server, program):
 
 
 def test_from_a_clone(clean, house, server):
-    subprocess.check_call(["git", "clone", "-q", "--bare", ROOT, clean.path / "srv/hackhouse.git"])
+    origin = clean.path / "srv/hackhouse.git"
+    subprocess.check_call(["git", "clone", "-q", "--bare", f"file://{ROOT}", origin])
     subprocess.check_call(["chroot", clean.path, "chown", "-R", "user", "/srv/hackhouse.git"])
     said = clean.run(
         "git clone -q file:///srv/hackhouse.git; "
