@@ -178,6 +178,17 @@ uint64_t stream_delivered(const struct stream *stream)
     return stream->credited;
 }
 
+size_t stream_total_in_flight(const struct room *room)
+{
+    size_t total = 0;
+
+    for (const struct stream *stream = room->streams->first; stream; stream = stream->next) {
+        if (!room_is_self(room, stream->peer))
+            total += (size_t)(stream->sent - stream->credited);
+    }
+    return total;
+}
+
 static void give_credit(struct stream *stream)
 {
     if (stream->over || stream->consumed - stream->announced < STREAM_CHUNK)

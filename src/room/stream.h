@@ -48,6 +48,9 @@ size_t stream_space(struct stream *stream);
 void stream_write(struct stream *stream, struct span bytes);
 /* Bytes that the other side has said it consumed. */
 uint64_t stream_delivered(const struct stream *stream);
+/* Bytes that all streams have sent to others and have no credit for yet. No more than this of the
+ * room's backlog is bulk. */
+size_t stream_total_in_flight(const struct room *room);
 void stream_consumed(struct stream *stream, size_t len);
 /* No more to write, after what is held. */
 void stream_end(struct stream *stream);

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "room/custody.h"
+#include "room/stream.h"
 #include "term/painter.h"
 
 #define BEAT_AFTER_MS 250
@@ -83,7 +84,8 @@ static int64_t wait_for_allowance(const struct caster *caster, bool is_answer)
 
 static void paint_unless_behind(struct caster *caster)
 {
-    if (room_backlog(caster->room) <= PAINT_BACKLOG_MAX)
+    /* Bulk does not count: a transfer refills the backlog, and an echo would wait for its end. */
+    if (room_backlog(caster->room) <= PAINT_BACKLOG_MAX + stream_total_in_flight(caster->room))
         paint(caster);
     room_report(caster->room, &(struct report){REPORT_PAINT});
 }

@@ -3,10 +3,12 @@
 
 #include "base/testing.h"
 #include "room/custody.h"
+#include "room/stream.h"
 #include "room/testbed.h"
 
 struct stage {
     struct testbed *bed;
+    struct bed_member *owner, *viewer;
     struct caster *caster;
     size_t paints;
     bool saw_prompt;
@@ -28,8 +30,10 @@ static void open_stage(struct stage *stage)
     struct id sandbox = id_random();
 
     *stage = (struct stage){bed_new()};
-    struct room *owner = bed_enter(stage->bed, "owner", false)->room;
-    room_attach(bed_enter(stage->bed, "viewer", false)->room, &hooks, stage);
+    stage->owner = bed_enter(stage->bed, "owner", false);
+    stage->viewer = bed_enter(stage->bed, "viewer", false);
+    struct room *owner = stage->owner->room;
+    room_attach(stage->viewer->room, &hooks, stage);
     custody_claim(owner, sandbox, "local", false);
     stage->caster = caster_new(owner, sandbox, (struct term_size){16, 4});
     custody_set_phase(owner, SANDBOX_READY);
@@ -83,11 +87,36 @@ TEST(the_prompt_after_a_key_waits_for_no_flood)
     }
 }
 
+static enum err take_stream(void *context UNUSED, struct stream *stream UNUSED,
+                            const struct member *from UNUSED, const json_t *params UNUSED,
+                            struct why *why UNUSED)
+{
+    return ERR_OK;
+}
+
+TEST(an_echo_waits_for_no_transfer)
+{
+    static const uint8_t bulk[2 * STREAM_CHUNK];
+    struct stage stage;
+    struct stream *stream;
+
+    open_stage(&stage);
+    stream_serve(stage.viewer->room, "bulk", RIGHT_ANYONE, take_stream, NULL);
+    stream_open(stage.owner->room, stage.viewer->id, "bulk", NULL, NULL, NULL, &stream, NULL);
+    bed_run(stage.bed, 1000);
+    stream_write(stream, span_of(bulk, sizeof bulk));
+    assert_in_range(room_backlog(stage.owner->room), sizeof bulk, SIZE_MAX);
+    print(&stage, "$", 1);
+    assert_true(stage.saw_prompt);
+    close_stage(&stage);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_second_has_more_than_thirty_paints_even_with_a_key_held_down),
         cmocka_unit_test(the_prompt_after_a_key_waits_for_no_flood),
+        cmocka_unit_test(an_echo_waits_for_no_transfer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
