@@ -1,4 +1,4 @@
-/* classic_args.h: the address and password that serve, connect and agent take as hack-house does. */
+/* classic_args.h: the address and password of a classic room, taken as hack-house takes them. */
 #pragma once
 #include "cli/subcommand.h"
 #include "net/url.h"

@@ -3,7 +3,6 @@
 #pragma once
 #include "relay/server.h"
 
-
 struct classic_relay;
 
 /* The server's limits give the room's size and its history. */

@@ -45,7 +45,7 @@ struct sealed {
     bool may_open, has_entered;
     struct id instance;
     bool opened_room;
-    bool may_lack_history; /* the room formed anew, and we have not yet seen it whole */
+    bool may_lack_history;   /* the room formed anew, and we have not yet seen it whole */
     uint64_t own_in_history; /* the highest number of ours that the relay replayed */
 
     uint64_t last_sent[CLASS_COUNT];
