@@ -14,8 +14,25 @@ as_root() {
     fi
 }
 
+installed_servers() {
+    local name
+    for name in caddy containerd docker haproxy nats-server nginx ssh; do
+        [ ! -f "/lib/systemd/system/$name.service" ] || echo "$name"
+    done
+}
+
+# Debian starts a server as it installs it. The tests start their own, on loopback.
+stop_servers_but() {
+    local name
+    [ -d /run/systemd/system ] || return 0
+    for name in $(installed_servers | grep -vxF "$1"); do
+        echo "dev: disabling the new $name service" >&2
+        as_root systemctl disable --quiet --now "$name"
+    done
+}
+
 need_debian_packages() {
-    local package missing=()
+    local package servers missing=()
     if ! command -v apt-get >/dev/null; then
         echo "dev: assuming that this system has its equivalents of: $*" >&2
         return
@@ -26,9 +43,11 @@ need_debian_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     echo "dev: installing ${missing[*]}" >&2
+    servers=$(installed_servers)
     # One stale source must not stop the rest; the install says so if it matters.
     as_root sh -c 'apt-get update -qq; DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "$@" >/dev/null' install "${missing[@]}"
+        apt-get install -y -qq --no-install-recommends --no-remove "$@" >/dev/null' - "${missing[@]}"
+    stop_servers_but "$servers"
 }
 
 can_build() {
@@ -65,7 +84,7 @@ need_python_tools() {
     need_debian_packages python3-venv
     echo "dev: installing tests/requirements.txt into $venv" >&2
     python3 -m venv --clear "$venv"
-    "$venv/bin/pip" install -q --disable-pip-version-check -r tests/requirements.txt
+    "$venv/bin/pip" install -q --no-compile --disable-pip-version-check -r tests/requirements.txt
     touch "$venv/complete"
 }
 
@@ -76,9 +95,10 @@ need_node() {
 need_test_tools() {
     need_debian_packages libcmocka-dev git procps iproute2 openssl curl tmux vim htop less nano \
         ncurses-term bubblewrap podman runc uidmap mmdebstrap sudo haproxy nginx-light chromium \
-        fonts-dejavu-core zsh fish groff-base \
-        asciinema libzbar0 nftables docker.io \
-        caddy tinyproxy-bin libfaketime
+        fonts-dejavu-core zsh fish groff-base asciinema libzbar0 nftables caddy tinyproxy-bin \
+        libfaketime
+    # Docker's own packages conflict with Debian's.
+    [ -x /usr/bin/dockerd ] || need_debian_packages docker.io
     need_node
     need_python_tools
 }

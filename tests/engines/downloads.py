@@ -65,3 +65,7 @@ def goose_binary() -> Path:
         to.chmod(0o755)
 
     return cached("goose-1.52.0", unpack)
+
+
+if __name__ == "__main__":
+    small_tar()
