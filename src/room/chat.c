@@ -134,9 +134,22 @@ void chat_take_refusal(struct room *room, uint64_t number, const char *reason)
     }
 }
 
+/* The last message to the same member that `line` must not overtake; 0 if there is none. */
+static uint64_t whisper_before(const struct room *room, const struct outgoing *line)
+{
+    uint64_t number = 0;
+
+    for (const struct outgoing *other = room->whispers; other != line; other = other->next) {
+        if (id_equal(other->to, line->to))
+            number = other->number;
+    }
+    return number;
+}
+
 static void whisper(struct room *room, const struct outgoing *line)
 {
-    json_t *fields = json_pack("{sI}", "number", (json_int_t)line->number);
+    json_t *fields = json_pack("{sIsI}", "number", (json_int_t)line->number, "after",
+                               (json_int_t)whisper_before(room, line));
 
     room_send(room, line->to, (struct frame){FRAME_PRIVATE, fields, text_of(line)}, NULL);
     room_wake(room, line->since + WHISPER_PATIENCE_MS);
@@ -164,6 +177,9 @@ void chat_take_private(struct room *room, struct seat *from, const struct delive
 {
     json_int_t number = frame_number(&delivery->frame, "number", 0);
 
+    /* The one before it was lost with a link, and both will come again in order. */
+    if (frame_number(&delivery->frame, "after", 0) > from->last_private)
+        return;
     room_send(room, from->member.id,
               (struct frame){FRAME_PRIVATE_ACK, json_pack("{sI}", "number", number)}, NULL);
     if (number <= from->last_private)

@@ -4,6 +4,7 @@
 #include "room/authority.h"
 #include "room/custody.h"
 #include "room/testbed.h"
+#include "wire/sealed/link.h"
 
 struct trio {
     struct testbed *bed;
@@ -103,6 +104,21 @@ TEST(a_private_message_waits_for_its_reader_and_is_given_up_aloud)
     bed_cut(t.bob);
     bed_run(t.bed, 61000);
     assert_int_equal(bed_count(t.ann, "error bob has not confirmed"), 1);
+    bed_free(t.bed);
+}
+
+TEST(a_private_message_is_not_lost_to_the_one_after_it)
+{
+    struct trio t = trio_new();
+
+    /* Bob's machine sleeps, so the link is given up as the second line is typed. */
+    assert_int_equal(room_whisper(t.ann->room, t.bob->id, span_text("one"), NULL), ERR_OK);
+    bed_advance(t.bed, LINK_HANDSHAKE_MS);
+    assert_int_equal(room_whisper(t.ann->room, t.bob->id, span_text("two"), NULL), ERR_OK);
+    bed_settle(t.bed);
+    assert_int_equal(bed_count(t.bob, "private ann: one\nprivate ann: two\n"), 1);
+    assert_int_equal(bed_count(t.bob, "private "), 2);
+    assert_int_equal(room_unsent(t.ann->room), 0);
     bed_free(t.bed);
 }
 
@@ -218,6 +234,7 @@ int main(void)
         cmocka_unit_test(chat_whose_echo_was_lost_arrives_once),
         cmocka_unit_test(a_room_that_forms_again_has_its_history_in_order),
         cmocka_unit_test(a_private_message_waits_for_its_reader_and_is_given_up_aloud),
+        cmocka_unit_test(a_private_message_is_not_lost_to_the_one_after_it),
         cmocka_unit_test(two_ids_with_one_name_both_need_a_suffix),
         cmocka_unit_test(an_owner_who_is_away_keeps_the_sandbox_for_a_minute),
         cmocka_unit_test(a_sandbox_that_replaces_another_has_no_grants_and_its_owner_gives_way),

@@ -49,6 +49,8 @@ export class Chat {
       this.takeChat(from, delivery);
     });
     room.handle("private", (from, { frame }) => {
+      // The one before it was lost with a link, and both will come again in order.
+      if (frame.fields.integer("after") > (this.lastHeard.get(from) ?? 0)) return;
       this.takePrivate(from, frame.fields.integer("number"), frame.bytes);
     });
     room.handle("private_ack", (from, { frame }) => {
@@ -106,7 +108,9 @@ export class Chat {
   }
 
   private sendWhisper({ to, number, bytes }: Whisper): void {
-    this.room.send(to, { kind: "private", fields: { number }, bytes });
+    const earlier = [...this.whispers].filter((other) => other.to === to && other.number < number);
+    const after = earlier.at(-1)?.number ?? 0;
+    this.room.send(to, { kind: "private", fields: { number, after }, bytes });
   }
 
   private forget(whisper: Whisper): void {
