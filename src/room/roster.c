@@ -97,8 +97,18 @@ struct seat *roster_seat(struct room *room, const struct person *person)
     return seat;
 }
 
+/* An agent's grant is for tasks, under the gate. As a person's, it would be the whole shell. */
+static void drop_grant_of_former_agent(struct room *room, const struct person *person)
+{
+    const struct member *known = room_member(room, person->id);
+
+    if (known && known->agent && !person->agent && custody_is_ours(room))
+        custody_set_grant(room, (struct grant){person->id}, NULL);
+}
+
 void roster_arrived(struct room *room, const struct person *person)
 {
+    drop_grant_of_former_agent(room, person);
     struct seat *seat = roster_seat(room, person);
 
     if (!seat || seat == room->self)

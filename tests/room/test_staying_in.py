@@ -4,6 +4,7 @@ import signal
 import time
 from pathlib import Path
 
+from standins.model_server import ModelServer
 from support.peer import Peer
 from support.processes import same_screen, wait_until
 from support.proxy import Proxy
@@ -79,6 +80,18 @@ def test_a_kept_identity_is_the_same_member_with_the_same_grant(house):
     assert [name.partition("#")[0] for name in roster if "#" in name] == ["bob", "BOB"]
     assert [member["driver"] for member in roster.values()] == [True, True, False]
     assert "bob#" in alice.refused("/grant bob")
+
+
+def test_an_agents_grant_does_not_let_its_identity_drive_as_a_person(house):
+    alice = house.host()
+    flags = ("--name", "bot", "--identity", house.home / "bot")
+    with ModelServer() as server:
+        bot = house.member("agent", alice.invite, *flags, *server.flags())
+    alice.summon()
+    alice.grant(bot)
+    house.join(alice, "bot", *flags[2:])
+    roster = alice.wait_roster(lambda roster: "bot" in roster and not roster["bot"]["agent"] and roster)
+    assert not roster["bot"]["driver"]
 
 
 def test_a_flood_is_painted_at_most_thirty_times_a_second_and_ctrl_c_ends_it(house):
