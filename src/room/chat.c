@@ -69,7 +69,7 @@ static void show(struct room *room, const struct member *from, struct span raw, 
                           .chat = {history, room_is_self(room, from->id), from->agent, to},
                       });
     if (!to)
-        ROOM_CALL(room, chat, from, text, history);
+        ROOM_CALL(room, chat, from, text, history || room->catching_up);
     free(text);
 }
 

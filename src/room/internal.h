@@ -51,6 +51,7 @@ struct room {
     bool connected;
     bool expects_ready; /* the next entering is the first, or follows a move */
     bool reported_down;
+    bool catching_up; /* on chat that the relay kept for us */
 
     struct attachment {
         const struct room_hooks *hooks;

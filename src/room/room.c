@@ -194,7 +194,9 @@ static void on_entered(void *context, const struct person *self)
         free_wiped(invite, invite ? strlen(invite) : 0);
     }
     roster_report(room);
+    room->catching_up = true;
     drain(room, &room->early);
+    room->catching_up = false;
     chat_resend(room, is_new_room);
     custody_entered(room);
     ROOM_CALL(room, connection, true);

@@ -73,6 +73,20 @@ def test_it_announces_itself_previews_and_answers(room, server, start):
     assert len(server.chats) == 1
 
 
+def test_what_was_said_while_it_was_cut_off_is_not_acted_on(their_room, server, start):
+    owner, agent = their_room.their_owner(), start(their_room)
+    grant(owner, agent)
+    server.script("only this")
+    with their_room.relay.lock:
+        their_room.relay.drop("oracle")
+        agent.wait("connection", state="down")
+        owner.say("/ai oracle !a stale task")
+    agent.wait("chat", text="/ai oracle !a stale task")
+    owner.say("/ai oracle a live question")
+    assert owner.wait_chat("oracle", "only this") == "only this"
+    assert len(server.chats) == 1
+
+
 def test_it_takes_each_flag_of_their_agent(our_room, server, start):
     flags = (
         "--name sage --code-model stand-in --system Brief. --context-window 4 --token-budget 900 "
