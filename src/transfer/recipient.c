@@ -29,13 +29,31 @@ static void forget(struct recipient *recipient)
     free(recipient);
 }
 
+/* Where everyone sees every frame, the first answer uses up an offer to the room. Those who got
+ * nothing from it are then asked one by one. */
+static void offer_again_if_used_up(struct parcel *parcel)
+{
+    if (!parcel->is_for_room || sender_room_can(parcel->sender, CAN_KEEP_PRIVATE))
+        return;
+    for (const struct recipient *other = parcel->recipients; other; other = other->next) {
+        if (other->stream)
+            return;
+    }
+    parcel->is_for_room = false;
+    for (struct recipient *other = parcel->recipients; other; other = other->next)
+        other->may_lack_offer = true;
+}
+
 void recipient_conclude(struct recipient *recipient, const char *failure)
 {
     struct parcel *parcel = recipient->parcel;
     struct sender *sender = parcel->sender;
     struct id peer = recipient->job.peer;
+    bool had_answered = recipient->has_answered;
 
     forget(recipient);
+    if (had_answered)
+        offer_again_if_used_up(parcel);
     jobs_report_outcome(sender->jobs, true, parcel->path, room_name(sender->room, peer), failure);
     for (struct recipient *other = parcel->recipients; other; other = other->next) {
         if (!other->has_accepted)
@@ -53,17 +71,6 @@ void recipient_withdraw(struct recipient *recipient, const char *reason)
         offer_answer(parcel->sender->room, recipient->job.peer, "withdraw", parcel->offer.id,
                      reason);
     recipient_conclude(recipient, reason);
-}
-
-void recipient_speak_for_all(struct recipient *first)
-{
-    if (sender_room_can(first->parcel->sender, CAN_KEEP_PRIVATE))
-        return;
-    for (struct recipient *other = first->parcel->recipients, *next; other; other = next) {
-        next = other->next;
-        if (other != first)
-            forget(other);
-    }
 }
 
 void parcel_hash(struct parcel *parcel, uint64_t position, struct span bytes, bool is_at_end)
@@ -160,7 +167,7 @@ enum err recipient_serve(struct recipient *recipient, struct stream *stream, uin
     static const struct stream_hooks hooks = {
         .writable = on_writable, .end = on_receipt, .closed = on_closed};
 
-    recipient_speak_for_all(recipient);
+    recipient->has_answered = true;
     hang_up(recipient, "a newer stream has taken over");
     enum err err = source_open(recipient->parcel->path, offset, &recipient->source, why);
     if (err) {

@@ -13,7 +13,7 @@ struct recipient {
     struct parcel *parcel;
     struct job job;
     int64_t deadline; /* for an answer, or a resumption */
-    bool has_accepted, may_lack_offer;
+    bool has_answered, has_accepted, may_lack_offer;
 
     struct stream *stream;
     struct source *source; /* NULL once all is written */
@@ -64,8 +64,6 @@ enum err recipient_serve(struct recipient *recipient, struct stream *stream, uin
 /* One slice, if the stream has room for it. It may conclude the recipient. */
 void recipient_send_some(struct recipient *recipient);
 
-/* Where everyone sees every frame, the first answer to an offer is the answer for all. */
-void recipient_speak_for_all(struct recipient *first);
 /* Reports the outcome and frees the recipient. `failure` is NULL on success. */
 void recipient_conclude(struct recipient *recipient, const char *failure);
 /* The same for a failure on our side, which the member is told of. */

@@ -93,9 +93,13 @@ static void attend_to(struct recipient *recipient)
                                           ? "the connection did not come back; send it again"
                                           : "it was not answered within an hour");
     } else if (recipient->may_lack_offer) {
+        struct frame offer = offer_frame(&parcel->offer, false);
+        struct why why;
+
         recipient->may_lack_offer = false;
-        room_send(parcel->sender->room, recipient->job.peer, offer_frame(&parcel->offer, false),
-                  NULL);
+        if (room_send(parcel->sender->room, recipient->job.peer, offer, &why) &&
+            !sender_room_can(parcel->sender, CAN_RESUME))
+            recipient_conclude(recipient, why.text);
     }
 }
 
@@ -256,7 +260,7 @@ static void on_frame(void *context, const struct member *from, const struct fram
         recipient_conclude(recipient, NULL);
     } else if (recipient && !strcmp(op, "reject")) {
         char *reason = text_clean_line(utf8_prefix(frame->bytes, REASON_MAX));
-        recipient_speak_for_all(recipient);
+        recipient->has_answered = true;
         recipient_conclude(recipient, *reason ? reason : "it was rejected");
         free(reason);
     }

@@ -2,6 +2,7 @@
 
 import io
 import random
+import signal
 import tarfile
 
 import pytest
@@ -147,10 +148,48 @@ def test_a_file_for_the_room_goes_once_to_all(our_room, house):
     (house.work / "out.bin").write_bytes(noise(200_000))
     bob.say("/sendroom out.bin")
     offer = cat.wait_frame(_ft="offer")
-    cat.send(_ft="accept", id=offer["id"])
-    assert ann.fetch(offer) == cat.gather(offer) == noise(200_000)
+    # Both accepts must pass the relay before the first chunk.
+    bob.popen.send_signal(signal.SIGSTOP)
+    for member in (cat, ann):
+        member.send(_ft="accept", id=offer["id"])
+        member.settle()
+    bob.popen.send_signal(signal.SIGCONT)
+    assert ann.gather(offer) == cat.gather(offer) == noise(200_000)
     assert bob.end_input() == 0
-    assert [event["state"] for event in bob.seen("file")] == ["sent"]
+    assert [event["state"] for event in bob.seen("file")] == ["sent", "sent"]
+    assert len(ann.seen(_ft="offer")) == 1
+
+
+def test_whoever_misses_a_file_for_the_room_is_offered_it_again(our_room, house, inbox):
+    ann, dan = our_room.theirs("ann"), our_room.theirs("dan")
+    cat, bob = our_room.ours("cat", "--downloads", inbox), our_room.ours("bob")
+    (house.work / "out.bin").write_bytes(noise(200_000))
+    bob.say("/sendroom out.bin")
+    first = ann.wait_frame(_ft="offer")
+    cat.wait("offer")
+    mark = cat.mark()
+    assert ann.fetch(first) == noise(200_000)
+    dan.send(_ft="accept", id=first["id"])
+    assert dan.fetch(dan.wait_frame(_ft="offer", to="dan")) == noise(200_000)
+    cat.wait("offer", after=mark)
+    assert cat.ask("/accept", "file")["state"] == "received"
+    assert (inbox / "out.bin").read_bytes() == noise(200_000)
+    assert bob.end_input() == 0
+    assert sorted(event["to"] for event in bob.seen("file", state="sent")) == ["ann", "cat", "dan"]
+
+
+def test_one_reject_does_not_take_a_file_from_the_others(our_room, house):
+    ann, cat, dan = (our_room.theirs(name) for name in ("ann", "cat", "dan"))
+    bob = our_room.ours("bob")
+    (house.work / "out.bin").write_bytes(b"data")
+    bob.say("/sendroom out.bin")
+    ann.send(_ft="reject", id=ann.wait_frame(_ft="offer")["id"])
+    assert cat.fetch(cat.wait_frame(_ft="offer", to="cat")) == b"data"
+    unanswered = dan.wait_frame(_ft="offer", to="dan")
+    bob.wait("file", state="sent")
+    bob.say("/cancel")
+    dan.wait_frame(_ft="reject", id=unanswered["id"])
+    assert not ann.seen(_ft="offer", to="ann")
 
 
 def test_chunks_wait_for_their_echo(their_room, house):

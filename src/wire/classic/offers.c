@@ -42,6 +42,7 @@ void offer_free(struct offer *offer)
     free(offer->wire_id);
     free(offer->our_id);
     buf_free(&offer->chunk);
+    buf_free(&offer->riders);
     *offer = (struct offer){0};
 }
 
@@ -91,6 +92,14 @@ void offer_deliver_end(struct classic *c, struct offer *offer, const char *op, c
     classic_deliver(c, &other->person, frame);
 }
 
+void offer_deliver_answer(struct classic *c, const struct offer *offer,
+                          const struct participant *from, const char *op)
+{
+    json_t *fields = json_pack("{ssss}", "op", op, "id", offer->our_id);
+
+    classic_deliver(c, &from->person, (struct frame){FRAME_FILE, fields});
+}
+
 static bool is_named(const struct offer *offer, const json_t *control)
 {
     return offer->serial && strcmp(offer->wire_id, fields_text(control, "id")) == 0;
@@ -119,11 +128,15 @@ void offers_take_reject(struct classic *c, struct participant *from, const json_
 
         if (is_named(&c->incoming[i], control))
             offers_in_take_reject(c, from, &c->incoming[i]);
-        /* Once an offer to the room is under way, others may be receiving it too. */
-        if (!is_named(ours, control) || !may_answer(ours, from) || (ours->claimed && !ours->direct))
+        if (!is_named(ours, control) || !may_answer(ours, from))
             continue;
-        ours->other = from->person.id;
-        offer_deliver_end(c, ours, "reject", ours->has_stream ? "the receiver gave up" : NULL);
+        /* Once an offer to the room is under way, others may be receiving it too. */
+        if (!ours->claimed || ours->direct) {
+            ours->other = from->person.id;
+            offer_deliver_end(c, ours, "reject", ours->has_stream ? "the receiver gave up" : NULL);
+        } else if (!id_equal(ours->other, from->person.id)) {
+            offer_deliver_answer(c, ours, from, "reject");
+        }
     }
 }
 
@@ -143,14 +156,19 @@ enum err offers_give_file(struct classic *c, struct participant *to, const struc
 {
     const char *op = frame_text(frame, "op");
     struct offer *incoming = offer_by_our_id(c->incoming, frame_text(frame, "id"));
-    struct offer *outgoing = offer_by_our_id(c->outgoing, frame_text(frame, "id"));
 
     if (strcmp(op, "offer") == 0)
         return offers_out_give(c, to, frame, why);
     if (strcmp(op, "reject") == 0 && incoming)
         offers_in_decline(c, incoming, !frame->bytes.len);
-    if (strcmp(op, "withdraw") == 0 && outgoing && !outgoing->claimed)
-        offers_out_withdraw(c, outgoing);
+    /* A file that is offered again has an offer for each member. */
+    for (size_t i = 0; strcmp(op, "withdraw") == 0 && i < CLASSIC_OFFERS_MAX; i++) {
+        struct offer *ours = &c->outgoing[i];
+
+        if (ours->serial && !ours->claimed && may_answer(ours, to) &&
+            strcmp(ours->our_id, frame_text(frame, "id")) == 0)
+            offers_out_withdraw(c, ours);
+    }
     return ERR_OK;
 }
 

@@ -10,7 +10,8 @@
 #define DATA_MAX 16384 /* in one frame of a stream */
 #define TAR ".tar"
 #define TOO_LATE                                                                                   \
-    "someone else accepted first, and a classic room sends a file once; ask for it again"
+    "someone else accepted first, which uses up an offer in a classic room; wait for another, "    \
+    "or ask for one"
 
 static struct offer *find(struct classic *c, const struct participant *from, const json_t *control)
 {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/reader.h"
 #include "wire/classic/private.h"
 
 #define CHUNK_MAX 65536
@@ -38,10 +39,10 @@ enum err offers_out_give(struct classic *c, struct participant *to, const struct
 
 void offers_out_take_accept(struct classic *c, const struct participant *from, struct offer *offer)
 {
-    if (offer->flowing && !id_equal(offer->other, from->person.id))
-        classic_warn(c,
-                     "%s accepted after the file had started, and has missed it; /send it to them",
-                     from->person.name);
+    /* Whoever accepts before the first chunk gets the same chunks. */
+    if (offer->claimed && !offer->flowing && !id_equal(offer->other, from->person.id) &&
+        offer->riders.len < (size_t)CLASSIC_MEMBERS_MAX * ID_SIZE)
+        buf_put_span(&offer->riders, id_span(&from->person.id));
     if (offer->claimed)
         return;
     offer->claimed = offer->has_stream = true;
@@ -85,11 +86,24 @@ void offers_out_withdraw(struct classic *c, struct offer *offer)
     offer_free(offer);
 }
 
+static void deliver_receipts(struct classic *c, struct offer *offer)
+{
+    for (struct reader r = reader_over(buf_span(&offer->riders)); r.left.len;) {
+        struct id id;
+
+        reader_bytes(&r, id.bytes, ID_SIZE);
+        const struct participant *rider = people_find(c, id);
+        if (rider)
+            offer_deliver_answer(c, offer, rider, "done");
+    }
+    offer_deliver_end(c, offer, "done", NULL);
+}
+
 void offers_out_take_echo(struct classic *c, struct offer *offer, const struct echo *echo)
 {
     offer->flowing = true;
     if (echo->kind == ECHO_DONE)
-        offer_deliver_end(c, offer, "done", NULL);
+        deliver_receipts(c, offer);
     else
         offer_deliver_stream(c, offer, "credit",
                              json_pack("{sI}", "total", (json_int_t)echo->total), SPAN_EMPTY);

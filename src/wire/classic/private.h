@@ -52,7 +52,8 @@ struct offer {
     bool has_stream;
     json_int_t stream, seq;
     uint64_t size, moved;
-    struct buf chunk; /* of ours, still filling */
+    struct buf chunk;  /* of ours, still filling */
+    struct buf riders; /* of ours to the room: the ids of others who accepted in time */
 };
 
 /* A message of ours, and what to do when the relay passes it on. */
@@ -163,6 +164,9 @@ void offer_say(struct classic *c, const struct offer *offer, const char *verb,
 void offer_deliver_stream(struct classic *c, const struct offer *offer, const char *op,
                           json_t *extra, struct span bytes);
 void offer_deliver_end(struct classic *c, struct offer *offer, const char *op, const char *reason);
+/* The same for one member's answer to an offer of ours that goes on. */
+void offer_deliver_answer(struct classic *c, const struct offer *offer,
+                          const struct participant *from, const char *op);
 taker offers_take_accept, offers_take_reject;
 giver offers_give_file, offers_give_stream;
 void offers_take_echo(struct classic *c, const struct echo *echo);
