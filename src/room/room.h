@@ -24,8 +24,7 @@ struct member {
 struct room_hooks {
     /* Every frame that the room does not handle itself. Our own posts do not come back. */
     void (*frame)(void *context, const struct member *from, const struct frame *frame);
-    /* Each chat line to the room, our own included, cleaned. Never act on `history`, which here
-     * includes what was said while we were disconnected. */
+    /* Each chat line to the room, cleaned; ours too. Never act on `history`: it was not live. */
     void (*chat)(void *context, const struct member *from, const char *text, bool history);
     /* Someone else entered, perhaps again. Not for those we find there: see `connection`. */
     void (*arrived)(void *context, const struct member *member);
