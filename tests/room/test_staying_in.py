@@ -90,7 +90,9 @@ def test_an_agents_grant_does_not_let_its_identity_drive_as_a_person(house):
     alice.summon()
     alice.grant(bot)
     house.join(alice, "bot", *flags[2:])
-    roster = alice.wait_roster(lambda roster: "bot" in roster and not roster["bot"]["agent"] and roster)
+    roster = alice.wait_roster(
+        lambda roster: "bot" in roster and not roster["bot"]["agent"] and roster
+    )
     assert not roster["bot"]["driver"]
 
 
