@@ -38,11 +38,6 @@ static void forget_task(struct errand *errand)
     errand->step_events = NULL;
 }
 
-static char *line_in(const struct frame *frame, const char *name)
-{
-    return text_clean_line(utf8_prefix(span_text(frame_text(frame, name)), REASON_MAX));
-}
-
 static void take_start(struct errand *errand, struct id keeper, const struct frame *frame)
 {
     struct errand_task task = {.can_run = frame_flag(frame, "run"),
@@ -75,7 +70,7 @@ static void take_end(struct errand *errand, const struct frame *frame)
         errand->is_proposing = false;
     else
         return;
-    char *reason = line_in(frame, "reason");
+    char *reason = frame_line(frame, "reason", REASON_MAX);
     errand->events->ended(errand->context, *reason ? reason : "the owner ended it");
     free(reason);
 }
@@ -83,7 +78,7 @@ static void take_end(struct errand *errand, const struct frame *frame)
 static void take_step_news(struct errand *errand, const char *op, const struct frame *frame)
 {
     const struct step_events *events = errand->step_events;
-    char *line = line_in(frame, strcmp(op, "held") == 0 ? "reason" : "failure");
+    char *line = frame_line(frame, strcmp(op, "held") == 0 ? "reason" : "failure", REASON_MAX);
 
     if (strcmp(op, "held") == 0 && events->held) {
         events->held(errand->step_context, line);

@@ -62,8 +62,6 @@ enum err client_run(struct client *client, const char *line, struct why *why);
 const struct term *client_screen(const struct client *client);
 /* Bytes for the shared shell. ERR_DENIED without drive. */
 enum err client_keys(struct client *client, struct span keys, struct why *why);
-/* Asks the owner for drive. */
-enum err client_ask_for_drive(struct client *client, struct why *why);
 /* The size that the shell has whenever this member owns it. */
 void client_resize(struct client *client, struct term_size size);
 

@@ -115,7 +115,7 @@ enum err client_keys(struct client *client, struct span keys, struct why *why)
     return err;
 }
 
-enum err client_ask_for_drive(struct client *client, struct why *why)
+static enum err ask_for_drive(struct client *client, struct why *why)
 {
     struct room *room = client_room(client);
     enum err err = need_owner_here(client, "driving", why);
@@ -208,7 +208,7 @@ static enum err drive(struct client *client, const char *args, struct why *why)
     if (err)
         return err;
     if (!custody_grant(room, room_self(room)->id).drive)
-        return client_ask_for_drive(client, why);
+        return ask_for_drive(client, why);
     if (front_end->command)
         return front_end->command(front_end->context, "drive", args, why);
     room_notice(room, "you have drive; in this mode /type sends keys, and /screen shows the shell");

@@ -1,6 +1,7 @@
 #include "wire/frame.h"
 
 #include "base/reader.h"
+#include "base/text.h"
 
 static const struct kind {
     const char *name;
@@ -105,6 +106,11 @@ const char *frame_text(const struct frame *frame, const char *name)
     const char *text = json_string_value(json_object_get(frame->fields, name));
 
     return text ? text : "";
+}
+
+char *frame_line(const struct frame *frame, const char *name, size_t max)
+{
+    return text_clean_line(utf8_prefix(span_text(frame_text(frame, name)), max));
 }
 
 int64_t frame_number(const struct frame *frame, const char *name, int64_t fallback)

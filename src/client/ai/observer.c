@@ -52,11 +52,6 @@ static void store(struct observer *observer, struct activity activity)
     observer->activities[observer->count++] = activity;
 }
 
-static char *line_in(const struct frame *frame, const char *name)
-{
-    return text_clean_line(utf8_prefix(span_text(frame_text(frame, name)), LINE_BYTES_MAX));
-}
-
 /* Replies */
 
 static void show_writing(struct observer *observer, struct id agent, bool on, const char *text)
@@ -72,7 +67,7 @@ static void show_writing(struct observer *observer, struct id agent, bool on, co
 static void take_typing(struct observer *observer, struct id agent, const struct frame *frame)
 {
     struct room *room = observer->room;
-    char *failure = line_in(frame, "failure");
+    char *failure = frame_line(frame, "failure", LINE_BYTES_MAX);
     struct id asker;
 
     if (*failure && frame_id(frame, "asker", &asker) && room_is_self(room, asker))
@@ -101,7 +96,8 @@ static void take_state(struct room *room, struct activity *activity, const struc
         state++;
     if (!*state)
         return;
-    char *harness = line_in(frame, "harness"), *text = line_in(frame, "text");
+    char *harness = frame_line(frame, "harness", LINE_BYTES_MAX),
+         *text = frame_line(frame, "text", LINE_BYTES_MAX);
     activity->has_task = strcmp(*state, "started") == 0;
     frame_id(frame, "task", &activity->task);
     room_report(room, &(struct report){REPORT_TASK, room_name(room, activity->agent),
@@ -112,7 +108,8 @@ static void take_state(struct room *room, struct activity *activity, const struc
 
 static void take_held(struct room *room, struct activity *activity, const struct frame *frame)
 {
-    char *commands = text_clean(text_trim(frame->bytes)), *reason = line_in(frame, "reason");
+    char *commands = text_clean(text_trim(frame->bytes)),
+         *reason = frame_line(frame, "reason", LINE_BYTES_MAX);
 
     activity->has_task = activity->is_held = frame_id(frame, "task", &activity->task);
     snprintf(activity->hash, sizeof activity->hash, "%s", frame_text(frame, "hash"));

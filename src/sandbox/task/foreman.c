@@ -91,7 +91,7 @@ void foreman_request(struct foreman *foreman, const struct member *from, const s
 
 static void take_end(struct task *task, const struct frame *frame)
 {
-    char *text = text_clean_line(utf8_prefix(span_text(frame_text(frame, "text")), TASK_LINE_MAX));
+    char *text = frame_line(frame, "text", TASK_LINE_MAX);
 
     task_end(task, frame_flag(frame, "succeeded") ? "done" : "failed", *text ? text : NULL);
     free(text);

@@ -253,8 +253,7 @@ void task_begin(struct task *task, const struct frame *frame)
     int64_t seconds = frame_number(frame, "seconds", 0);
 
     free(task->harness);
-    task->harness =
-        text_clean_line(utf8_prefix(span_text(frame_text(frame, "harness")), HARNESS_NAME_MAX));
+    task->harness = frame_line(frame, "harness", HARNESS_NAME_MAX);
     if (task->phase == TASK_BEGUN)
         return;
     task->phase = TASK_BEGUN;
