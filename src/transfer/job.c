@@ -95,11 +95,16 @@ bool jobs_are_busy(const struct jobs *jobs)
     return job;
 }
 
+static bool means_name(const char *pattern, const char *name)
+{
+    return !*pattern || !strcmp(pattern, "all") || !strcmp(pattern, name);
+}
+
 bool job_is_meant(const struct room *room, const char *pattern, const char *name, struct id peer)
 {
     const struct member *member;
 
-    return !*pattern || !strcmp(pattern, "all") || !strcmp(pattern, name) ||
+    return means_name(pattern, name) ||
            (!room_find_known(room, pattern, &member, NULL) && id_equal(member->id, peer));
 }
 
@@ -114,7 +119,8 @@ bool jobs_cancel(struct jobs *jobs, const char *pattern, const char *reason)
         if (!job)
             break;
         found = true;
-        job->cancel(job->context, reason);
+        bool is_by_member = !means_name(pattern, job->name);
+        (is_by_member && job->cancel_alone ? job->cancel_alone : job->cancel)(job->context, reason);
     } while (!strcmp(pattern, "all"));
     return found;
 }

@@ -16,6 +16,8 @@ struct job {
     void *context;
     /* It must end the job, and may end others. */
     void (*cancel)(void *context, const char *reason);
+    /* Optional. For a job that was named by its member, where `cancel` would end others. */
+    void (*cancel_alone)(void *context, const char *reason);
 
     const char *waits_for; /* NULL while it moves */
     int64_t busy_until;    /* how long a member at the end of its input stays for it */

@@ -143,12 +143,24 @@ static void on_work(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
     }
 }
 
+static void cancel_for_all(void *recipient, const char *reason)
+{
+    cancel(((struct recipient *)recipient)->parcel, reason);
+}
+
+static void cancel_for_one(void *recipient, const char *reason)
+{
+    recipient_withdraw(recipient, reason);
+}
+
 static void add_recipient(struct parcel *parcel, struct id member)
 {
     struct recipient *recipient = xmalloc(sizeof *recipient);
 
     *recipient = (struct recipient){
-        parcel->recipients, parcel, {parcel->offer.name, member, 0, parcel, cancel}};
+        parcel->recipients, parcel, {parcel->offer.name, member, 0, recipient, cancel_for_all}};
+    if (sender_room_can(parcel->sender, CAN_KEEP_PRIVATE))
+        recipient->job.cancel_alone = cancel_for_one;
     parcel->recipients = recipient;
 }
 

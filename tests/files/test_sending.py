@@ -175,6 +175,22 @@ def test_an_offer_to_the_room_is_answered_by_each_and_a_direct_one_by_one(house)
         assert survey(Path(member.wait("file", after=mark)["path"])) == noise(3 * MIB)
 
 
+def test_cancelling_for_one_member_leaves_the_others_their_offer(house):
+    pair = Pair(house)
+    alice, bob = pair.alice, pair.bob
+    others = carol, dave, _ = [house.join(alice, name) for name in ("carol", "dave", "eve")]
+    plant(house.work, {"news": b"for all"})
+    alice.say("/sendroom news")
+    for member in (bob, *others):
+        member.wait("offer")
+    alice.say("/cancel bob")
+    bob.wait("notice", text=has("is gone: alice cancelled it"))
+    assert carol.ask("/accept", "file")["state"] == "received"
+    alice.say("/cancel news")
+    dave.wait("notice", text=has("is gone: alice cancelled it"))
+    alice.wait("file", to="eve", state="failed")
+
+
 def test_offers_are_listed_chosen_and_withdrawn(house):
     pair = Pair(house)
     alice, bob = pair.alice, pair.bob
