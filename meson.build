@@ -42,7 +42,6 @@ endif
 
 libraries = [
   dependency('libevent', version: '>=2.1'),
-  dependency('libevent_openssl'),
   dependency('openssl', version: '>=3.0'),
   dependency('libsodium'),
   dependency('libcurl'),

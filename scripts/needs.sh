@@ -55,7 +55,7 @@ can_build() {
     for tool in cc meson ninja pkg-config python3; do
         command -v "$tool" >/dev/null || return 1
     done
-    pkg-config --exists libevent libevent_openssl openssl libsodium libcurl libutf8proc jansson \
+    pkg-config --exists libevent openssl libsodium libcurl libutf8proc jansson \
         libarchive libqrencode
 }
 

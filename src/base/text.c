@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
@@ -138,6 +139,14 @@ bool text_to_number(const char *text, uint64_t min, uint64_t max, uint64_t *out)
         return false;
     *out = value;
     return true;
+}
+
+char *text_base64(struct span bytes)
+{
+    size_t size = sodium_base64_encoded_len(bytes.len, sodium_base64_VARIANT_ORIGINAL);
+
+    return sodium_bin2base64(xmalloc(size), size, bytes.data, bytes.len,
+                             sodium_base64_VARIANT_ORIGINAL);
 }
 
 size_t text_distance(const char *a, const char *b)

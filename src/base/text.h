@@ -29,5 +29,8 @@ struct span text_skip_bom(struct span text);
 char *text_next_word(const char **rest);
 /* Decimal digits only, within min..max. */
 bool text_to_number(const char *text, uint64_t min, uint64_t max, uint64_t *out);
+/* In the standard alphabet, padded. */
+char *text_base64(struct span bytes);
+
 /* Insertions, deletions, changes and swaps between two words, for "did you mean". */
 size_t text_distance(const char *a, const char *b);

@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 #include <curl/curl.h>
-#include <sodium.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "model/json_text.h"
 
 #define PIECE_LEN 8      /* this many characters of a secret in a row are hidden */
@@ -27,9 +27,7 @@ static void mark_secret(const char *text, bool *hidden, const char *secret)
 static void mark_login(const char *text, bool *hidden, const char *user, const char *password)
 {
     char *login = xasprintf("%s:%s", user, password ? password : "");
-    size_t size = sodium_base64_ENCODED_LEN(strlen(login), sodium_base64_VARIANT_ORIGINAL);
-    char *basic = sodium_bin2base64(xmalloc(size), size, (const uint8_t *)login, strlen(login),
-                                    sodium_base64_VARIANT_ORIGINAL);
+    char *basic = text_base64(span_text(login));
 
     mark_secret(text, hidden, basic);
     mark_secret(text, hidden, password ? password : user);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #define IPV4_OFFSET 12
+#define IPV6_NETWORK_BYTES 8
 #define ADDRESS_BITS 128
 
 static const struct address ipv4_zero = {{[10] = 0xff, [11] = 0xff}};
@@ -55,6 +56,15 @@ const char *address_format(const struct address *address, char text[ADDRESS_TEXT
     else
         inet_ntop(AF_INET6, address->bytes, text, ADDRESS_TEXT_SIZE);
     return text;
+}
+
+struct address address_network(const struct address *address)
+{
+    struct address network = {0};
+
+    memcpy(network.bytes, address->bytes,
+           address_is_ipv4(address) ? sizeof network.bytes : IPV6_NETWORK_BYTES);
+    return network;
 }
 
 bool address_is_ipv4(const struct address *address)

@@ -22,6 +22,8 @@ socklen_t address_to_socket(const struct address *address, uint16_t port,
                             struct sockaddr_storage *out);
 /* Returns `text`. */
 const char *address_format(const struct address *address, char text[ADDRESS_TEXT_SIZE]);
+/* What counts as one caller: an IPv4 address, or the /64 that comes with an IPv6 one. */
+struct address address_network(const struct address *address);
 bool address_is_ipv4(const struct address *address);
 bool address_is_loopback(const struct address *address);
 bool address_is_wildcard(const struct address *address);

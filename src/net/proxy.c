@@ -1,6 +1,5 @@
 #include "net/proxy.h"
 
-#include <sodium.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -61,10 +60,7 @@ static char *encode_credentials(struct span escaped)
     url_unescape(escaped, &plain);
     if (!memchr(plain.data, ':', plain.len))
         buf_put_u8(&plain, ':');
-    size_t size = sodium_base64_encoded_len(plain.len, sodium_base64_VARIANT_ORIGINAL);
-    char *encoded = xmalloc(size);
-
-    sodium_bin2base64(encoded, size, plain.data, plain.len, sodium_base64_VARIANT_ORIGINAL);
+    char *encoded = text_base64(buf_span(&plain));
     buf_free_wiped(&plain);
     return encoded;
 }

@@ -156,14 +156,6 @@ bool peer_send_perishable(struct peer *peer, struct packet *frame)
     return true;
 }
 
-void peer_send_message(struct peer *peer, enum ws_opcode opcode, struct span message)
-{
-    struct packet *frame = ws_encode(opcode, message, SPAN_EMPTY, NULL);
-
-    peer_send(peer, frame);
-    packet_release(frame);
-}
-
 size_t peer_backlog(const struct peer *peer)
 {
     return conn_is_blocked(peer->conn) ? conn_queued(peer->conn) : 0;

@@ -15,11 +15,6 @@ struct request {
     struct span path, query, body;
 };
 
-struct span request_path(const struct request *request)
-{
-    return request->path;
-}
-
 /* Takes what follows the last `separator` off the end of `*rest`, and the separator too. */
 static struct span split_last(struct span *rest, char separator)
 {

@@ -10,8 +10,7 @@
 #include "relay/server_private.h"
 
 #define LOG_PAUSE_MS 1000 /* between two lines about one limit, so that no flood fills a disk */
-#define IPV6_NETWORK_BYTES 8
-#define DAWDLING_SHARE 5 /* a handshake that has used a fifth of its time may lose its place */
+#define DAWDLING_SHARE 5  /* a handshake that has used a fifth of its time may lose its place */
 
 struct tally {
     struct table_entry entry;
@@ -103,9 +102,7 @@ void server_count_address(struct peer *peer)
     struct server *server = peer->server;
     struct table_entry entry = {0};
 
-    /* Whoever has one IPv6 address has its whole /64. */
-    memcpy(entry.key, peer->address.bytes,
-           address_is_ipv4(&peer->address) ? sizeof entry.key : IPV6_NETWORK_BYTES);
+    memcpy(entry.key, address_network(&peer->address).bytes, sizeof entry.key);
     struct tally *tally = (struct tally *)table_find(&server->tallies, entry.key);
 
     if (!tally) {

@@ -63,7 +63,6 @@ void server_route(struct server *server, const char *method, const char *pattern
                   route_handler *handler, void *ctx);
 
 /* What these return is borrowed until the handler returns. */
-struct span request_path(const struct request *request);         /* without the query */
 struct span request_last_segment(const struct request *request); /* what the star matched */
 struct span request_header(const struct request *request, const char *name); /* empty if absent */
 struct span request_body(const struct request *request);
@@ -102,8 +101,6 @@ void peer_send(struct peer *peer, struct packet *frame);
 /* The same, unless the last such frame is still stuck in the peer's backlog: then it returns false.
  * A slow viewer is thus at most one paint behind, and a download does not cost it its paint. */
 bool peer_send_perishable(struct peer *peer, struct packet *frame);
-/* Builds a frame for this peer alone. */
-void peer_send_message(struct peer *peer, enum ws_opcode opcode, struct span message);
 /* Bytes queued for it that the kernel has refused so far; zero for a peer that keeps up. */
 size_t peer_backlog(const struct peer *peer);
 /* Stops or resumes reading from it; TCP passes the wait back to the sender. */

@@ -37,12 +37,20 @@ struct rig {
     while (!(condition))                                                                           \
     event_base_loop((rig)->base, EVLOOP_ONCE)
 
+static void send_message(struct peer *peer, enum ws_opcode opcode, struct span message)
+{
+    struct packet *frame = ws_encode(opcode, message, SPAN_EMPTY, NULL);
+
+    peer_send(peer, frame);
+    packet_release(frame);
+}
+
 static void echo(void *ctx, struct span message, bool is_text)
 {
     struct rig *rig = ctx;
 
     rig->server_got += message.len;
-    peer_send_message(rig->peer, is_text ? WS_TEXT : WS_BINARY, message);
+    send_message(rig->peer, is_text ? WS_TEXT : WS_BINARY, message);
 }
 
 static void note_peer_closed(void *ctx)
@@ -213,7 +221,7 @@ TEST(a_client_freed_in_its_callback_hears_no_more)
 
     rig->free_on_message = true;
     for (int i = 0; i < 3; i++)
-        peer_send_message(rig->peer, WS_BINARY, span_text("x"));
+        send_message(rig->peer, WS_BINARY, span_text("x"));
     RUN_UNTIL(rig, rig->peer_closed);
     assert_int_equal(rig->messages, 1);
     assert_false(rig->closed);
@@ -243,7 +251,7 @@ TEST(the_servers_last_words_arrive_with_their_code)
 {
     struct rig *rig = rig_connected(true);
 
-    peer_send_message(rig->peer, WS_BINARY, span_text("last"));
+    send_message(rig->peer, WS_BINARY, span_text("last"));
     peer_close(rig->peer, 4003, "wrong token");
     RUN_UNTIL(rig, rig->closed);
     assert_string_equal(buf_text(&rig->last), "last");

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <signal.h>
-#include <sodium.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "tui/tty_state.h"
 
 #define READ_SIZE 16384
@@ -238,10 +238,7 @@ void tty_set_mouse(struct tty *tty, enum mouse_mode mode)
 
 void tty_copy(struct tty *tty, struct span text)
 {
-    size_t size = sodium_base64_encoded_len(text.len, sodium_base64_VARIANT_ORIGINAL);
-    char *encoded = xmalloc(size);
-
-    sodium_bin2base64(encoded, size, text.data, text.len, sodium_base64_VARIANT_ORIGINAL);
+    char *encoded = text_base64(text);
     char *sequence = xasprintf("\033]52;c;%s\a", encoded);
     tty_write(tty, span_text(sequence));
     free(sequence);

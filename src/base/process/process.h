@@ -34,8 +34,5 @@ enum err process_write(struct process *process, struct span bytes);
 size_t process_queued(const struct process *process);
 /* End of input, after what is queued. Not for a terminal. */
 void process_close_input(struct process *process);
-/* While paused, output and the exit wait. */
-void process_pause(struct process *process, bool paused);
-void process_resize(struct process *process, unsigned cols, unsigned rows);
 /* Signals the child's process group. */
 void process_signal(struct process *process, int signal);

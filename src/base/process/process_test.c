@@ -120,24 +120,12 @@ TEST(the_exit_does_not_wait_for_a_background_child)
     assert_true(seen.exited);
 }
 
-TEST(a_pause_holds_output_and_the_exit)
-{
-    start("echo held", 0);
-    process_pause(seen.process, true);
-    assert_string_equal(finish(), "");
-    assert_false(seen.exited);
-    process_pause(seen.process, false);
-    assert_string_equal(finish(), "held\n");
-    assert_true(seen.exited);
-}
-
 TEST(a_terminal_has_a_size_and_loses_no_output)
 {
     start("read x; stty size; head -c 500000 /dev/zero", 50);
-    process_resize(seen.process, 60, 9);
     process_write(seen.process, span_text("\n"));
-    assert_string_equal(finish(), "\r\n9 60\r\n");
-    assert_int_equal(seen.output.len, strlen("\r\n9 60\r\n") + 500000);
+    assert_string_equal(finish(), "\r\n7 50\r\n");
+    assert_int_equal(seen.output.len, strlen("\r\n7 50\r\n") + 500000);
 }
 
 TEST(freeing_in_a_callback_ends_a_flood)
@@ -190,7 +178,6 @@ int main(void)
         cmocka_unit_test_teardown(a_missing_program_fails_at_once, reset),
         cmocka_unit_test_teardown(input_is_queued_within_its_limit, reset),
         cmocka_unit_test_teardown(the_exit_does_not_wait_for_a_background_child, reset),
-        cmocka_unit_test_teardown(a_pause_holds_output_and_the_exit, reset),
         cmocka_unit_test_teardown(a_terminal_has_a_size_and_loses_no_output, reset),
         cmocka_unit_test_teardown(freeing_in_a_callback_ends_a_flood, reset),
         cmocka_unit_test_teardown(collecting_is_bounded_in_size_and_time, reset),

@@ -6,8 +6,6 @@
 #include "base/alloc.h"
 #include "relay/table.h"
 
-#define IPV6_NETWORK_BYTES 8
-
 struct caller {
     struct table_entry entry;
     uint64_t requests;
@@ -62,8 +60,7 @@ bool login_rate_allows(struct login_rate *rate, const struct address *address, i
            (rate->count && now - rate->ring[rate->oldest].when >= LOGIN_RATE_WINDOW_MS))
         forget_oldest(rate);
 
-    memcpy(key.entry.key, address->bytes,
-           address_is_ipv4(address) ? TABLE_KEY_SIZE : IPV6_NETWORK_BYTES);
+    memcpy(key.entry.key, address_network(address).bytes, sizeof key.entry.key);
     struct caller *caller = (struct caller *)table_find(&rate->callers, key.entry.key);
     if (!caller) {
         caller = xmemdup(&key, sizeof key);
