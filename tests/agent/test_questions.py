@@ -31,6 +31,11 @@ def test_a_question_is_answered_with_previews_and_then_one_line(room, server, pr
     assert request.prompt.count("why does this fail?") == 1
     assert "musing" not in "".join(alice.lines)
 
+    server.script(Reply("<th", "ink>more musing</thi", "nk>second"), "third")
+    alice.ask("/ai and then?", "chat", text="second")
+    alice.ask("/ai and last?", "chat", text="third")
+    assert "second" in server.chats[-1].prompt and "musing" not in server.chats[-1].prompt
+
 
 def test_previews_come_five_a_second_at_most(room, server):
     room.agent()

@@ -236,6 +236,7 @@ class Site:
         }
         self.settings: dict[str, object] = {}
         self.configure(provision="none", podman_image=SMALL_IMAGE, docker_image=SMALL_IMAGE)
+        self.configure(goose=False)  # or the built-in script would download it
         if engine == "multipass":
             standin = (downloads.ROOT / "tests/standins/multipass.py").read_text()
             self.add_program("multipass", f"#!/usr/bin/python3 -IS\n{standin}")
@@ -282,6 +283,7 @@ class Site:
 
     def add_goose(self) -> None:
         (self.bin / "goose").symlink_to(self.yard.reachable(downloads.goose_binary()))
+        self.configure(goose=True)
 
     def desktop_image(self) -> str:
         assert self.tool

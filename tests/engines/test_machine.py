@@ -38,7 +38,7 @@ def test_desktop(engine_for, network):
 def test_provisioning_installs_everyday_tools_from_the_package_servers(engine_for):
     site = engine_for("podman")
     site.use_network("host")
-    site.configure(provision=None, goose=False)
+    site.configure(provision=None)
     run_suite(site)
     assert not list(site.home.glob("state/hackhouse/incomplete-*"))
     cache = f"localhost/hackhouse-cache-{site.yard.user.pw_uid}"
