@@ -249,7 +249,10 @@ struct connection *connection_new(struct event_base *base, struct envelope *enve
 {
     struct connection *c = xcalloc(1, sizeof *c);
     struct room_host host = {
-        c, now, wake, transmit, backlog, refused, reenter, moving, (uint64_t)clock_wall() * 1000,
+        c,          now,     wake,
+        transmit,   backlog, refused,
+        reenter,    moving,  (uint64_t)clock_wall() * 1000,
+        clock_wall,
     };
 
     c->base = base;

@@ -16,6 +16,7 @@ struct outgoing {
     struct outgoing *next;
     struct id to; /* of a private message */
     uint64_t number;
+    int64_t time; /* when it was written, in seconds since 1970 */
     bool arrived;
     int64_t since; /* when it arrived; for a private message, when we began to wait */
     size_t len;
@@ -52,21 +53,23 @@ static enum err add(struct room *room, struct outgoing **list, struct span text,
                          "not sent: too much already waits for the relay; try again later");
     *list = *out = xcalloc(1, sizeof **out + text.len);
     (*out)->len = text.len;
+    (*out)->time = room->host.wall ? room->host.wall() / 1000 : 0;
     if (text.len)
         memcpy((*out)->text, text.data, text.len);
     return ERR_OK;
 }
 
-static void show(struct room *room, const struct member *from, struct span raw, bool history,
-                 const char *to)
+static void show(struct room *room, const struct member *from, const struct frame *frame,
+                 bool history, const char *to)
 {
-    char *text = text_clean(utf8_prefix(raw, CHAT_MAX));
+    char *text = text_clean(utf8_prefix(frame->bytes, CHAT_MAX));
+    int64_t time = MAX(0, MIN(frame_number(frame, "time", 0), INT64_MAX / 1000)) * 1000;
 
     room_report(room, &(struct report){
                           REPORT_CHAT,
                           .who = from->name,
                           .text = text,
-                          .chat = {history, room_is_self(room, from->id), from->agent, to},
+                          .chat = {history, room_is_self(room, from->id), to, time},
                       });
     if (!to)
         ROOM_CALL(room, chat, from, text, history || room->catching_up);
@@ -75,15 +78,17 @@ static void show(struct room *room, const struct member *from, struct span raw, 
 
 static void post(struct room *room, struct outgoing *line)
 {
-    struct frame frame = {FRAME_CHAT, .bytes = text_of(line)};
     struct why why;
 
     if (!room_is_open(room))
         return;
+    struct frame frame = {FRAME_CHAT, json_pack("{sI}", "time", (json_int_t)line->time),
+                          text_of(line)};
     if (room->envelope->ops->post(room->envelope, &frame, &line->number, &why)) {
         line->arrived = true;
         room_error(room, "not sent: %s", why.text);
     }
+    frame_clear(&frame);
 }
 
 enum err room_chat(struct room *room, struct span text, struct why *why)
@@ -120,7 +125,7 @@ void chat_take(struct room *room, struct seat *from, const struct delivery *deli
         line->since = room_now(room);
     }
     forget_old_lines(room);
-    show(room, &from->member, delivery->frame.bytes, delivery->history, NULL);
+    show(room, &from->member, &delivery->frame, delivery->history, NULL);
 }
 
 void chat_take_refusal(struct room *room, uint64_t number, const char *reason)
@@ -146,18 +151,19 @@ static uint64_t whisper_before(const struct room *room, const struct outgoing *l
     return number;
 }
 
-static void whisper(struct room *room, const struct outgoing *line)
+static enum err whisper(struct room *room, const struct outgoing *line, struct why *why)
 {
     json_t *fields = json_pack("{sIsI}", "number", (json_int_t)line->number, "after",
                                (json_int_t)whisper_before(room, line));
 
-    room_send(room, line->to, (struct frame){FRAME_PRIVATE, fields, text_of(line)}, NULL);
     room_wake(room, line->since + WHISPER_PATIENCE_MS);
+    return room_send(room, line->to, (struct frame){FRAME_PRIVATE, fields, text_of(line)}, why);
 }
 
 enum err room_whisper(struct room *room, struct id to, struct span text, struct why *why)
 {
     struct outgoing *line;
+    struct why cause;
     enum err err = room_need(room, CAN_KEEP_PRIVATE, "a private message", why);
 
     if (!err && room_is_self(room, to))
@@ -169,8 +175,14 @@ enum err room_whisper(struct room *room, struct id to, struct span text, struct 
     line->to = to;
     line->number = ++room->last_whisper;
     line->since = room_now(room);
-    whisper(room, line);
-    return ERR_OK;
+    /* Any other failure passes, and the line is then sent again. */
+    if (whisper(room, line, &cause) != ERR_UNSUPPORTED)
+        return ERR_OK;
+    struct outgoing **last = &room->whispers;
+    while (*last != line)
+        last = &(*last)->next;
+    drop(last);
+    return fail_with(why, ERR_LIMIT, "not sent: %s", cause.text);
 }
 
 void chat_take_private(struct room *room, struct seat *from, const struct delivery *delivery)
@@ -185,7 +197,7 @@ void chat_take_private(struct room *room, struct seat *from, const struct delive
     if (number <= from->last_private)
         return;
     from->last_private = number;
-    show(room, &from->member, delivery->frame.bytes, false, room->self->member.name);
+    show(room, &from->member, &delivery->frame, false, room->self->member.name);
 }
 
 void chat_take_ack(struct room *room, struct seat *from, const struct delivery *delivery)
@@ -194,7 +206,8 @@ void chat_take_ack(struct room *room, struct seat *from, const struct delivery *
 
     for (struct outgoing **at = &room->whispers; *at; at = &(*at)->next) {
         if ((*at)->number == number && id_equal((*at)->to, from->member.id)) {
-            show(room, &room->self->member, text_of(*at), false, from->member.name);
+            show(room, &room->self->member, &(struct frame){.bytes = text_of(*at)}, false,
+                 from->member.name);
             drop(at);
             return;
         }
@@ -205,7 +218,7 @@ void chat_resend_whispers(struct room *room, const struct seat *to)
 {
     for (const struct outgoing *line = room->whispers; line; line = line->next) {
         if (id_equal(line->to, to->member.id))
-            whisper(room, line);
+            whisper(room, line, NULL);
     }
 }
 
@@ -218,7 +231,7 @@ void chat_resend(struct room *room, bool moved)
     }
     for (struct outgoing *line = room->whispers; line; line = line->next) {
         line->since = room_now(room);
-        whisper(room, line);
+        whisper(room, line, NULL);
     }
 }
 

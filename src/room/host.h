@@ -19,6 +19,7 @@ struct room_host {
     /* The founder is about to move everyone to this room. */
     void (*moving)(void *context, struct id room);
     uint64_t first_number; /* the time in microseconds */
+    int64_t (*wall)(void); /* optional: milliseconds since 1970, to date our chat */
 };
 
 /* Takes over the envelope. */

@@ -36,8 +36,8 @@ struct report {
     struct {
         bool history;
         bool own;
-        bool from_agent;
         const char *to; /* set for a private message alone */
+        int64_t time;   /* of history: milliseconds since 1970, by its author's word; or 0 */
     } chat;
     struct {
         uint64_t key; /* the same for every report on one piece of work */

@@ -61,7 +61,7 @@ static void take_chat(struct tui *tui, const struct report *report)
 {
     struct entry *entry =
         entry_new(report->chat.to ? ENTRY_PRIVATE : ENTRY_CHAT, report->who, report->chat.to,
-                  report->text, report->chat.history ? 0 : clock_wall());
+                  report->text, report->chat.history ? report->chat.time : clock_wall());
     const struct member *self = room_self(tui->room);
 
     if (self && !report->chat.history && !report->chat.own)

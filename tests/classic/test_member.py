@@ -61,6 +61,7 @@ def test_the_password_may_be_a_flag_or_asked_for(their_room, house, tmux):
     bob = house.member("connect", *their_room.address, "bob", "-p", PASSWORD)
     assert PASSWORD.encode() not in Path(f"/proc/{bob.pid}/cmdline").read_bytes()
     bob.ask("/pw", "notice", text=has(PASSWORD))
+    bob.chat("earlier")
 
     window = tmux.open(PROGRAM, "connect", *map(str, their_room.address))
     for question, answer in (("Your name", "cat"), ("Room password", PASSWORD)):
@@ -69,6 +70,7 @@ def test_the_password_may_be_a_flag_or_asked_for(their_room, house, tmux):
     bob.wait_roster(lambda roster: "cat" in roster)
     bob.chat("welcome")
     assert "sesame" not in window.wait("welcome")
+    assert "--:--" not in window.wait("bob: earlier")
 
 
 def test_a_failure_to_enter_names_its_cause(serve, house):

@@ -1,5 +1,8 @@
 """The input bar and the chat pane."""
 
+import re
+import time
+
 import pytest
 
 from support.processes import has, wait_until
@@ -16,6 +19,15 @@ def bob(house, alice):
     bob = house.join(alice.way_in, "bob")
     alice.wait("bob joined")
     return bob
+
+
+def test_history_shows_when_it_was_said(screens, house):
+    alice = house.host()
+    before = time.strftime("%H:%M", time.gmtime())
+    alice.chat("said before")
+    after = time.strftime("%H:%M", time.gmtime())
+    shown = screens.join(alice.invite, env={"TZ": "UTC"}).wait("alice: said before")
+    assert before <= re.search(r"(\S+) alice: said before", shown)[1] <= after or after < before
 
 
 def test_wide_and_combining_characters_are_edited_whole(alice, bob):

@@ -101,3 +101,14 @@ enum err fernet_open(const struct fernet_key *key, struct span token, struct buf
     buf_free(&raw);
     return err;
 }
+
+uint64_t fernet_time(struct span token)
+{
+    struct buf head = {0};
+
+    base64_decode(span_head(token, 12), &head); /* the version and the time */
+    struct reader r = reader_over(span_skip(buf_span(&head), 1));
+    uint64_t time = reader_u64(&r);
+    buf_free(&head);
+    return time;
+}

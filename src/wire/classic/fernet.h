@@ -18,3 +18,5 @@ void fernet_seal(const struct fernet_key *key, struct span text, uint64_t time,
                  const uint8_t iv[FERNET_BLOCK], struct buf *out);
 /* Appends the text. ERR_MALFORMED or ERR_FORGED. */
 enum err fernet_open(const struct fernet_key *key, struct span token, struct buf *out);
+/* When a token that opens was made, in seconds since 1970. */
+uint64_t fernet_time(struct span token);

@@ -108,7 +108,7 @@ static void take_message(struct classic *c, const json_t *data)
     if (!kind) {
         struct person author = is_ours ? c->self : from ? from->person : people_stranger(username);
         c->shown[c->shown_count++ % TAGS_REMEMBERED] = tag;
-        talk_show(c, &author, buf_span(&text), is_echo ? echo.number : 0);
+        talk_show(c, &author, buf_span(&text), fernet_time(token), is_echo ? echo.number : 0);
         if (from)
             agents_take_chat(c, from, buf_span(&text));
     }

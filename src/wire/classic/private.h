@@ -124,7 +124,8 @@ void people_free(struct classic *c);
 
 /* talk.c */
 enum err talk_give(struct classic *c, struct span text, uint64_t *number, struct why *why);
-void talk_show(struct classic *c, const struct person *from, struct span text, uint64_t number);
+void talk_show(struct classic *c, const struct person *from, struct span text, uint64_t time,
+               uint64_t number);
 
 /* watch.c: someone else's sandbox. */
 taker watch_take_status, watch_take_resize, watch_take_data, watch_take_acl, watch_take_vm;

@@ -30,11 +30,14 @@ enum err talk_give(struct classic *c, struct span text, uint64_t *number, struct
     return err;
 }
 
-void talk_show(struct classic *c, const struct person *from, struct span text, uint64_t number)
+void talk_show(struct classic *c, const struct person *from, struct span text, uint64_t time,
+               uint64_t number)
 {
     bool is_escaped = span_starts(text, " ") && needs_escape(text);
-    struct frame frame = {FRAME_CHAT, .bytes = span_skip(text, is_escaped)};
+    struct frame frame = {FRAME_CHAT, json_pack("{sI}", "time", (json_int_t)time),
+                          span_skip(text, is_escaped)};
 
     c->envelope.sink.deliver(c->envelope.sink.context,
                              &(struct delivery){from, frame, !c->has_entered, number});
+    frame_clear(&frame);
 }
