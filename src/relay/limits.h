@@ -19,7 +19,7 @@
     X(PER_ADDRESS, "max-per-address", "N", "256", "1", "10M", \
       "connections from one IPv4 address or IPv6 /64", \
       "too many connections from your address; close some") \
-    X(FRAME, "max-frame", "BYTES", "1028K", "1K", "16000K", "size of one message", \
+    X(FRAME, "max-frame", "BYTES", "1028K", "32K", "16000K", "size of one message", \
       "a message was too long; send a shorter one") \
     X(RATE, "max-rate", "BYTES", "32M", "0", "64G", "a second from one member; 0 for no limit", \
       "slowed for sending too fast") \

@@ -97,6 +97,17 @@ static void broadcast(struct relay_room *room, struct packet *frame,
     }
 }
 
+static void welcome(const struct relay_room *room, const struct relay_seat *seat)
+{
+    uint8_t flags = seat->opened_room ? RELAY_WELCOME_OPENED : 0;
+    struct buf longest = {0};
+
+    buf_put_u32(&longest, (uint32_t)room->limits->of[LIMIT_FRAME]);
+    relay_send(seat->peer,
+               &(struct relay_message){RELAY_WELCOME, room->instance, flags, buf_span(&longest)});
+    buf_free(&longest);
+}
+
 void relay_room_enter(struct relay_room *room, struct relay_seat *seat, struct span card)
 {
     const struct chat_log_line *line;
@@ -105,8 +116,7 @@ void relay_room_enter(struct relay_room *room, struct relay_seat *seat, struct s
     seat->joined = frame_of(&(struct relay_message){RELAY_JOINED, seat->id, .body = card});
     room->ever_entered = true;
 
-    relay_send(seat->peer, &(struct relay_message){RELAY_WELCOME, room->instance,
-                                                   seat->opened_room ? RELAY_WELCOME_OPENED : 0});
+    welcome(room, seat);
     for (size_t i = 0; i < room->count; i++)
         peer_send(seat->peer, room->seats[i]->joined);
     STAILQ_FOREACH (line, &room->history.lines, link)

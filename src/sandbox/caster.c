@@ -25,7 +25,7 @@ struct caster {
     json_int_t number;
     struct buf bytes;
     int64_t rested_at; /* when the allowance of paints will be whole again */
-    bool dirty;
+    bool dirty, has_told_of_size;
     int64_t answer_until;
     int64_t paint_at, settle_at, beat_at; /* CLOCK_NEVER unless one is due */
 };
@@ -126,17 +126,31 @@ static void on_tick(void *context)
     room_wake(caster->room, MIN(MIN(caster->paint_at, caster->settle_at), caster->beat_at));
 }
 
+static enum err send_screen(struct caster *caster, struct id to, bool with_history, struct why *why)
+{
+    caster->bytes.len = 0;
+    painter_snapshot(caster->painter, with_history ? caster->term : NULL, &caster->bytes);
+    return room_send(caster->room, to,
+                     (struct frame){FRAME_SCREEN, fields_of(caster), buf_span(&caster->bytes)},
+                     why);
+}
+
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
 {
     struct caster *caster = context;
+    bool is_fresh = frame_flag(frame, "fresh");
+    struct why why;
 
     if (frame->kind != FRAME_SCREEN_REQUEST || room_backlog(caster->room) > SCREEN_BACKLOG_MAX)
         return;
-    caster->bytes.len = 0;
-    painter_snapshot(caster->painter, frame_flag(frame, "fresh") ? caster->term : NULL,
-                     &caster->bytes);
-    room_send(caster->room, from->id,
-              (struct frame){FRAME_SCREEN, fields_of(caster), buf_span(&caster->bytes)}, NULL);
+    enum err err = send_screen(caster, from->id, is_fresh, &why);
+    if (err == ERR_UNSUPPORTED && is_fresh)
+        err = send_screen(caster, from->id, false, &why);
+    if (err == ERR_UNSUPPORTED && !caster->has_told_of_size) {
+        caster->has_told_of_size = true;
+        room_error(caster->room, "%s cannot be sent the screen: %s; clear it, or make it smaller",
+                   from->name, why.text);
+    }
     if (painter_is_behind(caster->painter))
         paint_when_allowed(caster);
 }

@@ -70,13 +70,13 @@ def test_rooms_and_members(start_relay, door):
 
 @BOTH
 def test_frame_size_is_judged_from_the_header(start_relay, door, mode):
-    place = start_relay(*mode, "--max-frame", "8K").place
+    place = start_relay(*mode, "--max-frame", "32K").place
     ann, bob = Member(place, door).enter(), Member(place, door).enter()
-    bob.post(bytes(8190))
-    assert len(ann.next_of(kit.POSTED)) == 17 + 8190
-    bob.link.sendall(kit.frame(bytes(8193))[:8])
+    bob.post(bytes(32766))
+    assert len(ann.next_of(kit.POSTED)) == 17 + 32766
+    bob.link.sendall(kit.frame(bytes(32769))[:8])
     ending = bob.ending()
-    assert ending.code == 1009 and "--max-frame is 8192" in ending.reason
+    assert ending.code == 1009 and "--max-frame is 32768" in ending.reason
     assert ann.expect(kit.LEFT) == bob.id
 
     stranger = Member(place, door)

@@ -29,14 +29,30 @@ def test_whoever_is_past_a_limit_is_told_its_name(start_relay, house, flag):
     assert not alice.seen("connection")
 
 
-def test_a_line_past_the_frame_limit_is_named_and_not_sent_for_ever(start_relay, house):
-    relay = start_relay("--max-frame=2K")
+def test_a_line_past_the_frame_limit_is_named_and_not_sent(start_relay, house):
+    relay = start_relay("--max-frame=32K")
     alice = house.host("--relay", relay.url)
     bob = house.join(alice, "bob")
-    assert "--max-frame is 2048" in bob.refused("x" * 3000)
-    bob.chat("shorter")
-    alice.wait("chat", text="shorter")
-    assert relay.hits("max-frame") == 1
+    for command in ("", "/msg alice "):
+        assert "--max-frame is 32768" in bob.refused(command + "x" * 33000)
+    bob.chat("x" * 32000)
+    alice.wait("chat", text="x" * 32000)
+    assert not bob.seen("connection")
+
+
+def test_a_screen_past_the_frame_limit_costs_nobody_the_connection(start_relay, house):
+    relay = start_relay("--max-frame=32K")
+    alice = house.host("--relay", relay.url, "--size", "400x100", "--sbx", "local")
+    alice.wait("sandbox", state="ready")
+    alice.say("/type seq 50000 | paste -s -d,; echo full $((6*7))\\n")
+    alice.wait_screen("full 42")
+    bob = house.join(alice, "bob")
+    alice.wait("error", text=has("--max-frame is 32768"))
+
+    # The scrollback still does not fit, so the screen goes without it.
+    alice.say("/type clear -x; echo small $((6*7))\\n")
+    bob.wait_screen("small 42")
+    assert len(alice.seen("error")) == 1 and not alice.seen("connection")
 
 
 def test_only_the_host_needs_the_token(start_relay, house):

@@ -15,6 +15,17 @@ from web.kit import web_link
 pytestmark = pytest.mark.xdist_group("web")
 
 
+def test_a_line_past_the_relays_limit_stays_a_draft(house, visit):
+    alice = house.host("--relay", house.relay("--max-frame=32K").url)
+    bob = visit(alice)
+    bob.enter("bob")
+    bob.say("x" * 33000)
+    bob.sees("--max-frame is 32768")
+    assert bob.input.input_value() == "x" * 33000
+    bob.say("x" * 32000)
+    alice.wait("chat", text="x" * 32000)
+
+
 def test_a_guest_joins_by_the_link_reads_history_and_chats(house, visit):
     alice = house.host()
     alice.chat("said before")

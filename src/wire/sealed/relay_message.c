@@ -7,7 +7,7 @@ static const struct layout {
 } layouts[] = {
     [RELAY_CHALLENGE] = {.code = true, .body = true},
     [RELAY_ENTER] = {.body = true},
-    [RELAY_WELCOME] = {.id = true, .code = true},
+    [RELAY_WELCOME] = {.id = true, .code = true, .body = true},
     [RELAY_JOINED] = {.id = true, .body = true},
     [RELAY_LEFT] = {.id = true},
     [RELAY_READY] = {0},

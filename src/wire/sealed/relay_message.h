@@ -13,7 +13,7 @@
 enum relay_type {
     RELAY_CHALLENGE = 1, /* code: the version; body: the challenge */
     RELAY_ENTER,         /* body: see door.h */
-    RELAY_WELCOME,       /* id: the instance; code: flags */
+    RELAY_WELCOME,       /* id: the instance; code: flags; body: the longest message it takes */
     RELAY_JOINED,        /* id; body: the card */
     RELAY_LEFT,          /* id */
     RELAY_READY,

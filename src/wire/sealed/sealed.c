@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/reader.h"
 #include "base/text.h"
 #include "wire/sealed/door.h"
 #include "wire/sealed/kept.h"
@@ -11,6 +12,8 @@
 #include "wire/sealed/post.h"
 
 #define PAINTS_PER_SECOND 30
+/* More than sealing, a card and the relay's fields add to a frame. */
+#define WRAPPING_MAX 512
 
 _Static_assert((int)ROUTE_CHAT == CLASS_CHAT && (int)ROUTE_STATE == CLASS_STATE &&
                    (int)ROUTE_PAINT == CLASS_PAINT,
@@ -45,6 +48,7 @@ struct sealed {
     bool may_open, has_entered;
     struct id instance;
     bool opened_room;
+    uint32_t message_max;
     bool may_lack_history;   /* the room formed anew, and we have not yet seen it whole */
     uint64_t own_in_history; /* the highest number of ours that the relay replayed */
 
@@ -179,7 +183,11 @@ static void take_refusal(struct sealed *s, const struct relay_message *message)
 
 static void take_welcome(struct sealed *s, const struct relay_message *message)
 {
+    struct reader r = reader_over(message->body);
+    uint32_t message_max = reader_u32(&r);
+
     s->stage = WELCOMED;
+    s->message_max = r.failed ? RELAY_MESSAGE_MAX : message_max;
     s->may_lack_history |= !id_equal(s->instance, message->id);
     s->opened_room = message->code & RELAY_WELCOME_OPENED;
     s->instance = message->id;
@@ -192,6 +200,8 @@ static void rebuild_history(struct sealed *s)
     s->may_lack_history = false;
     for (const struct kept_frame *frame = s->kept.oldest; frame; frame = frame->next) {
         struct span body = span_of(frame->body, frame->len);
+        if (1 + ID_SIZE + body.len > s->message_max)
+            continue;
         bool is_missing =
             id_equal(frame->author, s->self.id) && post_number(body) > s->own_in_history;
         s->may_lack_history |= is_missing;
@@ -328,11 +338,15 @@ static void disconnected(struct envelope *envelope)
         set_present(s->peers[i], false, 0);
 }
 
-static enum err encode(const struct frame *frame, struct buf *out, struct why *why)
+static enum err encode(const struct sealed *s, const struct frame *frame, struct buf *out,
+                       struct why *why)
 {
     if (frame_write(frame, out))
         return fail_with(why, ERR_LIMIT, "that is more than the %d bytes that a frame holds",
                          FRAME_MAX);
+    if (out->len + WRAPPING_MAX > s->message_max)
+        return fail_with(why, ERR_UNSUPPORTED,
+                         "it is too long for the relay, whose --max-frame is %u", s->message_max);
     return ERR_OK;
 }
 
@@ -342,7 +356,7 @@ static enum err post(struct envelope *envelope, const struct frame *frame, uint6
     struct sealed *s = sealed_of(envelope);
     struct post_head head = {s->self.id, (enum relay_class)frame_route(frame->kind)};
     struct buf bytes = {0}, body = {0};
-    enum err err = encode(frame, &bytes, why);
+    enum err err = encode(s, frame, &bytes, why);
 
     if (!err) {
         head.number = number && *number ? *number : ++s->last_sent[head.class];
@@ -364,7 +378,7 @@ static enum err send_to(struct envelope *envelope, struct id to, const struct fr
 
     if (!peer)
         return fail_with(why, ERR_MISSING, "that member is not in the room");
-    enum err err = encode(frame, &bytes, why);
+    enum err err = encode(sealed_of(envelope), frame, &bytes, why);
     if (!err && link_send(peer->link, buf_span(&bytes), now))
         err = fail_with(why, ERR_LIMIT, "%s is not answering; try again", peer->card.person.name);
     buf_free_wiped(&bytes);
@@ -459,6 +473,7 @@ struct envelope *sealed_new(const struct sealed_options *options)
     s->self = *options->self;
     s->self.id = s->identity.id;
     s->may_open = options->opens_room;
+    s->message_max = RELAY_MESSAGE_MAX;
     s->relay_token = xstrdup(options->relay_token ? options->relay_token : "");
     for (int class = 0; class < CLASS_COUNT; class ++)
         s->last_sent[class] = options->first_number;

@@ -76,12 +76,16 @@ export class Reader {
     return this.view(1).getUint8(0);
   }
 
+  u32(): number {
+    return this.view(4).getUint32(0);
+  }
+
   u64(): bigint {
     return this.view(8).getBigUint64(0);
   }
 
   sized(most: number): Uint8Array {
-    const size = this.view(4).getUint32(0);
+    const size = this.u32();
     if (size > most) throw new Malformed("too long");
     return this.take(size);
   }

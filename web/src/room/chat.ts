@@ -24,6 +24,8 @@ export interface ChatLine {
 interface Posted {
   bytes: Uint8Array;
   number: bigint;
+  /** When it was written, in seconds since 1970. */
+  time: number;
   arrivedAt?: number;
 }
 
@@ -71,7 +73,8 @@ export class Chat {
   }
 
   say(text: string): void {
-    const line = { bytes: this.encode(text), number: this.room.envelope.nextNumber() };
+    const time = Math.floor(Date.now() / 1000);
+    const line = { bytes: this.encode(text), number: this.room.envelope.nextNumber(), time };
     this.outbox.push(line);
     this.post(line);
     this.onUnsent.emit();
@@ -98,13 +101,29 @@ export class Chat {
     const bytes = utf8(text);
     if (bytes.length > CHAT_MAX)
       throw new Refusal(`Not sent: the limit is ${sizeText(CHAT_MAX)}. Send it as a file.`);
+    if (!this.room.envelope.fits(bytes)) throw new Refusal(`${this.tooLong}.`);
     if (this.unsent.length >= UNSENT_MAX)
       throw new Refusal("Not sent: too much already waits for the relay. Try again later.");
     return bytes;
   }
 
-  private post({ bytes, number }: Posted): void {
-    if (this.room.connected) this.room.envelope.post({ kind: "chat", bytes }, number);
+  private get tooLong(): string {
+    return `Not sent: it is too long for the relay, whose --max-frame is ${this.room.envelope.messageMax}`;
+  }
+
+  private post(line: Posted): void {
+    const { bytes, number, time } = line;
+    const { connected, envelope } = this.room;
+
+    if (!connected) return;
+    if (envelope.fits(bytes)) {
+      envelope.post({ kind: "chat", fields: { time }, bytes }, number);
+      return;
+    }
+    // It was written before the relay came back with a lower limit.
+    this.outbox = this.outbox.filter((other) => other !== line);
+    this.room.complain(`${this.tooLong}: ${excerpt(bytes)}`);
+    this.onUnsent.emit();
   }
 
   private sendWhisper({ to, number, bytes }: Whisper): void {

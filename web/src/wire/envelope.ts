@@ -13,6 +13,8 @@ const [CHALLENGE, ENTER, WELCOME, JOINED, LEFT, READY] = [1, 2, 3, 4, 5, 6];
 const [POST, POSTED, DIRECT, RESTORE, REFUSED] = [7, 8, 9, 10, 11];
 const CHALLENGE_SIZE = 32;
 const YOU_OPENED_IT = 1;
+/** More than sealing, a card, a chat's fields and the relay's add to a frame's bytes. */
+const WRAPPING_MAX = 512;
 const PEERS_MAX = 4096;
 const KEPT_FRAMES_MAX = 1000;
 const KEPT_BYTES_MAX = 2 * 1024 * 1024;
@@ -56,6 +58,8 @@ interface Peer {
 export class Envelope implements LinkOwner {
   keys: RoomKeys;
   readonly self: Card;
+  /** The longest message that the relay takes. */
+  messageMax = Infinity;
   private signedCard: Uint8Array;
   private stage: "outside" | "knocked" | "welcomed" | "inside" = "outside";
   private hasEntered = false;
@@ -98,6 +102,10 @@ export class Envelope implements LinkOwner {
     return ++this.lastNumber;
   }
 
+  fits(bytes: Uint8Array): boolean {
+    return bytes.length + WRAPPING_MAX <= this.messageMax;
+  }
+
   post(frame: OutgoingFrame, number = this.nextNumber()): void {
     const head = { sender: this.self.id, route: routeOf(frame.kind), number };
     const body = sealPost(this.keys, this.identity, this.signedCard, head, writeFrame(frame));
@@ -106,7 +114,8 @@ export class Envelope implements LinkOwner {
 
   send(to: Id, frame: OutgoingFrame): boolean {
     const peer = this.peers.get(to);
-    return peer !== undefined && peer.present && peer.link.send(writeFrame(frame));
+    const bytes = writeFrame(frame);
+    return peer !== undefined && peer.present && this.fits(bytes) && peer.link.send(bytes);
   }
 
   /** A page can neither send a ping nor see one, so it has the relay hand back an empty message. */
@@ -137,7 +146,7 @@ export class Envelope implements LinkOwner {
 
     if (type === REFUSED) this.sink.refused(reader.u8(), cleanLine(reader.rest(), 400));
     else if (type === CHALLENGE && stage === "outside") this.knock(reader.u8(), reader.rest());
-    else if (type === WELCOME && stage === "knocked") this.takeWelcome(readId(reader), reader.u8());
+    else if (type === WELCOME && stage === "knocked") this.takeWelcome(reader);
     else if (type === READY && stage === "welcomed") this.takeReady();
     else if (type === JOINED && welcomed) this.takeJoined(readId(reader), reader.rest());
     else if (type === LEFT && welcomed) this.takeLeft(readId(reader));
@@ -162,7 +171,10 @@ export class Envelope implements LinkOwner {
     this.sink.transmit(concat(ENTER, writeEntry(this.keys, this.identity, entry)));
   }
 
-  private takeWelcome(instance: Id, flags: number): void {
+  private takeWelcome(reader: Reader): void {
+    const [instance, flags] = [readId(reader), reader.u8()];
+
+    this.messageMax = reader.u32();
     this.stage = "welcomed";
     this.mayLackHistory ||= instance !== this.instance;
     this.openedRoom = (flags & YOU_OPENED_IT) !== 0;
@@ -181,9 +193,11 @@ export class Envelope implements LinkOwner {
   private rebuildHistory(): void {
     this.mayLackHistory = false;
     for (const { author, body } of this.kept) {
+      const restore = concat(RESTORE, fromHex(author), body);
+      if (restore.length > this.messageMax) continue;
       const isMissing = author === this.self.id && postNumber(body) > this.ownInHistory;
       this.mayLackHistory ||= isMissing;
-      if (this.openedRoom) this.sink.transmit(concat(RESTORE, fromHex(author), body));
+      if (this.openedRoom) this.sink.transmit(restore);
       else if (isMissing) this.sink.transmit(concat(POST, Route.Chat, body));
     }
   }
