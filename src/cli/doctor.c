@@ -12,6 +12,7 @@
 #include "sandbox/engine/install.h"
 #include "sandbox/engine/settings.h"
 #include "sandbox/engine/survey.h"
+#include "tui/tui.h"
 
 #define DETAIL_INDENT "                     "
 #define COMFORTABLE_COLS 80
@@ -148,9 +149,9 @@ static void check_agents(struct checkup *checkup, const char *wanted)
             "not on the PATH; containers download it, and elsewhere agents use their own harness");
 }
 
-static void check_terminal(void)
+static void check_terminal(const struct config *config)
 {
-    const char *term = getenv("TERM"), *colors = getenv("COLORTERM");
+    const char *term = getenv("TERM");
     struct winsize size = {0};
 
     puts("\nTerminal");
@@ -171,7 +172,7 @@ static void check_terminal(void)
         row(true, "locale", "UTF-8");
     else
         row(false, "locale", "not UTF-8, or not installed; export LC_ALL=C.UTF-8");
-    if (colors && (strcmp(colors, "truecolor") == 0 || strcmp(colors, "24bit") == 0))
+    if (tui_color_depth(config) == COLOR_DEPTH_TRUE)
         row(true, "colour", "24-bit");
     else
         row(false, "colour", "not 24-bit; if this terminal has it, export COLORTERM=truecolor");
@@ -191,7 +192,7 @@ static int run(const struct args *args)
     if (checkup.base) {
         check_engines(&checkup);
         check_agents(&checkup, args_text(args, "profile", NULL));
-        check_terminal();
+        check_terminal(config);
         event_base_free(checkup.base);
     } else {
         err = fail_with(&why, ERR_SYSTEM,

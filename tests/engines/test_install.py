@@ -118,9 +118,10 @@ def test_the_doctor_says_what_is_lacking(site, tmux):
     said = site.run(site.program, "doctor").stdout
     assert "ollama pull" in said and "not a terminal" in said and "LC_ALL=C.UTF-8" in said
 
-    site.env |= {"LANG": "C.UTF-8", "COLORTERM": "truecolor"}
+    site.env |= {"LANG": "C.UTF-8", "TERM": "foot"}
     said = site.open_window(tmux, "doctor", size=(200, 40)).wait("24-bit")
     assert "ok    size       200x40" in said and "ok    locale" in said
+    assert "ok    colour" in said
 
     site.configure(memory_mb=1)
     said = site.run(site.program, "doctor")
