@@ -53,7 +53,7 @@ const struct client_options *client_options(const struct client *client);
 
 /* A line typed in the input bar: chat, or a slash command. Lines are handled in order, from the
  * loop, once the member is in the room; a failure comes as REPORT_ERROR. */
-void client_line(struct client *client, struct span line);
+void client_line(struct client *client, struct span text);
 bool client_has_lines(const struct client *client);
 /* Runs a line at once, ahead of any that wait: for a kill switch. */
 enum err client_run(struct client *client, const char *line, struct why *why);

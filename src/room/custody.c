@@ -296,7 +296,7 @@ void custody_tick(struct room *room)
         room_wake(room, room_now(room) + IN_TOUCH_MS);
     if (!custody_is_known(room) && room->self)
         room_wake(room, custody->unknown_until);
-    if (!custody->silent_since || !room->connected)
+    if (!custody->owner || !custody->silent_since || !room->connected)
         return;
     if (!is_silent_for(room, LINGER_MS)) {
         room_wake(room, custody->silent_since + LINGER_MS);
