@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "client/describe.h"
 #include "lines/format.h"
+#include "room/authority.h"
 
 /* Later lines are indented, so that no message can pass for someone else's. Frees `text`. */
 static void put_lines(struct buf *out, const char *mark, char *text)
@@ -45,9 +46,17 @@ static char *screen_text(const struct term *term)
     return buf_take_text(&text);
 }
 
+static bool is_guest(const struct room *room)
+{
+    return !authority_allows(room, room_self(room)->id, RIGHT_FOUNDER);
+}
+
 void format_plain(const struct client *client, const struct report *report, struct buf *out)
 {
-    if (report->kind == REPORT_CHAT)
+    /* A guest's lines, an agent's above all, end up in logs, where the invite must not. */
+    if (report->kind == REPORT_READY && is_guest(client_room(client)))
+        put_lines(out, "* ", describe_report(&(struct report){REPORT_READY}));
+    else if (report->kind == REPORT_CHAT)
         put_lines(out, "", chat_text(report));
     else if (report->kind == REPORT_ROSTER)
         put_lines(out, "* ", describe_roster(client_room(client)));

@@ -181,6 +181,7 @@ def test_text_that_looks_like_control_stays_text(house):
         watcher.wait_line("the end")
     assert "/quit" in alice.chats()
     assert all(line.isprintable() and not line.startswith("<alice>") for line in watcher.lines)
+    assert not any(alice.invite in line for line in watcher.lines)
 
 
 def test_a_private_message_reaches_one_member(house):
