@@ -14,6 +14,7 @@
 /* A notice that comes this soon after a command is its answer. */
 #define ANSWER_MS 10000
 /* And a plan that comes this soon may be for a task that it gave. */
+#define TYPING_MS 10000 /* a driver who pauses for less has not finished */
 #define ASKER_MS 120000
 
 /* With the chat out of sight, what comes is shown in passing. */
@@ -216,9 +217,9 @@ static void follow_rights(struct tui *tui)
         tui->zoomed = false;
     }
     if (tui->focus == FOCUS_SHELL && !tui_has_drive(tui)) {
-        int64_t last_key = tui->last_shell_key;
+        bool was_typing = tui->last_shell_key && clock_now() - tui->last_shell_key < TYPING_MS;
         keyboard_focus(tui, FOCUS_CHAT);
-        tui->last_shell_key = last_key;
+        tui->last_shell_key = was_typing ? clock_now() : 0;
         tui_toast(tui, "You can no longer drive, so your keys go to the chat");
     }
     /* The keys stay where they are: half a chat message must not become a command. */

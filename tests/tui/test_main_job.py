@@ -130,6 +130,7 @@ def test_keys_meant_for_the_shell_do_not_spill_into_the_chat(screens):
     def is_dropped():
         """After a pause they are chat again, so a slow machine may need more tries."""
         bob.send("ж")
+        time.sleep(1)  # a pause for thought, which must not end the guard
         owner.say("/panic")
         bob.wait(IN_CHAT)
         bob.send("щ")
