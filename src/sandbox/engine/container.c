@@ -192,6 +192,7 @@ static void run_container(struct machine *machine)
     words_add(&argv, machine->engine->program, "run", "--rm", "--interactive", "--pull=never",
               "--log-driver=none", "--hostname=sandbox", "--user=0:0", "--entrypoint=/bin/sh");
     words_add(&argv, "--detach-keys="); /* or Podman would look for Ctrl-P in the messages */
+    words_add(&argv, "--add-host=sandbox:127.0.0.1"); /* sudo looks its own host up */
     words_printf(&argv, "--name=%s", machine->name);
     words_printf(&argv, "--label=" LABEL "=%s", machine->name);
     if (!machine->without_limits) {
@@ -204,7 +205,7 @@ static void run_container(struct machine *machine)
     }
     /* Provisioning needs the network, and no member can act in that container. */
     if (machine->without_network || (recipe->offline && machine->phase != PHASE_BUILDING))
-        words_add(&argv, "--network=none", "--add-host=sandbox:127.0.0.1");
+        words_add(&argv, "--network=none");
     if (recipe->gui)
         words_add(&argv, "--shm-size=512m");
     words_add(&argv, machine->image_to_run);

@@ -19,7 +19,7 @@ if has apt-get; then
     refresh() { apt-get -q -o Acquire::Retries=0 -o APT::Update::Error-Mode=any update; }
     add() { apt-get -qy -o DPkg::Lock::Timeout=120 --no-install-recommends install "$@"; }
     basics="sudo ncurses-base ncurses-bin ncurses-term procps less ca-certificates"
-    tools="curl git vim nano htop tmux python3 file unzip iproute2 jq libgomp1"
+    tools="curl git vim nano htop tmux python3 file unzip iproute2 jq libgomp1 make gcc libc6-dev"
     desktop="tigervnc-standalone-server xfce4-session xfwm4 xfdesktop4 xfce4-panel xfce4-settings
         xfce4-terminal thunar dbus-x11 xauth fonts-dejavu-core adwaita-icon-theme librsvg2-common"
     browser="novnc websockify"
@@ -27,7 +27,7 @@ elif has dnf; then
     refresh() { dnf -q makecache; }
     add() { dnf -qy install "$@"; }
     basics="sudo ncurses ncurses-term procps-ng less"
-    tools="git vim-enhanced nano htop tmux python3 file unzip iproute jq"
+    tools="git vim-enhanced nano htop tmux python3 file unzip iproute jq make gcc"
     desktop="tigervnc-server-minimal xfce4-session xfwm4 xfdesktop xfce4-panel xfce4-settings
         xfce4-terminal Thunar dbus-x11 xorg-x11-xauth dejavu-sans-mono-fonts"
     browser="novnc python3-websockify"
@@ -35,14 +35,14 @@ elif has apk; then
     refresh() { apk update; }
     add() { apk add "$@"; }
     basics="sudo bash ncurses ncurses-terminfo procps less ca-certificates"
-    tools="curl git vim nano htop tmux python3 file unzip iproute2 jq"
+    tools="curl git vim nano htop tmux python3 file unzip iproute2 jq make gcc musl-dev"
     desktop="tigervnc xfce4 xfce4-terminal dbus-x11 xauth mcookie font-dejavu"
     browser="novnc websockify"
 elif has pacman; then
     refresh() { pacman -Syu --noconfirm; }
     add() { pacman -S --needed --noconfirm "$@"; }
     basics="sudo ncurses procps-ng less"
-    tools="curl git vim nano htop tmux python file unzip iproute2 jq"
+    tools="curl git vim nano htop tmux python file unzip iproute2 jq make gcc"
     desktop="tigervnc xfce4 xorg-xauth ttf-dejavu"
     browser=
 else

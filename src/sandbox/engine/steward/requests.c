@@ -72,6 +72,9 @@ static void launch_program(struct conduit *conduit, struct spawn spec, uint64_t 
         words_printf(&env, "HOME=%s", account->home);
         words_printf(&env, "USER=%s", account->name);
         words_printf(&env, "LOGNAME=%s", account->name);
+        /* Nobody should be led to type a password of their own into a shared machine. */
+        words_add(&env, "SUDO_PROMPT=No password works here. Press Ctrl-C; the owner gives sudo "
+                        "with /sudo NAME. ");
     }
     if (account && access(DESKTOP_SOCKET, F_OK) == 0)
         words_add(&env, "DISPLAY=:1", "XAUTHORITY=" SHELL_HOME "/.Xauthority");
