@@ -206,7 +206,9 @@ def test_a_stalled_reader_is_dropped_and_costs_little(serve):
             "Sec-WebSocket-Version: 13\r\n\r\n".encode()
         )
         ann.wait_raw("user_joined")
-        for _ in range(400):
+        for sent in range(400):
+            # Or she would fall behind her own echoes, and be dropped too.
+            ann.wait(lambda sent=sent: len(ann.raw) > sent - 8, "her echoes")
             ann.socket.send("x" * TOKEN_MAX)
         assert ann.wait_raw("user_left")["user_id"] == stalled.challenge["user_id"]
     ann.wait(lambda: sum(m["type"] == "message" for m in ann.raw) == 400, "every echo")
