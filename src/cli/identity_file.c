@@ -6,6 +6,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -65,6 +66,16 @@ static enum err store(const char *path, const uint8_t seed[KEY_SIZE], struct why
     return err;
 }
 
+static enum err check_private(const char *path, struct why *why)
+{
+    struct stat about;
+
+    if (stat(path, &about) == 0 && S_ISREG(about.st_mode) && about.st_mode & (S_IRWXG | S_IRWXO))
+        return fail_with(why, ERR_DENIED,
+                         "other users can get at the key in %s; run chmod 600 on it", path);
+    return ERR_OK;
+}
+
 enum err identity_file_load(const char *path, struct identity *out, struct why *why)
 {
     uint8_t seed[KEY_SIZE];
@@ -78,8 +89,8 @@ enum err identity_file_load(const char *path, struct identity *out, struct why *
         err = file_read(full, FILE_MAX, &file, why);
         if (err == ERR_MISSING)
             err = store(full, seed, why);
-        else if (!err)
-            err = parse(full, &file, seed, why);
+        else if (!err && !(err = parse(full, &file, seed, why)))
+            err = check_private(full, why);
         free(full);
     }
     identity_from_seed(seed, out);

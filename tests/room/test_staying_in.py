@@ -82,6 +82,14 @@ def test_a_kept_identity_is_the_same_member_with_the_same_grant(house):
     assert "bob#" in alice.refused("/grant bob")
 
 
+def test_an_identity_that_others_can_read_is_refused(house):
+    hosting = ("host", "--listen", "127.0.0.1:0", "--name", "alice", "--identity", "me")
+    assert house.run(*hosting).returncode == 0
+    (house.work / "me").chmod(0o644)
+    refused = house.run(*hosting)
+    assert refused.returncode == 1 and "chmod 600" in refused.stderr
+
+
 def test_an_agents_grant_does_not_let_its_identity_drive_as_a_person(house):
     alice = house.host()
     flags = ("--name", "bot", "--identity", house.home / "bot")
