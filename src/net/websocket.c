@@ -22,6 +22,7 @@ struct websocket {
     struct ws_decoder decoder;
     struct event *timer;
     struct event *address_check; /* a client's */
+    int64_t last_sent;
     const struct websocket_events *events;
     void *ctx;
 
@@ -65,6 +66,8 @@ void websocket_send(struct websocket *socket, enum ws_opcode opcode, struct span
 
     websocket_send_frame(socket, frame);
     packet_release(frame);
+    if (socket->address_check)
+        socket->last_sent = clock_now();
     if (socket->address_check && !evtimer_pending(socket->address_check, NULL))
         timer_start(socket->address_check, ADDRESS_CHECK_MS);
 }
@@ -220,9 +223,12 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 static void on_address_check(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 {
     struct websocket *socket = arg;
-    bool is_quiet = clock_now() - conn_last_heard(socket->conn) > ADDRESS_CHECK_MS / 2;
+    int64_t heard = conn_last_heard(socket->conn);
+    bool is_quiet = clock_now() - heard > ADDRESS_CHECK_MS / 2;
 
-    if (!socket->closing && is_quiet && conn_lost_its_address(socket->conn))
+    if (!is_quiet && socket->last_sent >= heard) /* too soon to tell for what was sent last */
+        timer_start(socket->address_check, ADDRESS_CHECK_MS);
+    else if (!socket->closing && is_quiet && conn_lost_its_address(socket->conn))
         report_closed(socket, "this machine's address has changed");
 }
 
