@@ -9,7 +9,8 @@ from support.peer import Peer
 from support.processes import same_screen, wait_until
 from support.proxy import Proxy
 
-FLOOD = r"/type while :; do head -c 3000 /dev/urandom | base64; done\n"
+# One program: bash ignores a Ctrl-C that falls between the commands of a loop.
+FLOOD = r"/type base64 /dev/urandom\n"
 
 
 def test_a_guest_comes_back_with_its_chat_and_its_grant(house):
