@@ -10,7 +10,7 @@ import pytest
 from agent.kit import answer, plan
 from standins.model_server import PROVIDERS, Failure, Hold, Reply, Think
 from support.peer import Peer
-from support.processes import has, wait_until
+from support.processes import has, held_port, wait_until
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -98,9 +98,10 @@ def test_a_long_wait_for_the_model_is_announced(room, server):
 
 def test_an_unreachable_model_is_named(room, server):
     server.close()
-    agent = room.agent()
-    agent.wait("error", text=has(f"127.0.0.1:{server.port}"))
-    assert f"127.0.0.1:{server.port}" in room.alice.refused("/ai hello")
+    with held_port(server.port):
+        agent = room.agent()
+        agent.wait("error", text=has(f"127.0.0.1:{server.port}"))
+        assert f"127.0.0.1:{server.port}" in room.alice.refused("/ai hello")
 
 
 def test_a_reply_can_be_cancelled_and_the_next_follows(room, server):

@@ -6,7 +6,7 @@ import pytest
 
 from agent.kit import answer, finish, wait_dead
 from standins.model_server import Call
-from support.processes import has
+from support.processes import has, held_port
 
 
 def agents_of(member):
@@ -66,8 +66,9 @@ def test_an_agent_ends_with_whoever_started_it(house, server):
 
 def test_with_nothing_configured_it_says_how_to_get_a_model(house, server):
     server.close()
-    alice = house.host(env={"OLLAMA_HOST": server.url()})
-    assert "ollama pull" in alice.refused("/ai start")
+    with held_port(server.port):
+        alice = house.host(env={"OLLAMA_HOST": server.url()})
+        assert "ollama pull" in alice.refused("/ai start")
 
 
 def test_check_and_list_need_no_room(house, server):

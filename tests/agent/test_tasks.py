@@ -5,7 +5,7 @@ import pytest
 from agent.kit import ENDED, finish, is_alive, pids_in, plan, wait_dead
 from standins.model_server import Call, Hold, Reply
 from support.peer import Peer
-from support.processes import has, wait_until
+from support.processes import has, held_port, wait_until
 
 SIMPLE = ("--harness", "simple")
 HELLO = """cat > hello.py <<'EOF'
@@ -263,9 +263,10 @@ def test_a_lost_relay_ends_the_task_and_the_next_one_runs(room, server):
     alice.say("/ai !sleep")
     pids = pids_in(room.work / "pids", 2)
     relay.kill()
-    alice.wait("task", state="failed", text=has("connection"))
-    wait_dead(pids)
-    room.house.relay("--no-tls", listen=f"127.0.0.1:{relay.port}")
+    with held_port(relay.port):
+        alice.wait("task", state="failed", text=has("connection"))
+        wait_dead(pids)
+        room.house.relay("--no-tls", listen=f"127.0.0.1:{relay.port}")
     for member in (alice, agent):
         member.wait("connection", state="up")
     agent.chat("back")

@@ -245,29 +245,33 @@ class Client:
 
 
 class Owner(Client):
-    """Its sandbox is a script: `show` is the shell's output, and `typed` what drivers have sent."""
+    """Its sandbox is a script: `show` is the shell's output, and `typed` what drivers have sent.
+    Changes take the reader's lock, or its greeting of a newcomer could undo them."""
 
     status = None
 
     def summon(self, screen="$ ", **more):
-        self.typed, self.screen = b"", b""
-        self.drivers, self.sudoers = [self.name], [self.name]
         where = {"backend": "docker", "engine": "docker", "name": "hack-house"}
-        self.status = {"_sbx": "status", "state": "ready", **where, "rows": 10, "cols": 40, **more}
-        self.send(**self.status)
-        self.send_acl()
-        self.show(screen)
+        status = {"_sbx": "status", "state": "ready", **where, "rows": 10, "cols": 40, **more}
+        with self._changed:
+            self.typed, self.screen, self.status = b"", b"", status
+            self.drivers, self.sudoers = [self.name], [self.name]
+            self.send(**status)
+            self.send_acl()
+            self.show(screen)
 
     def show(self, output):
-        self.screen += output.encode()
-        self.send(_sbx="data", b64=b64(output.encode()))
+        with self._changed:
+            self.screen += output.encode()
+            self.send(_sbx="data", b64=b64(output.encode()))
 
     def send_acl(self):
         self.send(_perm="acl", owner=self.name, drivers=self.drivers, sudoers=self.sudoers)
 
     def grant(self, *names):
-        self.drivers = [self.name, *names]
-        self.send_acl()
+        with self._changed:
+            self.drivers = [self.name, *names]
+            self.send_acl()
 
     def take(self, message):
         super().take(message)

@@ -6,10 +6,7 @@ import time
 import pytest
 
 from faults.network import ROUTER
-from support.processes import same_screen, wait_until
-
-# So that a dead link is noticed in about two seconds, and not in forty-five.
-QUICK = 1000
+from support.processes import QUICK_PING_MS, same_screen, wait_until
 
 
 class Room:
@@ -17,7 +14,7 @@ class Room:
 
     def __init__(self, house, network, ping_ms=None):
         flags = [f"--ping-ms={ping_ms}"] if ping_ms else []
-        env = {"HACKHOUSE_PING_MS": str(ping_ms), "HACKHOUSE_CONNECT_MS": "3000"} if ping_ms else {}
+        env = {"HACKHOUSE_PING_MS": str(ping_ms)} if ping_ms else {}
         relay = house.relay(*flags, listen=f"{ROUTER}:0", program=network.router.program)
         self.alice_site, self.bob_site = network.site(), network.site()
         self.alice = house.host("--relay", relay.url, program=self.alice_site.program, env=env)
@@ -57,7 +54,7 @@ def test_loss_neither_loses_nor_repeats_a_line_or_a_key(house, network):
 
 
 def test_a_partition_is_noticed_on_both_sides_and_heals(house, network):
-    room = Room(house, network, QUICK)
+    room = Room(house, network, QUICK_PING_MS)
     alice, bob, mark = room.alice, room.bob, room.bob.mark()
     room.bob_site.drop()
     bob.say("from the far side")
@@ -89,7 +86,10 @@ def test_a_changed_address_is_noticed_without_waiting_for_a_ping(house, network,
 
 @pytest.mark.parametrize(
     ("ping_ms", "seconds"),
-    [(QUICK, 0), pytest.param(None, 600, marks=[pytest.mark.real, pytest.mark.timeout(800)])],
+    [
+        (QUICK_PING_MS, 0),
+        pytest.param(None, 600, marks=[pytest.mark.real, pytest.mark.timeout(800)]),
+    ],
     ids=["briefly", "for ten minutes"],
 )
 def test_a_suspended_owner_is_away_and_returns_with_its_shell(house, network, ping_ms, seconds):
@@ -114,7 +114,9 @@ def test_guests_wait_for_a_suspended_host_whose_relay_sleeps_with_it(house, netw
     home, away = network.site(), network.site()
     alice = house.host("--listen", ":0", "--sbx", "local", program=home.program)
     assert alice.invite.startswith(f"hackhouse://{home.address}:")
-    bob = house.join(alice, "bob", program=away.program, env={"HACKHOUSE_PING_MS": str(QUICK)})
+    bob = house.join(
+        alice, "bob", program=away.program, env={"HACKHOUSE_PING_MS": str(QUICK_PING_MS)}
+    )
     alice.grant(bob)
     mark = bob.mark()
     alice.signal(signal.SIGSTOP)

@@ -176,7 +176,7 @@ def test_mentions_come_once_and_in_order(house, connect):
 
 def test_the_screen_needs_no_grant_and_a_task_does(alice, connect):
     alice.say("/type seq 1001 1040\\n")
-    alice.wait_screen("1040")
+    alice.wait_screen(lambda rows: "1040" in rows)
     bot = connect(alice)
     assert "1040" in bot.call("screen").split() and "1001\n1002" not in bot.call("screen")
     assert "1001\n1002" in bot.call("screen", scrollback=100)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from relay.kit import PATIENCE, ROOT, Place, Relay, until
+from support.processes import held_port
 
 
 def program(name: str) -> str:
@@ -25,15 +26,6 @@ def adapted(name: str, changes: dict[str, str]) -> str:
         assert old in text, old
         text = text.replace(old, new)
     return text
-
-
-@contextlib.contextmanager
-def held_port(port: int = 0) -> Iterator[int]:
-    """A port that refuses connections, and that only a server with SO_REUSEADDR can take."""
-    with socket.socket() as holder:
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", port))
-        yield holder.getsockname()[1]
 
 
 @contextlib.contextmanager
@@ -76,7 +68,6 @@ def haproxy(folder: Path, relays: list[Relay], cert: Path, key: Path) -> Iterato
             "127.0.0.1:9009": f"127.0.0.1:{handover}",
             "/etc/haproxy/relay.pem": str(folder / "both.pem"),
             "\nglobal\n": f"\nglobal\n    maxconn 200\n    stats socket {folder}/admin\n",
-            "timeout check 3s": "timeout check 1s",
             # So that only tracking can keep a room's entry alive.
             "expire 7d": "expire 100ms",
         }

@@ -9,9 +9,9 @@ import pytest
 from nacl.signing import SigningKey
 
 from relay import kit
-from relay.fronts import caddy, haproxy, held_port, nginx
+from relay.fronts import caddy, haproxy, nginx
 from relay.kit import Member, Refused, until
-from support.processes import has, same_screen
+from support.processes import QUICK_PING_MS, has, held_port, same_screen
 
 BEHIND = ("--no-tls", "--trust-proxy", "127.0.0.1")
 PREFIXED = pytest.mark.parametrize(
@@ -81,6 +81,7 @@ def test_a_shell_and_its_grants_outlive_their_relay(start_relay, make_certificat
         until(lambda: front.is_up(home))
 
         dave = house.join(alice, "dave", *trust)
+        bob.wait_roster(lambda roster: "dave" in roster)
         bob.say(r"/type echo $((KEPT + 7))\n")
         dave.wait_screen(lambda rows: "49" in rows)
         same_screen(alice, bob, carol, dave)
@@ -128,7 +129,7 @@ def test_the_invite_the_link_and_the_page_keep_the_prefix(start_relay, house, tm
 @pytest.mark.parametrize(
     ("cut_after", "flags"),
     [
-        (2, ["--ping-ms=3600000"]),
+        (6, ["--ping-ms=3600000"]),
         pytest.param(60, [], marks=[pytest.mark.real, pytest.mark.timeout(400)]),
     ],
 )
@@ -136,7 +137,7 @@ def test_pings_keep_a_silent_room_open_behind_a_proxy_that_cuts_idle_links(
     start_relay, house, tmp_path, cut_after, flags
 ):
     relay = start_relay(*BEHIND, *flags)
-    env = {"HACKHOUSE_PING_MS": "700"} if flags else {}
+    env = {"HACKHOUSE_PING_MS": str(QUICK_PING_MS)} if flags else {}
     with nginx(tmp_path, relay, extra=f"proxy_read_timeout {cut_after}s;") as place:
         alice = house.host("--relay", f"http://127.0.0.1:{place.port}/team/hh", env=env)
         bob = house.join(alice, "bob", env=env)

@@ -12,8 +12,10 @@ from nacl.signing import SigningKey
 
 from relay import kit
 from relay.kit import Member, Refused, until
+from support.processes import QUICK_PING_MS
 
 BOTH = pytest.mark.parametrize("mode", [(), ("--no-tls",)], ids=["tls", "plain"])
+QUICK_PINGS = f"--ping-ms={QUICK_PING_MS}"
 
 
 def try_entering(place, door, **options) -> Member | None:
@@ -96,9 +98,9 @@ def test_a_fast_sender_is_slowed_and_loses_nothing(start_relay, door):
 
 
 def test_a_sender_that_is_being_slowed_is_not_taken_for_dead(start_relay, door):
-    place = start_relay("--max-rate", "10K", "--ping-ms", "500").place
+    place = start_relay("--max-rate", "10K", QUICK_PINGS).place
     ann = Member(place, door).enter()
-    ann.post(bytes(25000), kit.STATE)
+    ann.post(bytes(80000), kit.STATE)  # a debt of 7 s, which outlasts a ping and its answer
     assert ann.catch_up() == []
 
 
@@ -179,7 +181,7 @@ def test_unfinished_tls_hellos_count_against_the_buffers(start_relay, door):
 
 
 def test_half_open_and_trickling_connections_end_with_the_handshake_time(start_relay, door):
-    relay = start_relay("--handshake-ms", "1500")
+    relay = start_relay("--handshake-ms", "4000")
     ann = until(lambda: try_entering(relay.place, door))
     bare = relay.place._replace(tls=False)
     silent, half_tls = bare.connect(), bare.connect()
@@ -190,7 +192,7 @@ def test_half_open_and_trickling_connections_end_with_the_handshake_time(start_r
     with contextlib.suppress(OSError):
         until(lambda: trickler.send(b"x") and relay.metric("connections") <= 2)
 
-    assert "--handshake-ms is 1500" in at_the_door.ending().reason
+    assert "--handshake-ms is 4000" in at_the_door.ending().reason
     assert kit.read_response(wordless)[0] == 408
     assert silent.recv(1) == half_tls.recv(1) == b""
     until(lambda: relay.metric("connections") == 1)
@@ -198,7 +200,7 @@ def test_half_open_and_trickling_connections_end_with_the_handshake_time(start_r
 
 
 def test_idle_strangers_cannot_keep_a_full_relay_shut(start_relay, door):
-    relay = start_relay("--no-tls", "--max-connections", "4", "--handshake-ms", "5000")
+    relay = start_relay("--no-tls", "--max-connections", "4", "--handshake-ms", "15000")
     idlers = [relay.place.connect() for _ in range(100)]
     assert until(lambda: try_entering(relay.place, door)).opened
     assert relay.hits("handshake-ms") == 0
@@ -229,25 +231,25 @@ def test_the_descriptor_limit_is_raised_or_the_connection_limit_lowered(start_re
 
 
 def test_a_member_that_answers_no_ping_is_dropped(start_relay, door):
-    place = start_relay("--ping-ms", "600").place
+    place = start_relay(QUICK_PINGS).place
     ann, gone = Member(place, door).enter(), Member(place, door).enter()
     assert ann.next_of(kit.LEFT) == gone.id
     assert ann.pings > 0 and ann.catch_up() == []
 
 
 def test_a_relay_that_was_suspended_drops_nobody_for_it(start_relay, door):
-    relay = start_relay("--ping-ms", "600")
+    relay = start_relay(QUICK_PINGS)
     ann = Member(relay.place, door).enter()
     opcode, _ = ann.receive_frame()
     relay.process.send_signal(signal.SIGSTOP)
     ann.link.sendall(kit.frame(b"", kit.PONG))
-    time.sleep(1.5)  # the length of the suspension
+    time.sleep(2.5 * QUICK_PING_MS / 1000)  # the length of the suspension
     relay.process.send_signal(signal.SIGCONT)
     assert opcode == kit.PING and ann.catch_up() == []
 
 
 def test_the_date_may_jump_either_way(start_relay, door, date):
-    relay = start_relay("--no-tls", "--ping-ms=1000", env=date.env)
+    relay = start_relay("--no-tls", QUICK_PINGS, env=date.env)
     ann, knocking = Member(relay.place, door).enter(), Member(relay.place, door)
     date.set("+400d")
     assert ann.catch_up() == [] and knocking.enter().others == [ann.id]

@@ -6,9 +6,8 @@ import ssl
 
 import pytest
 
-from relay.fronts import held_port
 from relay.kit import certificate_of, until
-from support.processes import has, same_screen
+from support.processes import has, held_port, same_screen
 
 TOKEN = {"HACKHOUSE_RELAY_TOKEN": "s3cret"}
 
@@ -82,6 +81,7 @@ def test_a_pinned_invite_outlives_a_restart(house, ending):
     for member in (alice, bob):
         member.wait("connection", state="up")
     carol = house.join(alice, "carol")
+    bob.wait_roster(lambda roster: "carol" in roster)
     bob.say(r"/type echo $((KEPT + 7))\n")
     carol.wait_screen(lambda rows: "49" in rows)
     same_screen(alice, bob, carol)

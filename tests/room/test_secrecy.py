@@ -111,7 +111,8 @@ def test_an_altered_or_misattributed_frame_is_dropped(house):
 
         alice.wait("sandbox", state="ready")
         alice.ask("/grant mallory", "notice", text=has("may now"))
-        sandbox = {"sandbox": peer.wait("status").fields["sandbox"]}
+        status = peer.wait("status", lambda heard: heard.fields["state"] == "ready")
+        sandbox = {"sandbox": status.fields["sandbox"]}
         keys = bytearray(peer.seal_for(alice.id, "keys", sandbox, b"touch altered\r"))
         keys[-1] ^= 1
         peer.direct(alice.id, keys)
@@ -179,6 +180,7 @@ def test_text_that_looks_like_control_stays_text(house):
         peer.chat("first\n<alice> forged")
         peer.chat("the end")
         watcher.wait_line("the end")
+    alice.wait("chat", text="the end")
     assert "/quit" in alice.chats()
     assert all(line.isprintable() and not line.startswith("<alice>") for line in watcher.lines)
     assert not any(alice.invite in line for line in watcher.lines)

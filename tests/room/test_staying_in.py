@@ -56,8 +56,10 @@ def test_a_room_survives_a_restart_of_its_relay(house):
         bob.say("meanwhile")
         alice.wait("chat", text="meanwhile")
         bob.wait("chat", text="meanwhile")
-        bob.say(r"/type echo $((KEPT + 7))\n")
         carol = house.join(alice, "carol")
+        # Alice was back before Carol came, so by then Bob has someone to send his keys to.
+        bob.wait_roster(lambda roster: "carol" in roster)
+        bob.say(r"/type echo $((KEPT + 7))\n")
         carol.wait_screen(lambda rows: "49" in rows)
         for member in (alice, bob, carol):
             assert member.chats() == ["before", "meanwhile"]

@@ -1,8 +1,10 @@
 """Real hackhouse processes. Tests get them from the `house` fixture, which also ends them."""
 
+import contextlib
 import json
 import os
 import signal
+import socket
 import subprocess
 import tempfile
 import threading
@@ -15,6 +17,8 @@ PROGRAM = os.environ.get("HACKHOUSE", str(Path(__file__).parents[2] / "build/hac
 # Built without sanitizers, for tests that look at memory.
 RELEASE_PROGRAM = os.environ.get("HACKHOUSE_RELEASE", PROGRAM)
 SANITIZER_MARKS = ("Sanitizer", "runtime error:")
+# An answer may take a quarter longer than this, so a stall of three seconds drops nobody.
+QUICK_PING_MS = 2500
 
 
 def wait_until(condition, what="a condition", patience=PATIENCE):
@@ -25,6 +29,15 @@ def wait_until(condition, what="a condition", patience=PATIENCE):
             raise AssertionError(f"timed out waiting for {what() if callable(what) else what}")
         time.sleep(0.02)
     return result
+
+
+@contextlib.contextmanager
+def held_port(port=0):
+    """A port that refuses connections, and that only a server with SO_REUSEADDR can take."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", port))
+        yield holder.getsockname()[1]
 
 
 class Process:
