@@ -119,9 +119,9 @@ def test_the_doctor_says_what_is_lacking(site, tmux):
     assert "ollama pull" in said and "not a terminal" in said and "LC_ALL=C.UTF-8" in said
 
     site.env |= {"LANG": "C.UTF-8", "TERM": "foot"}
-    said = site.open_window(tmux, "doctor", size=(200, 40)).wait("24-bit")
-    assert "ok    size       200x40" in said and "ok    locale" in said
-    assert "ok    colour" in said
+    window = site.open_window(tmux, "doctor", size=(200, 40))
+    for part in ("24-bit", "ok    size       200x40", "ok    locale", "ok    colour"):
+        window.wait(part)
 
     site.configure(memory_mb=1)
     said = site.run(site.program, "doctor")

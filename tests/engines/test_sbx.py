@@ -161,7 +161,8 @@ def test_sudo_follows_the_grants_and_snapshots_keep_files_but_not_sudo(engine_fo
     alice.summon(site.summon)
     bob = house.join(alice, "-Bob;$(id)")
     am_root = "sudo -n id -u 2>/dev/null"
-    assert run(alice, "grep -cE '^(alice|root|bobid)-[0-9a-f]{12}:' /etc/passwd") == "3"
+    accounts = "grep -cE '^(alice|root|bobid)-[0-9a-f]{12}:' /etc/passwd"
+    wait_until(lambda: run(alice, accounts) == "3", "an account for each member")
     assert run(alice, am_root) == ""
     assert run(alice, "sudo -S true 2>&1 </dev/null | grep -c -e '/sudo NAME' -e resolve") == "1"
     assert "owner, alice" in bob.refused(f"/sudo {bob.name}")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from engines.fixtures import ENGINES, on_engines
-from files.trees import MIB, is_executable, noise, plant, survey
+from files.trees import MIB, is_executable, noise, partial_size, plant, survey
 from support.processes import has, wait_until
 
 
@@ -36,7 +36,7 @@ def test_files_and_folders_go_in_and_come_out(house, engine_for, engine):
 
 def test_a_copy_that_is_stopped_leaves_nothing(house):
     with open(house.home / "holes", "wb") as file:
-        file.truncate(1024 * MIB)
+        file.truncate(4096 * MIB)
     alice = house.host("--downloads", house.home / "in")
     bob = house.join(alice, "bob")
     alice.summon()
@@ -45,7 +45,7 @@ def test_a_copy_that_is_stopped_leaves_nothing(house):
 
     alice.ask("/sbx put ~/holes\n/cancel", "file", state="failed", reason=has("cancelled"))
     alice.say("/sbx get ~/holes")
-    wait_until(lambda: (house.home / "in").exists() and not list(house.work.iterdir()))
+    wait_until(lambda: partial_size(house.home / "in") and not list(house.work.iterdir()))
     alice.ask("/sbx stop", "file", state="failed", reason="the sandbox has stopped")
     assert not list((house.home / "in").iterdir())
     assert not list(house.work.iterdir())

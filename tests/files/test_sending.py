@@ -60,8 +60,8 @@ class Valve:
     def _count(self, chunk):
         self.passed += len(chunk)
         if self.allowance and self.passed > self.allowance:
-            self.allowance = None
             self.proxy.stall()
+            self.allowance = None
         return chunk
 
     def wait_shut(self):

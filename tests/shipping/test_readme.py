@@ -41,6 +41,7 @@ def test_dev_run_leads_to_a_shared_shell(house, tmux):
     bob.say(invite)
     host.wait("bob")
     host.say("/sbx local")
+    host.wait("sandbox is ready")
     host.say("/grant bob")
     bob.wait("now drive")
     bob.press("F2")

@@ -1,25 +1,25 @@
 """Work that is under way: transfers, tunnels and agents."""
 
-import os
 import re
 
 from standins.model_script import Hold, Reply
 from standins.model_server import ModelServer
 from support.processes import wait_until
 from support.proxy import Proxy
-from tui.kit import find, wait_row
+from tui.kit import escape, find, wait_row
 
 PROGRESS = re.compile(r"big.bin from alice +[█░]{20} +\d+% +[\d.]+ \w+/s \d+:\d\d left")
 
 
 def test_a_transfer_has_a_bar_with_its_rate_and_the_time_left(screens, house):
-    (house.work / "big.bin").write_bytes(os.urandom(32 << 20))
+    with open(house.work / "big.bin", "wb") as file:
+        file.truncate(512 << 20)  # too much to arrive before it is cancelled
     alice = house.host()
     with Proxy(delay=0.2) as proxy:
         bob = screens.join(proxy.carry(alice.invite), "bob", "--downloads", "in")
         alice.wait_roster(lambda roster: "bob" in roster)
         alice.say("/send bob big.bin")
-        bob.wait("alice offers big.bin (32.0 MiB); /accept or /reject")
+        bob.wait("alice offers big.bin (512.0 MiB); /accept or /reject")
         bob.say("/accept")
         assert bob.wait(PROGRESS.search).count("%") == 1
         bob.wait("/cancel stop")
@@ -71,8 +71,8 @@ def test_a_plan_longer_than_the_chat_pane_is_shown_whole_before_it_is_confirmed(
         alice.say("/grant oracle")
         alice.wait("oracle agent driver")
         alice.say("/ai !tidy up")
-        alice.wait("\n".join(plan))
-        alice.press("Escape")
+        alice.wait(lambda text: "\n".join(plan) in text and "Esc close" in text)
+        escape(alice, "Esc close")
         alice.wait("oracle waits for /ai confirm")
         assert (house.work / "old").exists()
         alice.say("/ai confirm")

@@ -147,6 +147,7 @@ def test_the_chat_scrolls_back_holds_still_and_is_searched(alice, bob):
 def test_dragging_copies_from_one_pane_alone(screens, tmux):
     alice = screens.owner(size=(160, 30))
     alice.say("printf '%s\\n' 'first row' 'second row' | tr a-z A-Z")
+    alice.wait("SECOND ROW")
     row, col, _ = find(alice, "FIRST ROW")
     alice.mouse(0, row, col + 6)
     alice.mouse(32, row + 1, 150)

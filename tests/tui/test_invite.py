@@ -12,7 +12,7 @@ SCALE = 4
 
 
 def scan(rows):
-    """What zbar reads in a screen of half blocks."""
+    """What zbar reads in a screen of half blocks, or None."""
     width = max(map(len, rows))
     lines = [
         bytes(255 * (glyph in ("█", half)) for glyph in row.ljust(width) for _ in range(SCALE))
@@ -31,7 +31,8 @@ def scan(rows):
     zbar.zbar_image_set_format(image, ctypes.c_ulong(int.from_bytes(b"Y800", "little")))
     zbar.zbar_image_set_size(image, width * SCALE, len(lines))
     zbar.zbar_image_set_data(image, pixels, ctypes.c_ulong(len(pixels)), None)
-    assert zbar.zbar_scan_image(scanner, image) == 1, "\n".join(rows)
+    if zbar.zbar_scan_image(scanner, image) != 1:
+        return None
     symbol = made_by(zbar.zbar_image_first_symbol, image)
     return ctypes.string_at(made_by(zbar.zbar_symbol_get_data, symbol)).decode()
 
@@ -81,4 +82,4 @@ def test_a_real_scanner_reads_the_qr_code(screens, house, tmux, size):
     alice.wait("█")
     link = wait_until(tmux.clipboard)
     assert re.fullmatch(r"https://127\.0\.0\.1:\d+/#.+", link)
-    assert scan(alice.rows()) == link
+    assert wait_until(lambda: scan(alice.rows()), alice.text) == link

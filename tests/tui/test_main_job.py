@@ -96,7 +96,7 @@ def test_every_key_can_reach_the_shell_and_the_kill_switch_stays(screens, house)
     drive(alice)
     alice.press("C-]", "C-x", "C-]", "F2", "C-]", "F4", "C-]", "C-]")
     log.expect(b"\x18\033OQ\033OS\x1d")
-    assert "bob driver" in alice.text()
+    alice.wait("bob driver")
 
     alice.press("C-x", "z")
     bob.wait_roster(lambda roster: not roster["bob"]["driver"])
@@ -106,6 +106,7 @@ def test_every_key_can_reach_the_shell_and_the_kill_switch_stays(screens, house)
 @pytest.mark.parametrize("keys", [["F1"], ["F3"], ["F4"], ["h", "i"]])
 def test_the_kill_switch_works_whatever_is_open(screens, house, keys):
     alice = screens.host("--sbx", "local")
+    wait_row(alice, "$")
     bob = house.join(alice.way_in, "bob")
     alice.wait("bob joined")
     alice.say("/grant bob")
@@ -224,7 +225,7 @@ def test_a_smaller_window_follows_the_cursor(screens):
 def test_the_shell_scrolls_back_and_holds_still(screens):
     owner, bob = screens.driver()
     bob.say("seq 100")
-    wait_row(bob, "100")
+    bob.wait("\n100\n$\n")
     bob.press("M-PageUp")
     bob.wait("12 lines back")
     assert bob.rows()[1] == "77"

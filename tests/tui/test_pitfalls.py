@@ -52,7 +52,7 @@ def test_the_main_screen_returns_after_a_resize_under_less(screens):
     bob = screens.join(alice.way_in, size=(80, 40))
     alice.wait("bob joined")
     alice.say("seq 99")
-    wait_row(alice, "99")
+    alice.wait("\n99\n$\n")
     alice.say("less /etc/passwd")
     alice.wait("root:")
     for size, shell in (((50, 14), (50, 6)), ((80, 30), (80, 17))):

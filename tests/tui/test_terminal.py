@@ -43,6 +43,8 @@ class Login:
         self.window.wait(lambda text: text.rstrip().endswith("own$"))
         assert self.window.ask(MODES) == AS_FOUND
         assert self._stty() == self._modes
+        # The tap lags behind the screen.
+        wait_until(lambda: f"checked-{self._checks}" in self.output(), self.output)
         for mode in ("2004", "1004"):
             assert self.output().rfind(f"[?{mode}l") > self.output().rfind(f"[?{mode}h") >= 0
 
@@ -109,7 +111,7 @@ def test_closing_the_window_ends_the_shells_programs(screens, house, tmux):
 
 def test_ctrl_l_repairs_the_screen(screens):
     alice = screens.host()
-    before = alice.wait("Welcome")
+    before = alice.wait(lambda text: all(part in text for part in ("Welcome", "· alice", "F1")))
     Path(alice.ask("pane_tty")).write_text("\033[12;1Hscribble")
     alice.wait("scribble")
     alice.press("C-l")
@@ -150,5 +152,6 @@ def test_any_size_works_with_anything_open(screens):
     alice.wait(IN_CHAT)
 
     alice.resize(24, 5)
+    alice.wait(lambda text: "CHAT" in text and IN_CHAT not in text)
     alice.say("tiny")
     alice.wait("alice: tiny")

@@ -13,6 +13,8 @@ from support import sealed
 from support.peer import Peer
 from support.processes import PATIENCE, has, wait_until
 
+# Each page takes port 6080 if it can, so one test could answer at the port that another has closed.
+pytestmark = pytest.mark.xdist_group("desktop")
 SANDBOX = "5" * 32
 
 
@@ -40,7 +42,8 @@ class Stage:
 
     def view(self, path=None, origin=None):
         url = f"ws://{self.url.netloc}{path or self.url.path}vnc"
-        return connect(url, origin=origin or f"http://{self.url.netloc}", proxy=None)
+        origin = origin or f"http://{self.url.netloc}"
+        return connect(url, origin=origin, proxy=None, open_timeout=PATIENCE)
 
     def stream(self, op, data=b"", **fields):
         opened = [f for f in self.owner.seen("stream") if f.fields["op"] == "open"][-1]

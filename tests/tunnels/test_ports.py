@@ -63,6 +63,13 @@ def listeners(wanted):
     return [address for address, port in ends if int(port, 16) == wanted]
 
 
+def publish(owner, guest, *ports):
+    """Returns once the guest has heard of it, which /forward awaits for only a second."""
+    for port in ports:
+        owner.say(f"/publish {port}")
+        guest.wait("notice", text=has(f"port {port} is published"))
+
+
 def forward(member, words):
     event = member.ask(f"/forward {words}", "forward")
     assert event["service"] == str(words).split()[0]
@@ -91,7 +98,7 @@ def test_bytes_pass_both_ways_and_each_side_ends_by_itself(room):
         heard.append(read_all(connection))
 
     with serving(answer_at_the_end) as first, serving(speak_first) as second:
-        alice.say(f"/publish {first}\n/publish {second}")
+        publish(alice, bob, first, second)
         for member in (bob, alice):
             port = forward(member, first)
             assert listeners(port) == ["0100007F"]
@@ -110,7 +117,7 @@ def test_bytes_pass_both_ways_and_each_side_ends_by_itself(room):
 def test_a_reader_that_stops_holds_the_writer_back_and_nobody_else(room):
     alice, bob = room
     with serving(echo) as port:
-        alice.say(f"/publish {port}")
+        publish(alice, bob, port)
         local = forward(bob, port)
         with dial(local) as stuck, dial(local) as other:
             stuck.settimeout(0.5)
@@ -134,7 +141,7 @@ def test_connections_past_the_limit_on_streams_wait_their_turn(room):
             return read_all(connection) == noise(20_000, number)
 
     with serving(echo) as port, ThreadPoolExecutor(8) as pool:
-        alice.say(f"/publish {port}")
+        publish(alice, bob, port)
         local = forward(bob, port)
         connections = [dial(local) for _ in range(200)]
         assert all(pool.map(exchange, range(200)))
@@ -152,7 +159,7 @@ def test_connections_past_the_limit_on_streams_wait_their_turn(room):
 def test_the_owner_closes_a_tunnel(room, line, cause):
     alice, bob = room
     with serving(echo) as port:
-        alice.say(f"/publish {port}")
+        publish(alice, bob, port)
         local = forward(bob, port)
         with dial(local) as connection:
             assert echoes(connection)
@@ -171,12 +178,15 @@ def test_the_owner_checks_each_stream_itself(house):
         assert listed["names"] == [str(port)] and not listed["own_network"]
         good = {"sandbox": listed["sandbox"], "name": str(port)}
 
+        def heard_on(number, mark):
+            return peer.wait("stream", lambda frame: frame.fields["id"] == number, mark)
+
         def answer(number, params):
             mark, head = len(peer.heard), {"id": number, "opener": True}
             opening = {"op": "open", "service": "tunnel", "params": params}
             peer.send(alice.id, "stream", head | opening)
             peer.send(alice.id, "stream", head | {"op": "data"}, b"through")
-            return peer.wait("stream", after=mark).data
+            return heard_on(number, mark).data
 
         assert b"needs a grant" in answer(1, good)
         alice.ask("/grant mallory", "notice", text=has("may now"))
@@ -189,7 +199,7 @@ def test_the_owner_checks_each_stream_itself(house):
             assert answer(number, good) == b"through"
             mark = len(peer.heard)
             alice.ask(f"{line}\ndone", "chat")
-            assert peer.wait("stream", after=mark).fields["op"] == "reset"
+            assert heard_on(number, mark).fields["op"] == "reset"
 
 
 def test_a_tunnel_outlasts_a_lost_connection_and_a_kick(house):
@@ -231,7 +241,7 @@ def test_a_server_that_is_absent_or_resets_is_not_taken_for_an_answer(room):
     with socket.socket() as silent, serving(reset) as abrupt:
         silent.bind(("127.0.0.1", 0))
         port = silent.getsockname()[1]
-        alice.say(f"/publish {port}\n/publish {abrupt}")
+        publish(alice, bob, port, abrupt)
         local = forward(bob, port)
         for _ in range(3):
             with pytest.raises(ConnectionResetError), dial(local) as connection:
@@ -256,7 +266,7 @@ def test_tunnels_are_listed_moved_and_closed_and_mistakes_are_named(house):
     assert "ask alice to /grant bob" in bob.refused("/forward 3000")
     alice.grant(bob)
     with serving(echo) as port:
-        alice.say(f"/publish {port}")
+        publish(alice, bob, port)
         local = forward(bob, port)
         assert forward(bob, port) == local
         for member, line, cause in [
@@ -290,8 +300,8 @@ SERVER = (
 @on_engines(ENGINES[1:], slow=("docker", "multipass"))
 def test_a_server_inside_each_engine_is_reached(house, engine_for, engine):
     site = engine_for(engine)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    reserved = socket.create_server(("127.0.0.1", 0))
+    port = reserved.getsockname()[1]
     alice = site.host(house)
     try:
         bob = house.join(alice, "bob")
@@ -299,10 +309,12 @@ def test_a_server_inside_each_engine_is_reached(house, engine_for, engine):
         alice.grant(bob)
         alice.say(rf"/type {SERVER % port}\n")
         alice.wait_screen(lambda rows: "UP" in rows)
-        alice.say(f"/publish {port}")
+        publish(alice, bob, port)
+        reserved.close()
         assert forward(bob, port) == port
         with dial(port) as connection:
             connection.sendall(b"inside\n")
             assert connection.makefile("rb").readline() == b"INSIDE\n"
     finally:
+        reserved.close()
         alice.stop()

@@ -18,7 +18,8 @@ def visit(browser, house):
 
     def visit(link, device=DESKTOP, **options):
         context = browser.new_context(ignore_https_errors=True, **device, **options)
-        guests.append(Guest(context, link if isinstance(link, str) else web_link(link)))
+        host = None if isinstance(link, str) else link
+        guests.append(Guest(context, web_link(host) if host else link, host))
         return guests[-1]
 
     yield visit

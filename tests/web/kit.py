@@ -34,7 +34,8 @@ def web_link(invite):
 class Guest:
     """`faults` gathers uncaught errors, breaches of the policy and requests to other origins."""
 
-    def __init__(self, context, link):
+    def __init__(self, context, link, host=None):
+        self.host = host
         self.page = page = context.new_page()
         self.origin = urlsplit(link).netloc
         self.faults, self.urls = [], []
@@ -72,6 +73,8 @@ class Guest:
     def enter(self, name):
         self.give_name(name)
         self.sees("You are in the room as")
+        if self.host:
+            self.host.wait_roster(lambda roster: name in roster)
         return self
 
     def say(self, line):

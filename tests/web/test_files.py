@@ -79,6 +79,7 @@ def test_a_transfer_resumes_after_a_cut(house, visit, way):
     (house.work / "big").write_bytes(CONTENT)
     with Proxy(meddle=meddle) as proxy:
         bob = visit(web_link(proxy.carry(alice.invite))).enter("bob")
+        alice.wait_roster(lambda roster: "bob" in roster)
         if way == "down":
             alice.say("/send bob big")
             assert accept(bob)[1] == CONTENT

@@ -52,12 +52,13 @@ def test_typing_needs_drive_which_outlasts_a_reload(house, alice, visit):
     bob.wait_row("42")
     assert not (house.work / "no").exists()
 
+    alice.wait_roster(lambda roster: roster["bob"]["driver"])
     before = alice.roster()["bob"]
     bob.page.reload()
     bob.button("You have drive").click()
     bob.type("echo $((7*7))\n")
     bob.wait_row("49")
-    assert alice.wait_roster(lambda roster: roster.get("bob")) == before
+    alice.wait_roster(lambda roster: roster.get("bob") == before)
 
     alice.say("/revoke bob")
     expect(bob.button("Ask for drive")).to_be_visible()
@@ -99,8 +100,8 @@ def test_a_phone_has_the_keys_that_its_keyboard_lacks(alice, visit):
     bob = visit(alice, PHONE).enter("bob")
     bob.button("Shell").tap()
     bob.take_drive(alice)
-    bob.type("cat -vT\n")
-    bob.wait_row("$ cat -vT")
+    bob.type("echo $((6*7)); cat -vT\n")
+    bob.wait_row("42")
     for key in ("Esc", "Tab", "Up", "Down", "Right", "Left", "Ctrl"):
         bob.button(key).tap()
     bob.type("aa\n")
