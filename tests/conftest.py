@@ -1,5 +1,6 @@
 import pytest
 
+from standins.model_server import ModelServer
 from support.processes import House
 from support.tmux import Tmux
 
@@ -16,3 +17,9 @@ def tmux(house):
     tmux = Tmux(house.env, house.work)
     yield tmux
     tmux.close()
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as server:
+        yield server

@@ -3,13 +3,6 @@ import pytest
 from agent.kit import Room
 from engines.fixtures import engine_for, engine_yard  # noqa: F401
 from model.real_servers import llama_cpp, ollama  # noqa: F401
-from standins.model_server import ModelServer
-
-
-@pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
 
 
 @pytest.fixture

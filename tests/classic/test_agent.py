@@ -4,7 +4,7 @@ import pytest
 
 from agent.kit import plan
 from classic.theirs import PASSWORD
-from standins.model_server import Hold, ModelServer, Reply
+from standins.model_server import Hold, Reply
 from support.processes import wait_until
 
 # Notes each call, and runs what follows "exec NAME" here.
@@ -14,12 +14,6 @@ shift 2
 exec "$@"
 """
 GOOSE = '#!/bin/sh\necho "goose got: $*"\n'
-
-
-@pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ import pytest
 
 from agent.kit import ENDED, plan
 from engines.downloads import debian_tar
-from standins.model_server import ModelServer
 from support.processes import same_screen
 
 ROOT = Path(__file__).parents[2]
@@ -55,12 +54,6 @@ def clean(tmp_path):
     root = CleanRoot(tmp_path)
     yield root
     shutil.rmtree(root.path)
-
-
-@pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
 
 
 def do_the_main_job(house, server, program):
