@@ -51,6 +51,12 @@ void buf_put_text(struct buf *buf, const char *text)
     buf_put(buf, text, strlen(text));
 }
 
+int buf_put_dumped(const char *data, size_t len, void *buf)
+{
+    buf_put(buf, data, len);
+    return 0;
+}
+
 static void put_big_endian(struct buf *buf, uint64_t value, size_t width)
 {
     uint8_t *out = buf_extend(buf, width);

@@ -24,6 +24,8 @@ uint8_t *buf_extend(struct buf *buf, size_t len);
 void buf_put(struct buf *buf, const void *data, size_t len);
 void buf_put_span(struct buf *buf, struct span bytes);
 void buf_put_text(struct buf *buf, const char *text);
+/* buf_put in the shape that json_dump_callback takes. */
+int buf_put_dumped(const char *data, size_t len, void *buf);
 void buf_put_u8(struct buf *buf, uint8_t value);
 void buf_put_u16(struct buf *buf, uint16_t value);
 void buf_put_u32(struct buf *buf, uint32_t value);

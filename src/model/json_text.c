@@ -52,17 +52,11 @@ json_t *json_text_parse(struct span bytes)
     return value;
 }
 
-static int append(const char *bytes, size_t len, void *out)
-{
-    buf_put(out, bytes, len);
-    return 0;
-}
-
 char *json_text_dump(const json_t *value)
 {
     struct buf out = {0};
 
-    json_dump_callback(value, append, &out, JSON_COMPACT | JSON_ENCODE_ANY);
+    json_dump_callback(value, buf_put_dumped, &out, JSON_COMPACT | JSON_ENCODE_ANY);
     return buf_take_text(&out);
 }
 

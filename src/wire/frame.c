@@ -47,12 +47,6 @@ enum frame_route frame_route(enum frame_kind kind)
     return kinds[kind].route;
 }
 
-static int append_json(const char *text, size_t len, void *out)
-{
-    buf_put(out, text, len);
-    return 0;
-}
-
 enum err frame_write(const struct frame *frame, struct buf *out)
 {
     const char *name = kinds[frame->kind].name;
@@ -60,7 +54,7 @@ enum err frame_write(const struct frame *frame, struct buf *out)
     enum err err = ERR_LIMIT;
 
     if (frame->fields)
-        json_dump_callback(frame->fields, append_json, &fields, JSON_COMPACT);
+        json_dump_callback(frame->fields, buf_put_dumped, &fields, JSON_COMPACT);
     if (fields.len <= FRAME_FIELDS_MAX &&
         1 + strlen(name) + 4 + fields.len + frame->bytes.len <= FRAME_MAX) {
         buf_put_u8(out, (uint8_t)strlen(name));

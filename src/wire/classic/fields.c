@@ -40,14 +40,8 @@ json_t *fields_base64(struct span bytes)
     return value;
 }
 
-static int append(const char *text, size_t len, void *out)
-{
-    buf_put(out, text, len);
-    return 0;
-}
-
 void fields_write(json_t *value, size_t flags, struct buf *out)
 {
-    json_dump_callback(value, append, out, flags | JSON_ENCODE_ANY);
+    json_dump_callback(value, buf_put_dumped, out, flags | JSON_ENCODE_ANY);
     json_decref(value);
 }
