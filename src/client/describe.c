@@ -1,10 +1,14 @@
 #include "client/describe.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "room/authority.h"
 #include "room/custody.h"
+
+#define CHANGES_SHOWN 10
 
 char *describe_size(uint64_t bytes)
 {
@@ -78,6 +82,40 @@ static char *describe_file(const struct report *report)
     return xasprintf("%s %s %s %s", report->state, report->text, way, report->who);
 }
 
+/* The counts come first, so that they line up however long the paths are. */
+static int put_counts(char *out, size_t size, const struct file_change *file)
+{
+    if (file->added < 0 || file->removed < 0)
+        return snprintf(out, size, "binary");
+    return snprintf(out, size, "+%" PRId64 " -%" PRId64, file->added, file->removed);
+}
+
+char *describe_changes(const struct report *report)
+{
+    const struct file_change *files = report->changed.files;
+    size_t total = report->changed.count + report->changed.more;
+    size_t shown = MIN(report->changed.count, (size_t)CHANGES_SHOWN);
+    struct buf out = {0};
+    char counts[48];
+    int width = 0;
+
+    if (!report->changed.known)
+        return NULL;
+    if (!total)
+        return xstrdup("no file changed");
+    for (size_t i = 0; i < shown; i++)
+        width = MAX(width, put_counts(counts, sizeof counts, &files[i]));
+    buf_printf(&out, "%zu file%s changed:\n", total, total == 1 ? "" : "s");
+    for (size_t i = 0; i < shown; i++) {
+        put_counts(counts, sizeof counts, &files[i]);
+        buf_printf(&out, "%-*s  %s\n", width, counts, files[i].path);
+    }
+    if (total > shown)
+        buf_printf(&out, "and %zu more\n", total - shown);
+    buf_put_text(&out, "/ai diff shows the change, and /ai undo takes it back");
+    return buf_take_text(&out);
+}
+
 /* `text`, then `more` if there is any. Frees `text`. */
 static char *and_then(char *text, const char *separator, const char *more)
 {
@@ -124,6 +162,8 @@ char *describe_report(const struct report *report)
     case REPORT_CHAT:
     case REPORT_ROSTER:
     case REPORT_SCREEN:
+    case REPORT_DIFF:
+    case REPORT_PROJECT:
     case REPORT_PREVIEW:
     case REPORT_PROGRESS:
     case REPORT_PAINT:

@@ -47,6 +47,17 @@ static json_t *notice_of(const struct report *report)
     return event;
 }
 
+static json_t *task_of(const struct report *r)
+{
+    json_t *paths = r->changed.known ? json_array() : NULL;
+    json_t *more = paths && r->changed.more ? json_integer((json_int_t)r->changed.more) : NULL;
+
+    for (size_t i = 0; paths && i < r->changed.count; i++)
+        json_array_append_new(paths, json_string(r->changed.files[i].path));
+    return json_pack("{ssssssssss*so*so*}", "event", "task", "agent", r->who, "harness", r->detail,
+                     "state", r->state, "text", r->text, "changed", paths, "changed_more", more);
+}
+
 static json_t *event_of(const struct client *client, const struct report *r)
 {
     const struct room *room = client_room(client);
@@ -73,8 +84,12 @@ static json_t *event_of(const struct client *client, const struct report *r)
         return json_pack("{ssssssss*}", "event", "confirm", "agent", r->who, "commands", r->text,
                          "reason", r->detail);
     case REPORT_TASK:
-        return json_pack("{ssssssssss*}", "event", "task", "agent", r->who, "harness", r->detail,
-                         "state", r->state, "text", r->text);
+        return task_of(r);
+    case REPORT_DIFF:
+        return json_pack("{ssss}", "event", "diff", "text", r->text);
+    case REPORT_PROJECT:
+        return json_pack("{ssssssss*}", "event", "project", "state", r->state, "path", r->text,
+                         "branch", r->detail);
     case REPORT_OFFER:
         return json_pack("{sssssssI}", "event", "offer", "from", r->who, "name", r->text, "size",
                          (json_int_t)r->amount.total);

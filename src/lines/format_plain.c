@@ -46,6 +46,15 @@ static char *screen_text(const struct term *term)
     return buf_take_text(&text);
 }
 
+static char *diff_text(const struct report *r)
+{
+    size_t len = strlen(r->text);
+
+    if (len && r->text[len - 1] == '\n')
+        len--;
+    return xasprintf("%s:\n%.*s", r->detail, (int)len, r->text);
+}
+
 static bool is_guest(const struct room *room)
 {
     return !authority_allows(room, room_self(room)->id, RIGHT_FOUNDER);
@@ -62,6 +71,10 @@ void format_plain(const struct client *client, const struct report *report, stru
         put_lines(out, "* ", describe_roster(client_room(client)));
     else if (report->kind == REPORT_SCREEN)
         put_lines(out, "* ", screen_text(client_screen(client)));
+    else if (report->kind == REPORT_DIFF)
+        put_lines(out, "* ", diff_text(report));
     else
         put_lines(out, report->kind == REPORT_ERROR ? "error: " : "* ", describe_report(report));
+    if (report->kind == REPORT_TASK)
+        put_lines(out, "* ", describe_changes(report));
 }

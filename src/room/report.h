@@ -2,6 +2,7 @@
  * Strings are borrowed for the call, and are already safe to print (base/text.h). */
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum report_kind {
@@ -12,18 +13,25 @@ enum report_kind {
     REPORT_SANDBOX,    /* who: the owner; state; text: the engine */
     REPORT_SCREEN,     /* the answer to /screen; read it from the client */
     REPORT_CONFIRM,    /* who: the agent; text: the commands; detail: why they are held */
-    REPORT_TASK,       /* who: the agent; state; detail: the harness; text: a line, or NULL */
+    REPORT_TASK,       /* who: the agent; state; detail: the harness; text: a line, or NULL; changed */
     REPORT_OFFER,   /* who: the sender; text: the name; amount.total; detail: its kind, or NULL */
     REPORT_FILE,    /* state; text: the path; on: outgoing; who: the peer; detail: any fault */
     REPORT_FORWARD, /* text: the URL; detail: the service */
-    REPORT_NOTICE,  /* text, which may have several lines */
+    REPORT_NOTICE,  /* text, which may have several lines; on: it tells of a failure */
     REPORT_ERROR,   /* text */
+    REPORT_DIFF,    /* text: a unified diff, with its tabs, of up to 4 MiB; detail: a title */
+    REPORT_PROJECT, /* state: ready or pulled; text: the path; detail: the branch, or NULL */
 
     REPORT_INVITE,        /* text: an invite that was asked for; detail: what to know about it */
     REPORT_PREVIEW,       /* who: an agent; on: it is at work; text: its reply so far, or NULL */
     REPORT_PROGRESS,      /* text: a label; amount; on: it goes on */
     REPORT_DRIVE_REQUEST, /* who */
     REPORT_PAINT,         /* the shared screen has changed */
+};
+
+struct file_change {
+    const char *path;
+    int64_t added, removed; /* lines; -1 for a binary file */
 };
 
 struct report {
@@ -43,4 +51,10 @@ struct report {
         uint64_t key; /* the same for every report on one piece of work */
         uint64_t done, total, per_second;
     } amount;
+    struct {
+        const struct file_change *files;
+        size_t count;
+        size_t more; /* files past those listed */
+        bool known;  /* false if nobody looked, which is not the same as no change */
+    } changed;
 };
