@@ -95,7 +95,8 @@ static void start(struct machine *machine)
     add_scratch(&argv, "/run", 1);
     /* The steward writes these. */
     words_add(&argv, "--symlink", "/run/passwd", "/etc/passwd", "--symlink", "/run/group",
-              "/etc/group", "--symlink", "/tmp", "/var/tmp");
+              "/etc/group", "--symlink", "/run/gitconfig", "/etc/gitconfig", "--symlink", "/tmp",
+              "/var/tmp");
     if (recipe->bwrap_network && !recipe->offline) {
         words_add(&argv, "--share-net");
         share(&argv, "/etc/resolv.conf");

@@ -416,6 +416,22 @@ TEST(accounts_share_files_and_get_sudo_one_by_one)
     assert_false(has_sudo(NULL));
 }
 
+TEST(every_account_can_commit_at_once_except_on_local)
+{
+    const char *commit = "cd /tmp/r && echo x >>f && git add f && git commit -qm x && "
+                         "git log -1 --format='%an %ae'";
+
+    if (!machine_engine(machine)->isolates) {
+        assert_null(strstr(run("git config --list"), "sandbox.invalid"));
+        return;
+    }
+    assert_string_equal(run("git init -qb main /tmp/r"), "");
+    assert_string_equal(run_as("ann-1", 0, commit), "hackhouse house@sandbox.invalid\n");
+    assert_string_equal(run_as("bob-2", 0, commit), "hackhouse house@sandbox.invalid\n");
+    run("git config --global user.name Own && git config --global user.email own@example.org");
+    assert_string_equal(run(commit), "Own own@example.org\n");
+}
+
 TEST(a_desktop_answers_and_opens_ports_only_on_its_own_network)
 {
     const char *gui = getenv("MACHINE_GUI");
@@ -493,6 +509,7 @@ int main(void)
         cmocka_unit_test(the_shell_follows_a_resize_and_can_be_opened_again),
         cmocka_unit_test(connections_go_both_ways_with_half_close),
         cmocka_unit_test(accounts_share_files_and_get_sudo_one_by_one),
+        cmocka_unit_test(every_account_can_commit_at_once_except_on_local),
         cmocka_unit_test(a_desktop_answers_and_opens_ports_only_on_its_own_network),
         cmocka_unit_test(a_start_can_be_cancelled_at_any_turn),
     };

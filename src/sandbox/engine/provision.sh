@@ -112,10 +112,6 @@ fi
 if has dbus-uuidgen; then
     mkdir -p /var/lib/dbus && dbus-uuidgen --ensure
 fi
-# Members share folders, and git distrusts one that another account owns.
-if has git; then
-    git config --system --replace-all safe.directory '*'
-fi
 if has apt-get; then
     apt-get clean
 fi

@@ -10,8 +10,8 @@ endif
 steward = executable(
   'steward',
   files(
-    'accounts.c', 'conduit.c', 'keeper.c', 'main.c', 'ports.c', 'procs.c', 'protocol.c',
-    'requests.c', 'shell.c', '../../../base/alloc.c', '../../../base/buf.c',
+    'accounts.c', 'conduit.c', 'git_defaults.c', 'keeper.c', 'main.c', 'ports.c', 'procs.c',
+    'protocol.c', 'requests.c', 'shell.c', '../../../base/alloc.c', '../../../base/buf.c',
     '../../../base/reader.c',
   ),
   spawn_sources,

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/process/words.h"
 #include "base/reader.h"
+#include "sandbox/engine/steward/git_defaults.h"
 #include "sandbox/engine/steward/keeper.h"
 #include "sandbox/engine/steward/ports.h"
 #include "sandbox/engine/steward/shell.h"
@@ -312,6 +313,8 @@ bool requests_open(const char *role, const char *shell)
     }
     if (strcmp(role, "jail") == 0 && !accounts_name_self(shell_program))
         return false;
+    if (strcmp(role, "user") != 0)
+        git_defaults_write();
     say_hello();
     return true;
 }
