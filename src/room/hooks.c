@@ -7,7 +7,7 @@
 
 static struct attachment *find(struct room *room, const struct room_hooks *hooks, void *context)
 {
-    for (size_t i = 0; i < HOOKS_MAX; i++) {
+    for (size_t i = 0; i < room->attachment_count; i++) {
         if (room->attachments[i].hooks == hooks && room->attachments[i].context == context)
             return &room->attachments[i];
     }
@@ -18,9 +18,11 @@ void room_attach(struct room *room, const struct room_hooks *hooks, void *contex
 {
     struct attachment *vacant = find(room, NULL, NULL);
 
-    /* Features attach once each, so only a change to the program can fill the table. */
-    if (!vacant)
-        abort();
+    if (!vacant) {
+        room->attachments =
+            xreallocarray(room->attachments, room->attachment_count + 1, sizeof *vacant);
+        vacant = &room->attachments[room->attachment_count++];
+    }
     *vacant = (struct attachment){hooks, context};
 }
 

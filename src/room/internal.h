@@ -9,7 +9,6 @@
 #define ROSTER_MAX 4096
 /* How long those who were here still count as present after we re-enter without them. */
 #define LINGER_MS 5000
-#define HOOKS_MAX 32
 
 struct seat {
     struct member member;
@@ -56,7 +55,8 @@ struct room {
     struct attachment {
         const struct room_hooks *hooks;
         void *context;
-    } attachments[HOOKS_MAX];
+    } *attachments; /* a hook may attach, which moves them */
+    size_t attachment_count;
 
     struct seat *seats[ROSTER_MAX];
     size_t seat_count;
@@ -76,10 +76,9 @@ struct room {
 };
 
 #define ROOM_CALL(room, hook, ...)                                                                 \
-    for (struct attachment *at_ = (room)->attachments; at_ < (room)->attachments + HOOKS_MAX;      \
-         at_++)                                                                                    \
-        if (at_->hooks && at_->hooks->hook)                                                        \
-    at_->hooks->hook(at_->context, ##__VA_ARGS__)
+    for (size_t at_ = 0; at_ < (room)->attachment_count; at_++) \
+        if ((room)->attachments[at_].hooks && (room)->attachments[at_].hooks->hook) \
+    (room)->attachments[at_].hooks->hook((room)->attachments[at_].context, ##__VA_ARGS__)
 
 /* room.c. Each module's tick asks again for the wake that it still needs. */
 /* Whether posts may go out: connected, and not in the middle of a kick. */

@@ -266,6 +266,7 @@ void room_free(struct room *room)
     buf_free_wiped(&room->kick.secret);
     buf_free(&room->early);
     buf_free(&room->loopback);
+    free(room->attachments);
     free(room);
 }
 

@@ -7,7 +7,6 @@
 #include "room/internal.h"
 #include "room/pace.h"
 
-#define SERVICES_MAX 16
 #define REASON_MAX 400
 /* With more than this waiting for the relay, bulk holds back so that other frames go first. */
 #define BACKLOG_MAX (8 * STREAM_CHUNK)
@@ -44,7 +43,8 @@ struct streams {
         enum right right;
         stream_acceptor *acceptor;
         void *context;
-    } services[SERVICES_MAX];
+    } *services;
+    size_t service_count;
 };
 
 static const struct stream_hooks no_hooks;
@@ -67,6 +67,7 @@ void streams_free(struct streams *streams)
         streams->first = stream->next;
         free_stream(stream);
     }
+    free(streams->services);
     free(streams);
 }
 
@@ -290,35 +291,37 @@ enum err stream_open(struct room *room, struct id to, const char *service, json_
     return ERR_OK;
 }
 
-static struct service *find_service(const struct room *room, const char *name)
+static struct service *find_service(const struct streams *streams, const char *name)
 {
-    struct service *service = room->streams->services;
-
-    while (service < room->streams->services + SERVICES_MAX - 1 && service->name &&
-           strcmp(service->name, name) != 0)
-        service++;
-    return service;
+    for (size_t i = 0; i < streams->service_count; i++) {
+        if (strcmp(streams->services[i].name, name) == 0)
+            return &streams->services[i];
+    }
+    return NULL;
 }
 
 void stream_serve(struct room *room, const char *name, enum right right, stream_acceptor *acceptor,
                   void *context)
 {
-    struct service *service = find_service(room, name);
+    struct streams *streams = room->streams;
+    struct service *service = find_service(streams, name);
 
-    /* The last row stays empty, as the answer for a service that nobody offers. */
-    if (service == room->streams->services + SERVICES_MAX - 1)
-        abort();
+    if (!service) {
+        streams->services =
+            xreallocarray(streams->services, streams->service_count + 1, sizeof *service);
+        service = &streams->services[streams->service_count++];
+    }
     *service = (struct service){name, right, acceptor, context};
 }
 
 static void take_open(struct room *room, const struct member *from, const struct frame *frame)
 {
-    const struct service *service = find_service(room, frame_text(frame, "service"));
+    const struct service *service = find_service(room->streams, frame_text(frame, "service"));
     struct stream *stream = add(room, from->id, frame_number(frame, "id", 0), false);
     struct why why = {"refused"};
 
-    stream->right = service->right;
-    if (!service->acceptor)
+    stream->right = service ? service->right : RIGHT_ANYONE;
+    if (!service || !service->acceptor)
         refuse(stream, "that service is not offered here");
     else if (!authority_allows(room, from->id, service->right))
         refuse(stream, "that needs a grant from the sandbox's owner");

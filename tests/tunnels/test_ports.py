@@ -287,8 +287,25 @@ def test_tunnels_are_listed_moved_and_closed_and_mistakes_are_named(house):
         assert forward(bob, f"{port} {local}") == local
         with dial(local) as connection:
             assert echoes(connection)
-    alice.say("\n".join(f"/publish {number}" for number in range(1, 65)))
-    alice.wait("error", text=has("64 ports are published already"))
+
+
+def test_every_port_that_can_be_published_can_be_forwarded(room):
+    alice, bob = room
+    with contextlib.ExitStack() as stack:
+        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(65)]
+        *ports, one_more = [server.getsockname()[1] for server in servers]
+        publish(alice, bob, *ports)
+        assert "64 ports are published already" in alice.refused(f"/publish {one_more}")
+        for member in (alice, bob):
+            local_ports = [forward(member, port) for port in ports]
+            for local, server in zip(local_ports, servers, strict=False):
+                server.settimeout(PATIENCE)
+                with dial(local) as near, server.accept()[0] as far:
+                    far.sendall(b"x")
+                    assert near.recv(1) == b"x"
+        alice.say(f"/unpublish {ports[0]}")
+        publish(alice, bob, one_more)
+    assert not bob.seen("error")
 
 
 SERVER = (
