@@ -1,5 +1,6 @@
 #include <event2/event.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -8,12 +9,13 @@
 #include "cli/visit_sealed.h"
 #include "relay/relay.h"
 #include "sandbox/engine/engine.h"
+#include "sandbox/engine/names.h"
 
 static const struct flag host_flags[] = {
     {"listen", "ADDR:PORT", "where the built-in relay listens (every interface, a free port)"},
     {"address", "HOST[:PORT]", "the address to put in the invite, as behind a NAT"},
     {"relay", "URL", "use this relay in place of the built-in one"},
-    {"sbx", "ENGINE", "start with a sandbox, as /sbx ENGINE"},
+    {"sbx", "ENGINE", "start with a sandbox, as /sbx ENGINE; or \"load LABEL\""},
     {0},
 };
 
@@ -132,14 +134,22 @@ static enum err open_room(struct visit *visit, struct embedded *embedded, struct
     return err ? err : visit_new_room(visit, &url, &room, why);
 }
 
-static enum err check_engine(const char *sbx, struct why *why)
+static enum err check_sbx(const char *sbx, struct why *why)
 {
-    char *name = text_next_word(&sbx);
+    char *verb = text_next_word(&sbx), *name = text_next_word(&sbx);
     const struct engine *engine;
-    enum err err = engine_choose(name ? name : "", &engine, why);
+    enum err err;
 
+    if (verb && strcasecmp(verb, "load") == 0)
+        err = name ? snapshot_label_check(name, why)
+                   : fail_with(why, ERR_USAGE, "load needs the label of a snapshot");
+    else if (verb && name && strcasecmp(verb, "launch") == 0)
+        err = engine_choose(name, &engine, why);
+    else
+        err = engine_choose(verb ? verb : "", &engine, why);
     if (err)
         why_write(why, "--sbx: %s", why->text);
+    free(verb);
     free(name);
     return err;
 }
@@ -152,7 +162,7 @@ static int run(const struct args *args)
     struct why why;
     enum err err;
 
-    if ((sbx && (err = check_engine(sbx, &why))) || (err = visit_begin(&visit, args, &why)) ||
+    if ((sbx && (err = check_sbx(sbx, &why))) || (err = visit_begin(&visit, args, &why)) ||
         (err = visit_name(&visit, NULL, false, &why)) || (err = open_room(&visit, &embedded, &why)))
         goto out;
     visit_enter(&visit);
