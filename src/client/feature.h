@@ -30,6 +30,17 @@ struct command {
     const char *details; /* more for /help COMMAND; may be NULL */
 };
 
+/* What a piece of work cannot go on without. */
+enum work_needs {
+    WORK_NEEDS_SANDBOX = 1 << 0, /* this member's own: /sbx stop waits for the work too */
+    WORK_NEEDS_ROOM = 1 << 1,    /* it is not waited for once the room is gone for good */
+};
+
+struct work_list;
+
+/* For `list_work`. The text follows "waiting for ", as in "the save of 'day1'". */
+PRINTF(3, 4) void work_list_add(struct work_list *list, unsigned needs, const char *format, ...);
+
 /* Anything but `area` and `commands` may be NULL. */
 struct feature {
     const char *area;               /* its heading in /help */
@@ -37,7 +48,10 @@ struct feature {
     const struct config_section *config;
     /* Returns its state, which client_feature gives back. */
     void *(*attach)(struct client *client);
-    /* Work that a member at the end of its input should finish first. */
+    /* Adds each save or copy that is under way. Every way of leaving waits until there is none,
+     * and says for what; `leave` comes sooner only if the member gives up waiting. Asked often. */
+    void (*list_work)(void *state, struct work_list *list);
+    /* Other work, which only a member at the end of its input stays for. */
     bool (*is_busy)(void *state);
     /* The member is leaving; the room can still be told. */
     void (*leave)(void *state);
@@ -68,3 +82,17 @@ enum err client_need_sandbox(const struct client *client, const char *what, stru
 enum err client_need_screen(const struct client *client, const char *what, struct why *why);
 /* The same, for a sandbox that is this member's: owner_machine then gives it. */
 enum err client_need_machine(const struct client *client, const char *what, struct why *why);
+
+/* Unsaved changes: the full screen asks before it discards a file of this member's sandbox that has
+ * changed since it was last safe. */
+
+enum safe_as {
+    SAFE_AS_COPY,
+    SAFE_AS_PROJECT, /* a checkout: from now on, what git ignores there is never asked about */
+};
+
+/* The present, for client_note_safe. Take it as a copy out begins, or once a copy in has ended. */
+int64_t client_moment(void);
+/* All that was at or under `path` at that moment is now somewhere else too. The path is the
+ * sandbox's: absolute, and through no link, as from `pwd -P`. */
+void client_note_safe(struct client *client, const char *path, int64_t moment, enum safe_as as);

@@ -6,6 +6,7 @@ sources += files(
   'features.c',
   'room_commands.c',
   'shell_commands.c',
+  'work_list.c',
 )
 
 subdir('ai')

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/machine/accounts.h"
+#include "client/machine/changes.h"
 #include "client/machine/installer.h"
 #include "client/machine/inventory.h"
 #include "room/custody.h"
@@ -20,6 +21,7 @@ struct summoner {
     struct accounts *accounts;
     struct installer *installer;
     struct inventory *inventory;
+    struct changes *changes;
     char label[SNAPSHOT_LABEL_MAX + 1]; /* of the latest save */
 };
 
@@ -32,6 +34,11 @@ struct wishes {
 static struct summoner *summoner_of(const struct client *client)
 {
     return client_feature(client, &machine_feature);
+}
+
+void client_note_safe(struct client *client, const char *path, int64_t moment, enum safe_as as)
+{
+    changes_note_safe(summoner_of(client)->changes, path, moment, as);
 }
 
 static bool is_saving(const struct client *client)
@@ -200,7 +207,7 @@ static void *attach(struct client *client)
     struct summoner *summoner = xmalloc(sizeof *summoner);
 
     *summoner = (struct summoner){client, accounts_new(client), installer_new(client),
-                                  inventory_new(client)};
+                                  inventory_new(client), changes_new(client)};
     return summoner;
 }
 
@@ -224,6 +231,7 @@ static void summoner_free(void *state)
 {
     struct summoner *summoner = state;
 
+    changes_free(summoner->changes);
     inventory_free(summoner->inventory);
     installer_free(summoner->installer);
     accounts_free(summoner->accounts);
