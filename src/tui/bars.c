@@ -120,6 +120,8 @@ static void draw_input(const struct tui *tui)
         return;
     if (!editor->text.len && !is_active)
         pen_write(&pen, theme->muted, "your keys go to the shell");
+    else if (!editor->text.len && tui->sheet.diff)
+        pen_write(&pen, theme->muted, "your keys move the diff; / starts a command");
     else if (!editor->text.len && tui->focus == FOCUS_CHAT)
         pen_write(&pen, theme->muted, "type a message, or / for commands");
 
@@ -231,6 +233,15 @@ static void write_search_hints(const struct tui *tui, struct pen *pen)
     write_hint(tui, pen, "Esc", "done");
 }
 
+static void write_diff_hints(const struct tui *tui, struct pen *pen)
+{
+    write_hint(tui, pen, "q", "close");
+    write_hint(tui, pen, "↑ ↓", "line");
+    write_hint(tui, pen, "Space b", "page");
+    write_hint(tui, pen, "n p", "next, previous file");
+    write_hint(tui, pen, "g G", "start, end");
+}
+
 static void draw_hints(const struct tui *tui)
 {
     struct pen pen = pen_at(tui->canvas, tui->layout.hints);
@@ -251,6 +262,8 @@ static void draw_hints(const struct tui *tui)
         write_hint(tui, &pen, "Enter", "send");
         write_hint(tui, &pen, "Alt-Enter", "new line");
         write_hint(tui, &pen, "Ctrl-C", "clear");
+    } else if (tui->sheet.diff && !tui->editor.text.len) {
+        write_diff_hints(tui, &pen);
     } else if (tui->sheet.title) {
         write_hint(tui, &pen, "Esc", "close");
     } else {

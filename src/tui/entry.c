@@ -295,6 +295,22 @@ static void mark_commands(const struct drawn *drawn, struct style style)
     }
 }
 
+/* A line for a changed file starts with "+ADDED -REMOVED". */
+static void mark_counts(const struct drawn *drawn, const struct theme *theme)
+{
+    const uint8_t *text = drawn->entry->text.data;
+    size_t at = drawn->start;
+
+    if (at == 0 || text[at - 1] != '\n' || at == drawn->end || text[at] != '+')
+        return;
+    for (int count = 0; count < 2; count++, at++) {
+        size_t start = at;
+        while (at < drawn->end && text[at] != ' ')
+            at++;
+        mark(drawn, start, at, count ? theme->error : theme->good);
+    }
+}
+
 /* A match may start in the row above, or end in the one below. */
 static void mark_matches(const struct drawn *drawn, const struct entry_look *look)
 {
@@ -381,5 +397,7 @@ void entry_draw(struct entry *entry, int index, struct canvas *canvas, struct re
     } else if (entry->kind != ENTRY_VERBATIM) {
         mark_commands(&drawn, theme->accent);
     }
+    if (entry->kind == ENTRY_CHANGES)
+        mark_counts(&drawn, theme);
     mark_matches(&drawn, look);
 }

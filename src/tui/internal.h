@@ -3,6 +3,7 @@
 #include "client/client.h"
 #include "tui/activity.h"
 #include "tui/complete.h"
+#include "tui/diff_view.h"
 #include "tui/editor.h"
 #include "tui/pen.h"
 #include "tui/predict.h"
@@ -29,6 +30,7 @@ struct sheet {
     const char *title; /* NULL while there is none */
     struct transcript text;
     struct qr *qr;
+    struct diff_view *diff; /* in place of the text */
 };
 
 struct shell_view {
@@ -126,7 +128,12 @@ void shell_view_draw(struct tui *tui);
 void sheet_open(struct tui *tui, const char *title);
 /* Then shows it from its top. */
 void sheet_add(struct tui *tui, enum entry_kind kind, const char *text);
+void sheet_open_diff(struct tui *tui, const char *title, const char *text);
 void sheet_close(struct tui *tui);
+/* Above 0 is towards its top. */
+void sheet_scroll(struct tui *tui, int rows);
+/* A diff has a pager's keys while the input bar is empty. False if the key is not the sheet's. */
+bool sheet_take_key(struct tui *tui, struct key key);
 /* Where its text goes. */
 struct rect sheet_area(const struct tui *tui);
 /* Whether its QR code needs the whole window, and so hides the text. */

@@ -70,11 +70,12 @@ static void page(struct tui *tui, int direction)
 {
     struct rect area = tui->sheet.title ? sheet_area(tui) : panes_chat_area(tui);
 
-    if (!tui->sheet.title && rect_is_empty(tui->layout.chat))
+    if (tui->sheet.title)
+        sheet_scroll(tui, direction * MAX(1, area.rows - 1));
+    else if (rect_is_empty(tui->layout.chat))
         shell_view_scroll(tui, direction * MAX(1, tui->layout.shell.rows - 1));
     else
-        transcript_scroll(tui->sheet.title ? &tui->sheet.text : &tui->chat, area,
-                          direction * MAX(1, area.rows - 1));
+        transcript_scroll(&tui->chat, area, direction * MAX(1, area.rows - 1));
 }
 
 static void resize_shell(struct tui *tui, int step)
@@ -267,6 +268,8 @@ static void take_for_chat(struct tui *tui, const struct input *input, bool asked
 {
     bool is_interrupt = is_key(input, 'c', MOD_CTRL);
 
+    if (input->kind == INPUT_KEY && sheet_take_key(tui, input->key))
+        return;
     if (is_key(input, KEY_TAB, 0) || is_key(input, KEY_TAB, MOD_SHIFT)) {
         complete(tui, input->key.mods);
         return;

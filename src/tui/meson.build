@@ -4,6 +4,7 @@ sources += files(
   'bars.c',
   'bindings.c',
   'complete.c',
+  'diff_view.c',
   'editor.c',
   'entry.c',
   'keyboard.c',
@@ -26,6 +27,7 @@ sources += files(
   'wrap.c',
 )
 unit_tests += {
+  'diff_view': files('diff_view_test.c'),
   'editor': files('editor_test.c'),
   'layout': files('layout_test.c'),
   'predict': files('predict_test.c'),

@@ -15,7 +15,7 @@ static bool overflows(const struct transcript *transcript, struct rect area)
 enum mouse_mode pointer_mode(const struct tui *tui)
 {
     const struct term *term = client_screen(tui->client);
-    bool is_useful = tui->sheet.title ? overflows(&tui->sheet.text, sheet_area(tui))
+    bool is_useful = tui->sheet.title ? tui->sheet.diff || overflows(&tui->sheet.text, sheet_area(tui))
                                       : term || (rect_is_empty(tui->layout.banner) &&
                                                  overflows(&tui->chat, panes_chat_area(tui)));
 
@@ -67,7 +67,7 @@ static void scroll(struct tui *tui, struct mouse mouse)
                                                   : 0;
 
     if (tui->sheet.title)
-        transcript_scroll(&tui->sheet.text, sheet_area(tui), rows);
+        sheet_scroll(tui, rows);
     else if (rect_holds(tui->layout.shell, mouse.row, mouse.col))
         shell_view_scroll(tui, rows);
     else if (!rect_is_empty(tui->layout.chat))
@@ -96,12 +96,20 @@ void pointer_draw_selection(const struct tui *tui)
                        style_with(tui->theme->text, ATTR_REVERSE));
 }
 
+static bool is_wrap_mark(const struct tui *tui, int row, int col)
+{
+    return tui->sheet.diff && col == 0 &&
+           strcmp(canvas_cell(tui->canvas, row, col).text, DIFF_VIEW_WRAP_MARK) == 0;
+}
+
 /* Whether the text on this row of the dragged pane goes on in the next row. */
 static bool runs_on(const struct tui *tui, int row)
 {
     const struct term *term = client_screen(tui->client);
     struct rect pane = tui->drag.pane;
 
+    if (tui->sheet.diff)
+        return is_wrap_mark(tui, row + 1, 0);
     if (rect_holds(tui->layout.banner, row, pane.col) || tui->sheet.title)
         return canvas_cell(tui->canvas, row, pane.col + pane.cols - 1).text[0] != ' ';
     return term && rect_holds(tui->layout.shell, row, pane.col) &&
@@ -122,7 +130,7 @@ static void copy_selection(struct tui *tui)
 
     for (int row = MIN(drag->from.row, drag->to.row); row <= last; row++) {
         struct rect part = selected(drag, row);
-        for (int col = part.col; col < part.col + part.cols; col++)
+        for (int col = part.col + is_wrap_mark(tui, row, part.col); col < part.col + part.cols; col++)
             buf_put_text(&text, canvas_cell(tui->canvas, row, col).text);
         if (row < last && runs_on(tui, row))
             continue;

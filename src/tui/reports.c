@@ -99,6 +99,16 @@ static void take_confirm(struct tui *tui, const struct report *report)
     free(text);
 }
 
+static void take_task(struct tui *tui, const struct report *report)
+{
+    char *changes = describe_changes(report);
+
+    add_described(tui, strcmp(report->state, "failed") ? ENTRY_NOTICE : ENTRY_ERROR, report);
+    if (changes)
+        add(tui, strchr(changes, '\n') ? ENTRY_CHANGES : ENTRY_NOTICE, changes);
+    free(changes);
+}
+
 static void take_forward(struct tui *tui, const struct report *report)
 {
     char *text = xasprintf("%s %s is at this address; a click copies it:",
@@ -248,7 +258,16 @@ static void show(struct tui *tui, const struct report *report)
         take_invite(tui, report);
         break;
     case REPORT_NOTICE:
-        take_notice(tui, report->text);
+        if (report->on)
+            add(tui, ENTRY_ERROR, report->text);
+        else
+            take_notice(tui, report->text);
+        break;
+    case REPORT_TASK:
+        take_task(tui, report);
+        break;
+    case REPORT_DIFF:
+        sheet_open_diff(tui, report->detail, report->text);
         break;
     case REPORT_ERROR:
         add(tui, ENTRY_ERROR, report->text);

@@ -8,6 +8,7 @@ void sheet_close(struct tui *tui)
 {
     transcript_clear(&tui->sheet.text);
     qr_free(tui->sheet.qr);
+    diff_view_free(tui->sheet.diff);
     tui->sheet = (struct sheet){0};
 }
 
@@ -24,6 +25,51 @@ void sheet_add(struct tui *tui, enum entry_kind kind, const char *text)
 {
     transcript_add(&tui->sheet.text, entry_new(kind, NULL, NULL, text, 0));
     transcript_scroll(&tui->sheet.text, sheet_area(tui), INT_MAX);
+}
+
+void sheet_open_diff(struct tui *tui, const char *title, const char *text)
+{
+    struct diff_view *diff = diff_view_new(title, text);
+
+    sheet_open(tui, diff_view_title(diff));
+    tui->sheet.diff = diff;
+}
+
+void sheet_scroll(struct tui *tui, int rows)
+{
+    if (tui->sheet.diff)
+        diff_view_scroll(tui->sheet.diff, sheet_area(tui), rows);
+    else
+        transcript_scroll(&tui->sheet.text, sheet_area(tui), rows);
+}
+
+bool sheet_take_key(struct tui *tui, struct key key)
+{
+    int page = MAX(1, sheet_area(tui).rows - 1);
+    const struct {
+        uint32_t code;
+        int rows;
+    } moves[] = {
+        {KEY_UP, 1},    {'k', 1},            {KEY_DOWN, -1},  {'j', -1},
+        {KEY_ENTER, -1}, {'b', page},        {' ', -page},    {KEY_HOME, INT_MAX},
+        {'g', INT_MAX}, {KEY_END, -INT_MAX}, {'G', -INT_MAX},
+    };
+
+    if (!tui->sheet.diff || tui->editor.text.len || key.mods || key.code == '/')
+        return false;
+    for (size_t i = 0; i < COUNT(moves); i++) {
+        if (moves[i].code == key.code) {
+            sheet_scroll(tui, moves[i].rows);
+            return true;
+        }
+    }
+    if (key.code == 'q')
+        sheet_close(tui);
+    else if (key.code == 'n' || key.code == 'p')
+        diff_view_to_file(tui->sheet.diff, key.code == 'p');
+    else if (key_is_text(key))
+        tui_toast(tui, "To chat, first close the diff with q or Esc");
+    return key_is_text(key);
 }
 
 struct rect sheet_area(const struct tui *tui)
@@ -64,6 +110,20 @@ static void draw_code_alone(const struct tui *tui)
     pen_write(&pen, tui->theme->text, "Scan it, then press a key.");
 }
 
+static void draw_diff(const struct tui *tui, struct rect area, struct pen *title)
+{
+    struct diff_position at = diff_view_position(tui->sheet.diff, area);
+
+    if (at.percent < 100)
+        pen_write_right(title, tui->theme->warning, " ↓ %d%% ", at.percent);
+    else
+        pen_write_right(title, tui->theme->muted, " end ");
+    if (at.file)
+        pen_write(title, tui->theme->text, "· %zu of %zu: %.*s ", at.file, at.files,
+                  (int)at.path.len, at.path.len ? (const char *)at.path.data : "");
+    diff_view_draw(tui->sheet.diff, tui->canvas, area, tui->theme);
+}
+
 void sheet_draw(const struct tui *tui)
 {
     const struct sheet *sheet = &tui->sheet;
@@ -74,6 +134,10 @@ void sheet_draw(const struct tui *tui)
         return;
     }
     struct pen title = panes_title(tui, area, sheet->title, true);
+    if (sheet->diff) {
+        draw_diff(tui, area, &title);
+        return;
+    }
     if (sheet->text.scrolled)
         pen_write_right(&title, tui->theme->warning, " ↓ more, with %s ",
                         tui_key(tui, ACTION_CHAT_DOWN).text);
