@@ -29,3 +29,8 @@ bool platform_give_up_rights(void);
 
 /* The interface of the cheapest IPv4 default route; empty where the system does not say. */
 void platform_default_interface(char name[IF_NAMESIZE]);
+
+/* For a connection to 127.0.0.1 whose input has ended: whether the program at its other end has
+ * closed it, and not just finished writing. TCP shows both alike. False where the system does not
+ * say. */
+bool platform_peer_has_closed(int fd);

@@ -1,12 +1,14 @@
 #include "base/platform.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,6 +19,10 @@
 #endif
 /* From capset(2), whose header a musl system need not have. */
 #define CAPABILITY_VERSION_3 0x20080522U
+/* Likewise from netlink(7) and sock_diag(7). */
+#define NETLINK_SOCK_DIAG 4
+#define NETLINK_REQUEST 1
+#define SOCK_DIAG_BY_FAMILY 20
 
 void platform_close_from(int first)
 {
@@ -91,4 +97,55 @@ void platform_default_interface(char name[IF_NAMESIZE])
         }
     }
     fclose(table);
+}
+
+struct netlink_head {
+    uint32_t len;
+    uint16_t type, flags;
+    uint32_t sequence, sender;
+};
+
+struct socket_id {
+    in_port_t own_port, peer_port;
+    in_addr_t own_address[4], peer_address[4];
+    uint32_t interface, cookie[2];
+};
+
+/* A socket that its program has closed lingers in the kernel with no inode. */
+bool platform_peer_has_closed(int fd)
+{
+    struct sockaddr_in near = {0}, far = {0};
+
+    if (getpeername(fd, (struct sockaddr *)&far, &(socklen_t){sizeof far}) < 0)
+        return errno == ENOTCONN;
+    getsockname(fd, (struct sockaddr *)&near, &(socklen_t){sizeof near});
+
+    struct {
+        struct netlink_head head;
+        uint8_t family, protocol, extensions, padding;
+        uint32_t states;
+        struct socket_id id;
+    } request = {
+        .head = {sizeof request, SOCK_DIAG_BY_FAMILY, NETLINK_REQUEST},
+        .family = AF_INET,
+        .protocol = IPPROTO_TCP,
+        .states = ~0U,
+        .id = {far.sin_port, near.sin_port, {far.sin_addr.s_addr}, {near.sin_addr.s_addr},
+               .cookie = {~0U, ~0U}},
+    };
+    struct {
+        struct netlink_head head;
+        uint8_t family, state, timer, retransmits;
+        struct socket_id id;
+        uint32_t expires, unread, unsent, user, inode;
+    } answer;
+    int kernel = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+
+    if (kernel < 0)
+        return false;
+    bool has_closed = send(kernel, &request, sizeof request, 0) == sizeof request &&
+                      recv(kernel, &answer, sizeof answer, MSG_DONTWAIT) == sizeof answer &&
+                      answer.head.type == SOCK_DIAG_BY_FAMILY && !answer.inode;
+    close(kernel);
+    return has_closed;
 }

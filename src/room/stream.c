@@ -16,7 +16,7 @@ struct stream {
     struct room *room;
     struct id peer;
     json_int_t id;
-    bool opened_here;
+    bool opened_here, is_tunnel;
     enum right right;
     const struct stream_hooks *hooks;
     void *context;
@@ -237,7 +237,8 @@ void stream_adopt(struct stream *stream, const struct stream_hooks *hooks, void 
     stream->context = context;
 }
 
-static struct stream *add(struct room *room, struct id peer, json_int_t id, bool opened_here)
+static struct stream *add(struct room *room, struct id peer, json_int_t id, bool opened_here,
+ const char *service)
 {
     struct stream *stream = xmalloc(sizeof *stream);
     int64_t fastest = PACE_UNTIMED;
@@ -252,6 +253,7 @@ static struct stream *add(struct room *room, struct id peer, json_int_t id, bool
         .peer = peer,
         .id = id,
         .opened_here = opened_here,
+        .is_tunnel = strcmp(service, TUNNEL_STREAM) == 0,
         .right = RIGHT_ANYONE,
         .hooks = &no_hooks,
         .pace = pace_start(fastest),
@@ -259,13 +261,16 @@ static struct stream *add(struct room *room, struct id peer, json_int_t id, bool
     return room->streams->first = stream;
 }
 
-static size_t count_open(const struct room *room, struct id peer, bool opened_here)
+/* Those that count against a new one for `service`. For a tunnel all do, as some owners refuse any
+ * stream past the limit, and a connection is better kept waiting than reset. */
+static size_t count_open(const struct room *room, struct id peer, bool opened_here, const char *service)
 {
+    bool with_tunnels = strcmp(service, TUNNEL_STREAM) == 0;
     size_t count = 0;
 
     for (const struct stream *stream = room->streams->first; stream; stream = stream->next)
         count +=
-            !stream->over && stream->opened_here == opened_here && id_equal(stream->peer, peer);
+            !stream->over && stream->opened_here == opened_here && id_equal(stream->peer, peer) && (with_tunnels || !stream->is_tunnel);
     return count;
 }
 
@@ -274,12 +279,12 @@ enum err stream_open(struct room *room, struct id to, const char *service, json_
                      struct why *why)
 {
     *out = NULL;
-    if (count_open(room, to, true) >= STREAMS_PER_MEMBER) {
+    if (count_open(room, to, true, service) >= STREAMS_PER_MEMBER) {
         json_decref(params);
         return fail_with(why, ERR_LIMIT, "%d streams to %s are open already; close one first",
                          STREAMS_PER_MEMBER, room_name(room, to));
     }
-    struct stream *stream = add(room, to, ++room->streams->last_id, true);
+    struct stream *stream = add(room, to, ++room->streams->last_id, true, service);
     enum err err = tell(stream, "open", json_pack("{ssso*}", "service", service, "params", params),
                         SPAN_EMPTY, why);
     if (err) {
@@ -316,8 +321,9 @@ void stream_serve(struct room *room, const char *name, enum right right, stream_
 
 static void take_open(struct room *room, const struct member *from, const struct frame *frame)
 {
-    const struct service *service = find_service(room->streams, frame_text(frame, "service"));
-    struct stream *stream = add(room, from->id, frame_number(frame, "id", 0), false);
+    const char *name = frame_text(frame, "service");
+    const struct service *service = find_service(room->streams, name);
+    struct stream *stream = add(room, from->id, frame_number(frame, "id", 0), false, name);
     struct why why = {"refused"};
 
     stream->right = service ? service->right : RIGHT_ANYONE;
@@ -325,7 +331,7 @@ static void take_open(struct room *room, const struct member *from, const struct
         refuse(stream, "that service is not offered here");
     else if (!authority_allows(room, from->id, service->right))
         refuse(stream, "that needs a grant from the sandbox's owner");
-    else if (count_open(room, from->id, false) > STREAMS_PER_MEMBER)
+    else if (count_open(room, from->id, false, name) > STREAMS_PER_MEMBER)
         refuse(stream, "too many streams are open");
     else if (service->acceptor(service->context, stream, from,
                                json_object_get(frame->fields, "params"), &why))

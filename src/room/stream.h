@@ -9,6 +9,8 @@
 #define STREAM_CHUNK 16384
 #define STREAM_WINDOW (2 * 1024 * 1024)
 #define STREAMS_PER_MEMBER 64
+/* Its streams may stand idle for hours, so they do not count against those of other services. */
+#define TUNNEL_STREAM "tunnel"
 
 struct stream;
 

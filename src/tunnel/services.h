@@ -3,7 +3,6 @@
 #pragma once
 #include "room/stream.h"
 
-#define TUNNEL_STREAM "tunnel"
 #define SERVICE_DESKTOP 0 /* any other service is its port */
 #define PUBLISHED_MAX 64
 

@@ -1,6 +1,7 @@
 """A member's page for the desktop, with a test playing the owner and its VNC server."""
 
 import http.client
+import select
 import socket
 from urllib.parse import urlsplit
 
@@ -130,9 +131,10 @@ def test_losing_drive_closes_the_page_and_retires_its_url(stage):
 
 def test_silent_connections_do_not_keep_the_page_out(stage):
     with stage.view() as page:
-        idle = [socket.create_connection(("127.0.0.1", stage.url.port)) for _ in range(80)]
+        idle = [socket.create_connection(("127.0.0.1", stage.url.port)) for _ in range(64)]
         assert stage.get(stage.url.path).status == 200
         assert idle[0].recv(1) == b""
+        assert select.select(idle, [], [], 0)[0] == idle[:1]
         stage.owner.wait("stream")
         stage.stream("data", b"still here")
         assert page.recv(PATIENCE) == b"still here"

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import select
 import socket
 import socketserver
 import struct
@@ -145,6 +146,118 @@ def test_connections_past_the_limit_on_streams_wait_their_turn(room):
         local = forward(bob, port)
         connections = [dial(local) for _ in range(200)]
         assert all(pool.map(exchange, range(200)))
+
+
+@contextlib.contextmanager
+def event_stream(greeting=b"data: hello\n\n"):
+    """A server that speaks once, and then neither reads nor writes."""
+    over = threading.Event()
+
+    def speak_and_wait(connection):
+        connection.sendall(greeting)
+        over.wait()
+
+    with serving(speak_and_wait) as port:
+        yield port
+        over.set()
+
+
+def test_visits_that_the_client_has_closed_make_room_for_more(room):
+    alice, bob = room
+    with event_stream() as port:
+        publish(alice, bob, port)
+        for member in (bob, alice):
+            local = forward(member, port)
+            for _ in range(100):
+                with dial(local) as connection:
+                    connection.sendall(b"GET /events HTTP/1.1\r\n\r\n")
+                    assert connection.recv(99) == b"data: hello\n\n"
+    assert not bob.seen("error")
+
+
+def test_a_client_that_has_only_finished_writing_is_not_taken_for_gone(room):
+    alice, bob = room
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(PATIENCE)
+        publish(alice, bob, server.getsockname()[1])
+        local = forward(bob, server.getsockname()[1])
+        with contextlib.ExitStack() as stack:
+            pairs = []
+            for _ in range(64):
+                near = stack.enter_context(dial(local))
+                near.shutdown(socket.SHUT_WR)
+                pairs.append((near, stack.enter_context(server.accept()[0])))
+            stack.enter_context(dial(local))
+            bob.wait("notice", text=has("are waiting, as 64 to the sandbox are open"))
+            pairs.pop()[0].close()
+            stack.enter_context(server.accept()[0])
+            for near, far in pairs:
+                far.sendall(b"late")
+                assert near.recv(4) == b"late"
+
+
+def test_an_upload_outlasts_its_client(room):
+    alice, bob = room
+    with socket.create_server(("127.0.0.1", 0)) as server, event_stream() as events:
+        server.settimeout(PATIENCE)
+        publish(alice, bob, server.getsockname()[1], events)
+        uploads, local = forward(bob, server.getsockname()[1]), forward(bob, events)
+        for size in (5, 300_000):
+            with dial(uploads) as near:
+                near.sendall(noise(size))
+        # The last of these has to wait until closed connections have been looked for.
+        for _ in range(65):
+            with dial(local) as connection:
+                assert connection.recv(99)
+        for size in (5, 300_000):
+            with server.accept()[0] as far:
+                assert read_all(far) == noise(size)
+
+
+def test_a_full_forward_says_so_and_holds_no_transfer_up(house, room):
+    alice, bob = room
+    (house.work / "notes.txt").write_text("hello")
+    with event_stream() as port, contextlib.ExitStack() as stack:
+        publish(alice, bob, port)
+        local = forward(bob, port)
+        connections = [stack.enter_context(dial(local)) for _ in range(512)]
+        assert all(connection.recv(99) for connection in connections[:64])
+        with pytest.raises(ConnectionResetError), dial(local) as connection:
+            connection.recv(1)
+        (error,) = wait_until(lambda: bob.seen("error"))
+        assert "512 are open or waiting, which is the limit" in error["text"]
+        assert not select.select(connections[64:], [], [], 0)[0]
+
+        alice.say("/send bob notes.txt")
+        bob.wait("offer")
+        bob.ask("/accept", "file", state="received")
+
+
+def test_a_sandbox_that_is_full_of_connections_says_so_and_keeps_its_shell(house, room):
+    alice, bob = room
+    carol, dave = house.join(alice, "carol"), house.join(alice, "dave")
+    with event_stream() as port, contextlib.ExitStack() as stack:
+        for guest in (carol, dave):
+            alice.grant(guest)
+        publish(alice, dave, port)
+        # The shell is the 256th.
+        for member, count in [(alice, 64), (bob, 64), (carol, 64), (dave, 63)]:
+            local = forward(member, port)
+            for _ in range(count):
+                last = stack.enter_context(dial(local))
+                assert last.recv(99)
+        with pytest.raises(ConnectionResetError), dial(local) as connection:
+            connection.recv(1)
+        dave.wait("error", text=has("256 programs and connections are open in the sandbox"))
+        dave.say(r"/type echo $((6 * 7))\n")
+        dave.wait_screen(lambda rows: "42" in rows)
+        last.close()
+
+        def is_answered():
+            with contextlib.suppress(ConnectionResetError), dial(local) as connection:
+                return connection.recv(99)
+
+        wait_until(is_answered)
 
 
 @pytest.mark.parametrize(
