@@ -32,6 +32,17 @@ def test_start_finds_ollama_and_stop_ends_it(house, server):
     assert "usage" in alice.refused("/ai start one two")
 
 
+def test_an_agent_takes_its_hosts_own_way_in_and_keeps_it_after_a_kick(house, server):
+    with held_port() as refusing:
+        alice = house.host("--address", f"127.0.0.1:{refusing}", env={"OLLAMA_HOST": server.url()})
+        assert f"127.0.0.1:{refusing}#" in alice.invite
+        alice.say("/ai start")
+        assert answer(alice, "/ai are you there?") == "ok"
+        alice.ask("/ai start", "notice", text=has("oracle2 is in"))
+        alice.ask("/kick oracle2", "ready")
+        assert answer(alice, "/ai oracle still there?") == "ok"
+
+
 def test_allow_grants_once_and_the_key_stays_out_of_the_shell(house, server):
     server.key = "sk-only-for-the-agent"
     (house.work / "models.toml").write_text(

@@ -2,6 +2,7 @@
 
 #include <event2/event.h>
 #include <signal.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
@@ -17,6 +18,7 @@
 #include "client/feature.h"
 #include "model/json_text.h"
 #include "room/custody.h"
+#include "wire/sealed/invite.h"
 
 #define CHILDREN_MAX 8
 #define STOP_PATIENCE_MS 5000
@@ -185,10 +187,28 @@ static void set_secret(struct words *env, const char *name, const char *value)
     free_wiped(entry, strlen(entry));
 }
 
+/* The address in the invite is for others, and a host behind a NAT may not reach it itself. NULL in
+ * a room that has no invites. */
+static char *invite_by_own_way(const struct room *room, const struct url *own)
+{
+    char *text = room_invite(room, false);
+    struct invite invite;
+
+    if (text && !invite_parse(text, &invite, NULL)) {
+        char *authority = url_authority(own->host, own->port);
+        snprintf(invite.relay, sizeof invite.relay, "%s%s", authority, own->prefix);
+        free(authority);
+        free_wiped(text, strlen(text));
+        text = invite_format(&invite, false);
+    }
+    sodium_memzero(&invite, sizeof invite);
+    return text;
+}
+
 static void add_way_in(const struct launcher *launcher, struct words *argv, struct words *env)
 {
     const struct client_options *options = client_options(launcher->client);
-    char *invite = room_invite(launcher->room, false);
+    char *invite = invite_by_own_way(launcher->room, &options->endpoint.url);
 
     if (options->endpoint.ca_file)
         words_add(argv, "--ca", options->endpoint.ca_file);
