@@ -23,9 +23,14 @@ struct stdio_lines {
     bool paused, overlong, at_end, broken;
 };
 
+static size_t count_held(const struct stdio_lines *stdio)
+{
+    return stdio->output.len - stdio->written;
+}
+
 static void listen_for_input(struct stdio_lines *stdio)
 {
-    if (stdio->paused || stdio->at_end) {
+    if (stdio->paused || stdio->at_end || count_held(stdio) > STDIO_OUTPUT_MAX) {
         event_del(stdio->readable);
         event_del(stdio->always_readable);
     } else if (event_add(stdio->readable, NULL) != 0) {
@@ -108,7 +113,12 @@ static void write_output(struct stdio_lines *stdio, int patience)
 
 static void on_writable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    write_output(context, 0);
+    struct stdio_lines *stdio = context;
+
+    write_output(stdio, 0);
+    listen_for_input(stdio);
+    if (!count_held(stdio) && stdio->events.caught_up)
+        stdio->events.caught_up(stdio->events.context);
 }
 
 struct stdio_lines *stdio_lines_new(struct event_base *base, size_t line_max,
@@ -146,10 +156,15 @@ void stdio_lines_pause(struct stdio_lines *stdio, bool paused)
     listen_for_input(stdio);
 }
 
+size_t stdio_lines_space(const struct stdio_lines *stdio)
+{
+    return STDIO_OUTPUT_MAX - MIN(count_held(stdio), STDIO_OUTPUT_MAX);
+}
+
 void stdio_lines_write(struct stdio_lines *stdio, struct span bytes)
 {
     if (!bytes.len)
         return;
     buf_put_span(&stdio->output, bytes);
-    write_output(stdio, stdio->output.len - stdio->written > STDIO_OUTPUT_MAX ? -1 : 0);
+    write_output(stdio, 0);
 }

@@ -3,7 +3,8 @@
 #pragma once
 #include "base/span.h"
 
-/* Output held for a reader who is behind. Past it, writing waits for them: nothing is dropped. */
+/* Output held for a reader who is behind. Past it, no more input is read until they catch up;
+ * a writer that input does not drive keeps within stdio_lines_space. */
 #define STDIO_OUTPUT_MAX (64 * 1024 * 1024)
 
 struct event_base;
@@ -18,6 +19,8 @@ struct stdio_events {
     void (*end)(void *context);
     /* Nobody reads standard output any more. */
     void (*broken)(void *context);
+    /* May be NULL. The reader was behind, and has now taken everything. */
+    void (*caught_up)(void *context);
 };
 
 struct stdio_lines *stdio_lines_new(struct event_base *base, size_t line_max,
@@ -27,4 +30,7 @@ void stdio_lines_free(struct stdio_lines *stdio);
 
 /* Lines that have been read already are still delivered. */
 void stdio_lines_pause(struct stdio_lines *stdio, bool paused);
+/* How much more may be written within STDIO_OUTPUT_MAX. */
+size_t stdio_lines_space(const struct stdio_lines *stdio);
+/* Takes all of it, and never waits. */
 void stdio_lines_write(struct stdio_lines *stdio, struct span bytes);

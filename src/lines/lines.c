@@ -14,6 +14,7 @@ struct lines {
     struct lines_options options;
     struct stdio_lines *stdio;
     bool lent;
+    size_t dropped; /* reports, since the last one that was written */
 };
 
 static void on_line(void *context, struct span line)
@@ -48,14 +49,51 @@ static void on_broken(void *context)
     client_leave(lines->client, LEAVE_NOW);
 }
 
+static void format(const struct lines *lines, const struct report *report, struct buf *out)
+{
+    (lines->options.json ? format_json : format_plain)(lines->client, report, out);
+}
+
+static void format_gap(const struct lines *lines, struct buf *out)
+{
+    if (!lines->dropped)
+        return;
+    char *text = xasprintf("%zu event%s left out here, as %d MiB of output had not been read",
+                  lines->dropped, lines->dropped == 1 ? " was" : "s were", STDIO_OUTPUT_MAX >> 20);
+    format(lines, &(struct report){REPORT_ERROR, .text = text}, out);
+    free(text);
+}
+
+/* Others count on this member, as their relay or for the sandbox, so it cannot wait for a reader.
+ * What there is no room for is dropped, and an error stands in its place. Frees `text`. */
+static void write_or_drop(struct lines *lines, struct buf *text)
+{
+    struct buf gap = {0};
+
+    format_gap(lines, &gap);
+    if (gap.len + text->len > stdio_lines_space(lines->stdio)) {
+        lines->dropped += text->len > 0;
+    } else {
+        lines->dropped = 0;
+        stdio_lines_write(lines->stdio, buf_span(&gap));
+        stdio_lines_write(lines->stdio, buf_span(text));
+    }
+    buf_free(&gap);
+    buf_free(text);
+}
+
 static void on_report(void *context, const struct report *report)
 {
-    struct lines *lines = context;
     struct buf text = {0};
 
-    (lines->options.json ? format_json : format_plain)(lines->client, report, &text);
-    stdio_lines_write(lines->stdio, buf_span(&text));
-    buf_free(&text);
+    format(context, report, &text);
+    if (text.len)
+        write_or_drop(context, &text);
+}
+
+static void on_caught_up(void *context)
+{
+    write_or_drop(context, &(struct buf){0});
 }
 
 static void on_idle(void *context)
@@ -76,7 +114,7 @@ static void on_lend_terminal(void *context, bool lent)
 struct lines *lines_new(struct client *client, const struct lines_options *options)
 {
     struct lines *lines = xcalloc(1, sizeof *lines);
-    struct stdio_events events = {lines, on_line, on_overlong, on_end, on_broken};
+    struct stdio_events events = {lines, on_line, on_overlong, on_end, on_broken, on_caught_up};
 
     lines->client = client;
     lines->options = *options;
@@ -91,6 +129,10 @@ void lines_free(struct lines *lines)
     if (!lines)
         return;
     client_set_front_end(lines->client, NULL);
+    struct buf gap = {0};
+    format_gap(lines, &gap);
+    stdio_lines_write(lines->stdio, buf_span(&gap));
+    buf_free(&gap);
     stdio_lines_free(lines->stdio);
     free(lines);
 }
