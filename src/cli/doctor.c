@@ -87,9 +87,14 @@ static void on_leftovers(void *arg, const struct finding *findings, size_t count
 {
     struct checkup *checkup = arg;
 
-    for (size_t i = 0; i < count; i++)
-        row(false, "leftover", "%s has %s, whose room has died; /sbx clean in a room removes it",
-            findings[i].engine->name, findings[i].text);
+    for (size_t i = 0; i < count; i++) {
+        if (findings[i].is_kept)
+            row(false, "leftover", "%s", findings[i].text);
+        else
+            row(false, "leftover",
+                "%s has %s, whose room has died; /sbx clean in a room removes it",
+                findings[i].engine->name, findings[i].text);
+    }
     event_base_loopbreak(checkup->base);
 }
 

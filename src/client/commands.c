@@ -42,6 +42,13 @@ static const char *after_name(const char *line, const char *name)
     }
 }
 
+bool command_is_word(const char *args, const char *words)
+{
+    const char *rest = after_name(args + strspn(args, BLANKS), words);
+
+    return rest && command_is_bare(rest);
+}
+
 static enum err unknown(const char *line, struct why *why)
 {
     char *typed = xstrndup(line, utf8_prefix(span_of(line, strcspn(line, BLANKS)), 40).len);

@@ -16,6 +16,8 @@ enum err command_take_member(const struct client *client, const char *name, cons
                              const struct member **out, struct why *why);
 /* Whether `args` holds nothing but blanks. */
 bool command_is_bare(const char *args);
+/* Whether they are these words alone, in any case of letters. */
+bool command_is_word(const char *args, const char *words);
 
 /* An overview that fits 80x24, or with a `topic`, all about one command or area. The caller frees
  * it. */

@@ -34,8 +34,10 @@ static void show_engines(struct room *room, const struct finding *findings, size
 
 static void list(const struct finding *findings, size_t count, struct buf *out)
 {
-    for (size_t i = 0; i < count; i++)
-        buf_printf(out, "\n  %s (%s)", findings[i].text, findings[i].engine->name);
+    for (size_t i = 0; i < count; i++) {
+        if (!findings[i].is_kept)
+            buf_printf(out, "\n  %s (%s)", findings[i].text, findings[i].engine->name);
+    }
 }
 
 static void show_snapshots(struct room *room, const struct finding *findings, size_t count)
@@ -55,16 +57,24 @@ static void show_leftovers(struct room *room, const struct finding *findings, si
     struct buf text = {0};
 
     list(findings, count, &text);
-    if (count)
+    size_t removable = count;
+    for (size_t i = 0; i < count; i++) {
+        if (findings[i].is_kept)
+            room_notice(room, "%s", findings[i].text);
+        removable -= findings[i].is_kept;
+    }
+    if (removable)
         room_notice(room, "left behind by a hackhouse that was killed; /sbx clean removes %s:%s",
-                    count == 1 ? "it" : "them", buf_text(&text));
+                    removable == 1 ? "it" : "them", buf_text(&text));
     buf_free(&text);
 }
 
 static void show_cleaned(struct room *room, const struct finding *findings, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (findings[i].good)
+        if (findings[i].is_kept)
+            room_notice(room, "%s", findings[i].text);
+        else if (findings[i].good)
             room_notice(room, "removed %s", findings[i].text);
         else
             room_error(room, "%s cannot remove a sandbox: %s", findings[i].engine->name,
@@ -108,6 +118,7 @@ static void on_answer(void *arg, const struct finding *findings, size_t count)
         [SURVEY_SNAPSHOTS] = show_snapshots,
         [SURVEY_LEFTOVERS] = show_leftovers,
         [SURVEY_CLEAN] = show_cleaned,
+        [SURVEY_CLEAN_ALL] = show_cleaned,
     };
     struct inventory *inventory = arg;
 

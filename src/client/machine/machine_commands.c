@@ -192,9 +192,12 @@ static enum err snaps(struct client *client, const char *args UNUSED, struct why
 
 static enum err clean(struct client *client, const char *args, struct why *why)
 {
-    if (!command_is_bare(args))
+    bool all = command_is_word(args, "all");
+
+    if (!all && !command_is_bare(args))
         return command_misused("sbx clean", why);
-    return inventory_show(summoner_of(client)->inventory, SURVEY_CLEAN, why);
+    return inventory_show(summoner_of(client)->inventory, all ? SURVEY_CLEAN_ALL : SURVEY_CLEAN,
+                          why);
 }
 
 static enum err yes(struct client *client, const char *args UNUSED, struct why *why)
@@ -257,7 +260,8 @@ const struct feature machine_feature = {
             {"sbx save", "[LABEL]", "keep the sandbox's files as a snapshot", save},
             {"sbx load", "LABEL [offline]", "start a sandbox from a snapshot", load},
             {"sbx snaps", "", "list the snapshots", snaps},
-            {"sbx clean", "", "remove what a killed hackhouse left behind", clean},
+            {"sbx clean", "[all]", "remove what a killed hackhouse left behind", clean,
+             .details = "With all, also the sandboxes that were kept because a save failed."},
             {"sudo",
              "NAME",
              "give a member, and so the shared shell, sudo",

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -13,7 +14,7 @@
 struct claim {
     char *path;
     int fd;
-    bool kept;
+    bool kept, unsaved;
 };
 
 static char *folder_of(const struct engine *engine)
@@ -40,7 +41,10 @@ struct claim *claim_take(const struct engine *engine, const char *name)
         claim_release(claim, false);
         return NULL;
     }
-    claim->kept = lseek(claim->fd, 0, SEEK_END) > 0;
+    struct stat about = {0};
+    fstat(claim->fd, &about);
+    claim->kept = about.st_size > 0;
+    claim->unsaved = about.st_mode & S_ISVTX;
     return claim;
 }
 
@@ -66,6 +70,23 @@ void claim_keep(struct claim *claim)
 bool claim_is_kept(const struct claim *claim)
 {
     return claim->kept;
+}
+
+void claim_set_unsaved(struct claim *claim, bool unsaved)
+{
+    if (claim->fd >= 0)
+        fchmod(claim->fd, unsaved ? 0600 | S_ISVTX : 0600);
+    claim->unsaved = unsaved;
+}
+
+bool claim_is_unsaved(const struct claim *claim)
+{
+    return claim->unsaved;
+}
+
+const char *claim_path(const struct claim *claim)
+{
+    return claim->path;
 }
 
 void claims_list(const struct engine *engine, struct words *out)

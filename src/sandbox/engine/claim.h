@@ -21,5 +21,11 @@ void claim_release(struct claim *claim, bool gone);
 void claim_keep(struct claim *claim);
 bool claim_is_kept(const struct claim *claim);
 
+/* The sandbox holds files that a save did not get. It too is only stopped, and its record stays.
+ * The mark is the file's sticky bit, which can be set on a full disk. */
+void claim_set_unsaved(struct claim *claim, bool unsaved);
+bool claim_is_unsaved(const struct claim *claim);
+const char *claim_path(const struct claim *claim);
+
 /* The names of all that are recorded for the engine, held or not. */
 void claims_list(const struct engine *engine, struct words *out);

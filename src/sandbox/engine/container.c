@@ -13,6 +13,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/process/split.h"
 #include "base/text.h"
 #include "sandbox/engine/driver.h"
 #include "sandbox/engine/names.h"
@@ -23,6 +24,15 @@
 /* The kernel's defaults for nr_open and pid_max. Podman lowers its own limit to the second. */
 #define OPEN_FILES_MOST 1048576
 #define PROCESSES_MOST 32768
+
+/* In place of --rm, which cannot be taken back when a save fails. Like the engine's client, this
+ * outlives a hackhouse that is killed. $1 is the claim and $2 the name; the command follows. */
+static const char run_and_remove[] =
+    "claim=$1 name=$2; shift 2\n"
+    "\"$@\"; status=$?\n"
+    "[ -f \"$claim\" ] && [ ! -k \"$claim\" ] &&\n"
+    "    \"$1\" rm --force --volumes \"$name\" >/dev/null 2>&1\n"
+    "exit $status\n";
 
 static void run_container(struct machine *machine);
 static void find_image(struct machine *machine);
@@ -73,9 +83,15 @@ static void after_builder_removed(struct machine *machine, const struct collecte
         run_container(machine);
 }
 
-static void remove_container(struct words *argv, const char *name, bool kept UNUSED)
+static void remove_container(struct words *argv, const char *name, bool kept)
 {
-    words_add(argv, "rm", "--force", "--volumes", name);
+    words_extend(argv, kept ? WORDS("stop", "-t", "0", name)
+                            : WORDS("rm", "--force", "--volumes", name));
+}
+
+static char *recovery(const char *program, const char *name)
+{
+    return xasprintf("%s cp %s:" SHELL_HOME " .", program, name);
 }
 
 /* A container that has ended may still hold its name for a moment. */
@@ -189,7 +205,9 @@ static void run_container(struct machine *machine)
     const struct recipe *recipe = &machine->recipe;
     struct words argv = {0};
 
-    words_add(&argv, machine->engine->program, "run", "--rm", "--interactive", "--pull=never",
+    words_add(&argv, "/bin/sh", "-c", run_and_remove, "hackhouse", claim_path(machine->claim),
+              machine->name);
+    words_add(&argv, machine->engine->program, "run", "--interactive", "--pull=never",
               "--log-driver=none", "--hostname=sandbox", "--user=0:0", "--entrypoint=/bin/sh");
     words_add(&argv, "--detach-keys="); /* or Podman would look for Ctrl-P in the messages */
     words_add(&argv, "--add-host=sandbox:127.0.0.1"); /* sudo looks its own host up */
@@ -206,6 +224,9 @@ static void run_container(struct machine *machine)
     /* Provisioning needs the network, and no member can act in that container. */
     if (machine->without_network || (recipe->offline && machine->phase != PHASE_BUILDING))
         words_add(&argv, "--network=none");
+    /* A snapshot holds no volume. Docker has no such flag, so there the save names them. */
+    if (strcmp(machine->engine->name, "podman") == 0)
+        words_add(&argv, "--image-volume=ignore");
     if (recipe->gui)
         words_add(&argv, "--shm-size=512m");
     words_add(&argv, machine->image_to_run);
@@ -313,12 +334,34 @@ static void after_snapshot_commit(struct machine *machine, const struct collecte
     machine_saved(machine, result->status == 0 ? NULL : machine->trouble.text);
 }
 
-static void save(struct machine *machine, const char *label)
+static void add_left_out(void *context, const char *folder)
 {
-    char *image = repository("snapshot", label);
+    struct machine *machine = context;
 
+    words_add(&machine->left_out, folder);
+}
+
+static void after_mounts(struct machine *machine, const struct collected *result)
+{
+    if (result->status != 0) {
+        after_snapshot_commit(machine, result);
+        return;
+    }
+    char *image = repository("snapshot", machine->label_to_save);
+    struct buf partial = {0};
+
+    split_lines(&partial, span_text(result->output), add_left_out, machine);
     machine_run(machine, WORDS("commit", machine->name, image), COMMIT_MS, after_snapshot_commit);
+    buf_free(&partial);
     free(image);
+}
+
+static void save(struct machine *machine, const char *label UNUSED)
+{
+    machine_run(machine,
+                WORDS("container", "inspect",
+                      "--format={{range .Mounts}}{{println .Destination}}{{end}}", machine->name),
+                ENGINE_ANSWER_MS, after_mounts);
 }
 
 static void list_snapshots(struct words *argv)
@@ -352,4 +395,5 @@ const struct driver container_driver = {
     .snapshot_label = snapshot_label,
     .list_sandboxes = list_sandboxes,
     .remove = remove_container,
+    .recovery = recovery,
 };

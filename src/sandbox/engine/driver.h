@@ -26,6 +26,8 @@ struct driver {
     char *(*snapshot_label)(const char *line);
     void (*list_sandboxes)(struct words *argv); /* a line each, that starts with its name */
     void (*remove)(struct words *argv, const char *name, bool kept);
+    /* What a person types to get the files of one that is stopped, for the caller to free. */
+    char *(*recovery)(const char *program, const char *name);
 };
 
 extern const struct driver container_driver, multipass_driver, bwrap_driver, local_driver;
@@ -87,7 +89,8 @@ struct machine {
 
     bool incomplete; /* a step of provisioning failed */
     char *label_to_save;
-    struct why trouble; /* why saving failed */
+    struct why trouble;    /* why saving failed */
+    struct words left_out; /* of the last save */
 
     bool has_goose, has_desktop, shares_network;
     int64_t progress_due;

@@ -271,7 +271,8 @@ static void finish_stop(struct machine *machine)
     void (*stopped)(void *) = machine->stopped;
     void *arg = machine->stopped_arg;
 
-    claim_release(machine->claim, !machine->exists);
+    claim_release(machine->claim, !machine->exists && !machine_is_kept(machine));
+    words_free(&machine->left_out);
     recipe_free(&machine->recipe);
     event_free(machine->timer);
     free(machine->image_id);
@@ -299,7 +300,8 @@ static void remove_sandbox(struct machine *machine)
         finish_stop(machine);
         return;
     }
-    machine->engine->driver->remove(&arguments, machine->name, claim_is_kept(machine->claim));
+    machine->engine->driver->remove(&arguments, machine->name,
+                                    claim_is_kept(machine->claim) || machine_is_kept(machine));
     run(machine, words_list(&arguments), ENGINE_ANSWER_MS, after_removal);
     words_free(&arguments);
 }
@@ -348,6 +350,8 @@ enum err machine_save(struct machine *machine, const char *label, machine_done *
     machine->saved = done;
     machine->saved_arg = arg;
     machine->trouble.text[0] = '\0';
+    words_free(&machine->left_out);
+    machine_keep(machine);
     after(machine, 0, begin_save);
     return ERR_OK;
 }
@@ -356,8 +360,25 @@ void machine_saved(struct machine *machine, const char *failure)
 {
     free(machine->label_to_save);
     machine->label_to_save = NULL;
+    if (!failure)
+        claim_set_unsaved(machine->claim, false);
     if (machine->saved && machine->state != MACHINE_STOPPING)
         machine->saved(machine->saved_arg, failure);
+}
+
+const char *const *machine_left_out(const struct machine *machine)
+{
+    return words_list(&machine->left_out);
+}
+
+bool machine_is_kept(const struct machine *machine)
+{
+    return machine->claim && claim_is_unsaved(machine->claim);
+}
+
+void machine_keep(struct machine *machine)
+{
+    claim_set_unsaved(machine->claim, true);
 }
 
 const char *machine_name(const struct machine *machine)

@@ -38,8 +38,8 @@ struct machine_events {
 enum err machine_start(struct event_base *base, const struct engine *engine,
                        const struct machine_options *options, const struct machine_events *events,
                        void *arg, struct machine **out, struct why *why);
-/* The only way to free a machine, in any state. It ends all that runs there and removes it. The
- * machine and its channels must not be used again, and make no more callbacks. Keep the loop
+/* The only way to free a machine, in any state. It ends all that runs there and removes it,
+ * unless machine_is_kept. The machine and its channels must not be used again, and make no more callbacks. Keep the loop
  * running until `stopped`, which may be NULL. */
 void machine_stop(struct machine *machine, void (*stopped)(void *arg), void *arg);
 
@@ -128,3 +128,9 @@ enum err machine_listen(struct machine *machine, const struct channel_events *ev
 
 enum err machine_save(struct machine *machine, const char *label, machine_done *done, void *arg,
                       struct why *why);
+/* The folders that the last save could not hold. The list ends with NULL. */
+const char *const *machine_left_out(const struct machine *machine);
+/* From the start of a save until one succeeds, the files outlast machine_stop, and this process. */
+bool machine_is_kept(const struct machine *machine);
+/* Makes it so. Only with ENGINE_SNAPSHOTS. */
+void machine_keep(struct machine *machine);

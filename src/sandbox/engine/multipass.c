@@ -148,6 +148,12 @@ static void take_over_holder(struct machine *machine, const struct collected *re
     } else if (!claim) {
         machine_fail(machine, "another room uses the machine that holds '%s'; stop that first",
                      label);
+    } else if (claim_is_unsaved(claim)) {
+        claim_release(claim, false);
+        machine_fail(machine,
+                     "loading '%s' would discard the unsaved files in %s; copy them out, then type "
+                     "/sbx clean all",
+                     label, holder);
     } else {
         claim_release(machine->claim, true);
         claim_keep(machine->claim = claim);
@@ -230,6 +236,11 @@ static void remove_instance(struct words *argv, const char *name, bool kept)
     words_extend(argv, kept ? WORDS("stop", name) : WORDS("delete", "--purge", name));
 }
 
+static char *recovery(const char *program, const char *name)
+{
+    return xasprintf("%s shell %s", program, name);
+}
+
 const struct driver multipass_driver = {
     .start = start,
     .save = save,
@@ -238,4 +249,5 @@ const struct driver multipass_driver = {
     .snapshot_label = snapshot_label,
     .list_sandboxes = list_sandboxes,
     .remove = remove_instance,
+    .recovery = recovery,
 };

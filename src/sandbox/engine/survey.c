@@ -39,7 +39,18 @@ struct survey {
     size_t count;
 };
 
-static void find(struct inquiry *inquiry, bool good, const char *text)
+char *survey_kept(const struct engine *engine, const char *name)
+{
+    char *command = engine->driver->recovery(engine->program, name);
+    char *text = xasprintf("%s keeps the unsaved files of a stopped sandbox: `%s` gets at them, "
+                           "and /sbx clean all removes them",
+                           engine->name, command);
+
+    free(command);
+    return text;
+}
+
+static struct finding *find(struct inquiry *inquiry, bool good, const char *text)
 {
     struct survey *survey = inquiry->survey;
     size_t at = survey->count++;
@@ -48,6 +59,7 @@ static void find(struct inquiry *inquiry, bool good, const char *text)
     for (; at && survey->findings[at - 1].engine > inquiry->engine; at--)
         survey->findings[at] = survey->findings[at - 1];
     survey->findings[at] = (struct finding){inquiry->engine, good, xstrdup(text)};
+    return &survey->findings[at];
 }
 
 static void find_failure(struct inquiry *inquiry, const struct collected *result)
@@ -187,6 +199,11 @@ static void after_sandboxes(struct inquiry *inquiry, const struct collected *res
     each_line(inquiry, result->output, on_sandbox_line);
     if (!inquiry->listed) {
         forget_claim(inquiry);
+    } else if (claim_is_unsaved(inquiry->claim) && inquiry->survey->kind != SURVEY_CLEAN_ALL) {
+        char *text = survey_kept(inquiry->engine, inquiry->name);
+
+        find(inquiry, true, text)->is_kept = true;
+        free(text);
     } else if (inquiry->survey->kind == SURVEY_LEFTOVERS) {
         find(inquiry, true, inquiry->name);
     } else {
@@ -249,6 +266,7 @@ struct survey *survey_start(struct event_base *base, enum survey_kind kind, surv
         [SURVEY_SNAPSHOTS] = list_snapshots,
         [SURVEY_LEFTOVERS] = look_for_leftovers,
         [SURVEY_CLEAN] = look_for_leftovers,
+        [SURVEY_CLEAN_ALL] = look_for_leftovers,
     };
     struct survey *survey = xmalloc(sizeof *survey);
 

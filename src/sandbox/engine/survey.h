@@ -11,13 +11,18 @@ enum survey_kind {
     SURVEY_LEFTOVERS, /* `text` names a sandbox of this user whose room has died; asks no engine
                          unless one may have */
     SURVEY_CLEAN,     /* removes those; `text` is the name, or why it could not be removed */
+    SURVEY_CLEAN_ALL, /* and those that were kept for their unsaved files */
 };
 
 struct finding {
     const struct engine *engine;
     bool good;
     char *text;
+    bool is_kept; /* a sandbox with unsaved files, left as it was; `text` is from survey_kept */
 };
+
+/* Where the files of a stopped sandbox are, and how to get them. The caller frees it. */
+char *survey_kept(const struct engine *engine, const char *name);
 
 /* In the table's order; borrowed. Called once, from the loop. The survey is gone by then. */
 typedef void survey_done(void *arg, const struct finding *findings, size_t count);
