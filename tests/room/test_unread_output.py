@@ -48,7 +48,7 @@ def test_the_room_goes_on_and_the_gap_is_marked_and_signals_work(house):
             gap = alice.wait("error", text=has("left out here, as 64 MiB of output"))
             alice.wait("chat", text="still here")
             missing = int(re.match(r"\d+", gap["text"])[0])
-            assert missing in (LINES - 128, LINES - 127)
+            assert 127 <= LINES - missing <= 130, "the pipe and its reader hold a little too"
             assert alice.chats() == [f"{n:03}" for n in range(LINES - missing)] + ["still here"]
 
             alice.reading.clear()
