@@ -6,9 +6,11 @@ import type { Room } from "../room/room";
 import type { Member } from "../room/roster";
 import type { Fields, Frame } from "../wire/frame";
 import { hash, type Id } from "../wire/keys";
+import type { Changes } from "./changes";
 
 const TASK_MAX = 65536;
 const PREVIEW_MAX = 16384;
+const OUTPUT_MAX = 16384;
 
 /** Commands that wait for a confirmation. */
 export interface Held {
@@ -21,17 +23,37 @@ export interface Held {
   hash: string;
 }
 
+/** What a task did to files. A binary file has -1 for both counts. */
+export interface Changed {
+  files: { path: string; added: number; removed: number }[];
+  /** Files past those listed. */
+  more: number;
+}
+
+/** Undefined if the owner did not look, which is not the same as no change. */
+function changedIn(fields: Fields): Changed | undefined {
+  const count = (lines: unknown) => (Number.isSafeInteger(lines) ? Number(lines) : -1);
+  const files = fields.list("changed").flatMap((row) => {
+    const [path, added, removed] = Array.isArray(row) ? (row as unknown[]) : [];
+    if (typeof path !== "string") return [];
+    return [{ path: cleanLine(path), added: count(added), removed: count(removed) }];
+  });
+  return fields.has("changed") ? { files, more: Math.max(0, fields.integer("more")) } : undefined;
+}
+
 export class Agents {
   /** The reply so far; undefined once there is nothing to show. */
   readonly onPreview = new Signal<[agent: Member, text: string | undefined]>();
   readonly onHeld = new Signal<[Held]>();
   readonly onReleased = new Signal<[Held]>();
+  readonly onFailure = new Signal<[text: string, output: string]>();
+  readonly onChanged = new Signal<[Changed]>();
 
   private readonly typing = new Set<Member>();
   private readonly held = new Map<Member, Held>();
   private readonly tasked = new Set<Member>();
 
-  constructor(private readonly room: Room) {
+  constructor(private readonly room: Room, private readonly changes: Changes) {
     room.handle("typing", (from, { frame }) => {
       this.takeTyping(from, frame.fields);
     });
@@ -71,6 +93,11 @@ export class Agents {
       );
     if (word === "list") {
       for (const agent of named?.agent ? [named] : this.present()) this.ask(agent, "list");
+      return;
+    }
+    // The owner answers these, so the agent need not be here.
+    if (word === "diff" || word === "undo") {
+      this.changes[word === "diff" ? "showTask" : "undo"](named?.agent ? named : undefined);
       return;
     }
     const agent = named?.agent ? named : this.choose(word);
@@ -178,13 +205,20 @@ export class Agents {
     if (!agent || !["state", "held", "note"].includes(op)) return;
     this.release(agent);
     this.tasked.add(agent);
-    if (op === "note") {
+    if (op === "note" && fields.flag("failed")) {
+      const output = clean(fields.text("output").slice(-OUTPUT_MAX));
+      this.onFailure.emit(`${agent.name} ${text}`, output.trimEnd());
+    } else if (op === "note") {
       this.room.notify(`${agent.name} ${text}`);
     } else if (op === "state") {
       const state = cleanLine(fields.text("state"), 16);
       const verb = state === "done" ? "is done" : state;
+      const line = `${agent.name}'s task ${verb}${text && `: ${text}`}`;
+      const changed = changedIn(fields);
       if (state !== "started") this.endTask(agent);
-      this.room.notify(`${agent.name}'s task ${verb}${text && `: ${text}`}`);
+      if (state === "failed") this.onFailure.emit(line, "");
+      else this.room.notify(line);
+      if (changed) this.onChanged.emit(changed);
     } else {
       const held = {
         task: fields.text("task"),

@@ -4,6 +4,7 @@ import { Room } from "../room/room";
 import type { Invite } from "../wire/invite";
 import type { Identity } from "../wire/keys";
 import { Agents } from "./agents";
+import { Changes } from "./changes";
 import { Downloads } from "./downloads";
 import { Shell } from "./shell";
 import { Tunnels } from "./tunnels";
@@ -16,6 +17,7 @@ export class Client {
   readonly tunnels: Tunnels;
   readonly uploads: Uploads;
   readonly downloads: Downloads;
+  readonly changes: Changes;
   readonly agents: Agents;
 
   constructor(invite: Invite, identity: Identity, name: string) {
@@ -26,7 +28,8 @@ export class Client {
     this.tunnels = new Tunnels(room);
     this.uploads = new Uploads(room);
     this.downloads = new Downloads(room);
-    this.agents = new Agents(room);
+    this.changes = new Changes(room);
+    this.agents = new Agents(room, this.changes);
     room.handle("file", (from, { frame }) => {
       this.uploads.takeAnswer(from, frame);
       this.downloads.takeFromSender(from, frame);

@@ -115,8 +115,18 @@ const COMMANDS: Command[] = [
   {
     name: "ai",
     usage: "[NAME] QUESTION|!TASK",
-    summary: "also confirm, cancel, models, list",
+    summary: "also confirm, cancel, diff, undo, models, list",
     run: ({ agents }, _, args) => agents.command(args),
+  },
+  {
+    name: "project",
+    usage: "diff",
+    summary: "show what has changed in the project",
+    run({ changes }, _, args) {
+      if (args.trim().toLowerCase() !== "diff")
+        throw new Refusal("The page has /project diff alone. Bringing a project in or home needs hackhouse in a terminal.");
+      changes.showProject();
+    },
   },
   {
     name: "drive",

@@ -107,6 +107,13 @@ export class Log {
     this.add(element("p", isError ? "notice error" : "notice", text));
   }
 
+  failure(text: string, output: string): void {
+    const entry = element("div", "failure", element("p", "notice error", text));
+
+    if (output) entry.append(element("pre", "", output));
+    this.add(entry);
+  }
+
   print(text: string): void {
     this.add(element("pre", "printed", text));
   }

@@ -4,6 +4,7 @@ import type { Client } from "../features/client";
 import { completions, type Page, runLine } from "../features/commands";
 import type { Member } from "../room/roster";
 import { Cards } from "./cards";
+import { changedFiles, DiffDialog } from "./changes";
 import { Composer } from "./composer";
 import { find, part, setText } from "./dom";
 import { Log } from "./log";
@@ -15,6 +16,7 @@ import { Views } from "./views";
 export class RoomPage implements Page {
   readonly switchTheme = switchTheme;
   private readonly log = new Log();
+  private readonly diff = new DiffDialog();
   private readonly views: Views;
   private readonly stage: Stage;
   private readonly composer: Composer;
@@ -111,7 +113,7 @@ export class RoomPage implements Page {
 
   private showChat(): void {
     const { log, views } = this;
-    const { room, agents, downloads } = this.client;
+    const { room, agents, changes, downloads } = this.client;
 
     room.chat.onLine.listen((line) => {
       log.message(line);
@@ -123,6 +125,9 @@ export class RoomPage implements Page {
       if (isError && !views.showsChat) this.stage.showHint(text);
     });
     agents.onPreview.listen((agent, text) => log.preview(agent, text));
+    agents.onFailure.listen((text, output) => log.failure(text, output));
+    agents.onChanged.listen((changed) => log.add(changedFiles(changed)));
+    changes.onDiff.listen((title, text) => this.diff.show(title, text));
     agents.onHeld.listen(() => views.countUnread());
     downloads.onChanged.listen(({ state }) => {
       if (state === "offered") views.countUnread();
@@ -140,6 +145,7 @@ export class RoomPage implements Page {
       );
     });
     room.onEntered.listen(() => setText(part("banner"), ""));
+    connection.onEnded.listen(() => this.diff.close());
     addEventListener("online", () => connection.check());
     document.addEventListener("visibilitychange", () => connection.check());
   }
@@ -160,6 +166,7 @@ export class RoomPage implements Page {
       "keydown",
       (event) => {
         if (event.key !== "F2" || event.shiftKey || event.ctrlKey || event.altKey) return;
+        if (this.diff.isOpen) return;
         event.preventDefault();
         event.stopPropagation();
         if (part("stage").contains(document.activeElement)) this.focusChat();

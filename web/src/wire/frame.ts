@@ -59,6 +59,10 @@ export class Fields {
     this.values = isObject(values) ? values : {};
   }
 
+  has(name: string): boolean {
+    return name in this.values;
+  }
+
   text(name: string): string {
     const value = this.values[name];
     return typeof value === "string" ? value : "";
