@@ -53,7 +53,10 @@ export class Agents {
   private readonly held = new Map<Member, Held>();
   private readonly tasked = new Set<Member>();
 
-  constructor(private readonly room: Room, private readonly changes: Changes) {
+  constructor(
+    private readonly room: Room,
+    private readonly changes: Changes,
+  ) {
     room.handle("typing", (from, { frame }) => {
       this.takeTyping(from, frame.fields);
     });

@@ -124,7 +124,9 @@ const COMMANDS: Command[] = [
     summary: "show what has changed in the project",
     run({ changes }, _, args) {
       if (args.trim().toLowerCase() !== "diff")
-        throw new Refusal("The page has /project diff alone. Bringing a project in or home needs hackhouse in a terminal.");
+        throw new Refusal(
+          "The page has /project diff alone. Bringing a project in or home needs hackhouse in a terminal.",
+        );
       changes.showProject();
     },
   },

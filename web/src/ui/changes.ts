@@ -40,7 +40,8 @@ export function changedFiles({ files, more }: Changed): HTMLElement {
 function sectionOf({ path, added, removed, runs }: DiffFile): HTMLElement {
   const section = element("section", "");
 
-  if (path) section.append(element("h3", "", element("bdi", "", path), " ", counts(added, removed)));
+  if (path)
+    section.append(element("h3", "", element("bdi", "", path), " ", counts(added, removed)));
   for (const { kind, lines } of runs) {
     const run = element("pre", kind, `${lines.join("\n")}\n`);
     run.style.setProperty("--lines", String(lines.length));
