@@ -130,7 +130,10 @@ bool platform_peer_has_closed(int fd)
         .family = AF_INET,
         .protocol = IPPROTO_TCP,
         .states = ~0U,
-        .id = {far.sin_port, near.sin_port, {far.sin_addr.s_addr}, {near.sin_addr.s_addr},
+        .id = {far.sin_port,
+               near.sin_port,
+               {far.sin_addr.s_addr},
+               {near.sin_addr.s_addr},
                .cookie = {~0U, ~0U}},
     };
     struct {

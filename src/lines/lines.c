@@ -58,7 +58,8 @@ static void format_gap(const struct lines *lines, struct buf *out)
 {
     if (!lines->dropped)
         return;
-    char *text = xasprintf("%zu event%s left out here, as %d MiB of output had not been read",
+    char *text =
+        xasprintf("%zu event%s left out here, as %d MiB of output had not been read",
                   lines->dropped, lines->dropped == 1 ? " was" : "s were", STDIO_OUTPUT_MAX >> 20);
     format(lines, &(struct report){REPORT_ERROR, .text = text}, out);
     free(text);

@@ -55,7 +55,7 @@ struct room {
     struct attachment {
         const struct room_hooks *hooks;
         void *context;
-    } *attachments; /* a hook may attach, which moves them */
+    } * attachments; /* a hook may attach, which moves them */
     size_t attachment_count;
 
     struct seat *seats[ROSTER_MAX];
@@ -76,8 +76,8 @@ struct room {
 };
 
 #define ROOM_CALL(room, hook, ...)                                                                 \
-    for (size_t at_ = 0; at_ < (room)->attachment_count; at_++) \
-        if ((room)->attachments[at_].hooks && (room)->attachments[at_].hooks->hook) \
+    for (size_t at_ = 0; at_ < (room)->attachment_count; at_++)                                    \
+        if ((room)->attachments[at_].hooks && (room)->attachments[at_].hooks->hook)                \
     (room)->attachments[at_].hooks->hook((room)->attachments[at_].context, ##__VA_ARGS__)
 
 /* room.c. Each module's tick asks again for the wake that it still needs. */

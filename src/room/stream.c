@@ -43,7 +43,7 @@ struct streams {
         enum right right;
         stream_acceptor *acceptor;
         void *context;
-    } *services;
+    } * services;
     size_t service_count;
 };
 
@@ -238,7 +238,7 @@ void stream_adopt(struct stream *stream, const struct stream_hooks *hooks, void 
 }
 
 static struct stream *add(struct room *room, struct id peer, json_int_t id, bool opened_here,
- const char *service)
+                          const char *service)
 {
     struct stream *stream = xmalloc(sizeof *stream);
     int64_t fastest = PACE_UNTIMED;
@@ -263,14 +263,15 @@ static struct stream *add(struct room *room, struct id peer, json_int_t id, bool
 
 /* Those that count against a new one for `service`. For a tunnel all do, as some owners refuse any
  * stream past the limit, and a connection is better kept waiting than reset. */
-static size_t count_open(const struct room *room, struct id peer, bool opened_here, const char *service)
+static size_t count_open(const struct room *room, struct id peer, bool opened_here,
+                         const char *service)
 {
     bool with_tunnels = strcmp(service, TUNNEL_STREAM) == 0;
     size_t count = 0;
 
     for (const struct stream *stream = room->streams->first; stream; stream = stream->next)
-        count +=
-            !stream->over && stream->opened_here == opened_here && id_equal(stream->peer, peer) && (with_tunnels || !stream->is_tunnel);
+        count += !stream->over && stream->opened_here == opened_here &&
+                 id_equal(stream->peer, peer) && (with_tunnels || !stream->is_tunnel);
     return count;
 }
 

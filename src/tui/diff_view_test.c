@@ -11,9 +11,10 @@ static const struct theme theme = {
     .error = {.fg = COLOR_INDEX(1)},
 };
 
-static const char two_files[] = "diff --git a/a b/c b/a b/c\n--- a/a b/c\n+++ b/a b/c\n@@ -1 +1 @@\n"
-                                "--- sql\n+++ more\n same\n"
-                                "diff --git \"a/\\351\" \"b/\\351\"\nnew file mode 100644\n";
+static const char two_files[] =
+    "diff --git a/a b/c b/a b/c\n--- a/a b/c\n+++ b/a b/c\n@@ -1 +1 @@\n"
+    "--- sql\n+++ more\n same\n"
+    "diff --git \"a/\\351\" \"b/\\351\"\nnew file mode 100644\n";
 
 static void put_rows(const struct diff_view *view, struct rect area, struct buf *out)
 {

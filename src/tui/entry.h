@@ -8,7 +8,7 @@ enum entry_kind {
     ENTRY_PRIVATE,
     ENTRY_NOTICE,
     ENTRY_CHANGES, /* as describe_changes words them */
-    ENTRY_ANSWER, /* a notice that is there to be read */
+    ENTRY_ANSWER,  /* a notice that is there to be read */
     ENTRY_WARNING,
     ENTRY_ERROR,
     ENTRY_PAGE,     /* text of our own, with no margin */

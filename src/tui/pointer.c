@@ -15,9 +15,10 @@ static bool overflows(const struct transcript *transcript, struct rect area)
 enum mouse_mode pointer_mode(const struct tui *tui)
 {
     const struct term *term = client_screen(tui->client);
-    bool is_useful = tui->sheet.title ? tui->sheet.diff || overflows(&tui->sheet.text, sheet_area(tui))
-                                      : term || (rect_is_empty(tui->layout.banner) &&
-                                                 overflows(&tui->chat, panes_chat_area(tui)));
+    bool is_useful = tui->sheet.title
+                         ? tui->sheet.diff || overflows(&tui->sheet.text, sheet_area(tui))
+                         : term || (rect_is_empty(tui->layout.banner) &&
+                                    overflows(&tui->chat, panes_chat_area(tui)));
 
     if (!tui->preferences.mouse || !is_useful)
         return MOUSE_MODE_OFF;
@@ -130,7 +131,8 @@ static void copy_selection(struct tui *tui)
 
     for (int row = MIN(drag->from.row, drag->to.row); row <= last; row++) {
         struct rect part = selected(drag, row);
-        for (int col = part.col + is_wrap_mark(tui, row, part.col); col < part.col + part.cols; col++)
+        for (int col = part.col + is_wrap_mark(tui, row, part.col); col < part.col + part.cols;
+             col++)
             buf_put_text(&text, canvas_cell(tui->canvas, row, col).text);
         if (row < last && runs_on(tui, row))
             continue;

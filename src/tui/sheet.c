@@ -50,9 +50,9 @@ bool sheet_take_key(struct tui *tui, struct key key)
         uint32_t code;
         int rows;
     } moves[] = {
-        {KEY_UP, 1},    {'k', 1},            {KEY_DOWN, -1},  {'j', -1},
-        {KEY_ENTER, -1}, {'b', page},        {' ', -page},    {KEY_HOME, INT_MAX},
-        {'g', INT_MAX}, {KEY_END, -INT_MAX}, {'G', -INT_MAX},
+        {KEY_UP, 1},     {'k', 1},     {KEY_DOWN, -1},      {'j', -1},      {KEY_ENTER, -1},
+        {'b', page},     {' ', -page}, {KEY_HOME, INT_MAX}, {'g', INT_MAX}, {KEY_END, -INT_MAX},
+        {'G', -INT_MAX},
     };
 
     if (!tui->sheet.diff || tui->editor.text.len || key.mods || key.code == '/')

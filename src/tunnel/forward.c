@@ -29,7 +29,7 @@ struct call {
     struct evbuffer *output;
     struct stream *stream;
     uint64_t sent, answered; /* bytes to the server: all, and those from before it last spoke */
-    bool is_waiting; /* for a stream */
+    bool is_waiting;         /* for a stream */
     bool has_answer, output_is_over;
 };
 
@@ -218,9 +218,11 @@ static void on_accepted(void *context, int fd, const struct address *from UNUSED
     struct forward *forward = context;
 
     if (last_descriptor || forward->call_count == FORWARD_CONNECTIONS_MAX) {
-        struct why why = {"this process can open no more files; close some connections, or raise ulimit -n"};
+        struct why why = {
+            "this process can open no more files; close some connections, or raise ulimit -n"};
         if (!last_descriptor)
-            why_write(&why, "%d are open or waiting, which is the limit; close some", FORWARD_CONNECTIONS_MAX);
+            why_write(&why, "%d are open or waiting, which is the limit; close some",
+                      FORWARD_CONNECTIONS_MAX);
         reset_on_close(fd);
         close(fd);
         complain(forward, why.text);

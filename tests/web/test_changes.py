@@ -136,7 +136,13 @@ def test_a_task_shows_its_failed_steps_and_its_files(owner):
     expect(failure.locator(".error")).to_have_text("owner ran make: exit status 2")
     assert failure.locator("pre").text_content() == "a.c:1: <b>\nStop."
 
-    files = [["<i>a.c", 12, 3], ["logo.png", -1, -1], 7, [None], *([f"f{n}", 1, 0] for n in range(10))]
+    files = [
+        ["<i>a.c", 12, 3],
+        ["logo.png", -1, -1],
+        7,
+        [None],
+        *([f"f{n}", 1, 0] for n in range(10)),
+    ]
     owner.tell("state", state="done", changed=files, more=5)
     card = bob.log.locator(".changed")
     expect(card).to_contain_text("17 files changed")
