@@ -3,6 +3,7 @@
 #include <event2/event.h>
 #include <pwd.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -98,8 +99,11 @@ static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
 {
     struct visit *visit = context;
 
-    /* Only a second Ctrl-C gives up on cleaning: a closing terminal sends several signals. */
-    if (visit->signalled && number == SIGINT) {
+    /* Only Ctrl-C gives up, first on waiting and then on cleaning: a closing terminal sends
+     * several of the other signals. */
+    if (number == SIGINT && client_awaits(visit->client)) {
+        client_leave(visit->client, LEAVE_AT_ONCE);
+    } else if (visit->signalled && number == SIGINT) {
         visit->outcome = fail_with(&visit->why, ERR_SYSTEM, "interrupted while leaving");
         event_base_loopbreak(visit->base);
     }
@@ -180,6 +184,7 @@ enum err visit_run(struct visit *visit, struct why *why)
 {
     event_base_dispatch(visit->base);
     hide(visit);
+    fputs(client_farewell(visit->client), stderr);
     *why = visit->why;
     return visit->outcome;
 }

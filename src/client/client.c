@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/connection.h"
+#include "client/machine/ending.h"
 
 /* Reports wake whatever waits; this is for the changes that make none. */
 #define RECHECK_MS 25
@@ -25,7 +26,7 @@ struct line {
 
 enum stage {
     STAYING,
-    FINISHING,
+    FINISHING, /* the lines that wait */
     FLUSHING,
     CLEANING,
     CLOSING,
@@ -89,16 +90,34 @@ static bool may_run_lines(const struct client *client)
             (!room_is_connected(room) || room_unsent(room) < UNSENT_LINES_PAUSE));
 }
 
+/* The ways to cut a wait short. */
+static bool overtakes(const struct line *line)
+{
+    static const char *const commands[] = {"/quit now", "/sbx stop now", "/panic", "/transfers"};
+
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        if (command_is_word(line->text, commands[i]))
+            return true;
+    }
+    return span_starts(span_text(line->text), "/cancel");
+}
+
 static void run_lines(struct client *client)
 {
     int64_t patience = client->front_end.command ? TYPED_PATIENCE_MS : PIPED_PATIENCE_MS;
 
     while (client->lines && may_run_lines(client)) {
         struct line *line = client->lines;
+        /* A script's lines come after its /sbx stop, and nothing comes after its /quit. */
+        enum goal goal = client->front_end.command || overtakes(line)
+                             ? GOAL_NONE
+                             : ending_goal(client_ending(client));
         struct why why;
+        if (goal == GOAL_STOP)
+            return;
         if (!line->first_tried)
             line->first_tried = clock_now();
-        enum err err = client_run(client, line->text, &why);
+        enum err err = goal == GOAL_LEAVE ? ERR_OK : client_run(client, line->text, &why);
         if (err == ERR_INCOMPLETE && clock_now() - line->first_tried < patience)
             return;
         if (err)
@@ -121,10 +140,18 @@ static bool any_feature(const struct client *client, bool leaving)
     return false;
 }
 
-static void start_flushing(struct client *client, int64_t patience)
+bool client_is_busy(const struct client *client)
 {
+    return any_feature(client, false);
+}
+
+void client_depart(struct client *client, enum leaving how)
+{
+    int64_t patience = how == LEAVE_WHEN_DONE ? FLUSH_PATIENCE_MS : HURRIED_FLUSH_PATIENCE_MS;
+
     client->stage = FLUSHING;
-    client->flush_deadline = clock_now() + patience;
+    client->flush_deadline = clock_now() + (client->disconnected_for_good ? 0 : patience);
+    wake(client);
 }
 
 static void start_cleaning(struct client *client)
@@ -146,8 +173,8 @@ static void start_cleaning(struct client *client)
 static void go_on_leaving(struct client *client)
 {
     if (client->stage == FINISHING && room_self(client->room) && !client->lines &&
-        !any_feature(client, false))
-        start_flushing(client, FLUSH_PATIENCE_MS);
+        ending_goal(client_ending(client)) == GOAL_NONE)
+        ending_begin(client_ending(client), GOAL_LEAVE, LEAVE_WHEN_DONE, NULL);
     if (client->stage == FLUSHING &&
         (room_is_flushed(client->room) || clock_now() >= client->flush_deadline))
         start_cleaning(client);
@@ -158,6 +185,8 @@ static void go_on_leaving(struct client *client)
     }
     if (client->stage == CLOSING && client->disconnected_for_good) {
         client->stage = ENDED;
+        if (!client->outcome && ending_has_failed(client_ending(client)))
+            client->outcome = fail_with(&client->why, ERR_SYSTEM, "not everything was saved");
         client->options.ended(client->options.context, client->outcome, &client->why);
     }
 }
@@ -199,8 +228,9 @@ static void on_connection_ended(void *context, enum err err, const struct why *w
         client->outcome = err;
         client->why = *why;
     }
-    if (client->stage < CLEANING)
-        start_flushing(client, 0);
+    if (client->stage < FLUSHING)
+        ending_lose_room(client_ending(client));
+    client->flush_deadline = 0;
     wake(client);
 }
 
@@ -327,7 +357,14 @@ void client_leave(struct client *client, enum leaving how)
 {
     if (how == LEAVE_WHEN_DONE && client->stage == STAYING)
         client->stage = FINISHING;
-    if (how == LEAVE_NOW && client->stage <= FLUSHING)
-        start_flushing(client, HURRIED_FLUSH_PATIENCE_MS);
+    if (how != LEAVE_WHEN_DONE && client->stage < FLUSHING)
+        ending_begin(client_ending(client), GOAL_LEAVE, how, NULL);
+    else if (how != LEAVE_WHEN_DONE && client->stage == FLUSHING)
+        client_depart(client, how);
     wake(client);
+}
+
+bool client_is_leaving(const struct client *client)
+{
+    return client->stage != STAYING || ending_goal(client_ending(client)) == GOAL_LEAVE;
 }

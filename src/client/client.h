@@ -67,8 +67,23 @@ void client_resize(struct client *client, struct term_size size);
 
 void client_reconnect(struct client *client);
 
+/* All but the last wait for saves and copies. Unsaved changes are named in a line mode, and on the
+ * full screen they are asked about or, with LEAVE_NOW, saved. */
 enum leaving {
-    LEAVE_WHEN_DONE, /* after the lines that wait, and work such as a transfer */
-    LEAVE_NOW,       /* after a moment for chat that is on its way */
+    LEAVE_WHEN_DONE, /* the end of input: after the lines that wait, and any other work */
+    LEAVE_ASKING,    /* a person's wish; while client_question stands, it is their yes */
+    LEAVE_SAVING,    /* the same, after a save */
+    LEAVE_NOW,       /* nobody can be asked, as after a signal */
+    LEAVE_AT_ONCE,   /* after only a moment for chat that is on its way */
 };
 void client_leave(struct client *client, enum leaving how);
+/* Asks about unsaved changes, if there are any, without leaving. */
+void client_foresee_leaving(struct client *client);
+/* Dismisses the question, and calls off a leaving or a stop that a person wished for. */
+void client_stay(struct client *client);
+bool client_is_leaving(const struct client *client);
+/* A line each, or NULL: what leaving or stopping waits for; and what it has asked. */
+const char *client_awaits(const struct client *client);
+const char *client_question(const struct client *client);
+/* Lines to print once the front end is gone, on where unsaved work went. Often empty. */
+const char *client_farewell(const struct client *client);

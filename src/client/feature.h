@@ -82,6 +82,8 @@ enum err client_need_sandbox(const struct client *client, const char *what, stru
 enum err client_need_screen(const struct client *client, const char *what, struct why *why);
 /* The same, for a sandbox that is this member's: owner_machine then gives it. */
 enum err client_need_machine(const struct client *client, const char *what, struct why *why);
+/* The same, and ERR_OK too for one that the room has replaced: its files can still be got out. */
+enum err client_need_own_files(const struct client *client, const char *what, struct why *why);
 
 /* Unsaved changes: the full screen asks before it discards a file of this member's sandbox that has
  * changed since it was last safe. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/describe.h"
+#include "client/machine/ending.h"
 
 static enum err help(struct client *client, const char *args, struct why *why)
 {
@@ -70,10 +71,13 @@ static enum err clear(struct client *client, const char *args, struct why *why)
     return front_end->command ? front_end->command(front_end->context, "clear", args, why) : ERR_OK;
 }
 
-static enum err quit(struct client *client, const char *args UNUSED, struct why *why UNUSED)
+static enum err quit(struct client *client, const char *args, struct why *why)
 {
-    client_leave(client, LEAVE_NOW);
-    return ERR_OK;
+    enum leaving how;
+
+    if (!ending_read_wish(args, &how))
+        return command_misused("quit", why);
+    return ending_begin(client_ending(client), GOAL_LEAVE, how, why);
 }
 
 const struct feature room_feature = {
@@ -92,7 +96,7 @@ const struct feature room_feature = {
              "invite; the shell keeps running."},
             {"clear", "", "clear your own chat pane", clear},
             {"help", "[COMMAND]", "list the commands, or explain one", help, {OPERAND_COMMAND}},
-            {"quit", "", "leave, and stop your sandbox", quit},
+            {"quit", "[save|now]", "leave, and stop your sandbox", quit, .details = ENDING_DETAILS},
             {0},
         },
 };

@@ -11,7 +11,7 @@ void work_list_add(struct work_list *list, unsigned needs, const char *format, .
 {
     va_list args;
 
-    if ((needs & list->with) != list->with || needs & list->without || list->count++ >= NAMED_MAX)
+    if (!list->is_wanted(list->context, needs) || list->count++ >= NAMED_MAX)
         return;
     va_start(args, format);
     char *raw = xvasprintf(format, args), *clean = text_clean_line(span_text(raw));

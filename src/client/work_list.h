@@ -2,9 +2,10 @@
 #pragma once
 #include "client/feature.h"
 
-/* Set the first two fields, which are sets of `enum work_needs`, and zero the rest. */
+/* Set the first two fields, and zero the rest. */
 struct work_list {
-    unsigned with, without; /* only work that needs all of the one, and none of the other */
+    bool (*is_wanted)(const void *context, unsigned needs);
+    const void *context;
     size_t count;
     struct buf text; /* the first few, in words */
 };

@@ -20,7 +20,7 @@ static void write_connection(const struct tui *tui, struct pen *pen)
     const struct theme *theme = tui->theme;
     bool is_wide = pen_room(pen) >= COLS_FOR_WORDS;
 
-    if (tui->is_leaving)
+    if (client_is_leaving(tui->client))
         pen_write_right(pen, chip(theme->warning), " leaving ");
     else if (!room_self(tui->room))
         pen_write_right(pen, chip(theme->warning), " connecting ");
@@ -70,6 +70,9 @@ static void write_action(const struct tui *tui, struct pen *pen, enum action act
 static bool write_urgent(const struct tui *tui, struct pen *pen)
 {
     const struct theme *theme = tui->theme;
+    const char *question = client_question(tui->client);
+    const char *ending = question ? question : client_awaits(tui->client);
+    bool is_toast_stale = question && tui->asked_to_quit && !tui->quit_follows_question;
 
     if (tui->quoting) {
         pen_write(pen, theme->warning, " The next key goes to the shell, whichever it is ");
@@ -78,8 +81,11 @@ static bool write_urgent(const struct tui *tui, struct pen *pen)
                   room_name(tui->room, tui->requests[0]));
         write_action(tui, pen, ACTION_GRANT, "grant");
         write_action(tui, pen, ACTION_REFUSE, "ignore");
-    } else if (tui->toast_until) {
+    } else if (tui->toast_until && !is_toast_stale) {
         pen_write(pen, theme->warning, " %s ", tui->toast.text);
+    } else if (ending && tui->focus == FOCUS_CHAT && !tui->editor.text.len) {
+        pen_write(pen, theme->warning, " %s ", ending);
+        write_hint(tui, pen, "Esc", "stay");
     } else {
         return false;
     }

@@ -73,7 +73,7 @@ struct tui {
     bool rings;
 
     enum focus focus;
-    bool zoomed, quoting, is_leaving, asked_to_quit, had_drive, has_entered;
+    bool zoomed, quoting, asked_to_quit, quit_follows_question, had_drive, has_entered;
     int64_t last_shell_key; /* keys that follow it closely were meant for the shell too */
     int64_t last_command;
     struct editor editor, search;

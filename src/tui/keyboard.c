@@ -95,16 +95,25 @@ static void zoom(struct tui *tui)
     tui->zoomed = !tui->zoomed;
 }
 
+/* Both presses must follow the question, so that two made from habit discard nothing. */
 static void leave(struct tui *tui, bool is_sure)
 {
-    if (is_sure) {
-        tui->is_leaving = true;
-        client_leave(tui->client, LEAVE_NOW);
+    bool is_asked = client_question(tui->client);
+
+    if (client_awaits(tui->client) && client_is_leaving(tui->client))
+        return;
+    if (is_sure && is_asked == tui->quit_follows_question) {
+        client_leave(tui->client, LEAVE_ASKING);
         return;
     }
-    tui_toast(tui, "Press it again to leave the room%s",
-              custody_is_ours(tui->room) ? " and stop your sandbox" : "");
+    if (is_asked)
+        tui_toast(tui, "Press it again to leave WITHOUT the unsaved changes");
+    else
+        tui_toast(tui, "Press it again to leave the room%s",
+                  custody_is_ours(tui->room) ? " and stop your sandbox" : "");
+    client_foresee_leaving(tui->client);
     tui->asked_to_quit = true;
+    tui->quit_follows_question = is_asked;
 }
 
 static void act(struct tui *tui, enum action action, bool asked_to_quit)
@@ -169,7 +178,7 @@ static void act(struct tui *tui, enum action action, bool asked_to_quit)
         tty_suspend(tui->tty);
         break;
     case ACTION_QUIT:
-        leave(tui, asked_to_quit || !custody_is_ours(tui->room));
+        leave(tui, asked_to_quit || (!custody_is_ours(tui->room) && !client_question(tui->client)));
         break;
     case ACTION_NONE:
         break;
@@ -259,6 +268,7 @@ static void dismiss(struct tui *tui)
     if (tui->sheet.title) {
         sheet_close(tui);
     } else {
+        client_stay(tui->client);
         transcript_to_end(&tui->chat);
         tui->shell.back = 0;
     }
@@ -311,6 +321,7 @@ void keyboard_take(struct tui *tui, const struct input *input)
     if (tui->focus != FOCUS_SHELL || action != ACTION_NONE || tui->quoting || tui->toast_until)
         tui_touch(tui, STALE_ALL);
     tui->quoting = tui->asked_to_quit = false;
+    tui->quit_follows_question &= asked_to_quit;
     tui->toast_until = 0;
 
     if (sheet_is_all_code(tui)) {

@@ -46,6 +46,6 @@ def test_a_copy_that_is_stopped_leaves_nothing(house):
     alice.ask("/sbx put ~/holes\n/cancel", "file", state="failed", reason=has("cancelled"))
     alice.say("/sbx get ~/holes")
     wait_until(lambda: partial_size(house.home / "in") and not list(house.work.iterdir()))
-    alice.ask("/sbx stop", "file", state="failed", reason="the sandbox has stopped")
+    alice.ask("/sbx stop now", "file", state="failed", reason="the sandbox has stopped")
     assert not list((house.home / "in").iterdir())
     assert not list(house.work.iterdir())

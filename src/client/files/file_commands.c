@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/config/config.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -10,6 +11,8 @@
 #include "transfer/name.h"
 #include "transfer/receiver.h"
 #include "transfer/sender.h"
+
+#define STALLED_MS 30000
 
 struct files {
     char *downloads;
@@ -147,7 +150,8 @@ static enum err cross(struct client *client, const char *args, bool is_put, stru
 {
     if (command_is_bare(args))
         return command_misused(is_put ? "sbx put" : "sbx get", why);
-    enum err err = client_need_machine(client, is_put ? "/sbx put" : "/sbx get", why);
+    enum err err = is_put ? client_need_machine(client, "/sbx put", why)
+                          : client_need_own_files(client, "/sbx get", why);
     if (err)
         return err;
     char *path = is_put ? name_find_typed(args) : name_unquote(args);
@@ -183,6 +187,25 @@ static void *attach(struct client *client)
     files->receiver = receiver_new(client_base(client), &files->jobs, files->downloads, resume_ms);
     files->ferry = ferry_new(client, &files->jobs, files->downloads);
     return files;
+}
+
+/* An offer that has no answer, or a transfer whose other side is away or silent, is not under way.
+ */
+static void list_work(void *state, struct work_list *list)
+{
+    const struct files *files = state;
+
+    for (const struct job *job = files->jobs.first; job; job = job->next) {
+        bool is_moving = job->waits_for
+                             ? job->done && job->done >= job->total
+                             : !job->measured_at || clock_now() - job->measured_at < STALLED_MS;
+
+        if (ferry_is_busy(files->ferry) && id_equal(job->peer, (struct id){0}))
+            work_list_add(list, WORK_NEEDS_SANDBOX, "the copy of %s", job->label);
+        else if (is_moving)
+            work_list_add(list, job->waits_for ? 0 : WORK_NEEDS_ROOM, "the transfer of %s",
+                          job->label);
+    }
 }
 
 static bool is_busy(void *state)
@@ -267,6 +290,7 @@ const struct feature files_feature = {
         },
     .config = &files_config,
     .attach = attach,
+    .list_work = list_work,
     .is_busy = is_busy,
     .leave = leave,
     .free = free_files,

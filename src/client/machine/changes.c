@@ -17,7 +17,6 @@
 #define PLACES_MAX 256
 #define IGNORED_BYTES_MAX ((size_t)4 << 20)
 #define RECORD_MAX PATH_MAX
-#define NAMED_MAX 3
 #define SECOND 1000000000LL
 
 /* For each checkout and its submodules: its absolute path, then what git ignores there. */
@@ -29,7 +28,8 @@ static const char ignored_script[] =
 
 /* "TIME PATH" for each file under the arguments whose status has changed since $0: tar and mv keep
  * the time of modification. It skips what the system and the shell write unasked, and of a .git
- * folder all but the branches, tags and stash, since merely reading a checkout rewrites the rest. */
+ * folder all but the branches, tags and stash, since merely reading a checkout rewrites the rest.
+ */
 static const char changed_script[] =
     "PATH=/usr/bin:/bin:/usr/sbin:/sbin\n"
     "find / -maxdepth 0 -newerct @0 -printf '' 2>/dev/null || exit\n"
@@ -171,7 +171,7 @@ static void take_changed(struct changes *changes, const char *record)
         return;
     const char *path = space + 1;
     if (strtold(record, NULL) * SECOND <= (long double)last_safe(changes, path) ||
-        is_ignored(changes, path) || changes->count++ >= NAMED_MAX)
+        is_ignored(changes, path) || changes->count++ >= UNSAVED_NAMED_MAX)
         return;
     char *name = text_clean_line(span_text(path));
     bool is_at_home = span_starts(span_text(name), SHELL_HOME "/");

@@ -3,6 +3,8 @@
 #pragma once
 #include "client/feature.h"
 
+#define UNSAVED_NAMED_MAX 3
+
 struct changes;
 
 struct unsaved {

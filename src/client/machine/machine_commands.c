@@ -2,13 +2,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <time.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/machine/accounts.h"
-#include "client/machine/changes.h"
+#include "client/machine/ending.h"
 #include "client/machine/installer.h"
 #include "client/machine/inventory.h"
 #include "room/custody.h"
@@ -22,7 +21,9 @@ struct summoner {
     struct installer *installer;
     struct inventory *inventory;
     struct changes *changes;
+    struct ending *ending;
     char label[SNAPSHOT_LABEL_MAX + 1]; /* of the latest save */
+    int64_t save_began;
 };
 
 /* What follows an engine or `load`: these words in any order, and at most one other. */
@@ -41,11 +42,23 @@ void client_note_safe(struct client *client, const char *path, int64_t moment, e
     changes_note_safe(summoner_of(client)->changes, path, moment, as);
 }
 
+struct ending *client_ending(const struct client *client)
+{
+    return summoner_of(client)->ending;
+}
+
 static bool is_saving(const struct client *client)
 {
     const struct machine *machine = owner_machine(client_owner(client));
 
     return machine && machine_is_saving(machine);
+}
+
+enum err client_need_own_files(const struct client *client, const char *what, struct why *why)
+{
+    const struct machine *machine = owner_machine(client_owner(client));
+
+    return machine && machine_is_ready(machine) ? ERR_OK : client_need_machine(client, what, why);
 }
 
 static enum err wait_for_save(const struct client *client, struct why *why)
@@ -103,22 +116,15 @@ static enum err start(struct client *client, const char *args, struct why *why)
 static enum err stop(struct client *client, const char *args, struct why *why)
 {
     struct summoner *summoner = summoner_of(client);
-    struct room *room = client_room(client);
+    enum leaving how;
 
-    if (!command_is_bare(args))
+    if (!ending_read_wish(args, &how))
         return command_misused("sbx stop", why);
     if (inventory_cancel_load(summoner->inventory))
         return ERR_OK;
     if (owner_is_idle(client_owner(client)))
-        return custody_need_owner(room, "/sbx stop", why);
-    if (is_saving(client)) {
-        /* A script means "then stop", and a person means "now". */
-        if (!client_front_end(client)->command)
-            return wait_for_save(client, why);
-        room_notice(room, "the saving of '%s' is cancelled", summoner->label);
-    }
-    owner_stop(client_owner(client));
-    return ERR_OK;
+        return custody_need_owner(client_room(client), "/sbx stop", why);
+    return ending_begin(summoner->ending, GOAL_STOP, how, why);
 }
 
 static enum err shell(struct client *client, const char *args UNUSED, struct why *why)
@@ -132,36 +138,34 @@ static void on_saved(void *arg, const char *failure)
 {
     struct summoner *summoner = arg;
     struct room *room = client_room(summoner->client);
-    const struct engine *engine = machine_engine(owner_machine(client_owner(summoner->client)));
+    const struct machine *machine = owner_machine(client_owner(summoner->client));
+    const char *const *left_out = machine_left_out(machine);
 
-    if (engine->abilities & ENGINE_RESTARTS_TO_SAVE)
+    if (machine_engine(machine)->abilities & ENGINE_RESTARTS_TO_SAVE)
         accounts_rewrite(summoner->accounts);
-    if (failure)
+    if (failure) {
         room_error(room, "'%s' is not saved: %s", summoner->label, failure);
-    else
-        room_announce(room, "saved the sandbox's files as '%s'", summoner->label);
-}
-
-static char *label_of_now(void)
-{
-    char label[32];
-    struct tm now;
-
-    strftime(label, sizeof label, "snap-%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &now));
-    return xstrdup(label);
+        return;
+    }
+    changes_note_saved(summoner->changes, summoner->save_began, left_out);
+    for (; *left_out; left_out++)
+        room_notice(room, "warning: '%s' leaves out %s, which is a volume; /sbx get %s copies it",
+                    summoner->label, *left_out, *left_out);
+    room_announce(room, "saved the sandbox's files as '%s'", summoner->label);
 }
 
 static enum err save(struct client *client, const char *args, struct why *why)
 {
     struct summoner *summoner = summoner_of(client);
-    char *label = command_is_bare(args) ? label_of_now() : text_next_word(&args);
+    char *label = command_is_bare(args) ? snapshot_label_of_now("snap") : text_next_word(&args);
     enum err err = command_is_bare(args) ? ERR_OK : command_misused("sbx save", why);
 
-    if (!err && !(err = client_need_machine(client, "/sbx save", why)) &&
+    if (!err && !(err = client_need_own_files(client, "/sbx save", why)) &&
         !(err = wait_for_save(client, why)))
         err = machine_save(owner_machine(client_owner(client)), label, on_saved, summoner, why);
     if (!err) {
         snprintf(summoner->label, sizeof summoner->label, "%s", label);
+        summoner->save_began = client_moment();
         room_notice(client_room(client), "saving '%s'", label);
     }
     free(label);
@@ -211,15 +215,23 @@ static void *attach(struct client *client)
 
     *summoner = (struct summoner){client, accounts_new(client), installer_new(client),
                                   inventory_new(client), changes_new(client)};
+    summoner->ending = ending_new(client, summoner->changes);
     return summoner;
+}
+
+static void list_work(void *state, struct work_list *list)
+{
+    struct summoner *summoner = state;
+
+    if (is_saving(summoner->client))
+        work_list_add(list, WORK_NEEDS_SANDBOX, "the save of '%s'", summoner->label);
 }
 
 static bool is_busy(void *state)
 {
     struct summoner *summoner = state;
 
-    return is_saving(summoner->client) || installer_is_running(summoner->installer) ||
-           inventory_is_busy(summoner->inventory);
+    return installer_is_running(summoner->installer) || inventory_is_busy(summoner->inventory);
 }
 
 static void leave(void *state)
@@ -234,6 +246,7 @@ static void summoner_free(void *state)
 {
     struct summoner *summoner = state;
 
+    ending_free(summoner->ending);
     changes_free(summoner->changes);
     inventory_free(summoner->inventory);
     installer_free(summoner->installer);
@@ -256,7 +269,8 @@ const struct feature machine_feature = {
             {"sbx", "ENGINE install", "show the commands that install an engine"},
             {"sbx yes", "", "run those commands", yes},
             {"sbx shell", "", "start another shell after the last one exited", shell},
-            {"sbx stop", "", "end the sandbox, or cancel its start", stop},
+            {"sbx stop", "[save|now]", "end the sandbox, or cancel its start", stop,
+             .details = ENDING_DETAILS},
             {"sbx save", "[LABEL]", "keep the sandbox's files as a snapshot", save},
             {"sbx load", "LABEL [offline]", "start a sandbox from a snapshot", load},
             {"sbx snaps", "", "list the snapshots", snaps},
@@ -273,6 +287,7 @@ const struct feature machine_feature = {
             {0},
         },
     .attach = attach,
+    .list_work = list_work,
     .is_busy = is_busy,
     .leave = leave,
     .free = summoner_free,

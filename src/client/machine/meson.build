@@ -1,1 +1,1 @@
-sources += files('accounts.c', 'changes.c', 'installer.c', 'inventory.c', 'machine_commands.c')
+sources += files('accounts.c', 'changes.c', 'ending.c', 'installer.c', 'inventory.c', 'machine_commands.c')

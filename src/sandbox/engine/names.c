@@ -3,6 +3,7 @@
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/alloc.h"
 #include "base/process/split.h"
@@ -32,6 +33,15 @@ enum err image_name_check(const char *image, struct why *why)
         return ERR_OK;
     return fail_with(why, ERR_USAGE, "'%.80s' is not an image name; one looks like debian:12",
                      image);
+}
+
+char *snapshot_label_of_now(const char *prefix)
+{
+    char date[32];
+    struct tm now;
+
+    strftime(date, sizeof date, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &now));
+    return xasprintf("%s-%s", prefix, date);
 }
 
 enum err snapshot_label_check(const char *label, struct why *why)

@@ -8,6 +8,8 @@
 
 /* Neither lets through anything that a program could take for a flag. */
 enum err image_name_check(const char *image, struct why *why);
+/* PREFIX-DATE-TIME, for the caller to free. */
+char *snapshot_label_of_now(const char *prefix);
 enum err snapshot_label_check(const char *label, struct why *why);
 /* The full name, as Docker reads a short one, so that Podman need not ask. The caller frees it. */
 char *image_name_qualify(const char *image);
