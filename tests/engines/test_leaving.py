@@ -247,3 +247,21 @@ def test_an_owner_who_is_kicked_keeps_her_changes(engine_for, house, engine):
         label = re.search(r"/sbx load (\S+)", alice.stderr)[1]
         assert saved_file(site, label, "/home/house/note") == "work\n"
     assert (site.containers(), claims(site)) == ([], [])
+
+
+def test_an_owner_who_was_replaced_can_still_get_her_files(engine_for, house):
+    site = engine_for("bwrap")
+    relay = house.relay()
+    host = house.host("--relay", relay.url, name="hana")
+    flags = ("--downloads", site.home / "in")
+    alice = house.join(host, "alice", *flags, program=site.program, **site.launch)
+    alice.chat("here")
+    assert "needs a sandbox" in alice.refused("/screen")
+    relay.signal(signal.SIGSTOP)
+    host.summon(), alice.summon(site.summon)
+    assert run(alice, "echo work | tee note") == "work"
+    relay.signal(signal.SIGCONT)
+    alice.wait("notice", text=has("yours keeps running"))
+    alice.say("/sbx get note\n/quit")
+    assert alice.wait_exit() == 0
+    assert (site.home / "in/note").read_text() == "work\n"

@@ -57,6 +57,18 @@ def test_stop_asks_until_it_is_repeated(engine_for, tmux):
     alice.wait("no sandbox")
 
 
+def test_a_yes_does_not_outlast_a_copy_that_fails(engine_for, tmux):
+    alice = open_with_a_change(engine_for("bwrap"), tmux)
+    alice.say("/quit")
+    alice.wait(QUESTION)
+    with frozen_sandbox(alice.pid):
+        alice.say("/sbx get ntoe")
+        alice.say("/quit")
+        alice.wait("waiting for")
+    alice.wait(QUESTION)
+    work(alice, "test -s note", "alive")
+
+
 def test_local_loses_nothing_and_asks_nothing(engine_for, tmux):
     site = engine_for("local")
     alice = open_with_a_change(site, tmux)

@@ -134,6 +134,9 @@ static bool must_wait(struct ending *ending)
         conclude(ending, true, "gave up waiting for %s", buf_text(&list.text));
     else if (list.count)
         room_notice(ending->room, "gave up waiting for %s", buf_text(&list.text));
+    /* A yes may have counted on that work, and it may fail. */
+    if (list.count)
+        ending->is_confirmed = false;
     buf_free(&list.text);
     if (gives_up)
         ending->remedy = REMEDY_NONE;
