@@ -91,7 +91,9 @@ void changes_note_safe(struct changes *changes, const char *path, int64_t moment
 {
     struct place *place = changes->places, *oldest = NULL;
 
-    for (; place < changes->places + changes->place_count && strcmp(place->path, path); place++) {
+    for (; place < changes->places + changes->place_count; place++) {
+        if (strcmp(place->path, path) == 0)
+            break;
         if (!place->is_project && (!oldest || place->moment < oldest->moment))
             oldest = place;
     }

@@ -114,10 +114,8 @@ static void load(struct inventory *inventory, const struct finding *findings, si
 static void on_answer(void *arg, const struct finding *findings, size_t count)
 {
     static void (*const show[])(struct room *, const struct finding *, size_t) = {
-        [SURVEY_ENGINES] = show_engines,
-        [SURVEY_SNAPSHOTS] = show_snapshots,
-        [SURVEY_LEFTOVERS] = show_leftovers,
-        [SURVEY_CLEAN] = show_cleaned,
+        [SURVEY_ENGINES] = show_engines,     [SURVEY_SNAPSHOTS] = show_snapshots,
+        [SURVEY_LEFTOVERS] = show_leftovers, [SURVEY_CLEAN] = show_cleaned,
         [SURVEY_CLEAN_ALL] = show_cleaned,
     };
     struct inventory *inventory = arg;
