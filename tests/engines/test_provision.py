@@ -61,3 +61,16 @@ def test_goose_is_installed_once_and_only_with_the_pinned_checksum(engine_for):
     said = inside(site, commands, pinned)
     assert said.count("downloading Goose") == 1 and "warning" not in said
     assert said.endswith("honk\n")
+
+
+@pytest.mark.parametrize(("libc", "build"), [("musl libc", "musl"), ("GNU libc", "gnu")])
+def test_goose_is_fetched_for_the_images_c_library(engine_for, libc, build):
+    commands = f"""
+        stand_in apk true
+        stand_in ldd 'echo {libc} >&2; exit 1'
+        stand_in curl 'echo $* >/asked; exit 22'
+        sh /provision goose; cat /asked
+    """
+    said = inside(engine_for("podman"), commands)
+    assert "warning: could not install Goose" in said
+    assert said.endswith(f"-unknown-linux-{build}.tar.gz\n")

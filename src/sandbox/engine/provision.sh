@@ -83,14 +83,20 @@ else
 fi
 
 fetch_goose() {
-    case $(uname -m) in
-    x86_64) sum=4aee1f770b405c44194c0e9407df1fb06bda4c50eee935f0d8fd10731821cc5e ;;
-    aarch64) sum=ae602c4f6e9a785bf087da52c89908d4dc6aa605dcc17bf83293873f626d9c85 ;;
+    # Alpine has musl in place of glibc.
+    build=$(uname -m)-unknown-linux-gnu
+    if ldd --version 2>&1 | grep -q musl; then
+        build=$(uname -m)-unknown-linux-musl
+    fi
+    case $build in
+    x86_64-*-gnu) sum=4aee1f770b405c44194c0e9407df1fb06bda4c50eee935f0d8fd10731821cc5e ;;
+    aarch64-*-gnu) sum=ae602c4f6e9a785bf087da52c89908d4dc6aa605dcc17bf83293873f626d9c85 ;;
+    x86_64-*-musl) sum=fdc86653285a89f7dcad6e76736af1688ab2cde44661b089328b2fc40bb79f9f ;;
+    aarch64-*-musl) sum=4584ba8840fc77c2f3e48758f45543c18f1c1293d704941a8eeb5220852ce653 ;;
     *) echo "error: there is no build for $(uname -m)" && return 1 ;;
     esac
     release=https://github.com/aaif-goose/goose/releases/download/v$goose_version
-    curl -fsSL --connect-timeout 15 -o goose.tar.gz \
-        "$release/goose-$(uname -m)-unknown-linux-gnu.tar.gz" || return
+    curl -fsSL --connect-timeout 15 -o goose.tar.gz "$release/goose-$build.tar.gz" || return
     if ! echo "$sum  goose.tar.gz" | sha256sum -c; then
         echo "error: the download does not have the pinned checksum"
         return 1
