@@ -193,6 +193,24 @@ def test_stopping_kills_all_that_a_task_started(room, server, harness, stop):
     assert is_alive(own[0])
 
 
+@pytest.mark.parametrize("harness", ["native", "simple"])
+def test_panic_finds_what_a_task_started_before_it_killed_its_parent(room, server, harness):
+    alice = room.alice
+    room.granted("--harness", harness)
+    escape = "setsid sh -c 'echo $$ > pids; exec sleep 600' &\n"
+    escape += "until [ -s pids ]; do sleep .1; done; echo $PPID >> pids; kill -9 $PPID"
+    server.script(
+        plan(escape) if harness == "simple" else Call("run", {"command": escape}), "Done."
+    )
+    alice.ask("/ai !escape", "confirm")
+    alice.say("/ai confirm")
+    sleeper, parent = pids_in(room.work / "pids", 2)
+    wait_dead([parent])
+    assert is_alive(sleeper)
+    alice.say("/panic")
+    wait_dead([sleeper])
+
+
 def test_what_a_finished_task_left_running_ends_with_the_grant(room, server):
     room.granted("--harness", "native")
     server.script(Call("run", {"command": "sleep 600 & echo $! > pids"}), "Started.")

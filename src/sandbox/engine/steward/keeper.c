@@ -8,11 +8,11 @@
 
 #include "base/alloc.h"
 #include "base/platform.h"
-#include "sandbox/engine/steward/procs.h"
 
 static struct keeper {
     pid_t pid;
     uint64_t group;
+    bool killed; /* and reaped; remembered until its group is killed */
 } * keepers;
 static size_t keeper_count;
 
@@ -63,28 +63,92 @@ pid_t keeper_start(const struct spawn *spec, const struct spawn_ends *theirs, ui
     return pid;
 }
 
+static struct keeper *find_living(pid_t pid)
+{
+    for (size_t i = 0; i < keeper_count; i++) {
+        if (keepers[i].pid == pid && !keepers[i].killed)
+            return &keepers[i];
+    }
+    return NULL;
+}
+
 void keepers_reap(void)
 {
-    for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG)) > 0;) {
-        for (size_t i = 0; i < keeper_count; i++) {
-            if (keepers[i].pid == ended)
-                keepers[i] = keepers[--keeper_count];
-        }
+    int status;
+
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+        struct keeper *keeper = find_living(ended);
+
+        if (keeper && keeper->group && WIFSIGNALED(status))
+            keeper->killed = true;
+        else if (keeper)
+            *keeper = keepers[--keeper_count];
     }
 }
 
-void keeper_kill(pid_t keeper)
+bool keepers_have_lost(const struct proc *proc)
+{
+    return proc->parent == getpid() && !find_living(proc->pid);
+}
+
+void keepers_list_with_strays(pid_t keeper, struct procs *out)
+{
+    struct procs all = {0};
+
+    procs_below(getpid(), &all);
+    out->count = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        const struct proc *top = &all.items[i];
+
+        while (top->parent != getpid())
+            top = procs_find(&all, top->parent);
+        if (keepers_have_lost(top) || (top->pid == keeper && top != &all.items[i]))
+            procs_add(out, &all.items[i]);
+    }
+    procs_free(&all);
+}
+
+static bool was_killed(pid_t keeper)
+{
+    siginfo_t end = {0};
+
+    return waitid(P_PID, (id_t)keeper, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && end.si_pid &&
+           end.si_code != CLD_EXITED;
+}
+
+static void list_kept(pid_t keeper, struct procs *out)
+{
+    procs_below(keeper, out);
+    /* Asked afterwards, since what is being killed may strike at any moment. */
+    if (was_killed(keeper))
+        keepers_list_with_strays(keeper, out);
+}
+
+static void kill_kept(const struct keeper *keeper)
+{
+    if (keeper->killed) {
+        procs_end(keepers_list_with_strays, 0, SIGKILL, KILL_PATIENCE_MS);
+        return;
+    }
+    procs_end(list_kept, keeper->pid, SIGKILL, KILL_PATIENCE_MS);
+    kill(keeper->pid, SIGCONT); /* it may have been stopped instead */
+}
+
+void keeper_kill(pid_t pid)
 {
     for (size_t i = 0; i < keeper_count; i++) {
-        if (keepers[i].pid == keeper)
-            procs_end_below(keeper, SIGKILL, KILL_PATIENCE_MS);
+        if (keepers[i].pid == pid)
+            kill_kept(&keepers[i]);
     }
 }
 
 void keepers_kill_group(uint64_t group)
 {
-    for (size_t i = 0; i < keeper_count; i++) {
-        if (group && keepers[i].group == group)
-            procs_end_below(keepers[i].pid, SIGKILL, KILL_PATIENCE_MS);
+    for (size_t i = keeper_count; group && i-- > 0;) {
+        if (keepers[i].group != group)
+            continue;
+        kill_kept(&keepers[i]);
+        if (keepers[i].killed)
+            keepers[i] = keepers[--keeper_count];
     }
 }

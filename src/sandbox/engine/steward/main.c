@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/platform.h"
@@ -11,6 +12,7 @@
 #include "sandbox/engine/steward/keeper.h"
 #include "sandbox/engine/steward/procs.h"
 #include "sandbox/engine/steward/requests.h"
+#include "sandbox/engine/steward/syscall_filter.h"
 
 #define HANGUP_PATIENCE_MS 150 /* for shells and editors to save their state */
 
@@ -102,6 +104,38 @@ static int catch_signals(void)
     return signalfd(-1, &caught, SFD_CLOEXEC);
 }
 
+static void end_everything(void)
+{
+    procs_end(procs_below, getpid(), SIGHUP, HANGUP_PATIENCE_MS);
+    procs_end(procs_below, getpid(), SIGKILL, KILL_PATIENCE_MS);
+    keepers_reap();
+}
+
+/* With no namespace, nothing would end the jobs of a steward that is killed. So a keeper stands
+ * above it, in another process group, and whichever outlives the other ends them. Only the steward
+ * returns; false if it could not be started. */
+static bool continue_below_keeper(void)
+{
+    sigset_t all, before;
+    int status;
+
+    platform_adopt_orphans("keeper");
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    pid_t steward = fork();
+    if (steward <= 0)
+        return steward == 0 && setpgid(0, 0) == 0 && sigprocmask(SIG_SETMASK, &before, NULL) == 0;
+    platform_close_from(STDIN_FILENO);
+    while (waitpid(steward, &status, WNOHANG) != steward) {
+        int number = sigwaitinfo(&all, NULL);
+
+        if (number > 0 && number != SIGCHLD)
+            kill(steward, number);
+    }
+    end_everything();
+    _exit(spawn_status(status));
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3)
@@ -109,8 +143,16 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "root") == 0)
         unlink(argv[0]); /* it was copied in, and has no place in a snapshot */
     platform_close_from(STDERR_FILENO + 1);
-    platform_adopt_orphans("steward");
     platform_hide_process();
+    if (strcmp(argv[1], "user") == 0 && !continue_below_keeper()) {
+        perror("cannot start the steward");
+        return 1;
+    }
+    if (strcmp(argv[1], "jail") == 0 && !syscall_filter_install()) {
+        perror("cannot filter system calls");
+        return 1;
+    }
+    platform_adopt_orphans("steward");
     fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
     fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
 
@@ -125,8 +167,6 @@ int main(int argc, char **argv)
         if (conduits[i].kind != CONDUIT_FREE)
             conduit_free(&conduits[i]);
     }
-    procs_end_below(getpid(), SIGHUP, HANGUP_PATIENCE_MS);
-    procs_end_below(getpid(), SIGKILL, KILL_PATIENCE_MS);
-    keepers_reap();
+    end_everything();
     return 0;
 }

@@ -166,12 +166,12 @@ size_t procs_signal(const struct procs *procs, int signal)
     return alive;
 }
 
-void procs_end_below(pid_t root, int signal, int patience)
+void procs_end(void (*list)(pid_t root, struct procs *out), pid_t root, int signal, int patience)
 {
     struct procs below = {0};
 
     for (int waited = 0; waited < patience; waited += SWEEP_PAUSE_MS) {
-        procs_below(root, &below);
+        list(root, &below);
         /* A whole group goes at once, which catches a process that keeps forking to get away. */
         for (size_t i = 0; signal == SIGKILL && i < below.count; i++) {
             if (below.items[i].group > 1 && below.items[i].group != getpgrp())

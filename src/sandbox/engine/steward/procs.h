@@ -35,5 +35,6 @@ bool procs_hold_group(const struct procs *procs, pid_t group);
 
 /* Signals them all, and says how many were alive to be signalled. */
 size_t procs_signal(const struct procs *procs, int signal);
-/* Signals what is below `root` until nothing is, or `patience` milliseconds have passed. */
-void procs_end_below(pid_t root, int signal, int patience);
+/* Signals what `list` finds for `root`, until it finds nothing or `patience` milliseconds have
+ * passed. */
+void procs_end(void (*list)(pid_t root, struct procs *out), pid_t root, int signal, int patience);

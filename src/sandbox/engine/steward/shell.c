@@ -82,10 +82,11 @@ static bool started_since(const struct shell_view *shell, const struct mark *mar
     for (;;) {
         const struct proc *parent = procs_find(all, proc->parent);
 
+        /* An orphan: only its process group is left to go by. */
+        if (proc->parent == shell->keeper || keepers_have_lost(proc))
+            return proc->group == shell->pid || !procs_hold_group(&mark->older, proc->group);
         if (!parent)
             return false;
-        if (parent->pid == shell->keeper) /* an orphan: only its process group is left to go by */
-            return proc->group == shell->pid || !procs_hold_group(&mark->older, proc->group);
         if (parent->pid == shell->pid || procs_hold(&mark->older, parent))
             return is_typed_at(shell, parent);
         proc = parent;
@@ -144,8 +145,7 @@ void shell_mark(const struct shell_view *shell, uint64_t group)
     }
     mark->group = group;
     mark->stands = true;
-    if (shell->keeper)
-        procs_below(shell->keeper, &mark->older);
+    keepers_list_with_strays(shell->keeper, &mark->older);
 }
 
 void shell_unmark(const struct shell_view *shell, uint64_t group)
