@@ -5,6 +5,7 @@
 #include <glob.h>
 #include <grp.h>
 #include <pwd.h>
+#include <shadow.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -29,6 +30,19 @@ static PRINTF(3, 4) bool write_line(const char *path, int flags, const char *for
     bool written = vdprintf(fd, format, args) > 0;
     va_end(args);
     return close(fd) == 0 && written;
+}
+
+/* Makes the file if it is missing, and ends its last line, so that another can follow. */
+static void prepare_for_lines(const char *path, mode_t mode)
+{
+    int fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, mode);
+    char last = '\n';
+
+    if (fd < 0)
+        return;
+    if (lseek(fd, -1, SEEK_END) >= 0 && read(fd, &last, 1) == 1 && last != '\n')
+        dprintf(fd, "\n");
+    close(fd);
 }
 
 static bool name_is_safe(const char *name)
@@ -79,10 +93,27 @@ static bool ensure_shared_group(gid_t *gid)
     return group || write_line("/etc/group", O_APPEND | O_CREAT, SHELL_ACCOUNT ":x:%u:\n", *gid);
 }
 
+static bool has_shadow_line(const char *name)
+{
+    FILE *file = fopen("/etc/shadow", "re");
+    const struct spwd *line = NULL;
+
+    while (file && (line = fgetspent(file)) && strcmp(line->sp_namp, name) != 0)
+        ;
+    if (file)
+        fclose(file);
+    return line;
+}
+
+/* No password matches a star, and sudo and su want the line to be there. */
+static void ensure_shadow_line(const char *name)
+{
+    if (!has_shadow_line(name))
+        write_line("/etc/shadow", O_APPEND, "%s:*:::::::\n", name);
+}
+
 static bool add_user(const struct account *account, const char *shell)
 {
-    /* No password matches a star, and sudo wants the line to be there. */
-    write_line("/etc/shadow", O_APPEND, "%s:*:::::::\n", account->name);
     return write_line("/etc/passwd", O_APPEND | O_CREAT, "%s:x:%u:%u::%s:%s\n", account->name,
                       account->uid, account->gid, account->home, shell);
 }
@@ -91,11 +122,12 @@ bool account_ensure(const char *name, const char *shell, struct account *out)
 {
     if (!name_is_safe(name))
         return false;
-    if (find_user(name, out))
-        return true;
-    mkdir("/home", 0755);
-    return ensure_shared_group(&out->gid) && (mkdir(out->home, 0700) == 0 || errno == EEXIST) &&
-           lchown(out->home, out->uid, out->gid) == 0 && add_user(out, shell);
+    if (!find_user(name, out) &&
+        !(ensure_shared_group(&out->gid) && (mkdir(out->home, 0700) == 0 || errno == EEXIST) &&
+          lchown(out->home, out->uid, out->gid) == 0 && add_user(out, shell)))
+        return false;
+    ensure_shadow_line(name);
+    return true;
 }
 
 static size_t count_sudoers(bool remove)
@@ -130,6 +162,17 @@ bool account_set_sudo(const char *name, bool allowed)
 
 bool accounts_open(const char *shell, struct account *shell_account)
 {
+    struct account root;
+
+    /* A small image may lack any of these. */
+    mkdir("/etc", 0755);
+    mkdir("/home", 0755);
+    prepare_for_lines("/etc/passwd", 0644);
+    prepare_for_lines("/etc/group", 0644);
+    prepare_for_lines("/etc/shadow", 0600);
+    if (!find_user("root", &root))
+        add_user(&(struct account){.name = "root", .home = "/root"}, shell);
+    ensure_shadow_line("root");
     count_sudoers(true);
     return account_ensure(SHELL_ACCOUNT, shell, shell_account) &&
            chmod(shell_account->home, 0775) == 0;
