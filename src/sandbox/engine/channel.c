@@ -5,14 +5,13 @@
 #include "base/alloc.h"
 #include "base/reader.h"
 
-#define RESERVED_CHANNELS 32 /* so that connections from inside cannot crowd out the shell */
-
 struct channel {
     struct channel *next;
     struct channel_set *set;
     uint32_t id;
     struct channel_events events;
     void *arg;
+    bool bulk; /* programs and connections are counted apart, so as not to crowd out the shell */
     bool dead; /* freed when the set next settles, so that any callback may close any channel */
 
     struct buf queue;
@@ -37,12 +36,12 @@ void channel_send(struct channel *channel, enum message_kind kind, struct span b
         channel->set->send(channel->set->arg, kind, channel->id, body);
 }
 
-static size_t count_open(const struct channel_set *set)
+static size_t count_open(const struct channel_set *set, bool bulk)
 {
     size_t count = 0;
 
     for (const struct channel *channel = set->first; channel; channel = channel->next)
-        count += !channel->dead;
+        count += !channel->dead && channel->bulk == bulk;
     return count;
 }
 
@@ -55,11 +54,11 @@ static struct channel *find(const struct channel_set *set, uint32_t id)
     return channel;
 }
 
-static struct channel *add(struct channel_set *set, uint32_t id)
+static struct channel *add(struct channel_set *set, uint32_t id, bool bulk)
 {
     struct channel *channel = xmalloc(sizeof *channel);
 
-    *channel = (struct channel){set->first, set, id, .credit = STEWARD_WINDOW};
+    *channel = (struct channel){set->first, set, id, .bulk = bulk, .credit = STEWARD_WINDOW};
     return set->first = channel;
 }
 
@@ -70,14 +69,14 @@ enum err channel_set_open(struct channel_set *set, enum message_kind kind, struc
     bool bulk = kind == MESSAGE_CONNECT || kind == MESSAGE_EXEC || kind == MESSAGE_LISTEN;
 
     *out = NULL;
-    if (count_open(set) >= CHANNELS_MAX + (bulk ? 0 : RESERVED_CHANNELS))
+    if (count_open(set, bulk) >= CHANNELS_MAX)
         return fail_with(why, ERR_LIMIT,
                          "%d programs and connections are open in the sandbox; close some first",
                          CHANNELS_MAX);
     do
         set->last_id = set->last_id % (STEWARD_OWN_CHANNEL - 1) + 1;
     while (find(set, set->last_id));
-    *out = add(set, set->last_id);
+    *out = add(set, set->last_id, bulk);
     channel_adopt(*out, events, arg);
     channel_send(*out, kind, body);
     return ERR_OK;
@@ -251,8 +250,8 @@ static bool on_accepted(struct channel *listener, struct reader *r)
 
     if (!(id & STEWARD_OWN_CHANNEL) || find(listener->set, id))
         return false;
-    struct channel *connection = add(listener->set, id);
-    if (listener->events.accepted && count_open(listener->set) <= CHANNELS_MAX)
+    struct channel *connection = add(listener->set, id, true);
+    if (listener->events.accepted && count_open(listener->set, true) <= CHANNELS_MAX)
         listener->events.accepted(listener->arg, connection);
     else
         channel_close(connection);
