@@ -99,6 +99,7 @@ need_test_tools() {
         libfaketime
     # Docker's own packages conflict with Debian's.
     [ -x /usr/bin/dockerd ] || need_debian_packages docker.io
+    [ -x /usr/bin/javac ] || need_debian_packages default-jdk-headless
     need_node
     need_python_tools
 }

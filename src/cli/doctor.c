@@ -9,6 +9,7 @@
 #include "cli/settings.h"
 #include "cli/subcommands.h"
 #include "model/discover.h"
+#include "sandbox/engine/capabilities.h"
 #include "sandbox/engine/install.h"
 #include "sandbox/engine/settings.h"
 #include "sandbox/engine/survey.h"
@@ -43,10 +44,31 @@ static PRINTF(3, 4) void row(bool good, const char *name, const char *format, ..
     fflush(stdout);
 }
 
+/* Frees the plan. */
+static void show_plan(struct install_plan *plan)
+{
+    struct buf steps = {0};
+
+    install_plan_put(plan, DETAIL_INDENT, &steps);
+    fputs(buf_text(&steps), stdout);
+    if (plan->afterwards)
+        printf(DETAIL_INDENT "then %s\n", plan->afterwards);
+    buf_free(&steps);
+    install_plan_free(plan);
+}
+
+static void show_failure(const struct finding *finding)
+{
+    struct install_plan plan;
+
+    row(false, finding->engine->name, "%s", finding->text);
+    if (install_plan_remedy(finding->text, &plan))
+        show_plan(&plan);
+}
+
 static void show_install(const struct engine *engine, const char *lack)
 {
     struct install_plan plan;
-    struct buf steps = {0};
     struct why why;
 
     if (install_plan_make(engine, &plan, &why)) {
@@ -54,12 +76,7 @@ static void show_install(const struct engine *engine, const char *lack)
         return;
     }
     row(false, engine->name, "%s; run these, or /sbx %s install in a room:", lack, engine->name);
-    install_plan_put(&plan, DETAIL_INDENT, &steps);
-    fputs(buf_text(&steps), stdout);
-    if (plan.afterwards)
-        printf(DETAIL_INDENT "then %s\n", plan.afterwards);
-    buf_free(&steps);
-    install_plan_free(&plan);
+    show_plan(&plan);
 }
 
 static void on_engines(void *arg, const struct finding *findings, size_t count)
@@ -73,7 +90,7 @@ static void on_engines(void *arg, const struct finding *findings, size_t count)
         if (install_is_needed(engine, &lack))
             show_install(engine, lack.text);
         else if (!findings[i].good)
-            row(false, engine->name, "%s", findings[i].text);
+            show_failure(&findings[i]);
         else if (engine->abilities & ENGINE_IMAGES)
             row(true, engine->name, "%s; image %s", engine->summary,
                 settings_image(checkup->config, engine));
@@ -191,8 +208,10 @@ static int run(const struct args *args)
     struct why why;
     enum err err = config_load(args_text(args, "config", NULL), settings_sections(), &config, &why);
 
-    if (err)
+    if (err || (err = capabilities_read(config, &(struct capabilities){0}, &why))) {
+        config_free(config);
         return subcommand_fail(err, &why);
+    }
     struct checkup checkup = {event_base_new(), config};
     if (checkup.base) {
         check_engines(&checkup);

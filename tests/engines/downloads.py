@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hackhouse"
 GOOSE_PACKAGE = "@aaif/goose-binary-linux-x64@1.52.0"
-SMALL_PACKAGES = ["sudo", "procps", "libgomp1", "git"]
+SMALL_PACKAGES = ["sudo", "procps", "libgomp1", "git", "iputils-ping"]
 
 
 def cached(name: str, make: Callable[[Path], object]) -> Path:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import secrets
 import signal
@@ -126,6 +127,32 @@ def test_a_sandbox_ends_by_itself_after_a_kill(engine_for, house, engine):
     assert not alice.seen("notice", text=has("was killed"))
 
 
+def parent_of(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+
+
+@pytest.mark.parametrize("victim", ["steward", "the keeper above it", "its group"])
+def test_local_jobs_end_when_the_steward_is_killed(engine_for, house, victim):
+    site = engine_for("local")
+    alice = site.host(house)
+    alice.summon()
+    steward = parent_of(run(alice, "echo $PPID"))
+    keeper = parent_of(steward)
+    assert parent_of(keeper) == alice.pid
+    seconds = start_sleepers(alice)
+    if victim == "steward":
+        os.kill(steward, signal.SIGKILL)
+    elif victim == "its group":
+        os.killpg(steward, signal.SIGKILL)
+    else:
+        os.kill(steward, signal.SIGSTOP)
+        os.kill(keeper, signal.SIGKILL)
+        wait_until(lambda: not sleepers(seconds), "the jobs to end")
+    alice.wait("error", text=has("ended with status 137"))
+    alice.ask("/sbx clean", "notice", text="nothing is left behind")
+    assert sleepers(seconds) == []
+
+
 @on_engines(FULL_SYSTEMS, slow=("docker", "multipass"))
 def test_what_a_kill_leaves_is_offered_for_removal_and_nothing_else(engine_for, house, engine):
     site = engine_for(engine)
@@ -162,7 +189,8 @@ def test_sudo_follows_the_grants_and_snapshots_keep_files_but_not_sudo(engine_fo
     bob = house.join(alice, "-Bob;$(id)")
     am_root = "sudo -n id -u 2>/dev/null"
     accounts = "grep -cE '^(alice|root|bobid)-[0-9a-f]{12}:' /etc/passwd"
-    wait_until(lambda: run(alice, accounts) == "3", "an account for each member")
+    alice.grant(early)
+    assert run(alice, accounts) == "0"
     assert run(alice, am_root) == ""
     assert run(alice, "sudo -S true 2>&1 </dev/null | grep -c -e '/sudo NAME' -e resolve") == "1"
     assert "owner, alice" in bob.refused(f"/sudo {bob.name}")
@@ -182,6 +210,7 @@ def test_sudo_follows_the_grants_and_snapshots_keep_files_but_not_sudo(engine_fo
     give(bob)
     give(alice)
     assert run(alice, "sudo ls /etc/sudoers.d | grep -c ^hackhouse-") == "3"
+    assert run(alice, accounts) == "2"
     mark = alice.mark()
     bob.end_input()
     alice.wait("notice", after=mark, text=has("the shared shell keeps it"))
@@ -257,7 +286,8 @@ def test_a_container_has_limits_or_says_so_and_no_mounts_or_privileges(engine_fo
     alice.summon(site.summon)
     [about] = json.loads(site.run(site.tool, "inspect", *site.containers()).stdout)
     host = about["HostConfig"]
-    assert not (about["Mounts"] or host["Privileged"] or host["CapAdd"] or host["PortBindings"])
+    assert not (about["Mounts"] or host["Privileged"] or host["PortBindings"])
+    assert all("NET_" in capability for capability in host["CapAdd"])
     enforced = run(alice, "cat /sys/fs/cgroup/{,pids/}pids.max 2>/dev/null") == "77"
     assert enforced != bool(alice.seen("notice", text=has("cannot enforce")))
 

@@ -22,7 +22,6 @@ struct accounts {
     struct client *client;
     struct room *room;
     struct sudoer *sudoers;
-    bool made; /* for those who were here when the machine became ready */
 };
 
 static struct machine *ready_machine(const struct accounts *accounts)
@@ -35,17 +34,6 @@ static struct machine *ready_machine(const struct accounts *accounts)
 static void name_account(const struct room *room, struct id member, char out[MACHINE_ACCOUNT_SIZE])
 {
     machine_account_name(room_name(room, member), span_of(member.bytes, ID_SIZE), out);
-}
-
-static void on_arrived(void *context, const struct member *member)
-{
-    struct accounts *accounts = context;
-    struct machine *machine = ready_machine(accounts);
-    char account[MACHINE_ACCOUNT_SIZE];
-
-    name_account(accounts->room, member->id, account);
-    if (machine)
-        machine_add_account(machine, account);
 }
 
 static void on_given(void *arg, const char *failure)
@@ -117,7 +105,6 @@ static void forget_all(struct accounts *accounts)
         accounts->sudoers = sudoer->next;
         free(sudoer);
     }
-    accounts->made = false;
 }
 
 static void on_sandbox_changed(void *context)
@@ -125,16 +112,10 @@ static void on_sandbox_changed(void *context)
     struct accounts *accounts = context;
     struct room *room = accounts->room;
     const struct sandbox_status *status = custody_is_ours(room) ? custody_sandbox(room) : NULL;
-    const struct member *member;
 
     if (!owner_machine(client_owner(accounts->client))) {
         forget_all(accounts);
         return;
-    }
-    if (!accounts->made && ready_machine(accounts)) {
-        accounts->made = true;
-        for (size_t cursor = 0; (member = room_next_member(room, &cursor));)
-            on_arrived(accounts, member);
     }
     for (size_t i = 0; status && i < status->grant_count; i++) {
         if (status->grants[i].sudo)
@@ -150,16 +131,12 @@ static void on_sandbox_changed(void *context)
 
 void accounts_rewrite(struct accounts *accounts)
 {
-    accounts->made = false;
     for (struct sudoer *sudoer = accounts->sudoers; sudoer; sudoer = sudoer->next)
         sudoer->allowed = false;
     on_sandbox_changed(accounts);
 }
 
-static const struct room_hooks hooks = {
-    .arrived = on_arrived,
-    .sandbox_changed = on_sandbox_changed,
-};
+static const struct room_hooks hooks = {.sandbox_changed = on_sandbox_changed};
 
 struct accounts *accounts_new(struct client *client)
 {

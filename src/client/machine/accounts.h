@@ -1,5 +1,5 @@
-/* accounts.h: keeps the Unix accounts and sudoers entries of our sandbox in step with the room's
- * members and grants, however those change. */
+/* accounts.h: keeps the sudoers entries of our sandbox in step with the room's grants, however
+ * those change. */
 #pragma once
 #include "client/client.h"
 

@@ -11,12 +11,14 @@
 #include "sandbox/engine/install.h"
 #include "sandbox/engine/names.h"
 #include "sandbox/engine/settings.h"
+#include "sandbox/engine/survey.h"
 
 struct installer {
     struct client *client;
     const struct engine *engine;
     struct install_plan plan;
     size_t step;
+    struct survey *probe;
     struct collect *command;
     struct foreground terminal;
 };
@@ -40,33 +42,59 @@ void installer_free(struct installer *installer)
 
 bool installer_is_running(const struct installer *installer)
 {
-    return installer->command;
+    return installer->command || installer->probe;
+}
+
+static void show_plan(const struct installer *installer, const char *lack)
+{
+    struct buf text = {0};
+
+    install_plan_put(&installer->plan, "  ", &text);
+    room_notice(client_room(installer->client),
+                "%s: %s. Run these on this machine?\n%s/sbx yes runs them, unseen by the room",
+                installer->engine->name, lack, buf_text(&text));
+    buf_free(&text);
+}
+
+static void on_probed(void *context, const struct finding *finding, size_t count UNUSED)
+{
+    struct installer *installer = context;
+    struct room *room = client_room(installer->client);
+    const char *name = installer->engine->name, *pointer = strstr(finding->text, "; see /sbx ");
+    struct why lack;
+
+    installer->probe = NULL;
+    client_hold_lines(installer->client, false);
+    /* A pointer to this very command would lead nowhere. */
+    why_write(&lack, "%.*s",
+              (int)(pointer ? (size_t)(pointer - finding->text) : strlen(finding->text)),
+              finding->text);
+    if (finding->good)
+        room_notice(room, "%s needs nothing more installed; /sbx %s starts a sandbox", name, name);
+    else if (install_plan_remedy(finding->text, &installer->plan))
+        show_plan(installer, lack.text);
+    else
+        room_notice(room, "%s is installed, but does not work: %s", name, lack.text);
 }
 
 enum err installer_offer(struct installer *installer, const struct engine *engine, struct why *why)
 {
-    struct room *room = client_room(installer->client);
-    struct buf text = {0};
     struct why lack;
 
-    if (installer->command)
+    if (installer_is_running(installer))
         return fail_with(why, ERR_INCOMPLETE, "an installation is under way; wait for its end");
     install_plan_free(&installer->plan);
+    installer->engine = engine;
     if (!install_is_needed(engine, &lack)) {
-        room_notice(room, "%s needs nothing more installed; /sbx says whether it works",
-                    engine->name);
+        installer->probe =
+            survey_engine(client_base(installer->client), engine, on_probed, installer);
+        client_hold_lines(installer->client, true);
         return ERR_OK;
     }
     enum err err = install_plan_make(engine, &installer->plan, why);
-    if (err)
-        return err;
-    installer->engine = engine;
-    install_plan_put(&installer->plan, "  ", &text);
-    room_notice(room,
-                "%s: %s. Run these on this machine?\n%s/sbx yes runs them, unseen by the room",
-                engine->name, lack.text, buf_text(&text));
-    buf_free(&text);
-    return ERR_OK;
+    if (!err)
+        show_plan(installer, lack.text);
+    return err;
 }
 
 static void lend_terminal(const struct installer *installer, bool lent)
@@ -171,8 +199,10 @@ enum err installer_accept(struct installer *installer, struct why *why)
 
 void installer_cancel(struct installer *installer)
 {
-    if (!installer->command)
+    if (!installer_is_running(installer))
         return;
+    survey_cancel(installer->probe);
+    installer->probe = NULL;
     collect_cancel(installer->command);
     installer->command = NULL;
     finish(installer);

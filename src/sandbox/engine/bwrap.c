@@ -1,67 +1,23 @@
 /* The `bwrap` engine: this machine's programs, read-only, in namespaces of their own. */
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/platform.h"
 #include "sandbox/engine/driver.h"
+#include "sandbox/engine/host_files.h"
 #include "sandbox/engine/settings.h"
 
 #define GOOSE_FOLDER "/opt/goose"
-
-/* Of /etc, only what programs need in order to run: the rest may hold secrets. */
-static const char *const shared_paths[] = {
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/nix/store",
-    "/etc/alternatives",
-    "/etc/ld.so.cache",
-    "/etc/localtime",
-    "/etc/os-release",
-    "/etc/terminfo",
-    "/etc/bash.bashrc",
-    "/etc/bashrc",
-    "/etc/inputrc",
-    "/etc/vim",
-    "/etc/nanorc",
-    "/etc/services",
-    "/etc/protocols",
-    "/etc/manpath.config",
-    "/etc/groff",
-    "/etc/mime.types",
-    "/etc/ssl/openssl.cnf",
-    "/etc/crypto-policies",
-    "/etc/ssl/certs",
-    "/etc/ca-certificates",
-    "/etc/pki/ca-trust",
-    "/etc/pki/tls/certs",
-};
-
-static void share(struct words *argv, const char *path)
-{
-    char target[PATH_MAX];
-    bool at_top = !strchr(path + 1, '/');
-    ssize_t len = at_top ? readlink(path, target, sizeof target - 1) : -1;
-
-    if (len > 0) {
-        target[len] = '\0';
-        words_add(argv, "--symlink", target, path);
-    } else if (access(path, R_OK) == 0) {
-        words_add(argv, "--ro-bind", path, path);
-    }
-}
+#define KEY_LIST "/proc/keys" /* it names the owner's keys */
 
 static void add_system(struct words *argv)
 {
     words_add(argv, "--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000",
               "--cap-drop", "ALL", "--hostname", "sandbox", "--die-with-parent", "--new-session",
               "--proc", "/proc", "--dev", "/dev");
-    for (size_t i = 0; i < COUNT(shared_paths); i++)
-        share(argv, shared_paths[i]);
+    if (access(KEY_LIST, F_OK) == 0)
+        words_add(argv, "--ro-bind", "/dev/null", KEY_LIST);
+    host_files_share(argv);
 }
 
 static void add_scratch(struct words *argv, const char *path, long megabytes)
@@ -99,7 +55,7 @@ static void start(struct machine *machine)
               "/var/tmp");
     if (recipe->bwrap_network && !recipe->offline) {
         words_add(&argv, "--share-net");
-        share(&argv, "/etc/resolv.conf");
+        host_files_share_settings(&argv, "/etc/resolv.conf");
     }
     words_add(&argv, "--symlink", "/run/hosts", "/etc/hosts");
     if (recipe->goose) {

@@ -27,12 +27,11 @@
 
 /* In place of --rm, which cannot be taken back when a save fails. Like the engine's client, this
  * outlives a hackhouse that is killed. $1 is the claim and $2 the name; the command follows. */
-static const char run_and_remove[] =
-    "claim=$1 name=$2; shift 2\n"
-    "\"$@\"; status=$?\n"
-    "[ -f \"$claim\" ] && [ ! -k \"$claim\" ] &&\n"
-    "    \"$1\" rm --force --volumes \"$name\" >/dev/null 2>&1\n"
-    "exit $status\n";
+static const char run_and_remove[] = "claim=$1 name=$2; shift 2\n"
+                                     "\"$@\"; status=$?\n"
+                                     "[ -f \"$claim\" ] && [ ! -k \"$claim\" ] &&\n"
+                                     "    \"$1\" rm --force --volumes \"$name\" >/dev/null 2>&1\n"
+                                     "exit $status\n";
 
 static void run_container(struct machine *machine);
 static void find_image(struct machine *machine);
@@ -85,8 +84,8 @@ static void after_builder_removed(struct machine *machine, const struct collecte
 
 static void remove_container(struct words *argv, const char *name, bool kept)
 {
-    words_extend(argv, kept ? WORDS("stop", "-t", "0", name)
-                            : WORDS("rm", "--force", "--volumes", name));
+    words_extend(argv,
+                 kept ? WORDS("stop", "-t", "0", name) : WORDS("rm", "--force", "--volumes", name));
 }
 
 static char *recovery(const char *program, const char *name)
@@ -133,6 +132,13 @@ static void after_hello(struct machine *machine)
 {
     if (machine->phase == PHASE_BUILDING) {
         machine_provision(machine, commit_cache);
+        return;
+    }
+    /* Its capabilities would count on the owner's own network. */
+    if (machine->shares_network && tether_is_real_root(machine->tether) &&
+        !machine->without_network_rights) {
+        machine->without_network_rights = true;
+        machine_detach(machine, free_name_and_run);
         return;
     }
     if (machine->without_limits ||
@@ -227,6 +233,9 @@ static void run_container(struct machine *machine)
     /* A snapshot holds no volume. Docker has no such flag, so there the save names them. */
     if (strcmp(machine->engine->name, "podman") == 0)
         words_add(&argv, "--image-volume=ignore");
+    capabilities_add_flags(recipe->capabilities,
+                           !machine->without_network_rights && machine->phase != PHASE_BUILDING,
+                           &argv);
     if (recipe->gui)
         words_add(&argv, "--shm-size=512m");
     words_add(&argv, machine->image_to_run);

@@ -5,6 +5,7 @@
 #pragma once
 #include "base/process/collect.h"
 #include "base/process/words.h"
+#include "sandbox/engine/capabilities.h"
 #include "sandbox/engine/claim.h"
 #include "sandbox/engine/machine.h"
 #include "sandbox/engine/tether.h"
@@ -54,6 +55,7 @@ struct recipe {
     struct words env;  /* for the engine's program */
     bool gui, wants_goose, offline, bwrap_network;
     long memory_mb, processes, cpus, disk_gb;
+    struct capabilities capabilities;
 };
 
 enum err recipe_make(const struct engine *engine, const struct machine_options *options,
@@ -86,6 +88,7 @@ struct machine {
     enum container_phase phase;
     char *image_id, *image_to_run, *cache_tag;
     bool pulled, committed, without_limits, without_network, keeps_rlimits;
+    bool without_network_rights;
 
     bool incomplete; /* a step of provisioning failed */
     char *label_to_save;

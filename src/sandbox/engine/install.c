@@ -7,6 +7,7 @@
 
 #include "base/process/spawn.h"
 #include "base/text.h"
+#include "sandbox/engine/names.h"
 
 #define ID_RANGE_FIRST 100000UL
 #define ID_RANGE_SIZE 65536UL
@@ -158,6 +159,20 @@ enum err install_plan_make(const struct engine *engine, struct install_plan *out
         add_step(out, false, "podman system migrate");
     }
     return err;
+}
+
+bool install_plan_remedy(const char *reason, struct install_plan *out)
+{
+    *out = (struct install_plan){0};
+    if (!strstr(reason, APPARMOR_PROFILE) || !spawn_is_found("apt-get"))
+        return false;
+    add_step(out, true, "apt-get update");
+    add_step(out, true, "apt-get install -y apparmor-profiles");
+    add_step(out, true,
+             "install -m 644 /usr/share/apparmor/extra-profiles/" APPARMOR_PROFILE
+             " /etc/apparmor.d/");
+    add_step(out, true, "apparmor_parser -r /etc/apparmor.d/" APPARMOR_PROFILE);
+    return true;
 }
 
 void install_plan_free(struct install_plan *plan)

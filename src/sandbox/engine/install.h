@@ -17,6 +17,9 @@ struct install_plan {
 bool install_is_needed(const struct engine *engine, struct why *lack);
 /* Fails, saying where to get the engine, if no package manager here has it. */
 enum err install_plan_make(const struct engine *engine, struct install_plan *out, struct why *why);
+/* For an engine that is installed and does not work: true if there are commands that cure the
+ * `reason` which its probe gave. */
+bool install_plan_remedy(const char *reason, struct install_plan *out);
 void install_plan_free(struct install_plan *plan);
 /* Appends the steps, a line each. */
 void install_plan_put(const struct install_plan *plan, const char *indent, struct buf *out);

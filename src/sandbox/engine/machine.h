@@ -39,8 +39,8 @@ enum err machine_start(struct event_base *base, const struct engine *engine,
                        const struct machine_options *options, const struct machine_events *events,
                        void *arg, struct machine **out, struct why *why);
 /* The only way to free a machine, in any state. It ends all that runs there and removes it,
- * unless machine_is_kept. The machine and its channels must not be used again, and make no more callbacks. Keep the loop
- * running until `stopped`, which may be NULL. */
+ * unless machine_is_kept. The machine and its channels must not be used again, and make no more
+ * callbacks. Keep the loop running until `stopped`, which may be NULL. */
 void machine_stop(struct machine *machine, void (*stopped)(void *arg), void *arg);
 
 const struct engine *machine_engine(const struct machine *machine);
@@ -86,10 +86,9 @@ void machine_kill_group(struct machine *machine, uint64_t group);
 #define MACHINE_ACCOUNT_SIZE 33
 
 /* A safe Unix name for any member name. Two ids get two names, even if the members share one.
- * It stays the same when the room adds #SUFFIX to a name. */
+ * It stays the same when the room adds #SUFFIX to a name. The account is made when it first runs a
+ * program or is given sudo. */
 void machine_account_name(const char *member, struct span id, char out[MACHINE_ACCOUNT_SIZE]);
-/* Makes the account unless it exists. Does nothing on an engine without ENGINE_ACCOUNTS. */
-void machine_add_account(struct machine *machine, const char *account);
 
 /* `failure` is NULL on success. Not called after machine_stop. */
 typedef void machine_done(void *arg, const char *failure);

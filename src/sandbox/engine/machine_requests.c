@@ -196,14 +196,6 @@ void machine_kill_group(struct machine *machine, uint64_t group)
     notify_of_group(machine, MESSAGE_KILL, group);
 }
 
-void machine_add_account(struct machine *machine, const char *account)
-{
-    struct buf body = {0};
-
-    buf_put_sized(&body, span_text(account));
-    notify(machine, MESSAGE_ACCOUNT, &body);
-}
-
 enum err machine_set_sudo(struct machine *machine, const char *account, bool allowed,
                           machine_done *done, void *arg, struct why *why)
 {
@@ -215,6 +207,16 @@ enum err machine_set_sudo(struct machine *machine, const char *account, bool all
     buf_put_u8(&body, allowed);
     buf_put_sized(&body, span_text(account));
     return ask(machine, MESSAGE_SUDO, &body, (struct question){.done = done, .arg = arg}, why);
+}
+
+/* As the kernel counts it, with a zero after each. */
+static size_t size_of_list(const char *const *list)
+{
+    size_t size = 0;
+
+    for (; list && *list; list++)
+        size += strlen(*list) + 1;
+    return size;
 }
 
 static void put_list(struct buf *body, const char *const *list)
@@ -242,7 +244,8 @@ enum err machine_exec_now(struct machine *machine, const struct machine_exec *ex
     put_list(&body, exec->env);
     if (!exec->argv || !exec->argv[0])
         err = fail_with(why, ERR_USAGE, "there is no command to run");
-    else if (body.len > MACHINE_EXEC_MAX)
+    else if (size_of_list(exec->argv) + size_of_list(exec->env) > MACHINE_EXEC_MAX ||
+             body.len > MESSAGE_BODY_MAX)
         err = fail_with(why, ERR_LIMIT, "the command is over %zu KiB; pass its data as input",
                         MACHINE_EXEC_MAX >> 10);
     else

@@ -9,8 +9,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/buf.h"
 #include "base/clock.h"
+#include "base/process/words.h"
 #include "base/testing.h"
 #include "sandbox/engine/settings.h"
 
@@ -200,6 +202,20 @@ static void dismiss(struct machine *running)
     AWAIT(stopped);
 }
 
+static void on_done(void *arg, const char *failure)
+{
+    assert_null(failure);
+    set_flag(arg);
+}
+
+static void set_sudo(const char *account, bool allowed)
+{
+    bool done = false;
+
+    assert_int_equal(machine_set_sudo(machine, account, allowed, on_done, &done, NULL), ERR_OK);
+    AWAIT(done);
+}
+
 TEST(an_exec_has_input_output_environment_and_a_status)
 {
     struct peer peer = {0};
@@ -261,6 +277,126 @@ TEST(killing_a_group_reaches_what_finished_execs_left)
     machine_kill_group(machine, 1);
     assert_int_equal(sleepers(901), 0);
     assert_int_equal(sleepers(902), 1);
+}
+
+/* With accounts, only root can signal a keeper. */
+static const char *striking_the_keeper(const char *before, const char *signal)
+{
+    static char script[256];
+
+    snprintf(script, sizeof script, "%s %s kill -%s $PPID\n", before,
+             machine_engine(machine)->abilities & ENGINE_ACCOUNTS ? "sudo" : "", signal);
+    return script;
+}
+
+static void allow_sudo(bool allowed)
+{
+    if (machine_engine(machine)->abilities & ENGINE_ACCOUNTS)
+        set_sudo("ann-1", allowed);
+}
+
+TEST(a_program_that_kills_or_stops_its_keeper_is_still_found)
+{
+    struct peer stopper = {0};
+
+    allow_sudo(true);
+    run_as(NULL, 8, mine("sleep 914@ &"));
+    run_as(NULL, 7, mine(striking_the_keeper("setsid sleep 913@ &", "KILL")));
+    AWAIT(sleepers(913) == 1 && sleepers(914) == 1);
+    machine_kill_group(machine, 7);
+    assert_int_equal(sleepers(913), 0);
+    assert_int_equal(sleepers(914), 1);
+
+    start_script(&stopper, NULL, 8, mine(striking_the_keeper("setsid sleep 913@ &", "STOP")));
+    AWAIT(*run("ps -eo stat=,comm= | grep '^T.* keeper'"));
+    machine_kill_group(machine, 8);
+    AWAIT(stopper.closed);
+    assert_int_equal(sleepers(913) + sleepers(914), 0);
+    allow_sudo(false);
+}
+
+TEST(a_typed_task_that_kills_the_shells_keeper_is_still_found)
+{
+    allow_sudo(true);
+    type("setsid sleep 915@\n");
+    AWAIT(sleepers(915) == 1 && is_at_prompt());
+    machine_shell_mark(machine, 9);
+    shell_status = 0;
+    type(striking_the_keeper("setsid sleep 916@;", "KILL"));
+    AWAIT(shell_status && sleepers(916) == 1);
+    machine_kill_group(machine, 9);
+    assert_int_equal(sleepers(916), 0);
+    assert_int_equal(sleepers(915), 1);
+    assert_int_equal(machine_shell_open(machine, 80, 24, NULL), ERR_OK);
+    AWAIT(is_at_prompt());
+    allow_sudo(false);
+}
+
+TEST(as_many_programs_run_at_once_as_the_limit_says)
+{
+    static struct peer peers[CHANNELS_MAX];
+    struct channel *refused;
+
+    for (size_t i = 0; i < COUNT(peers); i++)
+        start_script(&peers[i], NULL, 0, "echo up; read line");
+    assert_int_equal(machine_listen(machine, &peer_events, NULL, &refused, NULL), ERR_LIMIT);
+    for (size_t i = 0; i < COUNT(peers); i++) {
+        AWAIT(peers[i].got.len || peers[i].closed);
+        assert_string_equal(buf_text(&peers[i].got), "up\n");
+    }
+    AWAIT(is_at_prompt());
+    for (size_t i = 0; i < COUNT(peers); i++)
+        channel_end(peers[i].channel);
+    for (size_t i = 0; i < COUNT(peers); i++) {
+        AWAIT(peers[i].closed);
+        buf_free(&peers[i].got);
+    }
+}
+
+/* Runs `true` with arguments of this many bytes in all, `each` at most in one. */
+static enum err run_with_arguments(size_t size, size_t each, struct peer *peer)
+{
+    char *filling = memset(xmalloc(each), 'x', each);
+    struct words argv = {0};
+
+    *peer = (struct peer){0};
+    words_add(&argv, "true");
+    for (size_t left = size - sizeof "true", take; left; left -= take) {
+        take = MIN(left, each);
+        words_printf(&argv, "%.*s", (int)take - 1, filling);
+    }
+    enum err err = machine_exec(machine, &(struct machine_exec){.argv = words_list(&argv)},
+                                &peer_events, peer, &peer->channel, NULL);
+    AWAIT(err || peer->closed);
+    words_free(&argv);
+    free(filling);
+    return err;
+}
+
+TEST(a_command_may_be_as_long_as_the_limit_says)
+{
+    struct peer peer;
+
+    assert_int_equal(run_with_arguments(MACHINE_EXEC_MAX, 128 << 10, &peer), ERR_OK);
+    assert_int_equal(peer.status, 0);
+    assert_int_equal(run_with_arguments(MACHINE_EXEC_MAX + 1, 128 << 10, &peer), ERR_LIMIT);
+    /* Linux allows one argument 32 pages. */
+    if (sysconf(_SC_PAGESIZE) == 4096) {
+        assert_int_equal(run_with_arguments(200 << 10, (128 << 10) + 1, &peer), ERR_OK);
+        assert_non_null(strstr(peer.why.text, "too long"));
+    }
+}
+
+TEST(keys_wait_for_a_busy_shell_up_to_the_limit)
+{
+    char *keys = memset(xmalloc(MACHINE_SHELL_INPUT_MAX + 1), 'k', MACHINE_SHELL_INPUT_MAX + 1);
+
+    type("stty raw -echo; echo R$((1+1)); head -c 4M | wc -c; stty sane\n");
+    AWAIT(shows("R2"));
+    assert_int_equal(machine_shell_write(machine, span_of(keys, (4 << 20) + 1)), ERR_LIMIT);
+    assert_int_equal(machine_shell_write(machine, span_of(keys, 4 << 20)), ERR_OK);
+    AWAIT(shows("4194304") && is_at_prompt());
+    free(keys);
 }
 
 TEST(closing_an_exec_kills_it)
@@ -370,20 +506,6 @@ TEST(connections_go_both_ways_with_half_close)
     assert_non_null(strstr(late.why.text, "nothing listens"));
     buf_free(&client.got);
     buf_free(&server.got);
-}
-
-static void on_done(void *arg, const char *failure)
-{
-    assert_null(failure);
-    set_flag(arg);
-}
-
-static void set_sudo(const char *account, bool allowed)
-{
-    bool done = false;
-
-    assert_int_equal(machine_set_sudo(machine, account, allowed, on_done, &done, NULL), ERR_OK);
-    AWAIT(done);
 }
 
 static bool has_sudo(const char *account)
@@ -500,6 +622,11 @@ int main(void)
         cmocka_unit_test(secrets_and_descriptors_stay_outside),
         cmocka_unit_test(a_paused_reader_holds_the_writer_back_and_loses_nothing),
         cmocka_unit_test(killing_a_group_reaches_what_finished_execs_left),
+        cmocka_unit_test(a_program_that_kills_or_stops_its_keeper_is_still_found),
+        cmocka_unit_test(a_typed_task_that_kills_the_shells_keeper_is_still_found),
+        cmocka_unit_test(as_many_programs_run_at_once_as_the_limit_says),
+        cmocka_unit_test(a_command_may_be_as_long_as_the_limit_says),
+        cmocka_unit_test(keys_wait_for_a_busy_shell_up_to_the_limit),
         cmocka_unit_test(closing_an_exec_kills_it),
         cmocka_unit_test(a_background_program_may_go_on_writing),
         cmocka_unit_test(an_exec_starts_in_the_shells_folder),

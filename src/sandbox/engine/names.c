@@ -31,8 +31,10 @@ enum err image_name_check(const char *image, struct why *why)
 {
     if (is_word(image, ALPHANUMERIC "._-/:@", IMAGE_NAME_MAX))
         return ERR_OK;
-    return fail_with(why, ERR_USAGE, "'%.80s' is not an image name; one looks like debian:12",
-                     image);
+    return fail_with(
+        why, ERR_USAGE,
+        "'%.80s' is not an image name; one looks like debian:12, in up to %d characters", image,
+        IMAGE_NAME_MAX);
 }
 
 char *snapshot_label_of_now(const char *prefix)
@@ -83,6 +85,14 @@ void machine_account_name(const char *member, struct span id, char out[MACHINE_A
     snprintf(out, MACHINE_ACCOUNT_SIZE, "%s-%s", len ? stem : "member", suffix);
 }
 
+#define APPARMOR_ADVICE                                                                            \
+    "AppArmor restricts user namespaces, as on Ubuntu 24.04, and its " APPARMOR_PROFILE            \
+    " profile is the remedy; see /sbx bwrap install"
+#define CPU_ADVICE                                                                                 \
+    "the image is for another kind of CPU; choose one that is built for this machine's "           \
+    "architecture"
+#define TOOLS_ADVICE "an image needs /bin/sh, head and chmod"
+
 static const struct {
     const char *symptom, *next_step;
 } advice[] = {
@@ -93,6 +103,19 @@ static const struct {
     {"closed pipe", "that usually means a full disk, so free some disk space"}, /* podman commit */
     {"newuidmap", "see /sbx podman install"},
     {"subuid", "see /sbx podman install"},
+    {"exec format error", CPU_ADVICE},
+    {"no matching manifest for", CPU_ADVICE},
+    {"in manifest list for architecture", CPU_ADVICE},
+    {"in image index for architecture", CPU_ADVICE},
+    {"/bin/sh: no such file", TOOLS_ADVICE},
+    {"`/bin/sh` not found", TOOLS_ADVICE},
+    {"head: not found", TOOLS_ADVICE},
+    {"chmod: not found", TOOLS_ADVICE},
+    {"head: command not found", TOOLS_ADVICE},
+    {"chmod: command not found", TOOLS_ADVICE},
+    {"bwrap: unknown option", "hackhouse needs bubblewrap 0.7 or later"},
+    {"bwrap: loopback: failed rtm_", APPARMOR_ADVICE},
+    {"bwrap: setting up uid map: permission denied", APPARMOR_ADVICE},
     {"uid map", "this system forbids user namespaces; try /sbx podman"},
     {"new namespace", "this system forbids user namespaces; try /sbx podman"},
 };

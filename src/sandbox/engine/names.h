@@ -3,6 +3,7 @@
 #pragma once
 #include "base/err.h"
 
+#define APPARMOR_PROFILE "bwrap-userns-restrict" /* a reason names it when it is the remedy */
 #define IMAGE_NAME_MAX 255
 #define SNAPSHOT_LABEL_MAX 64
 

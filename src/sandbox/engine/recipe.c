@@ -83,6 +83,8 @@ enum err recipe_make(const struct engine *engine, const struct machine_options *
         out->image = xstrdup(options->image ? options->image : settings_image(config, engine));
         err = image_name_check(out->image, why);
         if (!err)
+            err = capabilities_read(config, &out->capabilities, why);
+        if (!err)
             err = read_script(config, &out->script, why);
     }
     if (!err && !engine_is_installed(engine))

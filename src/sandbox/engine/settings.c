@@ -20,6 +20,8 @@ const struct config_section sandbox_config = {
          .help = "memory for a container or virtual machine, and for each of bwrap's folders"},
         {"processes", CONFIG_NUMBER, .fallback.number = 2048, .min = 32, .max = 1 << 22,
          .help = "the most processes and threads in a container"},
+        {"capabilities", CONFIG_TEXT, .fallback.text = "",
+         .help = "more capabilities for a container, such as SYS_PTRACE; -NAME drops one"},
         {"cpus", CONFIG_NUMBER, .fallback.number = 2, .min = 1, .max = 1024,
          .help = "processors of a virtual machine"},
         {"disk_gb", CONFIG_NUMBER, .fallback.number = 20, .min = 4, .max = 1 << 16,

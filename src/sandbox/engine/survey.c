@@ -258,6 +258,16 @@ static void on_check(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
     survey_cancel(survey);
 }
 
+static struct survey *survey_new(struct event_base *base, enum survey_kind kind, survey_done *done,
+                                 void *arg)
+{
+    struct survey *survey = xmalloc(sizeof *survey);
+
+    *survey = (struct survey){base, kind, done, arg, evtimer_new(base, on_check, survey)};
+    timer_start(survey->check, 0);
+    return survey;
+}
+
 struct survey *survey_start(struct event_base *base, enum survey_kind kind, survey_done *done,
                             void *arg)
 {
@@ -268,12 +278,19 @@ struct survey *survey_start(struct event_base *base, enum survey_kind kind, surv
         [SURVEY_CLEAN] = look_for_leftovers,
         [SURVEY_CLEAN_ALL] = look_for_leftovers,
     };
-    struct survey *survey = xmalloc(sizeof *survey);
+    struct survey *survey = survey_new(base, kind, done, arg);
 
-    *survey = (struct survey){base, kind, done, arg, evtimer_new(base, on_check, survey)};
     for (size_t i = 0; engine_at(i); i++)
         begin[kind](survey, engine_at(i));
-    timer_start(survey->check, 0);
+    return survey;
+}
+
+struct survey *survey_engine(struct event_base *base, const struct engine *engine,
+                             survey_done *done, void *arg)
+{
+    struct survey *survey = survey_new(base, SURVEY_ENGINES, done, arg);
+
+    probe(survey, engine);
     return survey;
 }
 

@@ -29,5 +29,8 @@ typedef void survey_done(void *arg, const struct finding *findings, size_t count
 
 struct survey *survey_start(struct event_base *base, enum survey_kind kind, survey_done *done,
                             void *arg);
+/* SURVEY_ENGINES, for one of them. */
+struct survey *survey_engine(struct event_base *base, const struct engine *engine,
+                             survey_done *done, void *arg);
 /* Accepts NULL. */
 void survey_cancel(struct survey *survey);

@@ -21,7 +21,7 @@ struct tether {
     struct channel_set channels;
     struct event *settle;
     struct buf inbox, outgoing, complaints;
-    bool greeted, released;
+    bool greeted, released, real_root;
 };
 
 static void give_up(struct tether *tether, const char *reason)
@@ -70,6 +70,7 @@ static enum err receive(struct tether *tether, const struct message *message)
     struct reader r = reader_over(message->body);
     bool has_goose = reader_u8(&r);
     uint64_t network = reader_u64(&r);
+    tether->real_root = reader_u8(&r);
     if (message->kind != MESSAGE_HELLO || reader_finish(&r))
         return ERR_MALFORMED;
     tether->greeted = true;
@@ -163,6 +164,11 @@ void tether_free(struct tether *tether)
 const char *tether_complaints(struct tether *tether)
 {
     return buf_text(&tether->complaints);
+}
+
+bool tether_is_real_root(const struct tether *tether)
+{
+    return tether->real_root;
 }
 
 void tether_send(struct tether *tether, enum message_kind kind, struct span body)

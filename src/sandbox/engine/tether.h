@@ -25,6 +25,8 @@ void tether_release(struct tether *tether);
 void tether_free(struct tether *tether);
 /* The end of what the engine's program wrote on standard error. */
 const char *tether_complaints(struct tether *tether);
+/* Whether the steward is root to the kernel, and not only in a user namespace. */
+bool tether_is_real_root(const struct tether *tether);
 
 void tether_send(struct tether *tether, enum message_kind kind, struct span body);
 struct channel_set *tether_channels(struct tether *tether);

@@ -34,13 +34,12 @@ enum message_kind {
     MESSAGE_SUDO, /* u8 allowed, text account */
     /* To the steward, with no answer */
     MESSAGE_CLOSE,
-    MESSAGE_RESIZE,  /* u16 columns, u16 rows */
-    MESSAGE_ACCOUNT, /* text account */
-    MESSAGE_MARK,    /* u64 group */
-    MESSAGE_UNMARK,  /* u64 group */
-    MESSAGE_KILL,    /* u64 group */
+    MESSAGE_RESIZE, /* u16 columns, u16 rows */
+    MESSAGE_MARK,   /* u64 group */
+    MESSAGE_UNMARK, /* u64 group */
+    MESSAGE_KILL,   /* u64 group */
     /* From the steward */
-    MESSAGE_HELLO,     /* u8 has goose, u64 identity of the network namespace */
+    MESSAGE_HELLO,     /* u8 has goose, u64 identity of the network namespace, u8 is real root */
     MESSAGE_LISTENING, /* u16 port */
     MESSAGE_ACCEPTED,  /* u32 the new channel */
     MESSAGE_CLOSED,    /* u32 status or STEWARD_FAILED, then the reason */

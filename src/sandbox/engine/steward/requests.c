@@ -186,16 +186,6 @@ static void on_sudo(uint32_t id, struct reader *r)
     free(name);
 }
 
-static void on_account(uint32_t id UNUSED, struct reader *r)
-{
-    char *name = read_text(r);
-    struct account account;
-
-    if (shell_account) /* a failure is reported when the account is first needed */
-        account_ensure(name, shell_program, &account);
-    free(name);
-}
-
 static void on_mark(uint32_t id UNUSED, struct reader *r)
 {
     struct shell_view shell = view_shell();
@@ -261,7 +251,6 @@ static const struct {
     [MESSAGE_LISTEN] = {on_listen},
     [MESSAGE_ASK] = {on_ask},
     [MESSAGE_SUDO] = {on_sudo},
-    [MESSAGE_ACCOUNT] = {on_account},
     [MESSAGE_MARK] = {on_mark},
     [MESSAGE_UNMARK] = {on_unmark},
     [MESSAGE_KILL] = {on_kill},
@@ -283,12 +272,25 @@ void requests_serve(const struct message *message)
         handlers[message->kind].on_conduit(conduit, &r);
 }
 
+/* As opposed to root in a user namespace, whose capabilities count only there. */
+static bool is_real_root(void)
+{
+    FILE *map = fopen("/proc/self/uid_map", "re");
+    char line[64] = "";
+    bool maps_all = !map || (fgets(line, sizeof line, map) && strstr(line, " 4294967295"));
+
+    if (map)
+        fclose(map);
+    return getuid() == 0 && maps_all;
+}
+
 static void say_hello(void)
 {
     struct buf body = {0};
 
     buf_put_u8(&body, spawn_is_found("goose"));
     buf_put_u64(&body, network_identity());
+    buf_put_u8(&body, is_real_root());
     message_put(&outbox, MESSAGE_HELLO, 0, buf_span(&body));
     buf_free(&body);
 }
