@@ -144,3 +144,14 @@ def test_an_installed_bwrap_that_does_not_work_is_not_called_complete(engine_for
     said = alice.ask("/sbx bwrap install", "notice", text=has("does not work"))["text"]
     assert "0.7 or later" in said
     assert "nothing waits" in alice.refused("/sbx yes")
+
+
+def test_each_folder_holds_as_much_as_the_setting_says(engine_for, house):
+    site = engine_for("bwrap")
+    site.configure(memory_mb=128)
+    alice = site.host(house)
+    alice.summon(site.summon)
+    for folder in ("/tmp", "/home/house"):
+        fill = f"fallocate -l {{}} {folder}/big 2>/dev/null; echo $?; rm {folder}/big"
+        assert run(alice, fill.format(128 << 20)) == "0"
+        assert run(alice, fill.format((128 << 20) + 1)) == "1"
