@@ -235,22 +235,22 @@ def test_a_full_forward_says_so_and_holds_no_transfer_up(house, room):
 
 def test_a_sandbox_that_is_full_of_connections_says_so_and_keeps_its_shell(house, room):
     alice, bob = room
-    carol, dave = house.join(alice, "carol"), house.join(alice, "dave")
+    carol, dave, erin = (house.join(alice, name) for name in ("carol", "dave", "erin"))
     with event_stream() as port, contextlib.ExitStack() as stack:
-        for guest in (carol, dave):
+        for guest in (carol, dave, erin):
             alice.grant(guest)
-        publish(alice, dave, port)
-        # The shell is the 256th.
-        for member, count in [(alice, 64), (bob, 64), (carol, 64), (dave, 63)]:
+        publish(alice, erin, port)
+        for member in (alice, bob, carol, dave):
             local = forward(member, port)
-            for _ in range(count):
+            for _ in range(64):
                 last = stack.enter_context(dial(local))
                 assert last.recv(99)
+        local = forward(erin, port)
         with pytest.raises(ConnectionResetError), dial(local) as connection:
             connection.recv(1)
-        dave.wait("error", text=has("256 programs and connections are open in the sandbox"))
-        dave.say(r"/type echo $((6 * 7))\n")
-        dave.wait_screen(lambda rows: "42" in rows)
+        erin.wait("error", text=has("256 programs and connections are open in the sandbox"))
+        erin.say(r"/type echo $((6 * 7))\n")
+        erin.wait_screen(lambda rows: "42" in rows)
         last.close()
 
         def is_answered():
