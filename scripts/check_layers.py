@@ -9,7 +9,7 @@ ROWS = [
     ["term", "wire"],
     ["net", "room"],
     ["model"],
-    ["agent", "sandbox", "transfer", "tunnel", "relay"],
+    ["agent", "sandbox", "project", "transfer", "tunnel", "relay"],
     ["client"],
     ["tui", "lines", "mcp"],
     ["cli"],

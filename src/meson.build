@@ -6,8 +6,8 @@ tools = {}  # programs that only the whole-program tests run
 benchmarks = {}  # each has 'sources', and 'peers': the libraries it is measured against
 
 foreach folder : [
-  'base', 'term', 'wire', 'net', 'room', 'model', 'agent', 'sandbox', 'transfer', 'tunnel',
-  'relay', 'client', 'tui', 'lines', 'mcp', 'cli',
+  'base', 'term', 'wire', 'net', 'room', 'model', 'agent', 'sandbox', 'project', 'transfer',
+  'tunnel', 'relay', 'client', 'tui', 'lines', 'mcp', 'cli',
 ]
   subdir(folder)
 endforeach

@@ -1,5 +1,5 @@
 sources += files(
-  'agent.c', 'errand.c', 'keystrokes.c', 'prompt.c', 'questions.c', 'readable.c', 'request.c',
+  'agent.c', 'errand.c', 'keystrokes.c', 'prompt.c', 'questions.c', 'request.c',
   'tools.c', 'voice.c',
 )
 

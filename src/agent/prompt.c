@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "agent/private.h"
-#include "agent/readable.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "room/authority.h"
+#include "term/readable.h"
 
 #define SCREEN_SCROLLBACK 40
 #define SCREEN_MAX 6000

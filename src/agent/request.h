@@ -7,6 +7,8 @@ enum request_kind {
     REQUEST_TASK,
     REQUEST_LIST,
     REQUEST_MODELS,
+    REQUEST_DIFF,
+    REQUEST_UNDO,
     REQUEST_CONFIRM,
     REQUEST_CANCEL,
 };

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "agent/readable.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/process/words.h"
 #include "base/text.h"
+#include "term/readable.h"
 
 #define SCREEN_SCROLLBACK 100
 #define TEXT_FIELD(name) "\"" name "\":{\"type\":\"string\"}"

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <poll.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -74,6 +76,25 @@ static const char *home_folder(void)
         return home;
     const struct passwd *user = getpwuid(getuid());
     return user ? user->pw_dir : "/";
+}
+
+static int remove_entry(const char *path, const struct stat *facts UNUSED, int kind UNUSED,
+                        struct FTW *place UNUSED)
+{
+    remove(path);
+    return 0;
+}
+
+void file_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *file_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+
+    return folder && *folder == '/' ? folder : "/tmp";
 }
 
 char *file_expand_home(const char *path)

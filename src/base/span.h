@@ -34,6 +34,16 @@ static inline struct span span_skip(struct span s, size_t len)
     return len < s.len ? span_of(s.data + len, s.len - len) : SPAN_EMPTY;
 }
 
+/* Takes all up to the first `separator` off `*rest`, and the separator too; or else all of it. */
+static inline struct span span_take(struct span *rest, char separator)
+{
+    const uint8_t *end = rest->len ? memchr(rest->data, separator, rest->len) : NULL;
+    struct span taken = end ? span_of(rest->data, (size_t)(end - rest->data)) : *rest;
+
+    *rest = span_skip(*rest, taken.len + 1);
+    return taken;
+}
+
 /* Not constant-time: compare secrets with sodium_memcmp. */
 static inline bool span_equal(struct span a, struct span b)
 {

@@ -7,6 +7,8 @@
 #include "cli/settings.h"
 #include "cli/subcommands.h"
 #include "cli/visit_sealed.h"
+#include "client/project/project.h"
+#include "project/packer.h"
 #include "relay/relay.h"
 #include "sandbox/engine/engine.h"
 #include "sandbox/engine/names.h"
@@ -16,6 +18,7 @@ static const struct flag host_flags[] = {
     {"address", "HOST[:PORT]", "the address to put in the invite, as behind a NAT"},
     {"relay", "URL", "use this relay in place of the built-in one"},
     {"sbx", "ENGINE", "start with a sandbox, as /sbx ENGINE; or \"load LABEL\""},
+    {"project", "PATH", "bring this checkout in once the sandbox is ready, as /project PATH"},
     {0},
 };
 
@@ -156,14 +159,17 @@ static enum err check_sbx(const char *sbx, struct why *why)
 
 static int run(const struct args *args)
 {
-    const char *sbx = args_text(args, "sbx", NULL);
+    const char *sbx = args_text(args, "sbx", NULL), *project = args_text(args, "project", NULL);
+    char *checkout = NULL;
     struct embedded embedded = {0};
     struct visit visit = {0};
     struct why why;
     enum err err;
 
-    if ((sbx && (err = check_sbx(sbx, &why))) || (err = visit_begin(&visit, args, &why)) ||
-        (err = visit_name(&visit, NULL, false, &why)) || (err = open_room(&visit, &embedded, &why)))
+    if ((sbx && (err = check_sbx(sbx, &why))) ||
+        (project && (err = packer_find_checkout(project, &checkout, &why))) ||
+        (err = visit_begin(&visit, args, &why)) || (err = visit_name(&visit, NULL, false, &why)) ||
+        (err = open_room(&visit, &embedded, &why)))
         goto out;
     visit_enter(&visit);
     room_attach(client_room(visit.client), &embedded_hooks, &embedded);
@@ -172,9 +178,12 @@ static int run(const struct args *args)
         client_line(visit.client, span_text(line));
         free(line);
     }
+    if (checkout)
+        project_bring_when_ready(visit.client, checkout);
     if (!(err = visit_show(&visit, &why)))
         err = visit_run(&visit, &why);
 out:
+    free(checkout);
     close_embedded(&visit, &embedded);
     return visit_end(&visit, err, &why);
 }

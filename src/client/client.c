@@ -41,7 +41,7 @@ struct client {
     struct room *room;
     void *states[FEATURES_MAX];
     struct line *lines, **last_line;
-    bool lines_held;
+    int line_holds;
     struct event *work;
 
     enum stage stage;
@@ -86,7 +86,7 @@ static bool may_run_lines(const struct client *client)
     if (!room_self(room) || client->stage > FINISHING)
         return false;
     return client->front_end.command ||
-           (!client->lines_held && !room_is_moving(room) &&
+           (!client->line_holds && !room_is_moving(room) &&
             (!room_is_connected(room) || room_unsent(room) < UNSENT_LINES_PAUSE));
 }
 
@@ -340,7 +340,8 @@ void client_line(struct client *client, struct span text)
 
 void client_hold_lines(struct client *client, bool held)
 {
-    client->lines_held = held;
+    client->line_holds += held ? 1 : -1;
+    wake(client);
 }
 
 bool client_has_lines(const struct client *client)

@@ -61,8 +61,8 @@ struct feature {
     void (*free)(void *state);
 };
 
-extern const struct feature shell_feature, machine_feature, tunnels_feature, ai_feature,
-    files_feature, invite_feature, room_feature, look_feature;
+extern const struct feature shell_feature, machine_feature, project_feature, tunnels_feature,
+    ai_feature, files_feature, invite_feature, room_feature, look_feature;
 
 #define FEATURES_MAX 16
 
@@ -71,8 +71,12 @@ const struct feature *feature_at(size_t index);
 void *client_feature(const struct client *client, const struct feature *feature);
 const struct front_end *client_front_end(const struct client *client);
 
-/* While held, a script's later lines wait, since they count on what is under way. */
+/* While held, a script's later lines wait, since they count on what is under way. Each hold
+ * needs a release of its own. */
 void client_hold_lines(struct client *client, bool held);
+
+/* From the files feature: what /transfers lists and /cancel stops. */
+struct jobs *client_jobs(const struct client *client);
 
 /* From the shell feature, which is attached before any other. */
 struct owner *client_owner(const struct client *client);

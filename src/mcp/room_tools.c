@@ -1,11 +1,11 @@
 /* The tools that look at the room. */
 #include <stdlib.h>
 
-#include "agent/readable.h"
 #include "client/feature.h"
 #include "mcp/toolbox.h"
 #include "model/json_text.h"
 #include "room/custody.h"
+#include "term/readable.h"
 
 static json_t *describe_sandbox(const struct room *room)
 {

@@ -196,6 +196,16 @@ bool owner_is_idle(const struct owner *owner)
     return !owner->machine && !owner->stopping;
 }
 
+struct event_base *owner_base(const struct owner *owner)
+{
+    return owner->base;
+}
+
+struct room *owner_room(const struct owner *owner)
+{
+    return owner->room;
+}
+
 struct machine *owner_machine(const struct owner *owner)
 {
     return owner->machine;

@@ -21,6 +21,8 @@ void owner_stop(struct owner *owner);
 /* Whether there is no machine, not even one that is still stopping. */
 bool owner_is_idle(const struct owner *owner);
 
+struct event_base *owner_base(const struct owner *owner);
+struct room *owner_room(const struct owner *owner);
 /* The machine, from owner_start until owner_stop; otherwise NULL. */
 struct machine *owner_machine(const struct owner *owner);
 /* The shared screen, once the machine is ready; otherwise NULL. */

@@ -59,22 +59,10 @@ void query_window(struct term *term, const struct sequence *sequence)
         reply(term, "\033[%d;%d;%dt", sequence->params[0] - 10, term->rows, term->cols);
 }
 
-static struct span next_field(struct span *rest)
-{
-    size_t len = 0;
-
-    while (len < rest->len && rest->data[len] != ';')
-        len++;
-
-    struct span field = span_head(*rest, len);
-    *rest = span_skip(*rest, len + 1);
-    return field;
-}
-
 /* -1 unless it is one to three digits. */
 static int next_number(struct span *rest)
 {
-    struct span field = next_field(rest);
+    struct span field = span_take(rest, ';');
     int value = 0;
 
     if (!field.len || field.len > 3)
@@ -89,7 +77,7 @@ static int next_number(struct span *rest)
 
 static bool next_asks(struct span *rest)
 {
-    return span_equal(next_field(rest), span_text("?"));
+    return span_equal(span_take(rest, ';'), span_text("?"));
 }
 
 static void reply_color(struct term *term, const char *lead, int number, uint32_t rgb, bool rang)

@@ -32,15 +32,6 @@ struct block {
     bool closed;
 };
 
-static struct span next_line(struct span *rest)
-{
-    const uint8_t *end = rest->len ? memchr(rest->data, '\n', rest->len) : NULL;
-    struct span line = span_head(*rest, end ? (size_t)(end - rest->data) : rest->len);
-
-    *rest = span_skip(*rest, line.len + 1);
-    return line;
-}
-
 static size_t run_of(struct span text, const char *bytes)
 {
     size_t len = 0;
@@ -140,7 +131,7 @@ static bool is_incomplete(struct buf *script)
 static bool has_prompt(struct span body)
 {
     while (body.len) {
-        struct span line = text_trim(next_line(&body));
+        struct span line = text_trim(span_take(&body, '\n'));
         if (line.len && line.data[0] != '#')
             return span_starts(line, "$ ");
     }
@@ -154,7 +145,7 @@ static void strip_transcript(struct buf *body)
     bool open = false, prompted = false;
 
     for (struct span rest = buf_span(body); rest.len && typed.len <= PLAN_BYTES_MAX;) {
-        struct span line = next_line(&rest);
+        struct span line = span_take(&rest, '\n');
         if (!open) {
             line = span_skip(line, run_of(line, " \t"));
             if (!span_starts(line, "$ "))
@@ -195,7 +186,7 @@ static void read_block(struct span *rest, const struct fence *opening, struct bl
     size_t first_len = 0;
 
     for (struct span ahead = *rest; ahead.len;) {
-        struct span line = next_line(&ahead);
+        struct span line = span_take(&ahead, '\n');
         /* Small models sometimes end the last command's line with the fence. */
         if (line.len > 3 && run_of(span_skip(line, line.len - 3), "`") == 3 &&
             !closes_block(line, opening) && !find_ticks(ahead)) {
@@ -227,7 +218,7 @@ static void read_block(struct span *rest, const struct fence *opening, struct bl
 static bool next_block(struct span *rest, struct buf *prose, struct block *block, int *fences_left)
 {
     while (rest->len) {
-        struct span start = *rest, line = next_line(rest);
+        struct span start = *rest, line = span_take(rest, '\n');
         struct fence fence;
         if (!opens_block(line, &fence)) {
             put_line(prose, line);
@@ -312,7 +303,7 @@ enum err plan_from_reply(struct span reply, struct plan *plan, struct why *why)
 
     *plan = (struct plan){0};
     for (reply = text_skip_bom(reply); reply.len;) {
-        struct span line = next_line(&reply);
+        struct span line = span_take(&reply, '\n');
         put_line(&text, span_head(line, line.len - (line.len && line.data[line.len - 1] == '\r')));
     }
     enum language best = gather(buf_span(&text), LANGUAGE_SHELL, &script, &prose, &closed);

@@ -2,8 +2,8 @@
 
 #include "agent/harness/gateway_server.h"
 #include "agent/harness/work.h"
-#include "agent/readable.h"
 #include "base/text.h"
+#include "term/readable.h"
 
 #define NOT_FOUND 127
 /* Its exit status tells neither this nor a failure of the model. */

@@ -3,11 +3,11 @@
 
 #include "agent/harness/salvage.h"
 #include "agent/memory/keywords.h"
-#include "agent/readable.h"
 #include "agent/tools.h"
 #include "base/fuzz.h"
 #include "base/text.h"
 #include "model/json_text.h"
+#include "term/readable.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "agent/harness/gateway_server.h"
-#include "agent/readable.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "room/custody.h"
+#include "term/readable.h"
 
 static void drop_harness(struct work *work)
 {

@@ -34,7 +34,7 @@ struct process {
     struct outlet outlets[2];
     struct evbuffer *input;
     struct event *writable, *exit_watch, *drain;
-    bool terminal, input_closed, exit_told;
+    bool terminal, input_closed, paused, exit_told;
 };
 
 static void drop_event(struct event **event)
@@ -106,12 +106,12 @@ static void arm(struct process *process)
     for (size_t i = 0; i < COUNT(process->outlets); i++) {
         struct event *readable = process->outlets[i].readable;
 
-        if (readable && process->pid)
+        if (readable && process->pid && !process->paused)
             event_add(readable, NULL);
         else if (readable)
             event_del(readable);
     }
-    if (!process->pid && !process->exit_told)
+    if (!process->pid && !process->paused && !process->exit_told)
         timer_start(process->drain, 0);
     else
         event_del(process->drain);
@@ -268,6 +268,12 @@ void process_close_input(struct process *process)
     process->input_closed = true;
     if (!process_queued(process))
         end_input(process);
+}
+
+void process_pause(struct process *process, bool paused)
+{
+    process->paused = paused;
+    arm(process);
 }
 
 void process_signal(struct process *process, int signal)

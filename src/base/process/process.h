@@ -34,5 +34,7 @@ enum err process_write(struct process *process, struct span bytes);
 size_t process_queued(const struct process *process);
 /* End of input, after what is queued. Not for a terminal. */
 void process_close_input(struct process *process);
+/* While paused, its output and its exit wait, and it is held back. */
+void process_pause(struct process *process, bool paused);
 /* Signals the child's process group. */
 void process_signal(struct process *process, int signal);

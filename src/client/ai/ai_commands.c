@@ -12,6 +12,7 @@
 #include "client/ai/launcher.h"
 #include "client/ai/observer.h"
 #include "client/commands.h"
+#include "client/project/project.h"
 #include "room/authority.h"
 #include "room/custody.h"
 #include "sandbox/task/foreman.h"
@@ -21,12 +22,18 @@ struct ai {
     struct room *room;
     struct observer *observer;
     struct launcher *launcher;
+    struct checkpoints *checkpoints;
     struct foreman *foreman;
 };
 
 const struct observer *client_observer(const struct client *client)
 {
     return ((const struct ai *)client_feature(client, &ai_feature))->observer;
+}
+
+struct checkpoints *client_checkpoints(const struct client *client)
+{
+    return ((struct ai *)client_feature(client, &ai_feature))->checkpoints;
 }
 
 const struct config_section agent_config = {
@@ -160,6 +167,9 @@ static enum err ask(struct client *client, const char *args, struct why *why)
 
     if (!*request.text)
         return fail_with(why, ERR_USAGE, "usage: /ai [NAME] QUESTION or !TASK; see /help agent");
+    if (request.kind == REQUEST_DIFF || request.kind == REQUEST_UNDO)
+        return project_review_task(client, request.kind == REQUEST_UNDO,
+                                   request.is_named ? &request.agent->id : NULL, why);
     if (request_travels_as_chat(ai->room))
         return say_line(ai->room, args, why);
     if ((err = aim(ai, &request, why)) || (err = check_request(ai, &request, why)) ||
@@ -289,6 +299,7 @@ static void *attach(struct client *client)
     struct foreman_options options = {
         .confirm_seconds =
             (int)config_number(client_options(client)->config, &agent_config, "confirm_timeout"),
+        .checkpoints = checkpoints_new(client_owner(client)),
         .must_hold = must_hold,
         .keys_for = keystrokes_for,
         .context = ai,
@@ -296,7 +307,11 @@ static void *attach(struct client *client)
         .screen = shared_screen,
     };
 
-    *ai = (struct ai){client, room, observer_new(room), launcher_new(client),
+    *ai = (struct ai){client,
+                      room,
+                      observer_new(room),
+                      launcher_new(client),
+                      options.checkpoints,
                       foreman_new(client_base(client), room, client_owner(client), &options)};
     room_attach(room, &hooks, ai);
     return ai;
@@ -323,6 +338,7 @@ static void ai_free(void *state)
 
     room_detach(ai->room, &hooks, ai);
     foreman_free(ai->foreman);
+    checkpoints_free(ai->checkpoints);
     launcher_free(ai->launcher);
     observer_free(ai->observer);
     free(ai);
@@ -341,6 +357,8 @@ const struct feature ai_feature = {
              "has given it /grant and you have drive too; until then it only advises."},
             {"ai confirm", "", "run the commands that the gate has held"},
             {"ai cancel", "", "stop an agent's task or reply"},
+            {"ai diff", "", "show what the last task changed"},
+            {"ai undo", "", "put back the files that the last task changed"},
             {"ai list", "", "show the agents and their models"},
             {"ai models", "", "list the models on an agent's server"},
             {"ai start",

@@ -7,6 +7,7 @@
 #include "base/process/words.h"
 #include "base/text.h"
 #include "room/custody.h"
+#include "room/task_changes.h"
 
 #define LINE_BYTES_MAX 4096
 
@@ -100,8 +101,13 @@ static void take_state(struct room *room, struct activity *activity, const struc
          *text = frame_line(frame, "text", LINE_BYTES_MAX);
     activity->has_task = strcmp(*state, "started") == 0;
     frame_id(frame, "task", &activity->task);
-    room_report(room, &(struct report){REPORT_TASK, room_name(room, activity->agent),
-                                       *text ? text : NULL, harness, *state});
+    struct task_changes changes = {0};
+    bool is_known = task_changes_take(frame->fields, &changes);
+    room_report(
+        room, &(struct report){REPORT_TASK, room_name(room, activity->agent), *text ? text : NULL,
+                               harness, *state,
+                               .changed = {changes.files, changes.count, changes.more, is_known}});
+    task_changes_free(&changes);
     free(harness);
     free(text);
 }
@@ -119,6 +125,24 @@ static void take_held(struct room *room, struct activity *activity, const struct
     free(reason);
 }
 
+static void tell(struct room *room, const char *raw, bool is_failure)
+{
+    char *text = text_clean(span_text(raw));
+
+    room_report(room, &(struct report){REPORT_NOTICE, .text = text, .on = is_failure});
+    free(text);
+}
+
+static void take_note(struct room *room, struct id agent, const struct frame *frame)
+{
+    char *line = xasprintf("%s %s", room_name(room, agent), frame_text(frame, "text"));
+
+    tell(room, line, frame_flag(frame, "failed"));
+    if (*frame_text(frame, "output"))
+        tell(room, frame_text(frame, "output"), true);
+    free(line);
+}
+
 void observer_take_task(struct observer *observer, const struct frame *frame)
 {
     struct room *room = observer->room;
@@ -134,7 +158,7 @@ void observer_take_task(struct observer *observer, const struct frame *frame)
     else if (strcmp(op, "held") == 0)
         take_held(room, &activity, frame);
     else if (strcmp(op, "note") == 0)
-        room_notice(room, "%s %s", room_name(room, agent), frame_text(frame, "text"));
+        take_note(room, agent, frame);
     store(observer, activity);
 }
 

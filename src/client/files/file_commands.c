@@ -36,6 +36,11 @@ static struct files *files_of(const struct client *client)
     return client_feature(client, &files_feature);
 }
 
+struct jobs *client_jobs(const struct client *client)
+{
+    return &files_of(client)->jobs;
+}
+
 static enum err offer(struct client *client, const struct member *to, const char *typed,
                       struct why *why)
 {

@@ -92,8 +92,10 @@ void foreman_request(struct foreman *foreman, const struct member *from, const s
 static void take_end(struct task *task, const struct frame *frame)
 {
     char *text = frame_line(frame, "text", TASK_LINE_MAX);
+    bool succeeded = frame_flag(frame, "succeeded");
+    const char *doubt = succeeded && task->last_step_failed ? "its last step failed" : NULL;
 
-    task_end(task, frame_flag(frame, "succeeded") ? "done" : "failed", *text ? text : NULL);
+    task_end(task, succeeded ? "done" : "failed", *text ? text : doubt);
     free(text);
 }
 
@@ -110,7 +112,7 @@ static void take_action(struct foreman *foreman, struct id agent, const struct f
         room_send(foreman->room, agent, (struct frame){FRAME_TASK_ORDER, fields}, NULL);
     }
     if (task && frame_id(frame, "task", &named) && id_equal(named, task->id)) {
-        if (strcmp(op, "begin") == 0 && task->phase != TASK_WAITING && !task->probe)
+        if (strcmp(op, "begin") == 0 && task->phase >= TASK_ORDERED)
             task_begin(task, frame);
         else if (strcmp(op, "step") == 0 && task->phase == TASK_BEGUN)
             step_take(task, frame);
@@ -227,7 +229,7 @@ void foreman_leave(struct foreman *foreman)
 
 bool foreman_is_busy(const struct foreman *foreman)
 {
-    return foreman->killers > 0;
+    return foreman->killers > 0 || foreman->ended;
 }
 
 void foreman_free(struct foreman *foreman)
@@ -236,6 +238,8 @@ void foreman_free(struct foreman *foreman)
         return;
     while (foreman->tasks)
         task_free(foreman->tasks);
+    while (foreman->ended)
+        task_free(foreman->ended);
     room_detach(foreman->room, &hooks, foreman);
     json_decref(foreman->unposted);
     free(foreman);

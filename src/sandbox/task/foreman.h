@@ -3,6 +3,7 @@
  * the task keeper (room/task.h). */
 #pragma once
 #include "room/task.h"
+#include "sandbox/git/checkpoint.h"
 #include "sandbox/owner.h"
 
 #define TASKS_WAITING_MAX 8 /* for each agent */
@@ -11,6 +12,7 @@ struct foreman;
 
 struct foreman_options {
     int confirm_seconds;
+    struct checkpoints *checkpoints;
 
     /* The gate: true, with the reason, if the step needs a confirmation. */
     bool (*must_hold)(const struct step *step, struct why *reason);

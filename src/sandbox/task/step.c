@@ -50,6 +50,21 @@ void step_drop(struct task *task)
     free(running);
 }
 
+static void tell_outcome(struct task *task, int status, const char *failure, struct span output)
+{
+    struct why line;
+
+    if (failure)
+        why_write(&line, "could not finish that: %s", failure);
+    else
+        why_write(&line, "got exit status %d", status);
+    task->last_step_failed = failure || status;
+    if (task->last_step_failed)
+        task_note_failure(task, line.text, output);
+    else
+        task_note(task, "%s", line.text);
+}
+
 static void on_done(void *arg, int status, const char *failure)
 {
     struct running_step *running = arg;
@@ -58,10 +73,8 @@ static void on_done(void *arg, int status, const char *failure)
     struct buf output = {0};
     bool clipped = capture_render(&running->capture, !failure, &output);
 
-    if (kind != STEP_TYPE && kind != STEP_GOOSE && failure)
-        task_note(task, "could not finish that: %s", failure);
-    else if (kind != STEP_TYPE && kind != STEP_GOOSE)
-        task_note(task, "got exit status %d", status);
+    if (kind != STEP_TYPE && kind != STEP_GOOSE)
+        tell_outcome(task, status, failure, buf_span(&output));
     task_order(task, "result",
                json_pack("{si sb ss*}", "status", status, "clipped", clipped, "failure", failure),
                buf_span(&output));

@@ -9,6 +9,10 @@
 #include "base/text.h"
 #include "room/authority.h"
 #include "room/custody.h"
+#include "term/readable.h"
+
+#define FAILURE_LINES 8
+#define FAILURE_BYTES 1000
 
 /* Telling people */
 
@@ -57,11 +61,32 @@ void task_note(struct task *task, const char *format, ...)
     free(raw);
 }
 
-static void post_state(struct task *task, const char *state, const char *text)
+void task_note_failure(struct task *task, const char *text, struct span output)
 {
-    task_post(task, "state",
-              json_pack("{ss ss ss*}", "state", state, "harness", task->harness, "text", text),
+    char *readable = readable_output(output);
+    size_t from = (output = text_trim(span_text(readable))).len;
+
+    for (int lines = 0; from && output.len - from < FAILURE_BYTES; from--) {
+        if (output.data[from - 1] == '\n' && ++lines == FAILURE_LINES)
+            break;
+    }
+    char *end = text_clean(span_skip(output, from));
+    task_post(task, "note", json_pack("{ss sb ss}", "text", text, "failed", true, "output", end),
               SPAN_EMPTY);
+    free(end);
+    free(readable);
+}
+
+/* `changes` may be NULL. */
+static void post_state(struct task *task, const char *state, const char *text,
+                       const struct task_changes *changes)
+{
+    json_t *fields =
+        json_pack("{ss ss ss*}", "state", state, "harness", task->harness, "text", text);
+
+    if (changes)
+        task_changes_put(changes, fields);
+    task_post(task, "state", fields, SPAN_EMPTY);
 }
 
 /* A task's life */
@@ -95,6 +120,7 @@ static void send_start(struct task *task, bool has_goose)
 {
     bool can_run = task->machine && !room_need(task->foreman->room, CAN_KEEP_PRIVATE, "", NULL);
 
+    task->phase = TASK_ORDERED;
     task_order(task, "start", json_pack("{sb sb}", "run", can_run, "goose", has_goose),
                span_text(task->text));
 }
@@ -118,11 +144,10 @@ static bool is_known_to_have_goose(const struct task *task)
             !id_equal(task->foreman->goose_lost, task->sandbox));
 }
 
-static void start(struct task *task)
+static void look_for_goose(struct task *task)
 {
     static const struct work_events probe_events = {.done = on_probed};
 
-    task->phase = TASK_ORDERED;
     set_deadline(task, task->seconds * INT64_C(1000));
     /* Its gateway needs a private link. */
     bool may_use_goose =
@@ -131,6 +156,28 @@ static void start(struct task *task)
         send_start(task, true);
     else if (!may_use_goose || goose_probe(task, &probe_events, &task->probe))
         send_start(task, false);
+}
+
+static void on_checkpoint(void *context, struct span output UNUSED, const char *failure)
+{
+    struct task *task = context;
+
+    /* The room's hook is about to end the task. */
+    if (!owner_machine(task->foreman->owner))
+        return;
+    task->has_checkpoint = !failure;
+    if (failure)
+        task_note(task, "has no checkpoint, so /ai undo cannot take this task back: %s", failure);
+    look_for_goose(task);
+}
+
+static void start(struct task *task)
+{
+    task->phase = TASK_PREPARING;
+    if (task->machine)
+        checkpoint_before(task->foreman->options.checkpoints, task->id, on_checkpoint, task);
+    else
+        look_for_goose(task);
 }
 
 void task_start_next(struct foreman *foreman)
@@ -147,20 +194,63 @@ void task_forget_finished(struct foreman *foreman, size_t index)
             (--foreman->finished_count - index) * sizeof *foreman->finished);
 }
 
-void task_free(struct task *task)
+static void unlist(struct task *task)
 {
-    struct task **at = &task->foreman->tasks;
+    struct task **at = task->phase == TASK_ENDED ? &task->foreman->ended : &task->foreman->tasks;
 
     while (*at != task)
         at = &(*at)->next;
     *at = task->next;
+}
+
+static void stop_work(struct task *task)
+{
     program_close(task->probe);
+    task->probe = NULL;
     step_drop(task);
     goose_clean_up(task);
+    event_del(task->timer);
+}
+
+void task_free(struct task *task)
+{
+    unlist(task);
+    if (task->phase != TASK_ENDED)
+        stop_work(task);
+    checkpoint_drop(task->foreman->options.checkpoints, task);
     event_free(task->timer);
+    free(task->end_text);
     free(task->harness);
     free(task->text);
     free(task);
+}
+
+static void on_recorded(void *context, struct span output, const char *failure)
+{
+    struct task *task = context;
+    struct task_changes changes = {0};
+    bool is_known = !failure && checkpoint_read_changes(output, &changes);
+
+    if (failure && task->has_checkpoint && owner_machine(task->foreman->owner))
+        task_note(task, "has finished, but what it changed cannot be shown or undone: %s", failure);
+    post_state(task, task->end_state, task->end_text, is_known ? &changes : NULL);
+    task_changes_free(&changes);
+    task_free(task);
+}
+
+/* The room hears of the end together with the files that changed. */
+static void record_end(struct task *task, const char *state, const char *text)
+{
+    struct foreman *foreman = task->foreman;
+
+    stop_work(task);
+    unlist(task);
+    task->phase = TASK_ENDED;
+    task->end_state = state;
+    task->end_text = text ? xstrdup(text) : NULL;
+    task->next = foreman->ended;
+    foreman->ended = task;
+    checkpoint_after(foreman->options.checkpoints, task->id, task->agent, on_recorded, task);
 }
 
 void task_end(struct task *task, const char *state, const char *text)
@@ -178,9 +268,13 @@ void task_end(struct task *task, const char *state, const char *text)
         foreman->finished[foreman->finished_count++] =
             (struct finished){task->id, task->agent, task->sandbox};
     }
-    if (task->phase == TASK_BEGUN)
-        post_state(task, state, text);
     task_order(task, "end", json_pack("{ss*}", "reason", text), SPAN_EMPTY);
+    if (task->phase == TASK_BEGUN && task->machine && owner_machine(foreman->owner)) {
+        record_end(task, state, text);
+        return;
+    }
+    if (task->phase == TASK_BEGUN)
+        post_state(task, state, text, NULL);
     task_free(task);
 }
 
@@ -260,5 +354,5 @@ void task_begin(struct task *task, const struct frame *frame)
     if (seconds > 0)
         task->seconds = (int)MIN(seconds, TASK_SECONDS_MAX);
     set_deadline(task, task->seconds * INT64_C(1000));
-    post_state(task, "started", NULL);
+    post_state(task, "started", NULL, NULL);
 }

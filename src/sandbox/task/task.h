@@ -15,6 +15,7 @@ struct foreman {
     struct foreman_options options;
     const char *exec_engine, *exec_name;
     struct task *tasks;    /* in the order they were asked for */
+    struct task *ended;    /* whose changes are being recorded */
     struct typist *typist; /* the one whose plan the shared shell is running */
     struct id goose_seen;  /* the last sandbox known to have it */
     struct id goose_lost;  /* the last one that turned out not to */
@@ -31,8 +32,10 @@ struct foreman {
 
 enum task_phase {
     TASK_WAITING,
+    TASK_PREPARING, /* a checkpoint, then a look for Goose */
     TASK_ORDERED,
-    TASK_BEGUN
+    TASK_BEGUN,
+    TASK_ENDED,
 };
 
 struct task {
@@ -46,7 +49,9 @@ struct task {
     enum task_phase phase;
     struct program *probe;
     struct running_step *step;
-    bool ran_goose;
+    bool ran_goose, has_checkpoint, last_step_failed;
+    const char *end_state;
+    char *end_text;
 
     int seconds;
     int64_t deadline; /* while a step is held, what is left until then */
@@ -73,6 +78,8 @@ void task_order(struct task *task, const char *op, json_t *fields, struct span b
 void task_post(struct task *task, const char *op, json_t *fields, struct span bytes);
 /* A line that the room sees after the agent's name. */
 PRINTF(2, 3) void task_note(struct task *task, const char *format, ...);
+/* The same for a failure, with the end of the step's `output`. */
+void task_note_failure(struct task *task, const char *text, struct span output);
 /* Swaps the task's time limit for that of a confirmation, or back. */
 void task_wait_for_people(struct task *task, bool waiting);
 

@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
+#include "base/file.h"
 #include "base/platform.h"
 #include "sandbox/engine/steward/conduit.h"
 #include "sandbox/engine/steward/keeper.h"
@@ -15,6 +18,9 @@
 #include "sandbox/engine/steward/syscall_filter.h"
 
 #define HANGUP_PATIENCE_MS 150 /* for shells and editors to save their state */
+#define SCRATCH "/tmp/.hackhouse-scratch"
+
+static char *own_scratch; /* in place of SCRATCH, with no sandbox around us */
 
 enum {
     OWN_INPUT,
@@ -104,11 +110,23 @@ static int catch_signals(void)
     return signalfd(-1, &caught, SFD_CLOEXEC);
 }
 
+/* On the owner's own disk, where it must be removed, and other users must not guess its name. */
+static char *name_own_scratch(void)
+{
+    unsigned long long random;
+
+    if (getentropy(&random, sizeof random) < 0)
+        abort();
+    return xasprintf("%s/.hackhouse-%llx", file_temporary_folder(), random);
+}
+
 static void end_everything(void)
 {
     procs_end(procs_below, getpid(), SIGHUP, HANGUP_PATIENCE_MS);
     procs_end(procs_below, getpid(), SIGKILL, KILL_PATIENCE_MS);
     keepers_reap();
+    if (own_scratch)
+        file_remove_tree(own_scratch);
 }
 
 /* With no namespace, nothing would end the jobs of a steward that is killed. So a keeper stands
@@ -144,7 +162,9 @@ int main(int argc, char **argv)
         unlink(argv[0]); /* it was copied in, and has no place in a snapshot */
     platform_close_from(STDERR_FILENO + 1);
     platform_hide_process();
-    if (strcmp(argv[1], "user") == 0 && !continue_below_keeper()) {
+    if (strcmp(argv[1], "user") == 0)
+        own_scratch = name_own_scratch();
+    if (own_scratch && !continue_below_keeper()) {
         perror("cannot start the steward");
         return 1;
     }
@@ -157,7 +177,7 @@ int main(int argc, char **argv)
     fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
 
     int signals = catch_signals();
-    if (signals < 0 || !requests_open(argv[1], argv[2])) {
+    if (signals < 0 || !requests_open(argv[1], argv[2], own_scratch ? own_scratch : SCRATCH)) {
         perror("cannot set up the shell's account");
         return 1;
     }

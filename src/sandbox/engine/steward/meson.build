@@ -12,7 +12,7 @@ steward = executable(
   files(
     'accounts.c', 'conduit.c', 'git_defaults.c', 'keeper.c', 'main.c', 'ports.c', 'procs.c',
     'protocol.c', 'requests.c', 'shell.c', 'syscall_filter.c', '../../../base/alloc.c',
-    '../../../base/buf.c', '../../../base/reader.c',
+    '../../../base/buf.c', '../../../base/file.c', '../../../base/reader.c',
   ),
   spawn_sources,
   include_directories: '../../..',

@@ -18,6 +18,7 @@
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 static char *shell_program;
+static const char *scratch_folder;
 static const struct account *shell_account; /* NULL where there is only one user */
 
 struct launch {
@@ -142,6 +143,7 @@ static void on_exec(uint32_t id, struct reader *r)
 
     read_list(r, &argv);
     words_add(&env, "TERM=dumb");
+    words_printf(&env, "SANDBOX_SCRATCH=%s", scratch_folder);
     read_list(r, &env);
     if (shell_account && !account_ensure(name, shell_program, &account))
         send_failure(id, "cannot make the account");
@@ -295,10 +297,11 @@ static void say_hello(void)
     buf_free(&body);
 }
 
-bool requests_open(const char *role, const char *shell)
+bool requests_open(const char *role, const char *shell, const char *scratch)
 {
     static struct account account;
 
+    scratch_folder = scratch;
     setenv("PATH", SYSTEM_PATH, false);
     shell_program = shell[0] == '/' ? xstrdup(shell) : spawn_find(shell, getenv("PATH"));
     if (!shell_program)

@@ -3,6 +3,7 @@
 #include "sandbox/engine/steward/protocol.h"
 
 /* `role` is "root" (it makes accounts), "jail" (one user, who needs a name) or "user" (it changes
- * nothing). `shell` may be empty, for bash or else sh. False with errno set. */
-bool requests_open(const char *role, const char *shell);
+ * nothing). `shell` may be empty, for bash or else sh. False with errno set.
+ * `scratch` is for hackhouse's own scripts, which make that folder when they need it. */
+bool requests_open(const char *role, const char *shell, const char *scratch);
 void requests_serve(const struct message *message);

@@ -1,4 +1,4 @@
-#include "agent/readable.h"
+#include "term/readable.h"
 
 #include "base/text.h"
 

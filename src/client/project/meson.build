@@ -1,0 +1,1 @@
+sources += files('bring.c', 'project_commands.c', 'pull.c', 'review.c')
