@@ -1,8 +1,10 @@
 #include "tui/transcript.h"
 
 #include <stdlib.h>
+#include <utf8proc.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "tui/wrap.h"
 
 /* One row of one entry. */
@@ -11,9 +13,31 @@ struct place {
     int row;
 };
 
+struct transcript_slot {
+    struct entry *entry;
+    char *lowered; /* made as the entry comes, so that a search has only bytes to compare */
+};
+
+static struct transcript_slot *slot_at(const struct transcript *transcript, size_t index)
+{
+    return &transcript->slots[(transcript->first + index) % transcript->capacity];
+}
+
 static struct entry *entry_at(const struct transcript *transcript, size_t index)
 {
-    return transcript->entries[(transcript->first + index) % transcript->capacity];
+    return slot_at(transcript, index)->entry;
+}
+
+/* As wrap_find compares them. */
+static char *lower(struct span text)
+{
+    struct buf out = {0};
+
+    while (text.len)
+        utf8_put(&out, (uint32_t)utf8proc_tolower((int32_t)utf8_next(&text)));
+    char *fitted = xstrdup(buf_text(&out));
+    buf_free(&out);
+    return fitted;
 }
 
 static void drop_oldest(struct transcript *transcript)
@@ -24,6 +48,7 @@ static void drop_oldest(struct transcript *transcript)
         transcript->found = NULL;
     transcript->bytes -= entry_text(oldest).len;
     entry_free(oldest);
+    free(slot_at(transcript, 0)->lowered);
     transcript->first = (transcript->first + 1) % transcript->capacity;
     transcript->count--;
     transcript->anchor -= transcript->anchor > 0;
@@ -33,19 +58,19 @@ void transcript_clear(struct transcript *transcript)
 {
     while (transcript->count)
         drop_oldest(transcript);
-    free(transcript->entries);
+    free(transcript->slots);
     *transcript = (struct transcript){0};
 }
 
 static void grow(struct transcript *transcript)
 {
     size_t capacity = 2 * transcript->capacity + 4;
-    struct entry **entries = xcalloc(capacity, sizeof *entries);
+    struct transcript_slot *slots = xcalloc(capacity, sizeof *slots);
 
     for (size_t i = 0; i < transcript->count; i++)
-        entries[i] = entry_at(transcript, i);
-    free(transcript->entries);
-    transcript->entries = entries;
+        slots[i] = *slot_at(transcript, i);
+    free(transcript->slots);
+    transcript->slots = slots;
     transcript->capacity = capacity;
     transcript->first = 0;
 }
@@ -58,7 +83,8 @@ void transcript_add(struct transcript *transcript, struct entry *entry)
         drop_oldest(transcript);
     if (transcript->count == transcript->capacity)
         grow(transcript);
-    transcript->entries[(transcript->first + transcript->count++) % transcript->capacity] = entry;
+    *slot_at(transcript, transcript->count++) =
+        (struct transcript_slot){entry, lower(entry_text(entry))};
     transcript->unseen += transcript->scrolled;
 }
 
@@ -146,23 +172,27 @@ void transcript_to_end(struct transcript *transcript)
 bool transcript_search(struct transcript *transcript, struct rect area, struct span sought,
                        bool back)
 {
+    char *lowered = lower(sought);
+    struct span match = SPAN_EMPTY;
     size_t index = 0;
 
     while (index < transcript->count && entry_at(transcript, index) != transcript->found)
         index++;
-    while (back ? index-- > 0 : ++index < transcript->count) {
-        struct entry *entry = entry_at(transcript, index);
-        struct span text = entry_text(entry), match = wrap_find(text, sought);
-        if (!match.len)
-            continue;
-        struct place top = {index,
-                            entry_row_of(entry, area.cols, (size_t)(match.data - text.data))};
-        step_back(transcript, area.cols, &top, area.rows / 2);
-        set_top(transcript, area, top);
-        transcript->found = entry;
-        return true;
+    while (!match.len && (back ? index-- > 0 : ++index < transcript->count)) {
+        if (strstr(slot_at(transcript, index)->lowered, lowered))
+            match = wrap_find(entry_text(entry_at(transcript, index)), sought);
     }
-    return false;
+    free(lowered);
+    if (!match.len)
+        return false;
+
+    struct entry *entry = entry_at(transcript, index);
+    size_t offset = (size_t)(match.data - entry_text(entry).data);
+    struct place top = {index, entry_row_of(entry, area.cols, offset)};
+    step_back(transcript, area.cols, &top, area.rows / 2);
+    set_top(transcript, area, top);
+    transcript->found = entry;
+    return true;
 }
 
 int transcript_draw(const struct transcript *transcript, struct canvas *canvas, struct rect area,

@@ -7,7 +7,7 @@
 #define TRANSCRIPT_BYTES_MAX ((size_t)8 << 20)
 
 struct transcript {
-    struct entry **entries; /* a ring */
+    struct transcript_slot *slots; /* a ring */
     size_t first, count, capacity, bytes;
     /* While scrolled back, the bottom of the view is this row of this entry. */
     bool scrolled;

@@ -87,6 +87,20 @@ TEST(the_oldest_entries_go_even_from_under_a_search)
     transcript_clear(&transcript);
 }
 
+TEST(a_search_ignores_case_even_where_that_changes_the_length)
+{
+    struct transcript transcript = {0};
+    struct rect area = {0, 0, 1, 20};
+
+    add(&transcript, ENTRY_PAGE, NULL, "Ⱥ ПРИВЕТ World");
+    add(&transcript, ENTRY_PAGE, NULL, "other");
+    assert_false(transcript_search(&transcript, area, span_text("привет!"), true));
+    assert_false(transcript_search(&transcript, area, SPAN_EMPTY, true));
+    assert_true(transcript_search(&transcript, area, span_text("ⱥ привет wORLD"), true));
+    assert_shows(&transcript, area, "Ⱥ ПРИВЕТ World|");
+    transcript_clear(&transcript);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -94,6 +108,7 @@ int main(void)
         cmocka_unit_test(a_fence_hides_no_text),
         cmocka_unit_test(scrolling_stops_at_both_ends_and_holds_still_for_news),
         cmocka_unit_test(the_oldest_entries_go_even_from_under_a_search),
+        cmocka_unit_test(a_search_ignores_case_even_where_that_changes_the_length),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
