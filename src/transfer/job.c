@@ -6,8 +6,15 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "transfer/remover.h"
 
 #define REPORT_GAP_MS 200
+
+struct outcome {
+    struct outcome *next;
+    bool is_sending;
+    char *path, *peer, *failure;
+};
 
 static void report(struct job *job, bool goes_on)
 {
@@ -73,17 +80,58 @@ void job_wait(struct job *job, const char *what, int64_t busy_until)
         report(job, true);
 }
 
+static void tell(struct jobs *jobs, struct outcome *outcome)
+{
+    const char *state = outcome->is_sending ? "sent" : "received";
+
+    room_report(jobs->room,
+                &(struct report){REPORT_FILE, outcome->peer, outcome->path, outcome->failure,
+                                 outcome->failure ? "failed" : state, .on = outcome->is_sending});
+    free(outcome->path);
+    free(outcome->peer);
+    free(outcome->failure);
+    free(outcome);
+}
+
+static void tell_held(void *context)
+{
+    struct jobs *jobs = context;
+
+    for (struct outcome *outcome; (outcome = jobs->held);) {
+        jobs->held = outcome->next;
+        tell(jobs, outcome);
+    }
+}
+
 void jobs_report_outcome(struct jobs *jobs, bool is_sending, const char *path, const char *peer,
                          const char *failure)
 {
-    char *clean_path = text_clean_line(span_text(path));
-    char *reason = failure ? text_clean_line(span_text(failure)) : NULL;
-    const char *state = is_sending ? "sent" : "received";
+    struct outcome *outcome = xmalloc(sizeof *outcome), **at = &jobs->held;
 
-    room_report(jobs->room, &(struct report){REPORT_FILE, peer, clean_path, reason,
-                                             failure ? "failed" : state, .on = is_sending});
-    free(clean_path);
-    free(reason);
+    *outcome = (struct outcome){
+        .is_sending = is_sending,
+        .path = text_clean_line(span_text(path)),
+        .peer = xstrdup(peer),
+        .failure = failure ? text_clean_line(span_text(failure)) : NULL,
+    };
+    if (!failure || !remover_is_busy(jobs->remover)) {
+        tell(jobs, outcome);
+        return;
+    }
+    while (*at)
+        at = &(*at)->next;
+    *at = outcome;
+}
+
+void jobs_open(struct jobs *jobs, struct event_base *base, struct room *room)
+{
+    *jobs = (struct jobs){.room = room, .remover = remover_new(base, tell_held, jobs)};
+}
+
+void jobs_close(struct jobs *jobs)
+{
+    remover_free(jobs->remover);
+    tell_held(jobs);
 }
 
 bool jobs_are_busy(const struct jobs *jobs)
@@ -92,7 +140,7 @@ bool jobs_are_busy(const struct jobs *jobs)
 
     while (job && job->busy_until <= clock_now())
         job = job->next;
-    return job;
+    return job || remover_is_busy(jobs->remover);
 }
 
 static bool means_name(const char *pattern, const char *name)

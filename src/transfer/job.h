@@ -2,11 +2,18 @@
 #pragma once
 #include "room/room.h"
 
-/* Set `room` and zero the rest. The newest is first. */
+struct event_base;
+
 struct jobs {
     struct room *room;
-    struct job *first;
+    struct job *first;       /* the newest */
+    struct remover *remover; /* for what a failed job has written */
+    struct outcome *held;
 };
+
+void jobs_open(struct jobs *jobs, struct event_base *base, struct room *room);
+/* Finishes any removal, however long that takes. */
+void jobs_close(struct jobs *jobs);
 
 /* Part of whatever does the work. Its holder sets the first group of fields. */
 struct job {
@@ -18,6 +25,7 @@ struct job {
     void (*cancel)(void *context, const char *reason);
     /* Optional. For a job that was named by its member, where `cancel` would end others. */
     void (*cancel_alone)(void *context, const char *reason);
+    bool needs_sandbox; /* this member's own */
 
     const char *waits_for; /* NULL while it moves */
     int64_t busy_until;    /* how long a member at the end of its input stays for it */
@@ -37,7 +45,8 @@ void job_end(struct job *job);
 void job_advance(struct job *job, uint64_t done);
 void job_wait(struct job *job, const char *what, int64_t busy_until);
 
-/* The `file` event. `failure` is NULL on success. */
+/* The `file` event. `failure` is NULL on success. A failure is told once the remover has finished,
+ * so that whoever hears of it finds no part left. */
 void jobs_report_outcome(struct jobs *jobs, bool is_sending, const char *path, const char *peer,
                          const char *failure);
 bool jobs_are_busy(const struct jobs *jobs);

@@ -56,7 +56,7 @@ char *name_with_number(const char *name, unsigned number, bool is_folder)
     return numbered;
 }
 
-bool name_link_stays_inside(const char *target, size_t depth)
+static bool stays_inside(const char *target, size_t depth, bool must_descend)
 {
     bool has_descended = false;
 
@@ -72,7 +72,17 @@ bool name_link_stays_inside(const char *target, size_t depth)
             has_descended = true;
         }
     }
-    return has_descended;
+    return has_descended || !must_descend;
+}
+
+bool name_link_stays_inside(const char *target, size_t depth)
+{
+    return stays_inside(target, depth, true);
+}
+
+bool name_path_stays_inside(const char *path, size_t depth)
+{
+    return stays_inside(path, depth, false);
 }
 
 static void put_unquoted(struct span text, struct buf *out)
@@ -109,6 +119,24 @@ char *name_unquote(const char *typed)
     url_unescape(span_text(slash), &path);
     free(text);
     return buf_take_text(&path);
+}
+
+size_t name_find_last_word(const char *typed)
+{
+    size_t first = strspn(typed, " "), last = 0;
+    char quote = 0;
+
+    for (size_t i = first; typed[i]; i++) {
+        if (typed[i] == '\\' && typed[i + 1] && quote != '\'')
+            i++;
+        else if (typed[i] == quote)
+            quote = 0;
+        else if (!quote && strchr("\"'", typed[i]) && strchr(typed + i + 1, typed[i]))
+            quote = typed[i];
+        else if (!quote && typed[i] == ' ' && typed[i + 1] && typed[i + 1] != ' ')
+            last = i + 1;
+    }
+    return last;
 }
 
 char *name_find_typed(const char *typed)

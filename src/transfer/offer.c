@@ -6,6 +6,19 @@
 
 #include "transfer/name.h"
 
+static void parse_attributes(const struct frame *frame, struct offer *offer)
+{
+    int64_t mode = frame_number(frame, "mode", -1);
+    int64_t nanoseconds = frame_number(frame, "modified_ns", -1);
+
+    offer->mode = mode >= 0 ? (mode_t)(mode & 0777) : offer->is_executable ? 0777 : 0666;
+    /* The offer must show what will arrive. */
+    offer->is_executable = offer->mode & 0111;
+    offer->modified.tv_sec = (time_t)frame_number(frame, "modified", 0);
+    offer->modified.tv_nsec =
+        nanoseconds >= 0 && nanoseconds < 1000000000 ? (long)nanoseconds : UTIME_OMIT;
+}
+
 bool offer_parse(const struct frame *frame, struct offer *out)
 {
     const char *id = frame_text(frame, "id"), *hex = frame_text(frame, "sha256");
@@ -25,6 +38,7 @@ bool offer_parse(const struct frame *frame, struct offer *out)
     if (!*id || strlen(id) > OFFER_ID_MAX || size < 0 || has_hash == out->hash_follows)
         return false;
     snprintf(out->id, sizeof out->id, "%s", id);
+    parse_attributes(frame, out);
     out->name = name_make_safe(frame_text(frame, "name"));
     return true;
 }
@@ -39,6 +53,10 @@ struct frame offer_frame(const struct offer *offer, bool to_room)
                   offer->name, "size", (json_int_t)offer->size, "folder", offer->is_folder,
                   "executable", offer->is_executable, "files", (json_int_t)offer->files);
 
+    if (!offer->is_folder)
+        json_object_update_new(fields, json_pack("{sisIsI}", "mode", (int)offer->mode, "modified",
+                                                 (json_int_t)offer->modified.tv_sec, "modified_ns",
+                                                 (json_int_t)offer->modified.tv_nsec));
     if (offer->hash_follows)
         json_object_set_new(fields, "hash_follows", json_true());
     else

@@ -2,6 +2,7 @@
 #pragma once
 #include <openssl/evp.h>
 #include <openssl/sha.h>
+#include <sys/stat.h>
 
 #include "room/room.h"
 
@@ -17,6 +18,9 @@ struct offer {
     uint8_t hash[SHA256_DIGEST_LENGTH];
     bool hash_follows; /* after the content, and the offer has none */
     bool is_folder, is_executable;
+    /* Of a file. If the sender did not say, the usual mode, and a tv_nsec of UTIME_OMIT. */
+    mode_t mode;
+    struct timespec modified;
 };
 
 /* False if a field is missing or wrong. */

@@ -221,8 +221,15 @@ static void accept_offer(struct arrival *arrival)
 {
     struct receiver *receiver = arrival->receiver;
     const struct offer *offer = &arrival->offer;
-    struct sink_target target = {receiver->folder, offer->name, offer->is_folder,
-                                 offer->is_executable, offer->size};
+    struct sink_target target = {
+        .folder = receiver->folder,
+        .name = offer->name,
+        .is_folder = offer->is_folder,
+        .mode = offer->mode,
+        .modified = offer->modified,
+        .size = offer->size,
+        .remover = receiver->jobs->remover,
+    };
     struct why why;
 
     if (sink_open(&target, &arrival->sink, &why)) {

@@ -169,7 +169,9 @@ enum err recipient_serve(struct recipient *recipient, struct stream *stream, uin
 
     recipient->has_answered = true;
     hang_up(recipient, "a newer stream has taken over");
-    enum err err = source_open(recipient->parcel->path, offset, &recipient->source, why);
+    enum err err =
+        source_open(recipient->parcel->path, sender_reading(recipient->parcel->sender, offset),
+                    &recipient->source, why);
     if (err) {
         recipient_conclude(recipient, why->text);
         return err;

@@ -55,6 +55,13 @@ static inline bool sender_room_can(const struct sender *sender, enum ability abi
     return !room_need(sender->room, ability, "", NULL);
 }
 
+/* The same for every reading of a parcel. A classic room's members may take no hard links. */
+static inline struct source_options sender_reading(const struct sender *sender, uint64_t offset)
+{
+    return (struct source_options){.offset = offset,
+                                   .keeps_hard_links = sender_room_can(sender, CAN_KEEP_PRIVATE)};
+}
+
 /* Hashes what is new of `bytes`, which start at `position`. */
 void parcel_hash(struct parcel *parcel, uint64_t position, struct span bytes, bool is_at_end);
 

@@ -201,7 +201,7 @@ enum err sender_offer(struct sender *sender, const struct member *to, const char
         return fail_with(why, ERR_LIMIT,
                          "%d offers are open already; /cancel some, or send a folder",
                          OFFERS_PER_SENDER);
-    if ((err = source_open(path, 0, &source, &cause)))
+    if ((err = source_open(path, sender_reading(sender, 0), &source, &cause)))
         return fail_with(why, err, "cannot send %.300s: %s; check the path", path, cause.text);
 
     const struct source_facts *facts = source_facts(source);
@@ -214,7 +214,9 @@ enum err sender_offer(struct sender *sender, const struct member *to, const char
                   .hash_follows =
                       facts->size > HASHED_AHEAD_MAX && sender_room_can(sender, CAN_RESUME),
                   .is_folder = facts->is_folder,
-                  .is_executable = facts->is_executable},
+                  .is_executable = facts->is_executable,
+                  .mode = facts->mode,
+                  .modified = facts->modified},
         .is_for_room = !to,
         .survey = source,
         .hash = offer_start_hash(),

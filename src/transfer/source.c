@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "transfer/disk.h"
+#include "transfer/hard_links.h"
 #include "transfer/name.h"
 #include "transfer/walk.h"
 
@@ -17,6 +19,8 @@
 
 struct source {
     struct source_facts facts;
+    struct source_options options;
+    mode_t umask;
     bool is_at_end;
 
     int file; /* the one being read, or -1 */
@@ -25,6 +29,7 @@ struct source {
     uint8_t slice[SOURCE_SLICE];
 
     struct walk *walk;
+    struct hard_links hard_links;
     struct archive *tar;
     struct buf packed;
     uint64_t to_skip;
@@ -54,6 +59,36 @@ static la_ssize_t take_packed(struct archive *tar UNUSED, void *context, const v
     return (la_ssize_t)len;
 }
 
+static mode_t copied_mode(struct source *source, const char *path, const struct stat *info)
+{
+    mode_t mode = info->st_mode & 0777;
+    bool is_top_folder = !*path && S_ISDIR(info->st_mode);
+    const char *shown = *path ? path : source->facts.name;
+
+    if (S_ISREG(info->st_mode) && info->st_mode & (S_ISUID | S_ISGID))
+        notes_add(&source->facts.notes, FATE_CHANGED, shown, NOTE_NO_SETUID);
+    if (!source->options.is_shared)
+        return mode;
+    if (mode & S_IRGRP || source->umask & S_IRGRP || is_top_folder)
+        return mode | (mode & S_IRWXU) >> 3;
+    notes_add(
+        &source->facts.notes, FATE_CHANGED, shown,
+        "it is private, so only the shared shell can use it; chmod g=u shares it with agents");
+    return mode;
+}
+
+static void put_end_mark(struct source *source)
+{
+    struct archive_entry *header = archive_entry_new();
+
+    archive_entry_copy_pathname(header, source->options.end_mark);
+    archive_entry_set_mode(header, S_IFREG | 0600);
+    archive_entry_set_size(header, 0);
+    archive_write_header(source->tar, header);
+    archive_entry_free(header);
+}
+
+/* `target` is what a link holds, or for a file its earlier name; or NULL. */
 static void put_header(struct source *source, const char *path, const struct stat *info,
                        const char *target)
 {
@@ -61,11 +96,16 @@ static void put_header(struct source *source, const char *path, const struct sta
     char *full = xasprintf("%s/%s", source->facts.name, path);
 
     archive_entry_copy_pathname(header, full);
-    archive_entry_set_mode(header, info->st_mode & (S_IFMT | 0777));
-    archive_entry_set_size(header, S_ISREG(info->st_mode) ? info->st_size : 0);
-    archive_entry_set_mtime(header, info->st_mtime, 0);
-    if (target)
+    archive_entry_set_mode(header, (info->st_mode & S_IFMT) | copied_mode(source, path, info));
+    archive_entry_set_size(header, S_ISREG(info->st_mode) && !target ? info->st_size : 0);
+    archive_entry_set_mtime(header, info->st_mtim.tv_sec, info->st_mtim.tv_nsec);
+    if (target && S_ISREG(info->st_mode)) {
+        char *first = xasprintf("%s/%s", source->facts.name, target);
+        archive_entry_copy_hardlink(header, first);
+        free(first);
+    } else if (target) {
         archive_entry_copy_symlink(header, target);
+    }
     archive_write_header(source->tar, header);
     archive_entry_free(header);
     free(full);
@@ -77,17 +117,15 @@ static void put_header(struct source *source, const char *path, const struct sta
 static const char *pack_link(struct source *source, const struct walk_entry *entry)
 {
     char target[PATH_MAX] = "";
-    struct stat info;
 
     if (readlinkat(entry->parent, entry->name, target, sizeof target - 1) < 0)
         return strerror(errno);
-    if (fstatat(entry->parent, entry->name, &info, 0) != 0)
-        return "a link to nothing";
-    if (!name_link_stays_inside(target, entry->depth))
+    if (!source->options.keeps_every_link && !name_link_stays_inside(target, entry->depth))
         return target[strspn(target, "./")] ? "a link that may lead out of the folder"
                                             : "a link to a folder that holds it";
     put_header(source, entry->path, &entry->info, target);
-    notes_kept_link(&source->facts.notes, entry->path);
+    if (!source->options.keeps_every_link)
+        notes_add(&source->facts.notes, FATE_KEPT_LINK, entry->path, NULL);
     return NULL;
 }
 
@@ -96,10 +134,13 @@ static const char *pack_file(struct source *source, const struct walk_entry *ent
     source->file = openat(entry->parent, entry->name, OPEN_FLAGS | O_NOFOLLOW);
     if (source->file < 0)
         return strerror(errno);
+    const char *earlier = source->options.keeps_hard_links
+                              ? hard_links_meet(&source->hard_links, &entry->info, entry->path)
+                              : NULL;
     source->info = entry->info;
-    source->position = 0;
+    source->position = earlier ? (uint64_t)entry->info.st_size : 0;
     source->facts.files++;
-    put_header(source, entry->path, &entry->info, NULL);
+    put_header(source, entry->path, &entry->info, earlier);
     return NULL;
 }
 
@@ -153,12 +194,16 @@ static enum err pack_some(struct source *source, size_t want, struct why *why)
         return err;
     }
     if (walk_next(source->walk, &entry)) {
+        if (entry.is_too_deep)
+            return fail_with(why, ERR_LIMIT, WALK_TOO_DEEP);
         const char *cause = pack_entry(source, &entry);
         if (cause)
-            notes_left_out(&source->facts.notes, entry.path, cause);
+            notes_add(&source->facts.notes, FATE_LEFT_OUT, entry.path, cause);
         return ERR_OK;
     }
     source->is_at_end = true;
+    if (source->options.end_mark)
+        put_end_mark(source);
     if (archive_write_close(source->tar) != ARCHIVE_OK)
         return fail_with(why, ERR_SYSTEM, "it cannot be packed: %s",
                          archive_error_string(source->tar));
@@ -194,8 +239,9 @@ static enum err start_folder(struct source *source, uint64_t offset, struct why 
     source->facts.is_folder = true;
     source->to_skip = offset;
     source->tar = archive_write_new();
-    /* GNU's format takes names as bytes, whatever the locale. */
-    archive_write_set_format_gnutar(source->tar);
+    /* The one format with parts of a second, by which make tells what is stale. In our locale, C,
+     * it takes names as bytes. */
+    archive_write_set_format_pax(source->tar);
     archive_write_set_bytes_per_block(source->tar, 0);
     archive_write_open(source->tar, source, NULL, take_packed, NULL);
     put_header(source, "", &source->info, NULL);
@@ -222,21 +268,28 @@ static char *name_of(const char *path)
     return name;
 }
 
-enum err source_open(const char *path, uint64_t offset, struct source **out, struct why *why)
+enum err source_open(const char *path, struct source_options options, struct source **out,
+                     struct why *why)
 {
     struct source *source = xcalloc(1, sizeof *source);
     enum err err = ERR_OK;
 
+    source->options = options;
+    source->umask = disk_umask();
     source->facts.name = name_of(path);
     source->file = open(path, OPEN_FLAGS);
     if (source->file < 0 || fstat(source->file, &source->info) != 0)
         err = fail_with(why, ERR_SYSTEM, "it cannot be read: %s", strerror(errno));
     else if (S_ISDIR(source->info.st_mode))
-        err = start_folder(source, offset, why);
+        err = start_folder(source, options.offset, why);
     else if (S_ISREG(source->info.st_mode))
-        start_file(source, offset);
+        start_file(source, options.offset);
     else
         err = fail_with(why, ERR_USAGE, "it is neither a file nor a folder");
+    if (!err) {
+        source->facts.mode = copied_mode(source, "", &source->info);
+        source->facts.modified = source->info.st_mtim;
+    }
     *out = err ? NULL : source;
     if (err)
         source_free(source);
@@ -250,6 +303,7 @@ void source_free(struct source *source)
     walk_free(source->walk);
     source->walk = NULL;
     archive_write_free(source->tar);
+    hard_links_free(&source->hard_links);
     if (source->file >= 0)
         close(source->file);
     buf_free(&source->packed);

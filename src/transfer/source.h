@@ -2,6 +2,8 @@
  * changes, every reading gives the same bytes. Reasons do not name the path, so they can be passed
  * to the other side. */
 #pragma once
+#include <sys/stat.h>
+
 #include "base/err.h"
 #include "transfer/notes.h"
 
@@ -14,14 +16,28 @@ struct source;
 struct source_facts {
     char *name;
     bool is_folder, is_executable;
+    mode_t mode; /* the nine permission bits that the copy should have */
+    struct timespec modified;
     uint64_t size; /* of a file; 0 for a folder */
     uint64_t files;
     uint64_t stamp; /* of sizes and times: it differs if something has changed */
     struct notes notes;
 };
 
-/* Reading starts at `offset`. */
-enum err source_open(const char *path, uint64_t offset, struct source **out, struct why *why);
+struct source_options {
+    uint64_t offset;       /* where reading starts */
+    bool keeps_hard_links; /* otherwise each name is a file of its own */
+    bool keeps_every_link; /* and not only those that stay inside */
+    /* Several accounts of one group work where it goes: the group gets the owner's permissions.
+     * What its owner has hidden from the group, by more than the umask, stays as it is. */
+    bool is_shared;
+    /* Optional, and borrowed. An empty file beside the top folder, and last, since a tar that is
+     * cut short can look whole. */
+    const char *end_mark;
+};
+
+enum err source_open(const char *path, struct source_options options, struct source **out,
+                     struct why *why);
 void source_free(struct source *source);
 const struct source_facts *source_facts(const struct source *source);
 

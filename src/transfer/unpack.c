@@ -8,13 +8,21 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
+#include "transfer/disk.h"
 #include "transfer/name.h"
 #include "transfer/walk.h"
 
 #define BLOCK_SIZE 65536
-#define STEPS_PER_CALL 8
+#define FOLDER_PATHS_MAX ((size_t)256 << 20)
 #define RELEASE_SIZE (4 * 1024 * 1024)
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define ONLY_MODIFIED(time) ((struct timespec[]){{.tv_nsec = UTIME_OMIT}, time})
+
+struct folder {
+    char *path;
+    mode_t mode;
+    struct timespec modified;
+};
 
 struct unpack {
     struct archive *archive;
@@ -23,9 +31,13 @@ struct unpack {
     off_t released;
     struct notes *notes;
     char *top;
+    mode_t withheld;
+
+    struct buf unsettled; /* of struct folder, the outer before the inner */
+    size_t path_bytes;
 
     int file; /* the one being written, or -1 */
-    time_t modified;
+    struct timespec modified;
 };
 
 /* Where an entry goes. */
@@ -60,11 +72,11 @@ static enum err outside(const char *path, struct why *why)
     return fail_with(why, ERR_DENIED, "its entry '%.200s' leads out of the folder", path);
 }
 
-static bool enter(struct place *place)
+static bool enter(struct place *place, mode_t withheld)
 {
-    mkdirat(place->parent, place->name, 0777);
+    mkdirat(place->parent, place->name, (0777 & ~withheld) | S_IRWXU);
     int error = errno;
-    int inner = openat(place->parent, place->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int inner = openat(place->parent, place->name, FOLDER_FLAGS);
 
     if (inner < 0) {
         errno = errno == ENOENT ? error : errno;
@@ -93,13 +105,23 @@ static enum err find_place(struct unpack *unpack, const char *path, struct place
             continue;
         if (len == 2 && !strncmp(at, "..", 2))
             return outside(path, why);
-        if (place->name && !enter(place))
+        if (place->name && place->depth == WALK_DEPTH_MAX)
+            return fail_with(why, ERR_LIMIT, WALK_TOO_DEEP);
+        if (place->name && !enter(place, unpack->withheld))
             return errno == ELOOP || errno == ENOTDIR ? outside(path, why) : cannot_write(why);
-        if (place->depth >= WALK_DEPTH_MAX - 1)
-            return fail_with(why, ERR_LIMIT, "it is more than %d folders deep", WALK_DEPTH_MAX - 1);
         place->name = xstrndup(at, len);
     }
     return ERR_OK;
+}
+
+static void note(struct unpack *unpack, enum fate fate, const char *path, const char *cause)
+{
+    notes_add(unpack->notes, fate, span_starts(span_text(path), "./") ? path + 2 : path, cause);
+}
+
+static void leave_out(struct unpack *unpack, const char *path, const char *cause)
+{
+    note(unpack, FATE_LEFT_OUT, path, cause);
 }
 
 static enum err made(struct unpack *unpack, int result, const char *path, struct why *why)
@@ -107,7 +129,7 @@ static enum err made(struct unpack *unpack, int result, const char *path, struct
     if (result < 0 && errno != EEXIST)
         return cannot_write(why);
     if (result < 0)
-        notes_left_out(unpack->notes, path, "another entry has that name");
+        leave_out(unpack, path, "another entry has that name");
     return ERR_OK;
 }
 
@@ -123,39 +145,71 @@ static enum err make_hard_link(struct unpack *unpack, const struct place *place,
         S_ISREG(info.st_mode))
         err = made(unpack, linkat(old.parent, old.name, place->parent, place->name, 0), path, why);
     else if (!err)
-        notes_left_out(unpack->notes, path, "a hard link to no file");
+        leave_out(unpack, path, "a hard link to no file");
     place_clear(&old);
     return err;
+}
+
+static enum err make_folder(struct unpack *unpack, const struct place *place, const char *path,
+                            struct folder folder, struct why *why)
+{
+    if (place->depth == WALK_DEPTH_MAX)
+        return fail_with(why, ERR_LIMIT, WALK_TOO_DEEP);
+    unpack->path_bytes += sizeof folder + strlen(path);
+    if (unpack->path_bytes > FOLDER_PATHS_MAX)
+        return fail_with(why, ERR_LIMIT, "its folders' paths pass 256 MiB; pack it with tar first");
+    if (place->name && mkdirat(place->parent, place->name, folder.mode | S_IRWXU) != 0 &&
+        errno != EEXIST)
+        return cannot_write(why);
+    folder.path = xstrdup(path);
+    buf_put(&unpack->unsettled, &folder, sizeof folder);
+    return ERR_OK;
+}
+
+static enum err make_link(struct unpack *unpack, const struct place *place, const char *path,
+                          const char *target, struct timespec modified, struct why *why)
+{
+    if (!target || !name_link_stays_inside(target, place->depth)) {
+        char *cause = xasprintf("a link to %s, %s", target ? target : "nothing",
+                                target && name_path_stays_inside(target, place->depth)
+                                    ? "a folder that holds it"
+                                    : "which may lead out of the folder");
+        leave_out(unpack, path, cause);
+        free(cause);
+        return ERR_OK;
+    }
+    int result = symlinkat(target, place->parent, place->name);
+    if (result == 0)
+        utimensat(place->parent, place->name, ONLY_MODIFIED(modified), AT_SYMLINK_NOFOLLOW);
+    return made(unpack, result, path, why);
 }
 
 static enum err make(struct unpack *unpack, struct archive_entry *entry, const char *path,
                      const struct place *place, struct why *why)
 {
-    mode_t type = archive_entry_filetype(entry), mode = archive_entry_perm(entry) & 0777;
-    const char *target = archive_entry_symlink(entry), *cause = "a device, socket or pipe";
+    mode_t type = archive_entry_filetype(entry);
+    mode_t mode = archive_entry_perm(entry) & 0777 & ~unpack->withheld;
+    struct timespec modified = {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)};
 
+    if (type == AE_IFDIR)
+        return make_folder(unpack, place, path, (struct folder){.mode = mode, .modified = modified},
+                           why);
     if (!place->name)
-        return type == AE_IFDIR ? ERR_OK : outside(path, why);
+        return outside(path, why);
     if (archive_entry_hardlink(entry))
         return make_hard_link(unpack, place, path, archive_entry_hardlink(entry), why);
-    if (type == AE_IFDIR)
-        return mkdirat(place->parent, place->name, mode | S_IRWXU) == 0 || errno == EEXIST
-                   ? ERR_OK
-                   : cannot_write(why);
-    if (type == AE_IFLNK && target && name_link_stays_inside(target, place->depth))
-        return made(unpack, symlinkat(target, place->parent, place->name), path, why);
-    if (type == AE_IFREG && !archive_entry_sparse_count(entry)) {
-        unpack->file = openat(place->parent, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                              mode | S_IRUSR);
-        unpack->modified = archive_entry_mtime(entry);
-        return made(unpack, unpack->file, path, why);
-    }
     if (type == AE_IFLNK)
-        cause = "a link that may lead out of the folder";
-    else if (type == AE_IFREG)
-        cause = "a sparse file";
-    notes_left_out(unpack->notes, path, cause);
-    return ERR_OK;
+        return make_link(unpack, place, path, archive_entry_symlink(entry), modified, why);
+    if (type != AE_IFREG || archive_entry_sparse_count(entry)) {
+        leave_out(unpack, path, type == AE_IFREG ? "a sparse file" : "a device, socket or pipe");
+        return ERR_OK;
+    }
+    if (archive_entry_perm(entry) & (S_ISUID | S_ISGID))
+        note(unpack, FATE_CHANGED, path, NOTE_NO_SETUID);
+    unpack->file =
+        openat(place->parent, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    unpack->modified = modified;
+    return made(unpack, unpack->file, path, why);
 }
 
 static enum err take_header(struct unpack *unpack, bool *is_at_end, struct why *why)
@@ -186,10 +240,10 @@ static enum err take_data(struct unpack *unpack, struct why *why)
     int status = archive_read_data_block(unpack->archive, &data, &len, &offset);
 
     if (status == ARCHIVE_OK)
-        return file_write_all(unpack->file, span_of(data, len)) ? ERR_OK : cannot_write(why);
+        return disk_append(unpack->file, span_of(data, len)) ? ERR_OK : cannot_write(why);
     if (status != ARCHIVE_EOF)
         return damaged(unpack, why);
-    futimens(unpack->file, (struct timespec[]){{0, UTIME_OMIT}, {unpack->modified, 0}});
+    futimens(unpack->file, ONLY_MODIFIED(unpack->modified));
     status = close(unpack->file);
     unpack->file = -1;
     return status == 0 ? ERR_OK : cannot_write(why);
@@ -212,7 +266,7 @@ enum err unpack_some(struct unpack *unpack, struct why *why)
     enum err err = unpack->is_open ? ERR_OK : damaged(unpack, why);
     bool is_at_end = false;
 
-    for (int step = 0; !err && !is_at_end && step < STEPS_PER_CALL; step++)
+    if (!err)
         err = unpack->file >= 0 ? take_data(unpack, why) : take_header(unpack, &is_at_end, why);
     if (err || is_at_end)
         return err;
@@ -220,12 +274,43 @@ enum err unpack_some(struct unpack *unpack, struct why *why)
     return ERR_INCOMPLETE;
 }
 
-struct unpack *unpack_start(int tar, int root, struct notes *notes)
+static struct folder take_last_folder(struct unpack *unpack)
+{
+    struct folder folder;
+
+    unpack->unsettled.len -= sizeof folder;
+    memcpy(&folder, unpack->unsettled.data + unpack->unsettled.len, sizeof folder);
+    return folder;
+}
+
+enum err unpack_settle_some(struct unpack *unpack, struct why *why)
+{
+    struct place place;
+    struct stat info;
+
+    if (!unpack->unsettled.len)
+        return ERR_OK;
+    struct folder folder = take_last_folder(unpack);
+    enum err err = find_place(unpack, folder.path, &place, why);
+    int fd = err ? -1 : openat(place.parent, place.name ? place.name : ".", FOLDER_FLAGS);
+    /* Some file systems have no modes, and the copy is good without them. */
+    if (fd >= 0 && fstat(fd, &info) == 0) {
+        fchmod(fd, folder.mode | (info.st_mode & S_ISGID));
+        futimens(fd, ONLY_MODIFIED(folder.modified));
+    }
+    if (fd >= 0)
+        close(fd);
+    place_clear(&place);
+    free(folder.path);
+    return err ? err : ERR_INCOMPLETE;
+}
+
+struct unpack *unpack_start(int tar, int root, mode_t withheld, struct notes *notes)
 {
     struct unpack *unpack = xmalloc(sizeof *unpack);
 
-    *unpack =
-        (struct unpack){archive_read_new(), .tar = tar, .root = root, .notes = notes, .file = -1};
+    *unpack = (struct unpack){archive_read_new(),   .tar = tar,     .root = root,
+                              .withheld = withheld, .notes = notes, .file = -1};
     lseek(tar, 0, SEEK_SET);
     archive_read_support_format_tar(unpack->archive);
     unpack->is_open = archive_read_open_fd(unpack->archive, tar, BLOCK_SIZE) == ARCHIVE_OK;
@@ -239,6 +324,9 @@ void unpack_free(struct unpack *unpack)
     if (unpack->file >= 0)
         close(unpack->file);
     archive_read_free(unpack->archive);
+    while (unpack->unsettled.len)
+        free(take_last_folder(unpack).path);
+    buf_free(&unpack->unsettled);
     free(unpack->top);
     free(unpack);
 }

@@ -12,8 +12,9 @@ struct walk {
     struct level {
         DIR *folder;
         size_t path_len;
-    } levels[WALK_DEPTH_MAX];
+    } levels[1 + WALK_DEPTH_MAX];
     size_t count;
+    bool unlocks;
     struct buf path;
 };
 
@@ -22,9 +23,9 @@ static int descend(struct walk *walk, int fd)
 {
     if (fd < 0)
         return errno;
-    DIR *folder = walk->count < WALK_DEPTH_MAX ? fdopendir(fd) : NULL;
+    DIR *folder = fdopendir(fd);
     if (!folder) {
-        int error = walk->count < WALK_DEPTH_MAX ? errno : ENAMETOOLONG;
+        int error = errno;
         close(fd);
         return error;
     }
@@ -52,6 +53,22 @@ void walk_free(struct walk *walk)
         closedir(walk->levels[--walk->count].folder);
     buf_free(&walk->path);
     free(walk);
+}
+
+void walk_unlock_folders(struct walk *walk)
+{
+    walk->unlocks = true;
+}
+
+static int enter(struct walk *walk, struct walk_entry *entry)
+{
+    entry->is_too_deep = walk->count == COUNT(walk->levels);
+    if (entry->is_too_deep)
+        return ENAMETOOLONG;
+    if (walk->unlocks && (entry->info.st_mode & S_IRWXU) != S_IRWXU)
+        fchmodat(entry->parent, entry->name, S_IRWXU, 0);
+    return descend(
+        walk, openat(entry->parent, entry->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
 
 static const char *next_name(DIR *folder, int *error)
@@ -97,7 +114,6 @@ bool walk_next(struct walk *walk, struct walk_entry *entry)
     if (fstatat(entry->parent, name, &entry->info, AT_SYMLINK_NOFOLLOW) != 0)
         entry->error = errno;
     else if (S_ISDIR(entry->info.st_mode))
-        entry->error = descend(
-            walk, openat(entry->parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+        entry->error = enter(walk, entry);
     return true;
 }

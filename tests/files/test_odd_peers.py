@@ -193,3 +193,64 @@ def test_only_the_named_member_can_fetch_and_tar_reads_our_folders(house, room):
     assert not alice.seen("file")
     peer.send(alice.id, "stream", {"op": "end", "id": 3, "opener": True})
     alice.wait("file", state="sent")
+
+
+def test_a_files_mode_and_time_are_taken_only_as_far_as_is_safe(room):
+    copy = Path(deliver(*room, b"", mode=0o6700, modified=-5, modified_ns=999_999_999)["path"])
+    assert (copy.stat().st_mode & 0o7777, copy.stat().st_mtime_ns) == (0o700, -4_000_000_001)
+    for fields in ({}, {"mode": "7", "modified": 5, "modified_ns": 10**9}):
+        copy = Path(deliver(*room, b"", **fields)["path"])
+        assert copy.stat().st_mode & 0o700 == 0o600 and copy.stat().st_mtime > 10**9
+
+
+def test_only_a_driver_copies_and_only_with_a_sound_request(house, room):
+    alice, peer = room
+    plant(house.work, {"a": b"a"})
+    alice.summon()
+    sandbox = peer.wait("status", lambda frame: frame.fields["state"] == "ready").fields["sandbox"]
+    get = {"op": "get", "paths": ["a"], "sandbox": sandbox}
+    put = {"op": "put", "folder": False, "mode": 0o644, "modified": 0, "modified_ns": 0}
+    numbers = itertools.count(1)
+
+    def answer(service, params):
+        fields = {"op": "open", "id": next(numbers), "opener": True, "service": service}
+        peer.send(alice.id, "stream", fields | {"params": params})
+        return peer.wait("stream", lambda frame: frame.fields["id"] == fields["id"]).data
+
+    assert b"needs a grant" in answer("copy", get)
+    alice.say("/grant mallory")
+    alice.wait_roster(lambda roster: roster["mallory"]["driver"])
+    assert b"owner alone" in answer("own_copy", get)
+    for params, cause in [
+        (get | {"sandbox": "0" * 32}, b"has stopped"),
+        (get | {"op": "move"}, b"only put and get"),
+        (get | {"paths": []}, b"malformed"),
+        (get | {"paths": [7]}, b"malformed"),
+        (get | put, b"malformed"),
+        (get | put | {"name": "../b"}, b"malformed"),
+    ]:
+        assert cause in answer("copy", params)
+    assert answer("copy", get).startswith(b"0 file 1 ")
+
+
+def test_a_driver_is_told_when_the_owner_is_too_old_or_makes_no_sense(house, room):
+    alice, peer = room
+    status = {"sandbox": "1" * 32, "state": "ready", "engine": "podman", "isolated": True}
+    peer.post(sealed.STATE, "status", status | {"grants": [{"member": alice.id, "drive": True}]})
+    alice.wait_roster(lambda roster: roster["alice"]["driver"])
+    whole = b"0 folder 0 0 - /a\0" + tar_of(("./a", tarfile.REGTYPE, b"a"))
+    for op, data, cause in [
+        ("reset", b"that service is not offered here", "mallory's hackhouse is too old"),
+        ("data", b"0 file\0", "did not describe it"),
+        ("data", b"0 file 1 644 - /a\0ab", "changed"),
+        ("data", b"0 file 3 644 - /a\0ab", "changed"),
+        ("data", whole, "tar stopped"),
+        ("data", whole + b"\x00137\n\n", "tar stopped"),
+    ]:
+        mark, heard = alice.mark(), len(peer.heard)
+        alice.say("/sbx get a")
+        number = peer.wait("stream", lambda frame: frame.fields["op"] == "open", heard).fields["id"]
+        peer.send(alice.id, "stream", {"op": op, "id": number}, data)
+        peer.send(alice.id, "stream", {"op": "end", "id": number})
+        assert cause in alice.wait("file", after=mark, state="failed")["reason"]
+        assert survey(house.work / "in") == {}

@@ -122,11 +122,10 @@ def test_a_folder_arrives_and_the_sender_is_told_of_each_link(house):
         "run": b"#!/bin/sh\n",
         "é" * 120: {os.fsdecode(b"latin-\xe9"): b"", "line\nbreak": noise(MIB)},
         "sub": {"good": "../run"},
+        "dangling": "nowhere",
     }
     folder = plant(house.work / "my project", kept)
-    plant(
-        folder, {"dangling": "nowhere", "parent": "..", "out": "/etc/passwd", "sub": {"up": ".."}}
-    )
+    plant(folder, {"parent": "..", "out": "/etc/passwd", "sub": {"up": ".."}})
     os.mkfifo(folder / "pipe")
     (folder / "run").chmod(0o755)
     os.utime(folder / "run", (0, 1_000_000_000))
@@ -135,7 +134,7 @@ def test_a_folder_arrives_and_the_sender_is_told_of_each_link(house):
     assert survey(pair.inbox) == {"my project": kept}
     assert is_executable(copy / "run") and (copy / "run").stat().st_mtime == 1_000_000_000
     assert sorted(pair.alice.wait("notice", text=has("dangling"))["text"].splitlines()[1:]) == [
-        "dangling: left out: a link to nothing",
+        "dangling: kept as a link",
         "out: left out: a link that may lead out of the folder",
         "parent: left out: a link to a folder that holds it",
         "pipe: left out: a device, socket or pipe",
@@ -345,17 +344,6 @@ def test_a_limit_on_file_size_fails_on_both_sides(house):
     pair.offer("big")
     pair.bob.say("/accept")
     pair.failure("File too large")
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    inbox = tmp_path / "inbox"
-    inbox.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", inbox]
-    if subprocess.run(mount, capture_output=True, check=False).returncode:
-        pytest.skip("mounting a small tmpfs needs root")
-    yield
-    subprocess.run(["umount", "--lazy", inbox], check=True)
 
 
 def test_a_disk_that_fills_halfway_fails_on_both_sides(small_disk, house, valve):

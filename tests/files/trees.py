@@ -38,3 +38,24 @@ def is_executable(path):
 
 def partial_size(folder):
     return sum(part.stat().st_size for part in folder.glob(".hackhouse-*"))
+
+
+def attributes(root):
+    """The mode, the modification time and any link target of each entry."""
+    paths = [root, *root.rglob("*")]
+    return {
+        str(path.relative_to(root)): (
+            oct(path.lstat().st_mode),
+            path.lstat().st_mtime_ns,
+            os.readlink(path) if path.is_symlink() else None,
+        )
+        for path in paths
+    }
+
+
+def nest(root, depth):
+    """`depth` folders within each other below `root`, and a file in the deepest."""
+    deepest = root.joinpath(*"d" * depth)
+    deepest.mkdir(parents=True)
+    (deepest / "leaf").write_bytes(b"leaf")
+    return (deepest / "leaf").relative_to(root)

@@ -7,9 +7,11 @@
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/describe.h"
-#include "client/files/ferry.h"
+#include "client/files/copier.h"
+#include "client/files/copy_service.h"
 #include "transfer/name.h"
 #include "transfer/receiver.h"
+#include "transfer/remover.h"
 #include "transfer/sender.h"
 
 #define STALLED_MS 30000
@@ -19,7 +21,8 @@ struct files {
     struct jobs jobs;
     struct sender *sender;
     struct receiver *receiver;
-    struct ferry *ferry;
+    struct copier copier;
+    struct copy_service *copy_service;
 };
 
 static const struct config_section files_config = {
@@ -151,28 +154,16 @@ static enum err run_transfers(struct client *client, const char *args UNUSED,
     return ERR_OK;
 }
 
-static enum err cross(struct client *client, const char *args, bool is_put, struct why *why)
-{
-    if (command_is_bare(args))
-        return command_misused(is_put ? "sbx put" : "sbx get", why);
-    enum err err = is_put ? client_need_machine(client, "/sbx put", why)
-                          : client_need_own_files(client, "/sbx get", why);
-    if (err)
-        return err;
-    char *path = is_put ? name_find_typed(args) : name_unquote(args);
-    err = (is_put ? ferry_put : ferry_get)(files_of(client)->ferry, path, why);
-    free(path);
-    return err;
-}
-
 static enum err run_put(struct client *client, const char *args, struct why *why)
 {
-    return cross(client, args, true, why);
+    return command_is_bare(args) ? command_misused("sbx put", why)
+                                 : copier_put(&files_of(client)->copier, args, why);
 }
 
 static enum err run_get(struct client *client, const char *args, struct why *why)
 {
-    return cross(client, args, false, why);
+    return command_is_bare(args) ? command_misused("sbx get", why)
+                                 : copier_get(&files_of(client)->copier, args, why);
 }
 
 static void *attach(struct client *client)
@@ -187,10 +178,12 @@ static void *attach(struct client *client)
     files->downloads = file_expand_home(*folder ? folder : ".");
     for (size_t len = strlen(files->downloads); len > 1 && files->downloads[len - 1] == '/';)
         files->downloads[--len] = '\0';
-    files->jobs.room = client_room(client);
+    jobs_open(&files->jobs, client_base(client), client_room(client));
     files->sender = sender_new(client_base(client), &files->jobs, resume_ms);
     files->receiver = receiver_new(client_base(client), &files->jobs, files->downloads, resume_ms);
-    files->ferry = ferry_new(client, &files->jobs, files->downloads);
+    files->copier =
+        (struct copier){.client = client, .jobs = &files->jobs, .downloads = files->downloads};
+    files->copy_service = copy_service_new(client, &files->jobs);
     return files;
 }
 
@@ -205,8 +198,10 @@ static void list_work(void *state, struct work_list *list)
                              ? job->done && job->done >= job->total
                              : !job->measured_at || clock_now() - job->measured_at < STALLED_MS;
 
-        if (ferry_is_busy(files->ferry) && id_equal(job->peer, (struct id){0}))
+        if (job->needs_sandbox && id_equal(job->peer, (struct id){0}))
             work_list_add(list, WORK_NEEDS_SANDBOX, "the copy of %s", job->label);
+        else if (job->needs_sandbox && is_moving)
+            work_list_add(list, WORK_NEEDS_SANDBOX | WORK_NEEDS_ROOM, "the copy of %s", job->label);
         else if (is_moving)
             work_list_add(list, job->waits_for ? 0 : WORK_NEEDS_ROOM, "the transfer of %s",
                           job->label);
@@ -217,7 +212,7 @@ static bool is_busy(void *state)
 {
     struct files *files = state;
 
-    return jobs_are_busy(&files->jobs) || ferry_is_busy(files->ferry);
+    return jobs_are_busy(&files->jobs) || copy_service_is_clearing(files->copy_service);
 }
 
 static void leave(void *state)
@@ -231,14 +226,22 @@ static void leave(void *state)
     free(reason);
 }
 
+static bool is_leaving(void *state)
+{
+    struct files *files = state;
+
+    return remover_is_busy(files->jobs.remover);
+}
+
 static void free_files(void *state)
 {
     struct files *files = state;
 
     leave(files);
-    ferry_free(files->ferry);
+    copy_service_free(files->copy_service);
     receiver_free(files->receiver);
     sender_free(files->sender);
+    jobs_close(&files->jobs);
     free(files->downloads);
     free(files);
 }
@@ -284,13 +287,14 @@ const struct feature files_feature = {
             {"transfers", "", "list offers and transfers, with their progress", run_transfers},
             {"sbx put",
              "PATH",
-             "copy a file or folder into your sandbox",
+             "copy a file or folder into the sandbox",
              run_put,
              {OPERAND_PATH},
-             "It goes to the shared shell's present folder."},
-            {"sbx get", "PATH", "copy a file or folder out of your sandbox", run_get,
+             "It goes to the shared shell's present folder. It needs drive."},
+            {"sbx get", "PATH [DESTINATION]", "copy a file or folder out of the sandbox", run_get,
              .details = "The path starts at the shared shell's present folder, and the copy goes "
-                        "to the download folder."},
+                        "to the download folder, or to DESTINATION as with cp. Nothing is "
+                        "overwritten. It needs drive."},
             {0},
         },
     .config = &files_config,
@@ -298,5 +302,6 @@ const struct feature files_feature = {
     .list_work = list_work,
     .is_busy = is_busy,
     .leave = leave,
+    .is_leaving = is_leaving,
     .free = free_files,
 };

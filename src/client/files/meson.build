@@ -1,1 +1,2 @@
-sources += files('ferry.c', 'file_commands.c')
+sources += files('copy.c', 'copy_in.c', 'copy_out.c', 'copy_service.c', 'file_commands.c')
+sources += embed.process(files('get.sh', 'put.sh'))
