@@ -3,6 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from agent.kit import Room, finish
+from project.kit import Checkout, bring
+from standins.model_server import Call
 from support import sealed
 from support.peer import Peer
 from support.processes import wait_until
@@ -155,3 +158,29 @@ def test_a_task_shows_its_failed_steps_and_its_files(owner):
     expect(failure.last).to_have_text("owner's task failed: no model")
     wait_until(lambda: bob.log.inner_text().count("No file changed.") == 1)
     expect(card).to_have_count(1)
+
+
+def test_a_guest_reads_and_undoes_a_real_task_and_reads_the_projects_diff(house, server, visit):
+    room, checkout = Room(house, server), Checkout(house.work / "proj").start()
+    room.granted("--harness", "native")
+    bring(room.alice, checkout)
+    bob = visit(room.alice).enter("bob")
+    dialog = bob.page.get_by_role("dialog")
+    (house.home / "task.sh").write_text("echo three >b.txt; echo no rule for $((6 * 7)); exit 2")
+    server.script(Call("run", {"command": "sh ~/task.sh"}), "Done.")
+    finish(room.alice, "work")
+    expect(bob.log.locator(".failure pre")).to_have_text("no rule for 42")
+    expect(bob.log.locator(".changed li")).to_have_text(["+1 -1 b.txt"])
+
+    for line in ("/ai diff", "/ai oracle diff", "/project diff"):
+        bob.say(line)
+        expect(dialog.locator("pre.removed, pre.added")).to_have_text(["-two", "+three"])
+        bob.press("Escape")
+        expect(dialog).to_have_count(0)
+    bob.say("/ai undo")
+    bob.sees("Not undone: ")
+    bob.take_drive(room.alice)
+    bob.say("/ai undo")
+    bob.sees("bob undid the task")
+    bob.say("/project diff")
+    bob.sees("The project: no file has changed.")
