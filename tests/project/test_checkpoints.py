@@ -1,6 +1,7 @@
 """What a task changed, and taking it back."""
 
 import os
+import time
 
 import pytest
 
@@ -116,6 +117,45 @@ def test_a_file_that_was_ignored_is_never_shown_or_deleted(bench):
     here.sh("echo x >log")
     assert bench.task("echo log >>.gitignore")["changed"] == [".gitignore"]
     assert bench.task("echo y >>log")["changed"] == []
+
+
+def test_a_file_that_was_there_unrecorded_is_never_shown_or_deleted(bench):
+    alice, here = bench.alice, bench.here
+    here.sh(
+        "mkdir keys data src; echo '*' >keys/.gitignore; echo data/ >.gitignore; echo x >src/x;"
+        "echo SECRET | tee keys/key data/rows"
+    )
+    made = (here.path / "data/rows").stat().st_ctime
+    time.sleep(max(0, int(made) + 1.05 - time.time()))  # these times are compared in whole seconds
+    ended = bench.task("rm keys/.gitignore; mv data input; mv src lib; echo y >keys/new")
+    assert ended["changed"] == ["keys/new", "lib/x", "src/x"]
+    assert "SECRET" not in outcome(alice, "/ai diff", "diff")["text"]
+    undo(alice)
+    assert sorted(here.files()) == [".gitignore", "input/rows", "keys/key", "src/x"]
+
+
+def test_a_file_that_a_task_makes_readable_is_not_new(house, server, engine_for):
+    site = engine_for("local")
+    here = Checkout(site.home / "work", **site.yard.identity)
+    here.sh("mkdir dir; echo mine | tee file dir/file; chmod 0 file dir")
+    bench = Bench(house, server)
+    bench.alice = site.host(house)
+    bench.start()
+    cd(bench.alice, here)
+    (site.home / "task.sh").write_text("chmod -R u+rwX .; echo x >new")
+    assert bench.task("")["changed"] == ["new"]
+    undo(bench.alice)
+    assert sorted(here.files()) == ["dir/file", "file"]
+
+
+def test_a_tracked_file_is_covered_though_a_rule_would_ignore_it(bench):
+    project = Checkout(bench.work / "proj").start()
+    project.sh("mkdir build; echo old | tee build/script build/later; git add -f build/script")
+    cd(bench.alice, "proj")
+    assert bench.task("echo new | tee build/*")["changed"] == ["build/script"]
+    undo(bench.alice)
+    assert project.sh("cat build/script build/later; git add -f build/later") == "old\nnew"
+    assert bench.task("rm -r build")["changed"] == ["build/later", "build/script"]
 
 
 def test_a_cancelled_task_can_be_undone_but_not_one_that_runs(bench):

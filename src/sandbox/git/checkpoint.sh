@@ -58,7 +58,8 @@ open_ended_task() {
 # entry then counts as deleted, and goes again.
 list_new_files() {
     for _ in 1 2 3 4 5 6 7 8; do
-        git ls-files -z --others --exclude-standard >"$store/new" || exit
+        git ls-files -z --others --exclude-standard >"$store/new" 2>"$store/warnings" ||
+            fail "$(cat "$store/warnings")"
         as_lines <"$store/new" | grep -a '/$' >"$store/nested" || return 0
         awk -v blob="$(git hash-object /dev/null)" '{ print "100644 " blob "\t" $0 ".hackhouse" }' \
             "$store/nested" | as_list | git update-index -z --index-info || exit
@@ -77,18 +78,42 @@ check_size() {
         fail "$root has more than $MEBIBYTES_MAX MiB that git does not ignore"
 }
 
-# Brings the index up to date with the folder. The threshold puts all files in one pack.
-record() {
-    # A task may have removed all of it.
-    mkdir -p "$root" && cd "$root" || exit
-    list_new_files
-    git diff-files -z --name-only | cat - "$store/new" >"$store/changed" || exit
+# The threshold puts all files in one pack.
+add_changed() {
     [ -s "$store/changed" ] || return 0
     check_size
     git -c core.bigFileThreshold=1 update-index -z --add --remove --replace --stdin \
         <"$store/changed" 2>/dev/null && return
     # That gives up at the first file that it cannot read. This goes on, with status 1.
     git add --all --ignore-errors || [ $? -eq 1 ] || exit
+    has_unread_files=yes
+}
+
+# Brings the index up to date with the folder.
+record() {
+    # A task may have removed all of it.
+    mkdir -p "$root" && cd "$root" || exit
+    list_new_files
+    git diff-files -z --name-only | cat - "$store/new" >"$store/changed" || exit
+    add_changed
+}
+
+# Git does not ignore a file that the checkout tracks, whatever the rules say.
+add_tracked() {
+    [ -f "$tracked" ] || return 0
+    (
+        unset GIT_DIR GIT_WORK_TREE
+        git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-standard
+    ) >"$store/changed"
+    add_changed
+}
+
+# Prints the files and folders that are there but could not be recorded.
+list_unread() {
+    sed -n "s|^warning: could not open directory '\(.*\)/': .*|\1|p" "$store/warnings"
+    [ -n "$has_unread_files" ] || return 0
+    git diff-files -z --name-only | git update-index -z --force-remove --stdin
+    git ls-files -z --others --exclude-standard | as_lines
 }
 
 ignore_rules() {
@@ -97,10 +122,11 @@ ignore_rules() {
 
 # The whole checkout, if the shell is in one; but a home folder under git is not a project.
 find_root() {
-    here=$(pwd -P) home=$(cd && pwd -P) exclude=/dev/null
+    here=$(pwd -P) home=$(cd && pwd -P) exclude=/dev/null tracked=/dev/null
     if root=$(git rev-parse --show-toplevel 2>/dev/null) && [ "$root" != "$home" ] &&
         { [ "$root" = "$here" ] || ! git check-ignore -q .; }; then
         exclude=$(cd "$root" && cd "$(git rev-parse --git-common-dir)" && pwd)/info/exclude
+        tracked=$(git rev-parse --absolute-git-dir)/index
     else
         root=$here
     fi
@@ -114,7 +140,7 @@ take_before() {
     [ -d "$SANDBOX_SCRATCH/$1" ] || rm -rf "${SANDBOX_SCRATCH:?}"/*
     find_root
     task=$SANDBOX_SCRATCH/$1/$2
-    mkdir -p "$task" || exit
+    mkdir -p "$task" && date +%s >"$task/began" || exit
     use_store "$1"
     [ -d "$store" ] || make_store
     {
@@ -123,15 +149,19 @@ take_before() {
         # Histories, caches and keys live there.
         [ "$root" != "$home" ] || echo '/.*'
     } >"$store/info/exclude"
+    has_unread_files=
     record
     # What has been recorded, and is now ignored, goes. Whoever may have added such files removes
     # $store/rules.
-    if [ "$(ignore_rules)" != "$(cat "$store/rules" 2>/dev/null)" ]; then
+    ignore_rules >"$task/rules"
+    rules=$(cat "$task/rules" && stat -c '%i %s %y' "$tracked" 2>/dev/null)
+    if [ "$rules" != "$(cat "$store/rules" 2>/dev/null)" ]; then
         git ls-files -z --cached --ignored --exclude-standard |
             git update-index -z --force-remove --stdin
-        ignore_rules >"$store/rules"
+        add_tracked
+        echo "$rules" >"$store/rules"
     fi
-    cp "$store/rules" "$task/rules" && git write-tree >"$task/before" || exit
+    list_unread >"$task/unread" && git write-tree >"$task/before" || exit
     printf %s "${here#"$root"}" >"$task/below" && printf %s "$root" >"$task/root"
 }
 
@@ -151,12 +181,35 @@ forget_what_was_ignored() {
     rm -rf "$task/then" "$task/index" "$task/ignored"
 }
 
+# Nor is a file new that the task made readable, or that it has not touched: one that came with a
+# folder from elsewhere, or that a .gitignore hid along with itself.
+forget_what_was_there() {
+    git diff-tree -r -z --name-only --diff-filter=A "$before" "$after" >"$task/added" || exit
+    [ -s "$task/added" ] || return 0
+    git diff-tree -r -z --name-only -M100% --diff-filter=A "$before" "$after" |
+        xargs -0 stat -c '%Z %n' -- >"$task/times" 2>/dev/null
+    as_lines <"$task/added" | TASK=$task awk -v began="$(cat "$task/began")" '
+        BEGIN {
+            while ((getline path <(ENVIRON["TASK"] "/unread")) > 0) old[path]
+            while ((getline path <(ENVIRON["TASK"] "/times")) > 0)
+                if (path + 0 < began + 0 && sub(/^[0-9]+ /, "", path)) old[path]
+        }
+        {
+            path = $0
+            while (!(path in old) && sub(/\/[^\/]*$/, "", path)) continue
+            if (path in old) print
+        }' | as_list >"$task/old"
+    [ -s "$task/old" ] || return 0
+    git update-index -z --force-remove --stdin <"$task/old" && after=$(git write-tree) || exit
+}
+
 # Prints where the shell was below the root, a line for each of the first files, and their number.
 take_after() {
     open_task "$1" "$2"
     record
     after=$(git write-tree) || exit
     [ "$(ignore_rules)" = "$(cat "$task/rules")" ] || forget_what_was_ignored
+    forget_what_was_there
     echo "$after" >"$task/after" || exit
     as_lines <"$task/below"
     echo
