@@ -21,7 +21,7 @@
 enum role {
     REPOSITORY = 1 << 0,
     HOOKS = 1 << 1,
-    REBASE = 1 << 2,
+    REBASE = 1 << 2, /* or a cherry-pick or a revert that is under way */
 };
 
 struct git_guard {
@@ -53,6 +53,11 @@ static bool is_repository(int parent, const char *name)
 static bool is_named(const struct walk_entry *entry, const char *name)
 {
     return !strcasecmp(entry->name, name);
+}
+
+static bool is_named_as_rebase(const struct walk_entry *entry)
+{
+    return is_named(entry, "rebase-merge") || is_named(entry, "sequencer");
 }
 
 /* Follows a link, as git would. False unless it is a file within TEXT_MAX that can be read. */
@@ -174,7 +179,7 @@ static bool check_file(struct git_guard *guard, const struct walk_entry *entry, 
         return set_aside(guard, entry, "a git hook");
     if (roles & REBASE && is_named(entry, "git-rebase-todo"))
         return rewrite(guard, entry, git_todo_filter);
-    if (roles & REBASE && is_named(entry, "strategy"))
+    if (roles & REBASE && (is_named(entry, "strategy") || is_named(entry, "opts")))
         return check_strategy(guard, entry);
     if (!(roles & REPOSITORY))
         return true;
@@ -182,7 +187,7 @@ static bool check_file(struct git_guard *guard, const struct walk_entry *entry, 
         return rewrite(guard, entry, git_config_filter);
     if (is_named(entry, "commondir"))
         return check_pointer(guard, entry, "");
-    if (is_link && (is_named(entry, "hooks") || is_named(entry, "rebase-merge")))
+    if (is_link && (is_named(entry, "hooks") || is_named_as_rebase(entry)))
         return set_aside(guard, entry, "a link to programs for git to run");
     return true;
 }
@@ -193,7 +198,7 @@ static unsigned roles_of_folder(const struct walk_entry *entry, unsigned outer)
 
     if (outer & REPOSITORY && is_named(entry, "hooks"))
         roles |= HOOKS;
-    if (outer & REPOSITORY && is_named(entry, "rebase-merge"))
+    if (outer & REPOSITORY && is_named_as_rebase(entry))
         roles |= REBASE;
     return roles;
 }

@@ -119,12 +119,14 @@ def test_a_git_folder_by_itself_and_settings_at_the_size_limit(house):
     store = repositories.new(".") / ".git"
     repositories.program(store / "hooks/pre-push")
     repositories.program(store / "hooks/pre-push.off")
+    plant(store, {"sequencer": {"opts": b"[options]\nstrategy = x/program\n"}})
     (store / "config").write_bytes(b"#" * (1 << 20))
     (store / "config.worktree").write_bytes(b"#" * ((1 << 20) + 1))
     alice = house.host()
     alice.summon()
     copy = survey(arrived(alice.ask("/sbx get top/.git", "file")))
     assert {"config", "config.worktree.off"} <= set(copy)
+    assert list(copy["sequencer"]) == ["opts.off"]
     assert {name for name in copy["hooks"] if "sample" not in name} == {
         "pre-push.off",
         "pre-push.2.off",
