@@ -79,17 +79,6 @@ static void drop_line(struct client *client)
     free_wiped(line, sizeof *line + line->len);
 }
 
-static bool may_run_lines(const struct client *client)
-{
-    const struct room *room = client->room;
-
-    if (!room_self(room) || client->stage > FINISHING)
-        return false;
-    return client->front_end.command ||
-           (!client->line_holds && !room_is_moving(room) &&
-            (!room_is_connected(room) || room_unsent(room) < UNSENT_LINES_PAUSE));
-}
-
 /* The ways to cut a wait short. */
 static bool overtakes(const struct line *line)
 {
@@ -100,6 +89,17 @@ static bool overtakes(const struct line *line)
             return true;
     }
     return span_starts(span_text(line->text), "/cancel");
+}
+
+static bool may_run_lines(const struct client *client)
+{
+    const struct room *room = client->room;
+
+    if (!room_self(room) || client->stage > FINISHING)
+        return false;
+    return client->front_end.command ||
+           ((!client->line_holds || overtakes(client->lines)) && !room_is_moving(room) &&
+            (!room_is_connected(room) || room_unsent(room) < UNSENT_LINES_PAUSE));
 }
 
 static void run_lines(struct client *client)

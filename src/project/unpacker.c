@@ -20,6 +20,11 @@
 #define STRICT                                                                                     \
     "--strict=zeroPaddedFilemode=ignore,zeroPaddedDate=ignore,badTimezone=ignore,"                 \
     "missingSpaceBeforeDate=ignore,missingSpaceBeforeEmail=ignore,missingNameBeforeEmail=ignore"
+/* The first of the ignored files here that are in the way of the commit $0. */
+#define LIST_ENDANGERED                                                                            \
+    "git diff-index --cached -z --name-only --diff-filter=D \"$0\" | "                             \
+    "xargs -0r git --literal-pathspecs ls-files --others --ignored --exclude-standard -- | "       \
+    "head -n 20"
 
 struct unpacker {
     const struct unpacker_events *events;
@@ -52,13 +57,26 @@ static void on_finished(void *context, const char *output UNUSED, const char *fa
         unpacker->events->done(unpacker->context, &unpacker->result, NULL);
 }
 
+static void on_endangered(void *context, const char *output, const char *failure UNUSED)
+{
+    struct unpacker *unpacker = context;
+
+    unpacker->result.endangered = *output ? output : NULL;
+    on_finished(unpacker, output, NULL);
+}
+
 static void on_branch_set(void *context, const char *output, const char *failure)
 {
     struct unpacker *unpacker = context;
 
     unpacker->is_kept = !failure;
-    if (failure || !unpacker->result.is_new_checkout) {
+    if (failure) {
         on_finished(unpacker, output, failure);
+        return;
+    }
+    if (!unpacker->result.is_new_checkout) {
+        git_run_other(unpacker->git, WORDS("sh", "-c", (LIST_ENDANGERED), unpacker->header->tip),
+                      on_endangered);
         return;
     }
     /* With no settings there is no filter that the sandbox's attributes could start. */

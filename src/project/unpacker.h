@@ -17,7 +17,8 @@ struct unpacked {
     const char *checkout, *branch;
     enum branch_outcome outcome;
     bool is_new_checkout;
-    bool is_renamed; /* the branch that was asked for is checked out, or has other commits */
+    bool is_renamed;        /* the branch that was asked for is checked out, or has other commits */
+    const char *endangered; /* ignored files that a merge would overwrite, one a line; or NULL */
 };
 
 struct unpacker_events {

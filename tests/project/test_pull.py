@@ -1,5 +1,8 @@
 """The way home."""
 
+import os
+import signal
+
 import pytest
 
 from project.kit import Checkout, bring, cd, outcome, pull, shell
@@ -132,6 +135,46 @@ def test_a_pull_ends_with_the_drive_and_leaves_nothing(pair, house, copy, line):
     pair.alice.say(line)
     pair.bob.wait("error", text=has("cannot pull"))
     assert not (house.work / "fresh").exists()
+
+
+@pytest.mark.parametrize("line", ["/cancel", "/quit now"])
+def test_a_script_can_give_up_on_a_pull(pair, house, copy, line):
+    hold_packing(copy)
+    pair.alice.grant(pair.bob)
+    pair.bob.say("/project pull fresh")
+    wait_until(lambda: list(house.work.glob("fresh/.git/objects/pack/*.pack")), "a pack to begin")
+    pair.bob.say(line)
+    pair.bob.wait("error", text=has("cannot pull"))
+    assert not (house.work / "fresh").exists()
+
+
+def test_a_signal_waits_for_a_pull_that_git_is_still_checking(house, checkout):
+    tools = Checkout(house.home / "tools")
+    tools.sh("mkfifo gate; touch git; chmod +x git")
+    (tools.path / "git").write_text(
+        f'#!/bin/sh\ncase "$*" in *"rev-list --quiet"*) read _ <{tools}/gate ;; esac\n'
+        'exec /usr/bin/git "$@"\n'
+    )
+    alice = house.host(env={"PATH": f"{tools}:{os.defpath}"})
+    alice.summon()
+    Checkout(bring(alice, checkout)).sh("echo work >b.txt")
+    alice.say("/project pull")
+    with open(tools.path / "gate", "w"):
+        os.kill(alice.pid, signal.SIGTERM)
+        alice.wait("notice", text=has("waiting for the copy of the project"))
+    branch = alice.wait("project", state="pulled")["branch"]
+    assert checkout.sh(f"git show {branch}:b.txt") == "work"
+
+
+def test_an_ignored_file_that_a_merge_would_overwrite_is_named(pair, checkout):
+    checkout.sh("echo keys >>.git/info/exclude; echo mine | tee keys .env")
+    copy = Checkout(bring(pair.alice, checkout))
+    copy.sh("echo new >new")
+    pull(pair.alice)
+    assert "overwrite" not in pair.notices()
+    copy.sh("echo theirs >keys")
+    pull(pair.alice)
+    assert pair.notices().endswith("Move these away first:\nkeys")
 
 
 def test_a_checkout_that_the_room_did_not_bring_needs_a_path(pair, house):

@@ -96,6 +96,11 @@ static void tell(struct pull *pull, const struct unpacked *result)
             "\nStill only in the sandbox: %s. A pull takes what is checked out where the shell is.",
             buf_text(&pull->header.stays));
     room_notice(pull->projects->room, "%s", buf_text(&text));
+    if (result->endangered)
+        room_notice(pull->projects->room,
+                    "warning: that branch has files that git ignores in your checkout, and git "
+                    "would overwrite yours without asking. Move these away first:\n%s",
+                    result->endangered);
     buf_free(&text);
 }
 
@@ -209,11 +214,14 @@ enum err pull_start(struct projects *projects, const char *path, struct why *why
     const struct sandbox_status *sandbox = custody_sandbox(projects->room);
     struct pull *pull = xmalloc(sizeof *pull);
 
-    *pull = (struct pull){
-        .projects = projects,
-        .job = {.name = "project", .peer = sandbox->owner, .context = pull, .cancel = on_cancel},
-        .began = client_moment(),
-        .is_own = custody_is_ours(projects->room)};
+    *pull = (struct pull){.projects = projects,
+                          .job = {.name = "project", .context = pull, .cancel = on_cancel},
+                          .began = client_moment(),
+                          .is_own = custody_is_ours(projects->room)};
+    /* Until the branch is set, the sandbox has the only copy, however long git takes here. */
+    pull->job.needs_sandbox = pull->is_own;
+    if (!pull->is_own)
+        pull->job.peer = sandbox->owner;
     enum err err = stream_open(projects->room, sandbox->owner, SERVICE_PROJECT, NULL, &hooks, pull,
                                &pull->stream, why);
     if (err) {
