@@ -265,3 +265,40 @@ def test_an_owner_who_was_replaced_can_still_get_her_files(engine_for, house):
     alice.say("/sbx get note\n/quit")
     assert alice.wait_exit() == 0
     assert (site.home / "in/note").read_text() == "work\n"
+
+
+def discarded(owner):
+    """Stops the sandbox, and returns what the owner is told of its unsaved changes."""
+    owner.ask("/sbx stop", "sandbox", state="stopped")
+    return "".join(event["text"] for event in owner.seen("notice", text=has("discarding")))
+
+
+@on_engines(["bwrap", "podman"])
+def test_what_was_put_or_got_is_safe_until_it_changes(engine_for, house, engine):
+    site = engine_for(engine)
+    site.run("sh", "-c", "mkdir given; touch given/same given/edited")
+    alice = site.host(house, "--downloads", site.home / "in")
+    alice.summon(site.summon)
+    alice.ask("/sbx put given", "file", state="sent")
+    assert run(alice, "mkdir made; touch made/same made/edited; ln -s made /tmp/m; echo $?") == "0"
+    alice.ask("/sbx get /tmp/m/", "file", state="received")
+    assert run(alice, "rm /tmp/m; echo new | tee given/edited made/edited") == "new"
+    said = discarded(alice)
+    assert "2 changed files" in said and "~/given/edited" in said and "~/made/edited" in said
+
+
+@pytest.mark.parametrize("way", ["stop", "quit", "end of input", "SIGTERM"])
+def test_a_drivers_copy_is_finished_first(house, way):
+    alice = house.host()
+    bob = house.join(alice, "bob", "--downloads", house.home / "in")
+    alice.summon()
+    alice.grant(bob)
+    (house.home / "big").write_bytes(CONTENT)
+    with frozen_sandbox(alice.popen.pid):
+        bob.say("/sbx get ~/big")
+        wait_until(lambda: "big" in alice.ask("/transfers", "notice", text=has("arrive"))["text"])
+        WAYS[way](alice, alice)
+        wait_for_waiting(alice, "big")
+    check_exit(alice, way)
+    bob.wait("file", state="received")
+    assert (house.home / "in/big").read_bytes() == CONTENT
