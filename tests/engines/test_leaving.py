@@ -280,7 +280,7 @@ def test_what_was_put_or_got_is_safe_until_it_changes(engine_for, house, engine)
     alice = site.host(house, "--downloads", site.home / "in")
     alice.summon(site.summon)
     alice.ask("/sbx put given", "file", state="sent")
-    assert run(alice, "mkdir made; touch made/same made/edited; ln -s made /tmp/m; echo $?") == "0"
+    assert run(alice, "mkdir made; touch made/same made/edited; ln -s ~/made /tmp/m; echo $?") == "0"
     alice.ask("/sbx get /tmp/m/", "file", state="received")
     assert run(alice, "rm /tmp/m; echo new | tee given/edited made/edited") == "new"
     said = discarded(alice)
@@ -302,3 +302,42 @@ def test_a_drivers_copy_is_finished_first(house, way):
     check_exit(alice, way)
     bob.wait("file", state="received")
     assert (house.home / "in/big").read_bytes() == CONTENT
+
+
+def open_project(site, house):
+    script = "git init -q app; cd app; echo out >.gitignore; echo 1 >a; git add .; git commit -qm 1"
+    for role in ("AUTHOR", "COMMITTER"):
+        site.env |= {f"GIT_{role}_NAME": "alice", f"GIT_{role}_EMAIL": "alice@localhost"}
+    assert site.run("sh", "-ec", script).returncode == 0
+    alice = site.host(house)
+    alice.summon(site.summon)
+    alice.ask("/project app", "project", state="ready")
+    return alice
+
+
+@on_engines(["bwrap", "podman"])
+@pytest.mark.parametrize(
+    ("afterwards", "unsaved"),
+    [("mkdir out; touch out/a.o; git status -s", ""), ("echo 3 >a", "(~/app/a)")],
+)
+def test_a_pulled_project_is_safe_but_for_later_work(engine_for, house, engine, afterwards, unsaved):
+    alice = open_project(engine_for(engine), house)
+    assert run(alice, "echo 2 >a; git commit -qam 2; touch b; echo $?") == "0"
+    alice.ask("/project pull", "project", state="pulled")
+    assert run(alice, f"({afterwards}) >/dev/null; echo $?") == "0"
+    said = discarded(alice)
+    assert unsaved in said if unsaved else not said
+
+
+@pytest.mark.parametrize("way", ["stop", "quit", "end of input", "SIGTERM", "SIGHUP"])
+def test_a_pull_is_finished_first(engine_for, house, way):
+    site = engine_for("bwrap")
+    alice = open_project(site, house)
+    assert run(alice, "echo 2 | tee a") == "2"
+    with frozen_sandbox(alice.popen.pid):
+        alice.ask("/project pull", "notice")
+        WAYS[way](alice, alice)
+        wait_for_waiting(alice, "")
+    check_exit(alice, way)
+    branch = alice.wait("project", state="pulled")["branch"]
+    assert site.run("git", "-C", "app", "show", f"{branch}:a").stdout == "2\n"
