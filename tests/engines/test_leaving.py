@@ -280,7 +280,9 @@ def test_what_was_put_or_got_is_safe_until_it_changes(engine_for, house, engine)
     alice = site.host(house, "--downloads", site.home / "in")
     alice.summon(site.summon)
     alice.ask("/sbx put given", "file", state="sent")
-    assert run(alice, "mkdir made; touch made/same made/edited; ln -s ~/made /tmp/m; echo $?") == "0"
+    assert (
+        run(alice, "mkdir made; touch made/same made/edited; ln -s ~/made /tmp/m; echo $?") == "0"
+    )
     alice.ask("/sbx get /tmp/m/", "file", state="received")
     assert run(alice, "rm /tmp/m; echo new | tee given/edited made/edited") == "new"
     said = discarded(alice)
@@ -320,7 +322,9 @@ def open_project(site, house):
     ("afterwards", "unsaved"),
     [("mkdir out; touch out/a.o; git status -s", ""), ("echo 3 >a", "(~/app/a)")],
 )
-def test_a_pulled_project_is_safe_but_for_later_work(engine_for, house, engine, afterwards, unsaved):
+def test_a_pulled_project_is_safe_but_for_later_work(
+    engine_for, house, engine, afterwards, unsaved
+):
     alice = open_project(engine_for(engine), house)
     assert run(alice, "echo 2 >a; git commit -qam 2; touch b; echo $?") == "0"
     alice.ask("/project pull", "project", state="pulled")
@@ -329,15 +333,43 @@ def test_a_pulled_project_is_safe_but_for_later_work(engine_for, house, engine, 
     assert unsaved in said if unsaved else not said
 
 
+def hold_pull(site, house):
+    """An owner in the last step of a pull, and a file whose removal lets git go on."""
+    held = site.home / "held"
+    site.add_program(
+        "git",
+        f"""#!/bin/sh
+        case "$*" in *update-ref*refs/heads/hackhouse* | *branch*hackhouse-*)
+            touch {held}
+            for try in $(seq 1200); do [ -e {held} ] && sleep 0.05; done
+        esac
+        exec /usr/bin/git "$@"
+        """,
+    )
+    alice = open_project(site, house)
+    assert run(alice, "echo 2 | tee a") == "2"
+    alice.say("/project pull")
+    wait_until(held.exists)
+    return alice, held
+
+
 @pytest.mark.parametrize("way", ["stop", "quit", "end of input", "SIGTERM", "SIGHUP"])
 def test_a_pull_is_finished_first(engine_for, house, way):
     site = engine_for("bwrap")
-    alice = open_project(site, house)
-    assert run(alice, "echo 2 | tee a") == "2"
-    with frozen_sandbox(alice.popen.pid):
-        alice.ask("/project pull", "notice")
-        WAYS[way](alice, alice)
-        wait_for_waiting(alice, "")
+    alice, held = hold_pull(site, house)
+    WAYS[way](alice, alice)
+    # A script's lines come after its pull in any case.
+    if way not in ("stop", "quit"):
+        wait_for_waiting(alice, "the project")
+    held.unlink()
     check_exit(alice, way)
     branch = alice.wait("project", state="pulled")["branch"]
     assert site.run("git", "-C", "app", "show", f"{branch}:a").stdout == "2\n"
+
+
+def test_a_pull_can_be_given_up(engine_for, house):
+    alice, held = hold_pull(engine_for("bwrap"), house)
+    alice.say("/quit now")
+    alice.wait("error", text=has("gave up waiting"))
+    held.unlink()
+    assert alice.wait_exit() == 1
