@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "client/project/private.h"
 #include "project/unpacker.h"
 #include "room/custody.h"
@@ -188,6 +189,8 @@ static void on_end(void *context)
     struct pull *pull = context;
 
     pull->has_ended = true;
+    /* All of it is here, so it is waited for even if the room ends now. */
+    job_wait(&pull->job, "unpacking", CLOCK_NEVER);
     if (pull->unpacker)
         unpacker_end(pull->unpacker);
     else
