@@ -99,13 +99,15 @@ record() {
 }
 
 # Git does not ignore a file that the checkout tracks, whatever the rules say.
-add_tracked() {
-    [ -f "$tracked" ] || return 0
+list_tracked() {
+    key=$(cat "$task/rules" && stat -c '%i %s %y' "$tracked" 2>/dev/null)
+    [ "$key" != "$(cat "$store/tracked-key" 2>/dev/null)" ] || return 0
     (
         unset GIT_DIR GIT_WORK_TREE
-        git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-standard
-    ) >"$store/changed"
-    add_changed
+        [ ! -f "$tracked" ] ||
+            git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-standard
+    ) >"$store/tracked"
+    echo "$key" >"$store/tracked-key"
 }
 
 # Prints the files and folders that are there but could not be recorded.
@@ -154,11 +156,12 @@ take_before() {
     # What has been recorded, and is now ignored, goes. Whoever may have added such files removes
     # $store/rules.
     ignore_rules >"$task/rules"
-    rules=$(cat "$task/rules" && stat -c '%i %s %y' "$tracked" 2>/dev/null)
+    list_tracked
+    rules=$(cat "$task/rules" "$store/tracked" | git hash-object --stdin)
     if [ "$rules" != "$(cat "$store/rules" 2>/dev/null)" ]; then
         git ls-files -z --cached --ignored --exclude-standard |
             git update-index -z --force-remove --stdin
-        add_tracked
+        cp "$store/tracked" "$store/changed" && add_changed
         echo "$rules" >"$store/rules"
     fi
     list_unread >"$task/unread" && git write-tree >"$task/before" || exit
