@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "client/ai/ai.h"
 #include "client/commands.h"
 #include "room/custody.h"
 #include "sandbox/owner.h"
@@ -195,6 +196,7 @@ static enum err panic(struct client *client, const char *args UNUSED, struct why
     if (err)
         return err;
     custody_revoke_all(room);
+    ai_drop_pending_grants(client);
     room_announce(room, "every grant is revoked");
     return ERR_OK;
 }

@@ -103,3 +103,15 @@ def test_a_bad_flag_is_named(house, server, flags):
     done = house.run("agent", *server.flags(), *flags)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert flags[0].removeprefix("--") in done.stderr
+
+
+def test_a_panic_withdraws_the_grant_of_an_agent_that_is_still_starting(house, server):
+    (house.work / "models.toml").write_text(
+        f'[mine]\nprovider = "ollama"\nbase_url = "{server.url("ollama")}"\n'
+    )
+    alice = house.host()
+    alice.summon()
+    alice.ask("/ai start mine allow\n/panic", "notice", text=has("oracle is in"))
+    server.script("Hello.")
+    alice.ask("/ai hello", "chat", text="Hello.")
+    assert not alice.roster()["oracle"]["driver"]

@@ -283,6 +283,11 @@ static const struct term *shared_screen(void *context)
     return client_screen(((struct ai *)context)->client);
 }
 
+void ai_drop_pending_grants(struct client *client)
+{
+    launcher_drop_grants(((struct ai *)client_feature(client, &ai_feature))->launcher);
+}
+
 void ai_allow_exec(struct client *client, const char *engine, const char *container)
 {
     struct ai *ai = client_feature(client, &ai_feature);

@@ -286,6 +286,12 @@ enum err launcher_stop(struct launcher *launcher, const char *name, struct why *
     return ERR_OK;
 }
 
+void launcher_drop_grants(struct launcher *launcher)
+{
+    for (size_t i = 0; i < CHILDREN_MAX; i++)
+        launcher->children[i].awaits_grant = false;
+}
+
 bool launcher_is_idle(const struct launcher *launcher)
 {
     size_t running = 0;

@@ -13,4 +13,6 @@ void launcher_free(struct launcher *launcher);
 enum err launcher_start(struct launcher *launcher, const char *word, bool allow, struct why *why);
 /* The one called `name`, or with NULL all. ERR_MISSING if there is none. */
 enum err launcher_stop(struct launcher *launcher, const char *name, struct why *why);
+/* Those started with `allow` that have yet to get their grant will not. */
+void launcher_drop_grants(struct launcher *launcher);
 bool launcher_is_idle(const struct launcher *launcher);
