@@ -131,7 +131,7 @@ void git_set_env(struct git *git, const char *format, ...)
     free(entry);
 }
 
-static void start(struct git *git, const char *const *argv, const struct git_events *events)
+void git_start_other(struct git *git, const char *const *argv, const struct git_events *events)
 {
     static const struct process_events process_events = {
         .output = on_output, .errors = on_errors, .drained = on_drained, .exited = on_exited};
@@ -153,18 +153,13 @@ void git_start(struct git *git, const char *const *args, const struct git_events
 
     words_add(&argv, "git", "-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false");
     words_extend(&argv, args);
-    start(git, words_list(&argv), events);
+    git_start_other(git, words_list(&argv), events);
     words_free(&argv);
 }
 
 void git_run(struct git *git, const char *const *args, git_done *done)
 {
     git_start(git, args, &(struct git_events){.done = done});
-}
-
-void git_run_other(struct git *git, const char *const *argv, git_done *done)
-{
-    start(git, argv, &(struct git_events){.done = done});
 }
 
 struct process *git_process(const struct git *git)

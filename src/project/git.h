@@ -29,7 +29,7 @@ PRINTF(2, 3) void git_set_env(struct git *git, const char *format, ...);
 void git_run(struct git *git, const char *const *args, git_done *done);
 void git_start(struct git *git, const char *const *args, const struct git_events *events);
 /* The same for a program other than git. */
-void git_run_other(struct git *git, const char *const *argv, git_done *done);
+void git_start_other(struct git *git, const char *const *argv, const struct git_events *events);
 /* The command that runs; NULL if it could not start. */
 struct process *git_process(const struct git *git);
 

@@ -18,7 +18,7 @@ struct packer {
     void *context;
     struct git *git;
     char *top, *git_folder, *common_folder;
-    char *scratch; /* an index and the objects that the checkout does not have */
+    char *scratch; /* an index, the objects that the checkout does not have, and the pack */
     char *commit_tree;
     struct checkout_facts facts;
     struct buf entry; /* of the index, until its end has come */
@@ -89,8 +89,23 @@ static void on_pack_data(void *context, struct span bytes)
     packer->events->data(packer->context, bytes);
 }
 
-static void on_packed(void *context, const char *output UNUSED, const char *failure)
+static void on_sent(void *context, const char *output UNUSED, const char *failure)
 {
+    struct packer *packer = context;
+
+    packer->events->done(packer->context, failure);
+}
+
+static long long size_of(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 ? (long long)status.st_size : 0;
+}
+
+static void on_packed(void *context, const char *name, const char *failure)
+{
+    static const struct git_events events = {.output = on_pack_data, .done = on_sent};
     struct packer *packer = context;
     struct why why;
 
@@ -101,7 +116,15 @@ static void on_packed(void *context, const char *output UNUSED, const char *fail
                   failure);
         failure = why.text;
     }
-    packer->events->done(packer->context, failure);
+    if (has_failed(packer, failure))
+        return;
+    char *pack = xasprintf("%s/all-%s.pack", packer->scratch, name);
+    char *index = xasprintf("%s/all-%s.idx", packer->scratch, name);
+    buf_printf(&packer->preamble, "%s %lld %lld\n", name, size_of(pack), size_of(index));
+    git_start_other(packer->git, WORDS("cat", pack, index), &events);
+    free(pack);
+    free(index);
+    packer->events->data(packer->context, buf_span(&packer->preamble));
 }
 
 static void on_wanted_written(void *context UNUSED)
@@ -110,19 +133,20 @@ static void on_wanted_written(void *context UNUSED)
 
 void packer_send(struct packer *packer)
 {
-    static const struct git_events events = {
-        .output = on_pack_data, .drained = on_wanted_written, .done = on_packed};
+    static const struct git_events events = {.drained = on_wanted_written, .done = on_packed};
+    char *prefix = xasprintf("%s/all", packer->scratch);
 
-    /* Deltas that are stored get reused. Looking for new ones is not worth it on one machine. */
+    /* Deltas that are stored get reused. Looking for new ones is not worth it on one machine.
+     * Git makes an index only for a pack that goes to a file. */
     git_start(packer->git,
-              WORDS("pack-objects", "-q", "--revs", "--stdout", "--delta-base-offset", "--window=0",
-                    "--compression=1"),
+              WORDS("-c", "pack.packSizeLimit=0", "-c", "core.fsync=none", "pack-objects", "-q",
+                    "--revs", "--delta-base-offset", "--window=0", "--compression=1", prefix),
               &events);
+    free(prefix);
     if (git_process(packer->git)) {
         process_write(git_process(packer->git), buf_span(&packer->wanted));
         process_close_input(git_process(packer->git));
     }
-    packer->events->data(packer->context, buf_span(&packer->preamble));
 }
 
 void packer_pause(struct packer *packer, bool paused)
@@ -313,7 +337,8 @@ static void on_promisors(void *context, const char *output, const char *failure 
     } else if (exists_in(packer->git_folder, "index")) {
         /* Git goes by the index's own time to tell which entries it can trust. */
         char *index = xasprintf("%s/index", packer->git_folder);
-        git_run_other(packer->git, WORDS("cp", "-p", index, packer->scratch), on_index_copied);
+        git_start_other(packer->git, WORDS("cp", "-p", index, packer->scratch),
+                        &(struct git_events){.done = on_index_copied});
         free(index);
     } else {
         on_index_copied(packer, "", NULL);

@@ -75,8 +75,8 @@ static void on_branch_set(void *context, const char *output, const char *failure
         return;
     }
     if (!unpacker->result.is_new_checkout) {
-        git_run_other(unpacker->git, WORDS("sh", "-c", (LIST_ENDANGERED), unpacker->header->tip),
-                      on_endangered);
+        git_start_other(unpacker->git, WORDS("sh", "-c", (LIST_ENDANGERED), unpacker->header->tip),
+                        &(struct git_events){.done = on_endangered});
         return;
     }
     /* With no settings there is no filter that the sandbox's attributes could start. */

@@ -3,12 +3,15 @@
 import contextlib
 import secrets
 import signal
+import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 
 from classic import theirs
-from engines.leaving import frozen_sandbox
+from engines.fixtures import mount_tmpfs
+from engines.leaving import descendants, frozen_sandbox
 from engines.test_leaving import wait_for_waiting
 from engines.test_unsaved_changes import QUESTION, work
 from project.kit import Checkout, bring, outcome, pull
@@ -21,7 +24,8 @@ WAYS = {
     "end of input": lambda member: member.popen.stdin.close(),
     "SIGTERM": lambda member: member.signal(signal.SIGTERM),
 }
-BIG = secrets.token_bytes(8 << 20)  # more than a stream's window
+BIG_SIZE = 8 << 20  # more than a stream's window
+BIG = secrets.token_bytes(BIG_SIZE)
 
 
 def copies(house):
@@ -39,14 +43,21 @@ def leave(member, way, is_own_work=True):
         wait_for_waiting(member, "")
 
 
+def is_packing(owner):
+    with contextlib.suppress(OSError):
+        lines = [Path(f"/proc/{pid}/cmdline").read_bytes() for pid in descendants(owner.pid)]
+        return any(b"send_work" in line for line in lines)
+    return True
+
+
 def pulled_file(checkout, member, name):
     return checkout.sh(f"git show {member.wait('project', state='pulled')['branch']}:{name}")
 
 
 @contextlib.contextmanager
-def half_pulled(house, checkout):
+def half_pulled(house, checkout, size=BIG_SIZE):
     """alice, bob, and bob's link, which holds his pull half-way until `flow` is set."""
-    flow = threading.Event()
+    reached, flow = threading.Event(), threading.Event()
 
     def meddle(direction):
         passed = 0
@@ -54,7 +65,8 @@ def half_pulled(house, checkout):
         def hold(chunk):
             nonlocal passed
             passed += len(chunk)
-            if passed > 1 << 20:
+            if passed > size // 2:
+                reached.set()
                 flow.wait(PATIENCE)
             return chunk
 
@@ -62,11 +74,12 @@ def half_pulled(house, checkout):
 
     alice = house.host()
     alice.summon()
-    (Checkout(bring(alice, checkout)).path / "big").write_bytes(BIG)
+    (Checkout(bring(alice, checkout)).path / "big").write_bytes(BIG[:size])
     with Proxy(meddle=meddle) as link:
         bob = house.join(link.carry(alice.invite), "bob")
         alice.grant(bob)
         bob.say("/project pull fresh")
+        assert reached.wait(PATIENCE)
         wait_until(lambda: list(house.work.glob("fresh/.git/objects/pack/*.pack")), "a pack")
         try:
             yield alice, bob, link, flow
@@ -110,6 +123,18 @@ def test_a_drivers_pull_is_finished_first(house, checkout, leaver, way):
         assert member.wait_exit() == 0, member.stderr
         bob.wait("project", state="pulled")
     assert (house.work / "fresh/big").read_bytes() == BIG
+
+
+def test_the_owner_stays_until_the_last_bytes_have_arrived(house, checkout):
+    size = 10_000  # all of which leaves the owner at once
+    with half_pulled(house, checkout, size) as (alice, bob, _, flow):
+        wait_until(lambda: not is_packing(alice), "git to end")
+        alice.chat("all of it is on its way")
+        leave(alice, "quit", is_own_work=False)
+        flow.set()
+        assert alice.wait_exit() == 0
+        bob.wait("project", state="pulled")
+    assert (house.work / "fresh/big").read_bytes() == BIG[:size]
 
 
 def test_a_signal_ends_a_drivers_pull_and_leaves_nothing(house, checkout):
@@ -206,3 +231,21 @@ def test_in_a_classic_room_the_owner_has_it_all_and_others_are_told_why_not(hous
     alice.grant(bob)
     for line in ("/project diff", "/project pull fresh"):
         assert "classic" in bob.refused(line)
+
+
+def test_without_room_to_pack_it_says_so_and_leaves_nothing(house, checkout):
+    scratch = house.home / "tmp"
+    scratch.mkdir()
+    (checkout.path / "big").write_bytes(BIG)
+    checkout.sh("git add big; git commit -qm big")
+    if not mount_tmpfs(scratch):
+        pytest.skip("a small file system needs root")
+    try:
+        subprocess.run(["mount", "-o", "remount,size=1m", scratch], check=True)
+        alice = house.host(env={"TMPDIR": str(scratch)})
+        alice.summon()
+        said = alice.refused(f"/project {checkout}")
+        assert str(scratch) in said and "space" in said
+        assert (copies(house), list(scratch.glob("*/pack"))) == ([], [])
+    finally:
+        subprocess.run(["umount", "--lazy", scratch], check=True)

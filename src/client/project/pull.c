@@ -130,8 +130,8 @@ static void on_commits_known(void *context, const char *commits)
         return;
     }
     stream_write(pull->stream, span_text(commits));
-    stream_write(pull->stream, span_text("\n"));
-    stream_end(pull->stream);
+    /* The stream stays open, since an owner who is leaving waits only until it closes. */
+    stream_write(pull->stream, span_text(*commits ? "\n\n" : "\n"));
 }
 
 static void on_drained(void *context)

@@ -27,6 +27,18 @@ resolve() {
     git rev-parse -q --verify "$1"
 }
 
+# Reads a line with a pack's name, its size and its index's size, and then both. Making the index
+# here would mean unpacking all of the history.
+store_pack() {
+    read -r name pack_size index_size || fail 'the project did not arrive'
+    pack=.git/objects/pack/pack-$name
+    cat >"$pack.pack" || exit
+    [ "$(wc -c <"$pack.pack")" -eq $((pack_size + index_size)) ] ||
+        fail 'the project did not all arrive'
+    tail -c "$index_size" "$pack.pack" >"$pack.idx" &&
+        dd if=/dev/null of="$pack.pack" bs=1 seek="$pack_size" 2>/dev/null
+}
+
 # Its input is a line for each shallow commit and each tag, an empty line, and a pack.
 unpack() {
     while IFS=' ' read -r id name && [ -n "$id" ]; do
@@ -36,7 +48,7 @@ unpack() {
             echo "$id" >>.git/shallow
         fi
     done
-    git index-pack --stdin >/dev/null || exit
+    store_pack || exit
     [ ! -f .git/tags ] || { git update-ref --stdin <.git/tags && rm .git/tags; }
 }
 
@@ -138,7 +150,7 @@ name_what_stays() {
 }
 
 # Prints the header that project/header.h describes, reads a line for each commit that the receiver
-# has, and prints a pack of the rest.
+# has and an empty one, and prints a pack of the rest.
 send_work() {
     enter_project "$1"
     tree=$(working_tree) && tip=$(find_tip) && git update-ref $PULLED "$tip" || exit
@@ -148,6 +160,7 @@ send_work() {
     echo
     {
         echo "$tip"
-        grep -x '[0-9a-f]\{40,64\}' | git cat-file --batch-check='^%(objectname)' | grep '^^'
+        sed '/^$/q' | grep -x '[0-9a-f]\{40,64\}' |
+            git cat-file --batch-check='^%(objectname)' | grep '^^'
     } | git pack-objects -q --revs --stdout --delta-base-offset
 }
