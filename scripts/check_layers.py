@@ -8,7 +8,7 @@ ROWS = [
     ["base"],
     ["term", "wire"],
     ["net", "room"],
-    ["model"],
+    ["gate", "model"],
     ["agent", "sandbox", "project", "transfer", "tunnel", "relay"],
     ["client"],
     ["tui", "lines", "mcp"],

@@ -6,7 +6,7 @@ tools = {}  # programs that only the whole-program tests run
 benchmarks = {}  # each has 'sources', and 'peers': the libraries it is measured against
 
 foreach folder : [
-  'base', 'term', 'wire', 'net', 'room', 'model', 'agent', 'sandbox', 'project', 'transfer',
+  'base', 'term', 'wire', 'net', 'room', 'gate', 'model', 'agent', 'sandbox', 'project', 'transfer',
   'tunnel', 'relay', 'client', 'tui', 'lines', 'mcp', 'cli',
 ]
   subdir(folder)

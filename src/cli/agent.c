@@ -12,7 +12,7 @@
 #include "cli/subcommands.h"
 #include "cli/visit_classic.h"
 #include "cli/visit_sealed.h"
-#include "client/ai/ai.h"
+#include "client/agent/agent_commands.h"
 #include "model/discover.h"
 #include "room/task.h"
 

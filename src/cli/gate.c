@@ -1,4 +1,4 @@
-#include "agent/gate/gate.h"
+#include "gate/gate.h"
 
 #include <errno.h>
 

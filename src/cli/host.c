@@ -7,7 +7,7 @@
 #include "cli/settings.h"
 #include "cli/subcommands.h"
 #include "cli/visit_sealed.h"
-#include "client/project/project.h"
+#include "client/project/project_commands.h"
 #include "project/packer.h"
 #include "relay/relay.h"
 #include "sandbox/engine/engine.h"

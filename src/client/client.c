@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/connection.h"
-#include "client/machine/ending.h"
+#include "client/sandbox/ending.h"
 
 /* Reports wake whatever waits; this is for the changes that make none. */
 #define RECHECK_MS 25

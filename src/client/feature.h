@@ -61,8 +61,8 @@ struct feature {
     void (*free)(void *state);
 };
 
-extern const struct feature shell_feature, machine_feature, project_feature, tunnels_feature,
-    ai_feature, files_feature, invite_feature, room_feature, look_feature;
+extern const struct feature shell_feature, sandbox_feature, project_feature, tunnel_feature,
+    agent_feature, transfer_feature, invite_feature, room_feature, look_feature;
 
 #define FEATURES_MAX 16
 

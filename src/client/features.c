@@ -1,8 +1,8 @@
 #include "client/feature.h"
 
 static const struct feature *const features[] = {
-    &machine_feature, &shell_feature,  &tunnels_feature, &ai_feature,   &files_feature,
-    &project_feature, &invite_feature, &room_feature,    &look_feature,
+    &sandbox_feature, &shell_feature,  &tunnel_feature, &agent_feature, &transfer_feature,
+    &project_feature, &invite_feature, &room_feature,   &look_feature,
 };
 
 _Static_assert(COUNT(features) <= FEATURES_MAX, "a client has a slot for each feature");

@@ -9,10 +9,10 @@ sources += files(
   'work_list.c',
 )
 
-subdir('ai')
-subdir('files')
+subdir('agent')
+subdir('transfer')
 subdir('invite')
 subdir('look')
-subdir('machine')
+subdir('sandbox')
 subdir('project')
-subdir('tunnels')
+subdir('tunnel')

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/describe.h"
-#include "client/machine/ending.h"
+#include "client/sandbox/ending.h"
 
 static enum err help(struct client *client, const char *args, struct why *why)
 {

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "client/ai/ai.h"
+#include "client/agent/agent_commands.h"
 #include "client/commands.h"
 #include "room/custody.h"
 #include "sandbox/owner.h"

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "client/ai/observer.h"
+#include "client/agent/observer.h"
 #include "client/describe.h"
 #include "tui/pen.h"
 

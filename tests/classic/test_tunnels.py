@@ -7,7 +7,7 @@ from websockets.sync.client import connect
 
 from engines.fixtures import *  # noqa: F403
 from support.processes import PATIENCE
-from tunnels.desktops import START_SECONDS
+from tunnel.desktops import START_SECONDS
 
 
 @pytest.mark.real

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from support import sealed
 from support.peer import Peer
 from support.processes import wait_until
-from tunnels.desktops import check_that_keys_arrive, desktop_owner, share_of, wait_for_xfce
+from tunnel.desktops import check_that_keys_arrive, desktop_owner, share_of, wait_for_xfce
 from web.kit import PHONE
 
 pytestmark = pytest.mark.xdist_group("web")

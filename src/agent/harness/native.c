@@ -1,11 +1,11 @@
 #include <stdlib.h>
 
-#include "agent/gate/plan.h"
 #include "agent/harness/salvage.h"
 #include "agent/harness/work.h"
 #include "agent/tools.h"
 #include "base/alloc.h"
 #include "base/text.h"
+#include "gate/plan.h"
 #include "model/json_text.h"
 
 #define REPEATS_RUN 2 /* of one call, in a row and with the same result */

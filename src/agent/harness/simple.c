@@ -1,5 +1,5 @@
-#include "agent/gate/plan.h"
 #include "agent/harness/work.h"
+#include "gate/plan.h"
 
 static void on_typed(void *work, const struct step_result *result)
 {

@@ -1,12 +1,12 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
-#include "agent/keystrokes.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "client/project/private.h"
+#include "gate/keystrokes.h"
 #include "project/packer.h"
 #include "sandbox/script.h"
 #include "transfer/name.h"

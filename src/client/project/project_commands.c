@@ -3,10 +3,10 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "client/ai/ai.h"
+#include "client/agent/agent_commands.h"
 #include "client/commands.h"
 #include "client/project/private.h"
-#include "client/project/project.h"
+#include "client/project/project_commands.h"
 #include "project/packer.h"
 #include "room/custody.h"
 #include "transfer/name.h"

@@ -1,0 +1,385 @@
+/* Asking agents, and keeping their tasks when the sandbox is ours. */
+#include <stdlib.h>
+#include <strings.h>
+
+#include "agent/request.h"
+#include "base/alloc.h"
+#include "base/config/config.h"
+#include "base/text.h"
+#include "client/agent/agent_commands.h"
+#include "client/agent/launcher.h"
+#include "client/agent/observer.h"
+#include "client/commands.h"
+#include "client/project/project_commands.h"
+#include "gate/gate.h"
+#include "gate/keystrokes.h"
+#include "room/authority.h"
+#include "room/custody.h"
+#include "sandbox/task/foreman.h"
+
+struct ai {
+    struct client *client;
+    struct room *room;
+    struct observer *observer;
+    struct launcher *launcher;
+    struct checkpoints *checkpoints;
+    struct foreman *foreman;
+};
+
+const struct observer *client_observer(const struct client *client)
+{
+    return ((const struct ai *)client_feature(client, &agent_feature))->observer;
+}
+
+struct checkpoints *client_checkpoints(const struct client *client)
+{
+    return ((struct ai *)client_feature(client, &agent_feature))->checkpoints;
+}
+
+const struct config_section agent_config = {
+    "agent",
+    (const struct config_key[]){
+        {"max_turns", CONFIG_NUMBER, .fallback.number = TASK_TURNS, .min = 1, .max = TASK_TURNS_MAX,
+         .help = "as the agent's --max-turns"},
+        {"max_output", CONFIG_NUMBER, .fallback.number = STEP_OUTPUT, .min = STEP_OUTPUT_MIN,
+         .max = TASK_OUTPUT_MAX, .help = "as the agent's --max-output"},
+        {"task_timeout", CONFIG_NUMBER, .fallback.number = TASK_SECONDS, .min = 1,
+         .max = TASK_SECONDS_MAX, .help = "as the agent's --task-timeout"},
+        {"confirm_timeout", CONFIG_NUMBER, .fallback.number = 120, .min = 1, .max = 3600,
+         .help = "seconds that held commands wait in your sandbox"},
+        {0},
+    }};
+
+/* Requests */
+
+static bool is_wanted_by(const struct activity *activity, enum request_kind kind)
+{
+    return kind == REQUEST_CONFIRM ? activity->is_held : activity->has_task || activity->is_writing;
+}
+
+/* A bare confirm or cancel means the agent that has something to confirm or cancel. */
+static enum err aim(const struct ai *ai, struct request *request, struct why *why)
+{
+    const struct activity *activity;
+    size_t found = 0;
+
+    if (request->is_named || request->kind < REQUEST_CONFIRM)
+        return ERR_OK;
+    for (size_t i = 0; (activity = observer_at(ai->observer, i)); i++) {
+        if (is_wanted_by(activity, request->kind) && !found++)
+            request->agent = room_member(ai->room, activity->agent);
+    }
+    if (found > 1)
+        return fail_with(why, ERR_USAGE, "several agents are at work; name one, as in /ai %s %s",
+                         request->agent->name, request_op(request->kind));
+    return ERR_OK;
+}
+
+static struct frame task_request(const struct ai *ai, const struct request *request)
+{
+    struct activity activity = observer_of(ai->observer, request->agent->id);
+    const char *op = request->kind == REQUEST_TASK ? "start" : request_op(request->kind);
+    struct frame frame = {FRAME_TASK_REQUEST,
+                          json_pack("{ss so}", "op", op, "agent", json_id(activity.agent))};
+
+    if (request->kind == REQUEST_TASK)
+        frame.bytes = span_text(request->text);
+    if (request->kind == REQUEST_CONFIRM && activity.is_held)
+        json_object_update_new(frame.fields, json_pack("{so ss}", "task", json_id(activity.task),
+                                                       "hash", activity.hash));
+    return frame;
+}
+
+static bool is_for_keeper(const struct ai *ai, struct id asker, const struct request *request)
+{
+    struct activity activity = observer_of(ai->observer, request->agent->id);
+
+    if (request->kind == REQUEST_TASK)
+        return authority_may_task(ai->room, asker, activity.agent);
+    return custody_sandbox(ai->room) &&
+           (request->kind == REQUEST_CONFIRM ||
+            (request->kind == REQUEST_CANCEL && (activity.has_task || !activity.is_writing) &&
+             custody_grant(ai->room, activity.agent).drive));
+}
+
+static enum err send_ask(struct room *room, struct id agent, const struct request *request,
+                         struct why *why)
+{
+    json_t *fields = json_pack("{ss}", "op", request_op(request->kind));
+
+    return room_send(room, agent, (struct frame){FRAME_ASK, fields, span_text(request->text)}, why);
+}
+
+static enum err send_request(struct ai *ai, const struct request *request, struct why *why)
+{
+    struct room *room = ai->room;
+    const struct member *member;
+    enum err err = ERR_OK;
+
+    if (request->kind == REQUEST_LIST && !request->is_named) {
+        for (size_t cursor = 0; !err && (member = room_next_member(room, &cursor));)
+            err = member->agent ? send_ask(room, member->id, request, why) : ERR_OK;
+        return err;
+    }
+    bool to_keeper = is_for_keeper(ai, room_self(room)->id, request);
+    if (!to_keeper || request->kind == REQUEST_CANCEL)
+        err = send_ask(room, request->agent->id, request, why);
+    if (!err && to_keeper)
+        err = room_send(room, custody_sandbox(room)->owner, task_request(ai, request), why);
+    return err;
+}
+
+static enum err check_request(const struct ai *ai, const struct request *request, struct why *why)
+{
+    const struct room *room = ai->room;
+
+    if (!room_is_connected(room))
+        return fail_with(why, ERR_OFFLINE, "not connected to the room; ask again when it is back");
+    if (!custody_is_known(room) && request->kind == REQUEST_TASK)
+        return fail_with(why, ERR_INCOMPLETE, "the room has yet to say who has drive; try again");
+    if (!request->agent)
+        return fail_with(why, ERR_MISSING, "no agent is in the room; /ai start brings one in");
+    if (request->kind == REQUEST_CONFIRM && !observer_of(ai->observer, request->agent->id).is_held)
+        return fail_with(why, ERR_MISSING, "nothing waits for a confirmation");
+    if (request->kind == REQUEST_TASK && strlen(request->text) > TASK_TEXT_MAX)
+        return fail_with(why, ERR_LIMIT, "a task has at most %d bytes; put the rest in a file",
+                         TASK_TEXT_MAX);
+    if (custody_is_away(room) && is_for_keeper(ai, room_self(room)->id, request) &&
+        request->kind != REQUEST_CANCEL)
+        return fail_with(why, ERR_OFFLINE, "the sandbox's owner is away; wait for them");
+    return ERR_OK;
+}
+
+static enum err say_line(struct room *room, const char *args, struct why *why)
+{
+    char *line = xasprintf("/ai %s", args);
+    enum err err = room_chat(room, span_text(line), why);
+
+    free(line);
+    return err;
+}
+
+static enum err ask(struct client *client, const char *args, struct why *why)
+{
+    struct ai *ai = client_feature(client, &agent_feature);
+    struct request request = request_parse(ai->room, room_self(ai->room)->id, args);
+    enum err err;
+
+    if (!*request.text)
+        return fail_with(why, ERR_USAGE, "usage: /ai [NAME] QUESTION or !TASK; see /help agent");
+    if (request.kind == REQUEST_DIFF || request.kind == REQUEST_UNDO)
+        return project_review_task(client, request.kind == REQUEST_UNDO,
+                                   request.is_named ? &request.agent->id : NULL, why);
+    if (request_travels_as_chat(ai->room))
+        return say_line(ai->room, args, why);
+    if ((err = aim(ai, &request, why)) || (err = check_request(ai, &request, why)) ||
+        (request.kind <= REQUEST_TASK && (err = say_line(ai->room, args, why))))
+        return err;
+    return send_request(ai, &request, why);
+}
+
+static void on_chat(void *context, const struct member *from, const char *text, bool history)
+{
+    struct ai *ai = context;
+    struct request request;
+
+    /* An agent that has no tasks reads the line for itself. */
+    if (!request_from_chat(ai->room, from->id, text, history, &request) ||
+        aim(ai, &request, NULL) || !request.agent || request.agent->keys_only ||
+        !request.agent->agent || !is_for_keeper(ai, from->id, &request) ||
+        (task_is_self_kept(ai->room) && !room_is_self(ai->room, request.agent->id)))
+        return;
+    struct frame frame = task_request(ai, &request);
+    foreman_request(ai->foreman, from, &frame);
+    frame_clear(&frame);
+}
+
+static const struct room_hooks hooks = {.chat = on_chat};
+
+/* Agents of our own */
+
+static enum err start(struct client *client, const char *args, struct why *why)
+{
+    struct ai *ai = client_feature(client, &agent_feature);
+    char *first = text_next_word(&args), *second = text_next_word(&args);
+    const char *last = second ? second : first;
+    bool allow = last && strcasecmp(last, "allow") == 0;
+    enum err err = ERR_OK;
+
+    if (*args || (second && !allow))
+        err = command_misused("ai start", why);
+    else if (allow && !custody_is_known(ai->room))
+        err = fail_with(why, ERR_INCOMPLETE, "the room has yet to say who owns it; try again");
+    else if (allow && custody_sandbox(ai->room))
+        err = custody_need_owner(ai->room, "/ai start allow", why);
+    if (!err)
+        err = launcher_start(ai->launcher, allow && !second ? NULL : first, allow, why);
+    free(first);
+    free(second);
+    return err;
+}
+
+static enum err stop(struct client *client, const char *args, struct why *why)
+{
+    struct ai *ai = client_feature(client, &agent_feature);
+    char *name = text_next_word(&args);
+    enum err err = *args ? command_misused("ai stop", why) : launcher_stop(ai->launcher, name, why);
+
+    free(name);
+    return err;
+}
+
+/* What the foreman needs */
+
+static bool must_hold(const struct step *step, struct why *reason)
+{
+    struct gate_verdict verdict = {0};
+
+    if (step->kind == STEP_TYPE || step->kind == STEP_RUN)
+        gate_judge(step->bytes, &verdict);
+    else if (step->kind == STEP_WRITE)
+        gate_judge_write(step->path, &verdict);
+    why_write(reason, "%s", verdict.reason);
+    return verdict.confirm;
+}
+
+/* What members who get no task frames cannot do without. */
+static void retell(struct room *room, const struct frame *frame)
+{
+    const char *op = frame_text(frame, "op"), *text = frame_text(frame, "text");
+    struct buf line = {0};
+    struct id agent;
+
+    if (!frame_id(frame, "agent", &agent))
+        return;
+    if (strcmp(op, "held") == 0)
+        buf_printf(&line, "%s's plan is held (%s); '/ai %s confirm' runs it",
+                   room_name(room, agent), frame_text(frame, "reason"), room_name(room, agent));
+    else if (strcmp(op, "note") == 0)
+        buf_printf(&line, "%s %s", room_name(room, agent), text);
+    else if (*text)
+        buf_printf(&line, "%s's task %s: %s", room_name(room, agent), frame_text(frame, "state"),
+                   text);
+    if (line.len)
+        room_chat(room, buf_span(&line), NULL);
+    buf_free(&line);
+}
+
+static void on_posted(void *context, const struct frame *frame)
+{
+    struct ai *ai = context;
+    const struct member *asker = NULL;
+    struct id id;
+
+    observer_take_task(ai->observer, frame);
+    if (frame_id(frame, "asker", &id))
+        asker = room_member(ai->room, id);
+    if (task_is_self_kept(ai->room) || (asker && asker->keys_only))
+        retell(ai->room, frame);
+}
+
+static const struct term *shared_screen(void *context)
+{
+    return client_screen(((struct ai *)context)->client);
+}
+
+void ai_drop_pending_grants(struct client *client)
+{
+    launcher_drop_grants(((struct ai *)client_feature(client, &agent_feature))->launcher);
+}
+
+void ai_allow_exec(struct client *client, const char *engine, const char *container)
+{
+    struct ai *ai = client_feature(client, &agent_feature);
+
+    foreman_allow_exec(ai->foreman, engine, container);
+}
+
+/* The feature */
+
+static void *attach(struct client *client)
+{
+    struct ai *ai = xmalloc(sizeof *ai);
+    struct room *room = client_room(client);
+    struct foreman_options options = {
+        .confirm_seconds =
+            (int)config_number(client_options(client)->config, &agent_config, "confirm_timeout"),
+        .checkpoints = checkpoints_new(client_owner(client)),
+        .must_hold = must_hold,
+        .keys_for = keystrokes_for,
+        .context = ai,
+        .posted = on_posted,
+        .screen = shared_screen,
+    };
+
+    *ai = (struct ai){client,
+                      room,
+                      observer_new(room),
+                      launcher_new(client),
+                      options.checkpoints,
+                      foreman_new(client_base(client), room, client_owner(client), &options)};
+    room_attach(room, &hooks, ai);
+    return ai;
+}
+
+static void leave(void *state)
+{
+    struct ai *ai = state;
+
+    foreman_leave(ai->foreman);
+    launcher_stop(ai->launcher, NULL, NULL);
+}
+
+static bool is_leaving(void *state)
+{
+    struct ai *ai = state;
+
+    return foreman_is_busy(ai->foreman) || !launcher_is_idle(ai->launcher);
+}
+
+static void ai_free(void *state)
+{
+    struct ai *ai = state;
+
+    room_detach(ai->room, &hooks, ai);
+    foreman_free(ai->foreman);
+    checkpoints_free(ai->checkpoints);
+    launcher_free(ai->launcher);
+    observer_free(ai->observer);
+    free(ai);
+}
+
+const struct feature agent_feature = {
+    .area = "agent",
+    .commands =
+        (const struct command[]){
+            {"ai",
+             "[NAME] QUESTION|!TASK",
+             "ask an agent, or give it a task",
+             ask,
+             {OPERAND_AGENT},
+             "An agent sees recent chat and the shared screen. It acts on a !TASK once the owner "
+             "has given it /grant and you have drive too; until then it only advises."},
+            {"ai confirm", "", "run the commands that the gate has held"},
+            {"ai cancel", "", "stop an agent's task or reply"},
+            {"ai diff", "", "show what the last task changed"},
+            {"ai undo", "", "put back the files that the last task changed"},
+            {"ai list", "", "show the agents and their models"},
+            {"ai models", "", "list the models on an agent's server"},
+            {"ai start",
+             "[MODEL|PROFILE] [allow]",
+             "run an agent on this machine",
+             start,
+             {OPERAND_NONE},
+             "With no word it finds a local Ollama, or a key in the environment. With allow it "
+             "also "
+             "gets /grant. It leaves when you do."},
+            {"ai stop", "[NAME]", "stop the agents that you started", stop, {OPERAND_AGENT}},
+            {0},
+        },
+    .config = &agent_config,
+    .attach = attach,
+    .leave = leave,
+    .is_leaving = is_leaving,
+    .free = ai_free,
+};

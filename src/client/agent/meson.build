@@ -1,0 +1,1 @@
+sources += files('agent_commands.c', 'launcher.c', 'observer.c')

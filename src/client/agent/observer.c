@@ -1,0 +1,231 @@
+#include "client/agent/observer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/process/words.h"
+#include "base/text.h"
+#include "room/custody.h"
+#include "room/task_changes.h"
+
+#define LINE_BYTES_MAX 4096
+
+struct observer {
+    struct room *room;
+    struct activity *activities; /* one at most for each agent present */
+    size_t count;
+    struct id sandbox;
+};
+
+const struct activity *observer_at(const struct observer *observer, size_t index)
+{
+    return index < observer->count ? &observer->activities[index] : NULL;
+}
+
+static size_t index_of(const struct observer *observer, struct id agent)
+{
+    size_t index = 0;
+
+    while (index < observer->count && !id_equal(observer->activities[index].agent, agent))
+        index++;
+    return index;
+}
+
+struct activity observer_of(const struct observer *observer, struct id agent)
+{
+    const struct activity *found = observer_at(observer, index_of(observer, agent));
+
+    return found ? *found : (struct activity){agent};
+}
+
+static void store(struct observer *observer, struct activity activity)
+{
+    const struct member *agent = room_member(observer->room, activity.agent);
+    size_t index = index_of(observer, activity.agent);
+
+    if (index < observer->count)
+        observer->activities[index] = observer->activities[--observer->count];
+    if (!agent || !agent->present || (!activity.is_writing && !activity.has_task))
+        return;
+    observer->activities =
+        xreallocarray(observer->activities, observer->count + 1, sizeof activity);
+    observer->activities[observer->count++] = activity;
+}
+
+/* Replies */
+
+static void show_writing(struct observer *observer, struct id agent, bool on, const char *text)
+{
+    struct activity activity = observer_of(observer, agent);
+
+    activity.is_writing = on;
+    store(observer, activity);
+    room_report(observer->room,
+                &(struct report){REPORT_PREVIEW, room_name(observer->room, agent), text, .on = on});
+}
+
+static void take_typing(struct observer *observer, struct id agent, const struct frame *frame)
+{
+    struct room *room = observer->room;
+    char *failure = frame_line(frame, "failure", LINE_BYTES_MAX);
+    struct id asker;
+
+    if (*failure && frame_id(frame, "asker", &asker) && room_is_self(room, asker))
+        room_error(room, "%s cannot answer: %s", room_name(room, agent), failure);
+    else if (*failure)
+        room_notice(room, "%s cannot answer: %s", room_name(room, agent), failure);
+    free(failure);
+    show_writing(observer, agent, frame_flag(frame, "on"), NULL);
+}
+
+static void take_preview(struct observer *observer, struct id agent, const struct frame *frame)
+{
+    char *text = text_clean(utf8_prefix(frame->bytes, CHAT_MAX));
+
+    show_writing(observer, agent, true, text);
+    free(text);
+}
+
+/* Tasks */
+
+static void take_state(struct room *room, struct activity *activity, const struct frame *frame)
+{
+    const char *const *state = WORDS("started", "done", "failed", "stopped");
+
+    while (*state && strcmp(*state, frame_text(frame, "state")) != 0)
+        state++;
+    if (!*state)
+        return;
+    char *harness = frame_line(frame, "harness", LINE_BYTES_MAX),
+         *text = frame_line(frame, "text", LINE_BYTES_MAX);
+    activity->has_task = strcmp(*state, "started") == 0;
+    frame_id(frame, "task", &activity->task);
+    struct task_changes changes = {0};
+    bool is_known = task_changes_take(frame->fields, &changes);
+    room_report(
+        room, &(struct report){REPORT_TASK, room_name(room, activity->agent), *text ? text : NULL,
+                               harness, *state,
+                               .changed = {changes.files, changes.count, changes.more, is_known}});
+    task_changes_free(&changes);
+    free(harness);
+    free(text);
+}
+
+static void take_held(struct room *room, struct activity *activity, const struct frame *frame)
+{
+    char *commands = text_clean(text_trim(frame->bytes)),
+         *reason = frame_line(frame, "reason", LINE_BYTES_MAX);
+
+    activity->has_task = activity->is_held = frame_id(frame, "task", &activity->task);
+    snprintf(activity->hash, sizeof activity->hash, "%s", frame_text(frame, "hash"));
+    room_report(
+        room, &(struct report){REPORT_CONFIRM, room_name(room, activity->agent), commands, reason});
+    free(commands);
+    free(reason);
+}
+
+static void tell(struct room *room, const char *raw, bool is_failure)
+{
+    char *text = text_clean(span_text(raw));
+
+    room_report(room, &(struct report){REPORT_NOTICE, .text = text, .on = is_failure});
+    free(text);
+}
+
+static void take_note(struct room *room, struct id agent, const struct frame *frame)
+{
+    char *line = xasprintf("%s %s", room_name(room, agent), frame_text(frame, "text"));
+
+    tell(room, line, frame_flag(frame, "failed"));
+    if (*frame_text(frame, "output"))
+        tell(room, frame_text(frame, "output"), true);
+    free(line);
+}
+
+void observer_take_task(struct observer *observer, const struct frame *frame)
+{
+    struct room *room = observer->room;
+    const char *op = frame_text(frame, "op");
+    struct id agent, task;
+
+    if (!frame_id(frame, "agent", &agent) || !frame_id(frame, "task", &task))
+        return;
+    struct activity activity = observer_of(observer, agent);
+    activity.is_held &= !id_equal(task, activity.task);
+    if (strcmp(op, "state") == 0)
+        take_state(room, &activity, frame);
+    else if (strcmp(op, "held") == 0)
+        take_held(room, &activity, frame);
+    else if (strcmp(op, "note") == 0)
+        take_note(room, agent, frame);
+    store(observer, activity);
+}
+
+/* The room's hooks */
+
+static void on_frame(void *context, const struct member *from, const struct frame *frame)
+{
+    if (frame->kind == FRAME_TYPING)
+        take_typing(context, from->id, frame);
+    else if (frame->kind == FRAME_PREVIEW)
+        take_preview(context, from->id, frame);
+    else if (frame->kind == FRAME_TASK)
+        observer_take_task(context, frame);
+}
+
+static void forget(struct observer *observer, struct id agent)
+{
+    if (observer_of(observer, agent).is_writing)
+        show_writing(observer, agent, false, NULL);
+    store(observer, (struct activity){agent});
+}
+
+static void on_left(void *context, const struct member *member, bool for_good UNUSED)
+{
+    forget(context, member->id);
+}
+
+static void on_connection(void *context, bool up)
+{
+    struct observer *observer = context;
+
+    while (!up && observer->count)
+        forget(observer, observer->activities->agent);
+}
+
+static void on_sandbox_changed(void *context)
+{
+    struct observer *observer = context;
+    const struct sandbox_status *sandbox = custody_sandbox(observer->room);
+    struct id now = sandbox ? sandbox->id : (struct id){0};
+
+    for (size_t i = 0; !id_equal(now, observer->sandbox) && i < observer->count; i++)
+        observer->activities[i].has_task = observer->activities[i].is_held = false;
+    observer->sandbox = now;
+}
+
+static const struct room_hooks hooks = {
+    .frame = on_frame,
+    .left = on_left,
+    .connection = on_connection,
+    .sandbox_changed = on_sandbox_changed,
+};
+
+struct observer *observer_new(struct room *room)
+{
+    struct observer *observer = xmalloc(sizeof *observer);
+
+    *observer = (struct observer){room};
+    room_attach(room, &hooks, observer);
+    return observer;
+}
+
+void observer_free(struct observer *observer)
+{
+    if (!observer)
+        return;
+    room_detach(observer->room, &hooks, observer);
+    free(observer->activities);
+    free(observer);
+}

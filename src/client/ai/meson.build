@@ -1,1 +1,0 @@
-sources += files('ai_commands.c', 'launcher.c', 'observer.c')

@@ -1,0 +1,294 @@
+/* Summoning, saving and dismissing the room's sandbox. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "client/commands.h"
+#include "client/sandbox/accounts.h"
+#include "client/sandbox/ending.h"
+#include "client/sandbox/installer.h"
+#include "client/sandbox/inventory.h"
+#include "room/custody.h"
+#include "sandbox/engine/names.h"
+#include "sandbox/engine/settings.h"
+#include "sandbox/owner.h"
+
+struct summoner {
+    struct client *client;
+    struct accounts *accounts;
+    struct installer *installer;
+    struct inventory *inventory;
+    struct changes *changes;
+    struct ending *ending;
+    char label[SNAPSHOT_LABEL_MAX + 1]; /* of the latest save */
+    int64_t save_began;
+};
+
+/* What follows an engine or `load`: these words in any order, and at most one other. */
+struct wishes {
+    bool gui, offline, install;
+    char *name;
+};
+
+static struct summoner *summoner_of(const struct client *client)
+{
+    return client_feature(client, &sandbox_feature);
+}
+
+void client_note_safe(struct client *client, const char *path, int64_t moment, enum safe_as as)
+{
+    changes_note_safe(summoner_of(client)->changes, path, moment, as);
+}
+
+struct ending *client_ending(const struct client *client)
+{
+    return summoner_of(client)->ending;
+}
+
+static bool is_saving(const struct client *client)
+{
+    const struct machine *machine = owner_machine(client_owner(client));
+
+    return machine && machine_is_saving(machine);
+}
+
+enum err client_need_own_files(const struct client *client, const char *what, struct why *why)
+{
+    const struct machine *machine = owner_machine(client_owner(client));
+
+    return machine && machine_is_ready(machine) ? ERR_OK : client_need_machine(client, what, why);
+}
+
+static enum err wait_for_save(const struct client *client, struct why *why)
+{
+    if (!is_saving(client))
+        return ERR_OK;
+    return fail_with(why, ERR_INCOMPLETE, "'%s' is still being saved; try again when it is done",
+                     summoner_of(client)->label);
+}
+
+static bool read_wishes(const char *args, struct wishes *out)
+{
+    for (char *word; (word = text_next_word(&args)); free(word)) {
+        if (strcasecmp(word, "gui") == 0) {
+            out->gui = true;
+        } else if (strcasecmp(word, "offline") == 0) {
+            out->offline = true;
+        } else if (strcasecmp(word, "install") == 0) {
+            out->install = true;
+        } else if (!out->name) {
+            out->name = xstrdup(word);
+        } else {
+            free(word);
+            return false;
+        }
+    }
+    return true;
+}
+
+static enum err start(struct client *client, const char *args, struct why *why)
+{
+    struct summoner *summoner = summoner_of(client);
+    const struct engine *engine;
+    struct wishes wishes = {0};
+    char *name = text_next_word(&args);
+
+    if (!name)
+        return inventory_show(summoner->inventory, SURVEY_ENGINES, why);
+    enum err err = engine_choose(name, &engine, why);
+    if (!err && !read_wishes(args, &wishes))
+        err = command_misused("sbx", why);
+    if (!err && wishes.install) {
+        err = installer_offer(summoner->installer, engine, why);
+    } else if (!err) {
+        struct machine_options options = {wishes.name, .gui = wishes.gui, .offline = wishes.offline,
+                                          .config = client_options(client)->config};
+
+        err = owner_start(client_owner(client), engine, &options, why);
+    }
+    free(wishes.name);
+    free(name);
+    return err;
+}
+
+static enum err stop(struct client *client, const char *args, struct why *why)
+{
+    struct summoner *summoner = summoner_of(client);
+    enum leaving how;
+
+    if (!ending_read_wish(args, &how))
+        return command_misused("sbx stop", why);
+    if (inventory_cancel_load(summoner->inventory))
+        return ERR_OK;
+    if (owner_is_idle(client_owner(client)))
+        return custody_need_owner(client_room(client), "/sbx stop", why);
+    return ending_begin(summoner->ending, GOAL_STOP, how, why);
+}
+
+static enum err shell(struct client *client, const char *args UNUSED, struct why *why)
+{
+    enum err err = client_need_machine(client, "/sbx shell", why);
+
+    return err ? err : owner_open_shell(client_owner(client), why);
+}
+
+static void on_saved(void *arg, const char *failure)
+{
+    struct summoner *summoner = arg;
+    struct room *room = client_room(summoner->client);
+    const struct machine *machine = owner_machine(client_owner(summoner->client));
+    const char *const *left_out = machine_left_out(machine);
+
+    if (machine_engine(machine)->abilities & ENGINE_RESTARTS_TO_SAVE)
+        accounts_rewrite(summoner->accounts);
+    if (failure) {
+        room_error(room, "'%s' is not saved: %s", summoner->label, failure);
+        return;
+    }
+    changes_note_saved(summoner->changes, summoner->save_began, left_out);
+    for (; *left_out; left_out++)
+        room_notice(room, "warning: '%s' leaves out %s, which is a volume; /sbx get %s copies it",
+                    summoner->label, *left_out, *left_out);
+    room_announce(room, "saved the sandbox's files as '%s'", summoner->label);
+}
+
+static enum err save(struct client *client, const char *args, struct why *why)
+{
+    struct summoner *summoner = summoner_of(client);
+    char *label = command_is_bare(args) ? snapshot_label_of_now("snap") : text_next_word(&args);
+    enum err err = command_is_bare(args) ? ERR_OK : command_misused("sbx save", why);
+
+    if (!err && !(err = client_need_own_files(client, "/sbx save", why)) &&
+        !(err = wait_for_save(client, why)))
+        err = machine_save(owner_machine(client_owner(client)), label, on_saved, summoner, why);
+    if (!err) {
+        snprintf(summoner->label, sizeof summoner->label, "%s", label);
+        summoner->save_began = client_moment();
+        room_notice(client_room(client), "saving '%s'", label);
+    }
+    free(label);
+    return err;
+}
+
+static enum err load(struct client *client, const char *args, struct why *why)
+{
+    struct wishes wishes = {0};
+    char *label = text_next_word(&args);
+    bool well_formed = label && read_wishes(args, &wishes) && !wishes.name && !wishes.install;
+    enum err err =
+        well_formed ? snapshot_label_check(label, why) : command_misused("sbx load", why);
+
+    if (!err)
+        err = inventory_load(summoner_of(client)->inventory, label, wishes.offline, why);
+    free(wishes.name);
+    free(label);
+    return err;
+}
+
+static enum err snaps(struct client *client, const char *args UNUSED, struct why *why)
+{
+    enum err err = wait_for_save(client, why);
+
+    return err ? err : inventory_show(summoner_of(client)->inventory, SURVEY_SNAPSHOTS, why);
+}
+
+static enum err clean(struct client *client, const char *args, struct why *why)
+{
+    bool all = command_is_word(args, "all");
+
+    if (!all && !command_is_bare(args))
+        return command_misused("sbx clean", why);
+    return inventory_show(summoner_of(client)->inventory, all ? SURVEY_CLEAN_ALL : SURVEY_CLEAN,
+                          why);
+}
+
+static enum err yes(struct client *client, const char *args UNUSED, struct why *why)
+{
+    return installer_accept(summoner_of(client)->installer, why);
+}
+
+static void *attach(struct client *client)
+{
+    struct summoner *summoner = xmalloc(sizeof *summoner);
+
+    *summoner = (struct summoner){client, accounts_new(client), installer_new(client),
+                                  inventory_new(client), changes_new(client)};
+    summoner->ending = ending_new(client, summoner->changes);
+    return summoner;
+}
+
+static void list_work(void *state, struct work_list *list)
+{
+    struct summoner *summoner = state;
+
+    if (is_saving(summoner->client))
+        work_list_add(list, WORK_NEEDS_SANDBOX, "the save of '%s'", summoner->label);
+}
+
+static bool is_busy(void *state)
+{
+    struct summoner *summoner = state;
+
+    return installer_is_running(summoner->installer) || inventory_is_busy(summoner->inventory);
+}
+
+static void leave(void *state)
+{
+    struct summoner *summoner = state;
+
+    installer_cancel(summoner->installer);
+    inventory_cancel_load(summoner->inventory);
+}
+
+static void summoner_free(void *state)
+{
+    struct summoner *summoner = state;
+
+    ending_free(summoner->ending);
+    changes_free(summoner->changes);
+    inventory_free(summoner->inventory);
+    installer_free(summoner->installer);
+    accounts_free(summoner->accounts);
+    free(summoner);
+}
+
+const struct feature sandbox_feature = {
+    .area = "sandbox",
+    .config = &sandbox_config,
+    .commands =
+        (const struct command[]){
+            {"sbx",
+             "ENGINE [gui] [IMAGE]",
+             "give the room a shell; alone, list the engines",
+             start,
+             {OPERAND_ENGINE},
+             "gui adds a desktop, for /desktop. Add the word offline to cut the network off."},
+            {"sbx launch", "ENGINE", "the same as /sbx ENGINE", start, {OPERAND_ENGINE}},
+            {"sbx", "ENGINE install", "show the commands that install an engine"},
+            {"sbx yes", "", "run those commands", yes},
+            {"sbx shell", "", "start another shell after the last one exited", shell},
+            {"sbx stop", "[save|now]", "end the sandbox, or cancel its start", stop,
+             .details = ENDING_DETAILS},
+            {"sbx save", "[LABEL]", "keep the sandbox's files as a snapshot", save},
+            {"sbx load", "LABEL [offline]", "start a sandbox from a snapshot", load},
+            {"sbx snaps", "", "list the snapshots", snaps},
+            {"sbx clean", "[all]", "remove what a killed hackhouse left behind", clean,
+             .details = "With all, also the sandboxes that were kept because a save failed."},
+            {"sudo",
+             "NAME",
+             "give a member, and so the shared shell, sudo",
+             accounts_give_sudo,
+             {OPERAND_MEMBER},
+             "The shared shell cannot tell who types. It has sudo while any member has, and then "
+             "everyone who drives can be root. /revoke and /panic take sudo away too."},
+            {"unsudo", "NAME", "take sudo away", accounts_take_sudo, {OPERAND_MEMBER}},
+            {0},
+        },
+    .attach = attach,
+    .list_work = list_work,
+    .is_busy = is_busy,
+    .leave = leave,
+    .free = summoner_free,
+};

@@ -1,0 +1,226 @@
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "client/commands.h"
+#include "client/tunnel/outlets.h"
+#include "room/custody.h"
+
+/* A script's line can outrun the grant or the list that it counts on. */
+#define NEWS_PATIENCE_MS 1000
+
+struct tunnels {
+    struct publisher *publisher;
+    struct outlets *outlets;
+    int64_t waiting_since; /* 0 unless a line waits for such news */
+};
+
+static struct tunnels *tunnels_of(const struct client *client)
+{
+    return client_feature(client, &tunnel_feature);
+}
+
+/* Takes the next word of *args. */
+static enum err take_port(const char *command, const char **args, unsigned *out, struct why *why)
+{
+    char *word = text_next_word(args);
+    uint64_t port = 0;
+    enum err err = word ? ERR_OK : command_misused(command, why);
+
+    if (word && !text_to_number(word, 1, UINT16_MAX, &port))
+        err =
+            fail_with(why, ERR_USAGE, "'%.80s' is not a port; give a number from 1 to 65535", word);
+    free(word);
+    *out = (unsigned)port;
+    return err;
+}
+
+static enum err take_last_port(const char *command, const char *args, unsigned *out,
+                               struct why *why)
+{
+    enum err err = take_port(command, &args, out, why);
+
+    return !err && *args ? command_misused(command, why) : err;
+}
+
+static enum err list(struct client *client, const char *what, struct why *why)
+{
+    const struct outlets *outlets = tunnels_of(client)->outlets;
+    enum err err = client_need_sandbox(client, what, why);
+    struct buf text = {0};
+
+    if (err)
+        return err;
+    const struct services *services = outlets_services(outlets);
+    for (size_t i = 0; i < services->count; i++) {
+        unsigned service = services->list[i];
+        struct service_name name = service_name(service);
+        const char *url = outlets_url(outlets, service);
+        if (url)
+            buf_printf(&text, "\n%s: %s", name.text, url);
+        else
+            buf_printf(&text, "\n%s: /%s%s opens it", name.text,
+                       service == SERVICE_DESKTOP ? "" : "forward ", name.text);
+    }
+    room_notice(client_room(client), "%s%s",
+                text.len ? "published:" : "nothing is published; the owner can /publish PORT",
+                buf_text(&text));
+    buf_free(&text);
+    return ERR_OK;
+}
+
+static enum err run_publish(struct client *client, const char *args, struct why *why)
+{
+    struct room *room = client_room(client);
+    unsigned port;
+    enum err err;
+
+    if (command_is_bare(args))
+        return list(client, "/publish", why);
+    if ((err = take_last_port("publish", args, &port, why)) ||
+        (err = room_need(room, CAN_KEEP_PRIVATE, "/publish", why)) ||
+        (err = client_need_machine(client, "/publish", why)) ||
+        (err = publisher_add(tunnels_of(client)->publisher, port, why)))
+        return err;
+    room_announce(room, "port %u is published; with drive, /forward %u brings it to your machine",
+                  port, port);
+    return ERR_OK;
+}
+
+static enum err run_unpublish(struct client *client, const char *args, struct why *why)
+{
+    struct tunnels *tunnels = tunnels_of(client);
+    unsigned port;
+    enum err err;
+
+    if ((err = take_last_port("unpublish", args, &port, why)) ||
+        (err = client_need_machine(client, "/unpublish", why)) ||
+        (err = publisher_remove(tunnels->publisher, port, why)))
+        return err;
+    outlets_close(tunnels->outlets, port);
+    room_announce(client_room(client), "port %u is no longer published", port);
+    return ERR_OK;
+}
+
+static enum err check_access(const struct client *client, unsigned service, struct why *why)
+{
+    const struct room *room = client_room(client);
+    const struct member *self = room_self(room);
+    const char *owner = room_name(room, custody_sandbox(room)->owner);
+
+    if (self->agent && !custody_is_ours(room))
+        return fail_with(why, ERR_DENIED, "an agent reaches the sandbox only within a task");
+    if (!custody_grant(room, self->id).drive)
+        return fail_with(why, ERR_DENIED, "that needs drive; ask %s to /grant %s", owner,
+                         self->name);
+    if (services_has(outlets_services(tunnels_of(client)->outlets), service))
+        return ERR_OK;
+    if (service == SERVICE_DESKTOP)
+        return fail_with(why, ERR_MISSING,
+                         "this sandbox has no desktop; one from /sbx podman gui does");
+    return fail_with(why, ERR_MISSING, "port %u is not published; %s can /publish %u", service,
+                     custody_is_ours(room) ? "you" : owner, service);
+}
+
+static enum err await_access(struct client *client, unsigned service, struct why *why)
+{
+    struct tunnels *tunnels = tunnels_of(client);
+    enum err err = check_access(client, service, why);
+
+    if (!tunnels->waiting_since)
+        tunnels->waiting_since = clock_now();
+    if (err && !custody_is_ours(client_room(client)) &&
+        clock_now() - tunnels->waiting_since < NEWS_PATIENCE_MS)
+        return ERR_INCOMPLETE;
+    tunnels->waiting_since = 0;
+    return err;
+}
+
+/* `args` may hold a local port. */
+static enum err open_tunnel(struct client *client, unsigned service, const char *args,
+                            struct why *why)
+{
+    const char *what = service == SERVICE_DESKTOP ? "/desktop" : "/forward";
+    const struct room *room = client_room(client);
+    bool has_port = !command_is_bare(args);
+    unsigned port;
+    enum err err = has_port ? take_last_port(what + 1, args, &port, why) : ERR_OK;
+
+    /* The owner's own tunnel passes through no relay. */
+    if (!err && !custody_is_ours(room))
+        err = room_need(room, CAN_KEEP_PRIVATE, what, why);
+    if (err || (err = client_need_sandbox(client, what, why)) ||
+        (err = await_access(client, service, why)))
+        return err;
+    return outlets_open(tunnels_of(client)->outlets, service, has_port ? &port : NULL, why);
+}
+
+static enum err run_desktop(struct client *client, const char *args, struct why *why)
+{
+    return open_tunnel(client, SERVICE_DESKTOP, args, why);
+}
+
+static enum err run_forward(struct client *client, const char *args, struct why *why)
+{
+    unsigned port;
+
+    if (command_is_bare(args))
+        return list(client, "/forward", why);
+    enum err err = take_port("forward", &args, &port, why);
+    return err ? err : open_tunnel(client, port, args, why);
+}
+
+static enum err run_unforward(struct client *client, const char *args, struct why *why)
+{
+    char *name = text_next_word(&args);
+    unsigned service;
+    enum err err = ERR_OK;
+
+    if (!service_parse(name, &service) || *args)
+        err = command_misused("unforward", why);
+    else if (!outlets_close(tunnels_of(client)->outlets, service))
+        err = fail_with(why, ERR_MISSING, "you have no tunnel to %s; /forward lists them", name);
+    else
+        room_notice(client_room(client), "the tunnel to %s %s is closed",
+                    service == SERVICE_DESKTOP ? "the" : "port", name);
+    free(name);
+    return err;
+}
+
+static void *attach(struct client *client)
+{
+    struct tunnels *tunnels = xcalloc(1, sizeof *tunnels);
+
+    tunnels->publisher = publisher_new(client);
+    tunnels->outlets = outlets_new(client, tunnels->publisher);
+    return tunnels;
+}
+
+static void free_tunnels(void *state)
+{
+    struct tunnels *tunnels = state;
+
+    outlets_free(tunnels->outlets);
+    publisher_free(tunnels->publisher);
+    free(tunnels);
+}
+
+const struct feature tunnel_feature = {
+    .area = "desktop",
+    .commands =
+        (const struct command[]){
+            {"desktop", "[LOCAL_PORT]", "get a URL that shows the sandbox's desktop", run_desktop,
+             .details = "It needs drive, and a sandbox started with gui. The URL works on this "
+                        "machine alone; keep it to yourself."},
+            {"publish", "PORT", "let drivers reach a port in your sandbox", run_publish,
+             .details = "Alone, it lists what is published."},
+            {"unpublish", "PORT", "withdraw a port, and end its connections", run_unpublish},
+            {"forward", "PORT [LOCAL_PORT]", "bring a published port to this machine", run_forward,
+             .details = "It needs drive, and listens on 127.0.0.1. Alone, it lists the tunnels."},
+            {"unforward", "PORT|desktop", "close a tunnel of yours", run_unforward},
+            {0},
+        },
+    .attach = attach,
+    .free = free_tunnels,
+};
