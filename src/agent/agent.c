@@ -65,7 +65,7 @@ static void take_line(struct agent *agent, const struct member *from, const stru
 
     if (!is_for_all && (!request->agent || !id_equal(request->agent->id, self)))
         return;
-    /* The task's keeper reads the same line, and orders it. */
+    /* The task's supervisor reads the same line, and orders it. */
     if (request->kind != REQUEST_TASK || !authority_may_task(agent->room, from->id, self))
         take_request(agent, from, request->kind, request->text);
 }
@@ -107,7 +107,7 @@ struct agent *agent_new(struct event_base *base, struct room *room,
         .model = model_new(base, &profile->endpoint),
         .voice = voice_new(base, room),
         .memory = memory_new(),
-        .errand = errand_new(room, &work_errand_events, agent),
+        .assignment = assignment_new(room, &work_assignment_events, agent),
     };
     agent->recall =
         recall_new(base, agent->memory,
@@ -125,7 +125,7 @@ void agent_free(struct agent *agent)
     room_detach(agent->room, &hooks, agent);
     questions_free(agent);
     work_free(agent->work);
-    errand_free(agent->errand);
+    assignment_free(agent->assignment);
     recall_free(agent->recall);
     memory_free(agent->memory);
     voice_free(agent->voice);

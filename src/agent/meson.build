@@ -1,5 +1,5 @@
 sources += files(
-  'agent.c', 'errand.c', 'prompt.c', 'questions.c', 'request.c',
+  'agent.c', 'assignment.c', 'prompt.c', 'questions.c', 'request.c',
   'tools.c', 'voice.c',
 )
 

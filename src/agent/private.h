@@ -1,7 +1,7 @@
 /* private.h: what the parts of an agent share. */
 #pragma once
 #include "agent/agent.h"
-#include "agent/errand.h"
+#include "agent/assignment.h"
 #include "agent/memory/recall.h"
 #include "agent/request.h"
 #include "agent/voice.h"
@@ -15,7 +15,7 @@ struct agent {
     struct voice *voice;
     struct memory *memory;
     struct recall *recall;
-    struct errand *errand;
+    struct assignment *assignment;
 
     struct question *questions; /* the first is being answered */
     struct work *work;          /* the present task */
@@ -59,5 +59,5 @@ char *prompt_background(const struct agent *agent, const struct brief *brief);
 
 /* harness/work.c */
 
-extern const struct errand_events work_errand_events;
+extern const struct assignment_events work_assignment_events;
 void work_free(struct work *work);

@@ -30,7 +30,7 @@ const struct model_tool tools[TOOL_COUNT] = {
 };
 
 struct tool_use {
-    struct errand *errand;
+    struct assignment *assignment;
     const struct tool_events *events;
     void *context;
     json_t *arguments;
@@ -117,7 +117,7 @@ static void take_step(struct tool_use *use, const struct step *step,
 {
     struct why why;
 
-    if (errand_do(use->errand, step, events, use, &why))
+    if (assignment_do(use->assignment, step, events, use, &why))
         answer(use, true, "%s", why.text);
 }
 
@@ -290,14 +290,14 @@ const struct model_tool *tool_find(const char *name)
     return NULL;
 }
 
-struct tool_use *tool_start(struct event_base *base, struct errand *errand,
+struct tool_use *tool_start(struct event_base *base, struct assignment *assignment,
                             const struct tool_call *call, const struct tool_events *events,
                             void *context)
 {
     const struct model_tool *tool = tool_find(call->name);
     struct tool_use *use = xmalloc(sizeof *use);
 
-    *use = (struct tool_use){errand,
+    *use = (struct tool_use){assignment,
                              events,
                              context,
                              json_deep_copy(call->arguments),

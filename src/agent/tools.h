@@ -1,6 +1,6 @@
-/* tools.h: what a model may do within a task, carried out as an errand's steps. */
+/* tools.h: what a model may do within a task, carried out as an assignment's steps. */
 #pragma once
-#include "agent/errand.h"
+#include "agent/assignment.h"
 #include "model/conversation.h"
 #include "term/term.h"
 
@@ -32,7 +32,7 @@ struct tool_use;
 
 /* `done` comes from the loop, for a wrong name or argument too. `events` must outlive the use. */
 struct event_base;
-struct tool_use *tool_start(struct event_base *base, struct errand *errand,
+struct tool_use *tool_start(struct event_base *base, struct assignment *assignment,
                             const struct tool_call *call, const struct tool_events *events,
                             void *context);
 /* For a use whose task has ended, or is about to, before `done`. Accepts NULL. */

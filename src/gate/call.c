@@ -145,7 +145,7 @@ const char *call_judge(struct judge *j, struct phrase argv, const char *input)
         if (command)
             command->judge(&call);
         else
-            stranger_judge(&call);
+            unknown_program_judge(&call);
     }
     j->depth--;
     return call.output ? call.output : unknown_output(&call);

@@ -42,7 +42,7 @@ struct phrase call_values(const struct call *call, const char *options);
 /* Holds the call if a row of the table in rules.c matches it. */
 void rules_judge(const struct call *call);
 /* For a program that no table describes. */
-void stranger_judge(struct call *call);
+void unknown_program_judge(struct call *call);
 /* Judges the file at `path` as a program, if the script wrote it. Its #! line picks the language.
  */
 void interpreter_run_file(struct call *call, const char *path);

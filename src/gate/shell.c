@@ -11,9 +11,9 @@ struct heredoc {
     struct heredoc *next;
 };
 
-static struct shell_node *parse_command(struct parser *p);
+static struct shell_node *parse_command(struct shell_parser *p);
 
-void parser_fail(struct parser *p, enum err err, const char *format, ...)
+void shell_parser_fail(struct shell_parser *p, enum err err, const char *format, ...)
 {
     va_list args;
 
@@ -27,27 +27,27 @@ void parser_fail(struct parser *p, enum err err, const char *format, ...)
     free(text);
 }
 
-void parser_unexpected(struct parser *p, const char *wanted)
+void shell_parser_unexpected(struct shell_parser *p, const char *wanted)
 {
     int len = (int)MIN(strcspn(p->at, " \t\n"), 20);
 
     if (!*p->at)
-        parser_fail(p, ERR_INCOMPLETE, "it ends where %s should follow", wanted);
+        shell_parser_fail(p, ERR_INCOMPLETE, "it ends where %s should follow", wanted);
     else if (!len)
-        parser_fail(p, ERR_MALFORMED, "a word ends where %s should follow", wanted);
+        shell_parser_fail(p, ERR_MALFORMED, "a word ends where %s should follow", wanted);
     else
-        parser_fail(p, ERR_MALFORMED, "'%.*s' stands where %s should", len, p->at, wanted);
+        shell_parser_fail(p, ERR_MALFORMED, "'%.*s' stands where %s should", len, p->at, wanted);
 }
 
-bool parser_descend(struct parser *p)
+bool shell_parser_descend(struct shell_parser *p)
 {
     if (p->depth >= SHELL_DEPTH_MAX)
-        parser_fail(p, ERR_LIMIT, "it nests more than %d deep", SHELL_DEPTH_MAX);
+        shell_parser_fail(p, ERR_LIMIT, "it nests more than %d deep", SHELL_DEPTH_MAX);
     p->depth += !p->err;
     return !p->err;
 }
 
-bool parser_take(struct parser *p, const char *token)
+bool shell_parser_take(struct shell_parser *p, const char *token)
 {
     if (*p->at != *token || strncmp(p->at, token, strlen(token)) != 0)
         return false;
@@ -55,7 +55,7 @@ bool parser_take(struct parser *p, const char *token)
     return true;
 }
 
-void parser_skip_blanks(struct parser *p)
+void shell_parser_skip_blanks(struct shell_parser *p)
 {
     p->at += strspn(p->at, " \t");
     while (p->at[0] == '\\' && p->at[1] == '\n' && p->at[2])
@@ -64,7 +64,7 @@ void parser_skip_blanks(struct parser *p)
         p->at += strcspn(p->at, "\n");
 }
 
-static void read_heredoc(struct parser *p, const struct heredoc *doc)
+static void read_heredoc(struct shell_parser *p, const struct heredoc *doc)
 {
     struct buf body = {0};
     bool closed = false;
@@ -80,11 +80,13 @@ static void read_heredoc(struct parser *p, const struct heredoc *doc)
     }
     const char *text = arena_take(p->arena, &body);
     if (!closed)
-        parser_fail(p, ERR_INCOMPLETE, "a here-document lacks its closing %s", doc->delimiter);
-    doc->redirect->word = doc->quoted ? parser_literal(p, text) : parser_inner_text(p, text);
+        shell_parser_fail(p, ERR_INCOMPLETE, "a here-document lacks its closing %s",
+                          doc->delimiter);
+    doc->redirect->word =
+        doc->quoted ? shell_parser_literal(p, text) : shell_parser_inner_text(p, text);
 }
 
-static void read_heredocs(struct parser *p)
+static void read_heredocs(struct shell_parser *p)
 {
     struct heredoc *in_order = NULL;
 
@@ -98,49 +100,50 @@ static void read_heredocs(struct parser *p)
         read_heredoc(p, in_order);
 }
 
-void parser_skip_lines(struct parser *p)
+void shell_parser_skip_lines(struct shell_parser *p)
 {
-    for (parser_skip_blanks(p); parser_take(p, "\n"); parser_skip_blanks(p))
+    for (shell_parser_skip_blanks(p); shell_parser_take(p, "\n"); shell_parser_skip_blanks(p))
         read_heredocs(p);
 }
 
-static bool at_keyword(struct parser *p, const char *keyword)
+static bool at_keyword(struct shell_parser *p, const char *keyword)
 {
     size_t len = strlen(keyword);
 
-    parser_skip_blanks(p);
+    shell_parser_skip_blanks(p);
     return strncmp(p->at, keyword, len) == 0 && strchr(" \t\n;&|<>()", p->at[len]);
 }
 
-static bool take_keyword(struct parser *p, const char *keyword)
+static bool take_keyword(struct shell_parser *p, const char *keyword)
 {
-    return at_keyword(p, keyword) && parser_take(p, keyword);
+    return at_keyword(p, keyword) && shell_parser_take(p, keyword);
 }
 
-static void expect_keyword(struct parser *p, const char *keyword)
+static void expect_keyword(struct shell_parser *p, const char *keyword)
 {
     if (!take_keyword(p, keyword))
-        parser_unexpected(p, keyword);
+        shell_parser_unexpected(p, keyword);
 }
 
-static bool take_operator(struct parser *p, const char *token)
+static bool take_operator(struct shell_parser *p, const char *token)
 {
-    parser_skip_blanks(p);
-    return parser_take(p, token);
+    shell_parser_skip_blanks(p);
+    return shell_parser_take(p, token);
 }
 
 /* Never NULL. */
-static struct shell_word *expect_word(struct parser *p)
+static struct shell_word *expect_word(struct shell_parser *p)
 {
-    struct shell_word *word = parser_word(p);
+    struct shell_word *word = shell_parser_word(p);
 
     if (word)
         return word;
-    parser_unexpected(p, "a word");
-    return parser_literal(p, "");
+    shell_parser_unexpected(p, "a word");
+    return shell_parser_literal(p, "");
 }
 
-static const char *word_spelling(struct parser *p, const struct shell_word *word, bool *quoted)
+static const char *word_spelling(struct shell_parser *p, const struct shell_word *word,
+                                 bool *quoted)
 {
     struct buf text = {0};
 
@@ -148,14 +151,14 @@ static const char *word_spelling(struct parser *p, const struct shell_word *word
         if (part->kind == PART_TEXT)
             buf_put_text(&text, part->text);
         else
-            parser_fail(p, ERR_MALFORMED, "a name or delimiter holds a substitution");
+            shell_parser_fail(p, ERR_MALFORMED, "a name or delimiter holds a substitution");
         if (quoted)
             *quoted |= part->quoted;
     }
     return arena_take(p->arena, &text);
 }
 
-static struct shell_redirect *parse_redirect(struct parser *p)
+static struct shell_redirect *parse_redirect(struct shell_parser *p)
 {
     static const struct {
         const char *token;
@@ -168,7 +171,7 @@ static struct shell_redirect *parse_redirect(struct parser *p)
         {">", REDIRECT_WRITE},   {"&>>", REDIRECT_APPEND},     {"&>", REDIRECT_WRITE},
     };
 
-    parser_skip_blanks(p);
+    shell_parser_skip_blanks(p);
     const char *at = p->at + strspn(p->at, "0123456789");
     if (!*at || !strchr("<>&", *at) || at[1] == '(' || (*at == '&' && at != p->at))
         return NULL;
@@ -191,7 +194,7 @@ static struct shell_redirect *parse_redirect(struct parser *p)
     return NULL;
 }
 
-static struct shell_node *new_node(struct parser *p, enum shell_node_kind kind,
+static struct shell_node *new_node(struct shell_parser *p, enum shell_node_kind kind,
                                    struct shell_node *children)
 {
     struct shell_node *node = arena_alloc(p->arena, sizeof *node);
@@ -202,23 +205,23 @@ static struct shell_node *new_node(struct parser *p, enum shell_node_kind kind,
 }
 
 /* At least one command, then `closer` if it is not NULL. */
-static struct shell_node *parse_body(struct parser *p, const char *closer)
+static struct shell_node *parse_body(struct shell_parser *p, const char *closer)
 {
-    struct shell_node *list = parser_list(p);
+    struct shell_node *list = shell_parser_list(p);
 
     if (!list->children)
-        parser_unexpected(p, "a command");
+        shell_parser_unexpected(p, "a command");
     if (closer)
         expect_keyword(p, closer);
     return list;
 }
 
-static struct shell_node *parse_group(struct parser *p)
+static struct shell_node *parse_group(struct shell_parser *p)
 {
     return parse_body(p, "}");
 }
 
-static struct shell_node *parse_if(struct parser *p)
+static struct shell_node *parse_if(struct shell_parser *p)
 {
     struct shell_node *node = new_node(p, NODE_BRANCH, NULL), **tail = &node->children;
 
@@ -233,7 +236,7 @@ static struct shell_node *parse_if(struct parser *p)
     return node;
 }
 
-static struct shell_node *parse_while(struct parser *p)
+static struct shell_node *parse_while(struct shell_parser *p)
 {
     struct shell_node *condition = parse_body(p, "do");
 
@@ -241,55 +244,56 @@ static struct shell_node *parse_while(struct parser *p)
     return new_node(p, NODE_WHILE, condition);
 }
 
-static struct shell_node *parse_loop_body(struct parser *p)
+static struct shell_node *parse_loop_body(struct shell_parser *p)
 {
     take_operator(p, ";");
-    parser_skip_lines(p);
+    shell_parser_skip_lines(p);
     if (take_keyword(p, "{"))
         return parse_group(p);
     expect_keyword(p, "do");
     return parse_body(p, "done");
 }
 
-static struct shell_node *parse_for(struct parser *p)
+static struct shell_node *parse_for(struct shell_parser *p)
 {
     struct shell_node *node = new_node(p, NODE_FOR, NULL);
 
-    parser_skip_blanks(p);
-    if ((node->words = parser_arithmetic(p))) {
+    shell_parser_skip_blanks(p);
+    if ((node->words = shell_parser_arithmetic(p))) {
         node->kind = NODE_TEST;
         node->next = parse_loop_body(p);
         return new_node(p, NODE_WHILE, node);
     }
     node->name = word_spelling(p, expect_word(p), NULL);
-    parser_skip_lines(p);
+    shell_parser_skip_lines(p);
     if (take_keyword(p, "in")) {
-        for (struct shell_word **tail = &node->words; (*tail = parser_word(p));)
+        for (struct shell_word **tail = &node->words; (*tail = shell_parser_word(p));)
             tail = &(*tail)->next;
     } else {
-        node->words = parser_inner_text(p, "$@");
+        node->words = shell_parser_inner_text(p, "$@");
     }
     node->children = parse_loop_body(p);
     return node;
 }
 
-static struct shell_node *parse_case(struct parser *p)
+static struct shell_node *parse_case(struct shell_parser *p)
 {
     struct shell_node *node = new_node(p, NODE_BRANCH, NULL), **tail = &node->children;
     struct shell_word *last = node->words = expect_word(p);
 
-    parser_skip_lines(p);
+    shell_parser_skip_lines(p);
     expect_keyword(p, "in");
-    for (parser_skip_lines(p); *p->at && !at_keyword(p, "esac"); parser_skip_lines(p)) {
+    for (shell_parser_skip_lines(p); *p->at && !at_keyword(p, "esac"); shell_parser_skip_lines(p)) {
         take_operator(p, "(");
         do
             last = last->next = expect_word(p);
         while (take_operator(p, "|"));
         if (!take_operator(p, ")"))
-            parser_unexpected(p, ")");
-        *tail = parser_list(p);
+            shell_parser_unexpected(p, ")");
+        *tail = shell_parser_list(p);
         tail = &(*tail)->next;
-        if (!parser_take(p, ";;&") && !parser_take(p, ";;") && !parser_take(p, ";&"))
+        if (!shell_parser_take(p, ";;&") && !shell_parser_take(p, ";;") &&
+            !shell_parser_take(p, ";&"))
             break;
     }
     expect_keyword(p, "esac");
@@ -297,13 +301,13 @@ static struct shell_node *parse_case(struct parser *p)
 }
 
 /* Within [[ ]], operators belong to the expression. */
-static struct shell_node *parse_test(struct parser *p)
+static struct shell_node *parse_test(struct shell_parser *p)
 {
     struct shell_node *node = new_node(p, NODE_TEST, NULL);
     struct shell_word **tail = &node->words;
 
-    for (parser_skip_lines(p); *p->at && !at_keyword(p, "]]"); parser_skip_lines(p)) {
-        if ((*tail = parser_word(p)))
+    for (shell_parser_skip_lines(p); *p->at && !at_keyword(p, "]]"); shell_parser_skip_lines(p)) {
+        if ((*tail = shell_parser_word(p)))
             tail = &(*tail)->next;
         else if (*p->at && *p->at != ';')
             p->at++;
@@ -315,24 +319,24 @@ static struct shell_node *parse_test(struct parser *p)
     return node;
 }
 
-static struct shell_node *parse_function_rest(struct parser *p, const struct shell_word *name)
+static struct shell_node *parse_function_rest(struct shell_parser *p, const struct shell_word *name)
 {
     struct shell_node *node = new_node(p, NODE_FUNCTION, NULL);
 
     node->name = word_spelling(p, name, NULL);
     if (take_operator(p, "(") && !take_operator(p, ")"))
-        parser_unexpected(p, ")");
-    parser_skip_lines(p);
+        shell_parser_unexpected(p, ")");
+    shell_parser_skip_lines(p);
     node->children = parse_command(p);
     return node;
 }
 
-static struct shell_node *parse_function(struct parser *p)
+static struct shell_node *parse_function(struct shell_parser *p)
 {
     return parse_function_rest(p, expect_word(p));
 }
 
-static struct shell_node *parse_coprocess(struct parser *p)
+static struct shell_node *parse_coprocess(struct shell_parser *p)
 {
     struct shell_node *command = parse_command(p);
 
@@ -340,7 +344,7 @@ static struct shell_node *parse_coprocess(struct parser *p)
     return new_node(p, NODE_LIST, command);
 }
 
-static struct shell_node *parse_simple(struct parser *p)
+static struct shell_node *parse_simple(struct shell_parser *p)
 {
     struct shell_node *node = new_node(p, NODE_SIMPLE, NULL);
     struct shell_word **word = &node->words;
@@ -349,7 +353,7 @@ static struct shell_node *parse_simple(struct parser *p)
     for (;;) {
         if ((*redirect = parse_redirect(p)))
             redirect = &(*redirect)->next;
-        else if ((*word = parser_word(p)))
+        else if ((*word = shell_parser_word(p)))
             word = &(*word)->next;
         else
             break;
@@ -357,12 +361,12 @@ static struct shell_node *parse_simple(struct parser *p)
     if (*p->at == '(' && node->words && !node->words->next && !node->redirects)
         return parse_function_rest(p, node->words);
     if (!node->words && !node->redirects)
-        parser_unexpected(p, "a command");
+        shell_parser_unexpected(p, "a command");
     p->commands++;
     return node;
 }
 
-static bool at_closer(struct parser *p)
+static bool at_closer(struct shell_parser *p)
 {
     static const char *const closers[] = {"then", "elif", "else", "fi", "do", "done", "esac", "}"};
 
@@ -373,11 +377,11 @@ static bool at_closer(struct parser *p)
 }
 
 /* NULL if a simple command comes next. */
-static struct shell_node *parse_compound(struct parser *p)
+static struct shell_node *parse_compound(struct shell_parser *p)
 {
     static const struct {
         const char *keyword;
-        struct shell_node *(*parse)(struct parser *p);
+        struct shell_node *(*parse)(struct shell_parser *p);
     } compounds[] = {
         {"{", parse_group},          {"if", parse_if},   {"while", parse_while},
         {"until", parse_while},      {"for", parse_for}, {"select", parse_for},
@@ -389,26 +393,26 @@ static struct shell_node *parse_compound(struct parser *p)
         if (take_keyword(p, compounds[i].keyword))
             return compounds[i].parse(p);
 
-    struct shell_word *sum = parser_arithmetic(p);
+    struct shell_word *sum = shell_parser_arithmetic(p);
     if (sum) {
         struct shell_node *node = new_node(p, NODE_TEST, NULL);
         node->words = sum;
         p->commands++;
         return node;
     }
-    if (!parser_take(p, "("))
+    if (!shell_parser_take(p, "("))
         return NULL;
     struct shell_node *body = parse_body(p, NULL);
-    if (!parser_take(p, ")"))
-        parser_unexpected(p, ")");
+    if (!shell_parser_take(p, ")"))
+        shell_parser_unexpected(p, ")");
     return new_node(p, NODE_SUBSHELL, body);
 }
 
-static struct shell_node *parse_command(struct parser *p)
+static struct shell_node *parse_command(struct shell_parser *p)
 {
     if (at_closer(p))
-        parser_unexpected(p, "a command");
-    if (!parser_descend(p))
+        shell_parser_unexpected(p, "a command");
+    if (!shell_parser_descend(p))
         return new_node(p, NODE_LIST, NULL);
     struct shell_node *node = parse_compound(p);
     if (node) {
@@ -422,66 +426,68 @@ static struct shell_node *parse_command(struct parser *p)
 }
 
 /* `time` with options is left as a command, for it may be the program of that name. */
-static bool take_pipeline_prefix(struct parser *p)
+static bool take_pipeline_prefix(struct shell_parser *p)
 {
     if (at_keyword(p, "time") && p->at[4 + strspn(p->at + 4, " \t")] != '-')
-        return parser_take(p, "time");
+        return shell_parser_take(p, "time");
     return take_keyword(p, "!");
 }
 
-static struct shell_node *parse_pipeline(struct parser *p)
+static struct shell_node *parse_pipeline(struct shell_parser *p)
 {
     while (take_pipeline_prefix(p))
-        parser_skip_blanks(p);
+        shell_parser_skip_blanks(p);
     struct shell_node *first = parse_command(p), *last = first;
 
-    for (parser_skip_blanks(p); p->at[0] == '|' && p->at[1] != '|'; parser_skip_blanks(p)) {
+    for (shell_parser_skip_blanks(p); p->at[0] == '|' && p->at[1] != '|';
+         shell_parser_skip_blanks(p)) {
         p->at += p->at[1] == '&' ? 2 : 1;
-        parser_skip_lines(p);
+        shell_parser_skip_lines(p);
         last = last->next = parse_command(p);
     }
     return first->next ? new_node(p, NODE_PIPELINE, first) : first;
 }
 
-static struct shell_node *parse_and_or(struct parser *p)
+static struct shell_node *parse_and_or(struct shell_parser *p)
 {
     struct shell_node *first = parse_pipeline(p), *last = first;
 
-    for (bool fallback; (fallback = parser_take(p, "||")) || parser_take(p, "&&");) {
-        parser_skip_lines(p);
+    for (bool fallback; (fallback = shell_parser_take(p, "||")) || shell_parser_take(p, "&&");) {
+        shell_parser_skip_lines(p);
         last = last->next = parse_pipeline(p);
         last->fallback = fallback;
     }
     return first->next ? new_node(p, NODE_LIST, first) : first;
 }
 
-struct shell_node *parser_list(struct parser *p)
+struct shell_node *shell_parser_list(struct shell_parser *p)
 {
     struct shell_node *list = new_node(p, NODE_LIST, NULL), **tail = &list->children;
 
-    for (parser_skip_lines(p); !at_closer(p); parser_skip_lines(p)) {
+    for (shell_parser_skip_lines(p); !at_closer(p); shell_parser_skip_lines(p)) {
         struct shell_node *node = *tail = parse_and_or(p);
         tail = &node->next;
-        node->background = parser_take(p, "&");
-        if (!node->background && !at_closer(p) && *p->at != '\n' && !parser_take(p, ";"))
-            parser_unexpected(p, "the end of the command");
+        node->background = shell_parser_take(p, "&");
+        if (!node->background && !at_closer(p) && *p->at != '\n' && !shell_parser_take(p, ";"))
+            shell_parser_unexpected(p, "the end of the command");
     }
     return list;
 }
 
-static struct shell_node *parse_whole(struct parser *p)
+static struct shell_node *parse_whole(struct shell_parser *p)
 {
-    struct shell_node *root = parser_list(p);
+    struct shell_node *root = shell_parser_list(p);
 
     if (*p->at)
-        parser_unexpected(p, "a command");
+        shell_parser_unexpected(p, "a command");
     read_heredocs(p);
     return root;
 }
 
-struct shell_node *parser_inner_script(struct parser *p, const char *text)
+struct shell_node *shell_parser_inner_script(struct shell_parser *p, const char *text)
 {
-    struct parser inner = {p->arena, p->err ? "" : text, p->depth, .err = p->err, .why = p->why};
+    struct shell_parser inner = {p->arena, p->err ? "" : text, p->depth, .err = p->err,
+                                 .why = p->why};
     struct shell_node *root = parse_whole(&inner);
 
     if ((p->err = inner.err))
@@ -492,7 +498,7 @@ struct shell_node *parser_inner_script(struct parser *p, const char *text)
 enum err shell_parse(struct arena *arena, const char *text, struct shell_script *out,
                      struct why *why)
 {
-    struct parser p = {.arena = arena, .at = text, .why = why};
+    struct shell_parser p = {.arena = arena, .at = text, .why = why};
 
     out->root = parse_whole(&p);
     out->commands = p.commands;

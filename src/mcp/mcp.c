@@ -177,7 +177,7 @@ struct mcp *mcp_new(struct client *client, int task_seconds)
         .rpc = rpc_new(&server),
         .stdio = stdio_lines_new(client_base(client), RPC_LINE_MAX, &events),
         .timer = evtimer_new(client_base(client), on_timer, mcp),
-        .errand = errand_new(client_room(client), &task_events, mcp),
+        .assignment = assignment_new(client_room(client), &task_events, mcp),
         .task_seconds = task_seconds,
     };
     room_attach(mcp->room, &chat_hooks, mcp);
@@ -193,7 +193,7 @@ void mcp_free(struct mcp *mcp)
     room_detach(mcp->room, &chat_hooks, mcp);
     tool_drop(mcp->work.use);
     free(mcp->work.answer);
-    errand_free(mcp->errand);
+    assignment_free(mcp->assignment);
     journal_clear(&mcp->journal);
     rpc_free(mcp->rpc);
     stdio_lines_free(mcp->stdio);

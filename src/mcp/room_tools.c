@@ -23,7 +23,7 @@ static enum err status(struct mcp *mcp, const struct rpc_call *call UNUSED, stru
                        struct why *why)
 {
     struct room *room = mcp->room;
-    const struct errand_task *task = errand_task(mcp->errand);
+    const struct assignment_task *task = assignment_task(mcp->assignment);
     const struct member *member;
 
     if (room_is_connected(room) && !custody_sandbox(room) && !custody_is_known(room))

@@ -53,7 +53,7 @@ static enum err start_work(struct mcp *mcp, const struct rpc_call *call, const c
 
 static void end(struct mcp *mcp, bool succeeded, const char *text)
 {
-    errand_end(mcp->errand, succeeded, text);
+    assignment_end(mcp->assignment, succeeded, text);
     mcp->has_begun = false;
     why_write(&mcp->ending, "%s", succeeded || !text ? "you ended it" : text);
 }
@@ -69,9 +69,9 @@ void task_abandon(struct mcp *mcp, const struct rpc_call *call, const char *reas
 
 /* Beginning */
 
-static json_t *begin(struct mcp *mcp, const struct errand_task *task)
+static json_t *begin(struct mcp *mcp, const struct assignment_task *task)
 {
-    errand_begin(mcp->errand, HARNESS, mcp->task_seconds);
+    assignment_begin(mcp->assignment, HARNESS, mcp->task_seconds);
     mcp->has_begun = true;
     return json_pack("{ss ss ss ss si}", "kind", "task", "task", id_hex(task->id).text, "from",
                      room_name(mcp->room, task->asker), "text", task->text, "seconds",
@@ -80,14 +80,14 @@ static json_t *begin(struct mcp *mcp, const struct errand_task *task)
 
 json_t *task_take_order(struct mcp *mcp)
 {
-    const struct errand_task *task = errand_task(mcp->errand);
+    const struct assignment_task *task = assignment_task(mcp->assignment);
 
     return task && !mcp->has_begun ? begin(mcp, task) : NULL;
 }
 
 #define ORDER_WAITS "someone has given you a task; take it with wait_for_mention"
 
-static void on_ordered(void *context, const struct errand_task *task)
+static void on_ordered(void *context, const struct assignment_task *task)
 {
     struct mcp *mcp = context;
     struct buf answer = {0};
@@ -100,7 +100,7 @@ static void on_ordered(void *context, const struct errand_task *task)
         mcp_put_json(&answer, begin(mcp, task));
         finish_work(mcp, buf_text(&answer), false);
     } else {
-        errand_end(mcp->errand, false, "its MCP client no longer wants it");
+        assignment_end(mcp->assignment, false, "its MCP client no longer wants it");
     }
     buf_free(&answer);
     mcp_wake(mcp);
@@ -120,12 +120,12 @@ static void on_ended(void *context, const char *reason)
     }
 }
 
-const struct errand_events task_events = {on_ordered, on_ended};
+const struct assignment_events task_events = {on_ordered, on_ended};
 
 static enum err start_task(struct mcp *mcp, const struct rpc_call *call, struct buf *out,
                            struct why *why)
 {
-    const struct errand_task *task = errand_task(mcp->errand);
+    const struct assignment_task *task = assignment_task(mcp->assignment);
     enum err err;
 
     if (mcp->work.call)
@@ -136,7 +136,7 @@ static enum err start_task(struct mcp *mcp, const struct rpc_call *call, struct 
     if (task)
         return fail_with(why, ERR_DENIED, ORDER_WAITS);
     if ((err = client_need_sandbox(mcp->client, "a task", why)) ||
-        (err = errand_propose(mcp->errand, json_text_at(call->arguments, "text"), why)))
+        (err = assignment_propose(mcp->assignment, json_text_at(call->arguments, "text"), why)))
         return err;
     return start_work(mcp, call, "waiting for the sandbox's owner", why);
 }
@@ -156,7 +156,7 @@ const struct mcp_tool task_start_tool = {
 
 static enum err need_task(const struct mcp *mcp, const struct rpc_call *call, struct why *why)
 {
-    const struct errand_task *task = mcp->has_begun ? errand_task(mcp->errand) : NULL;
+    const struct assignment_task *task = mcp->has_begun ? assignment_task(mcp->assignment) : NULL;
     struct id named;
 
     if (task && id_parse(json_text_at(call->arguments, "task"), &named) &&
@@ -201,7 +201,7 @@ enum err task_step(struct mcp *mcp, const struct rpc_call *call, struct buf *out
     if (err)
         return err;
     mcp->work.use = tool_start(
-        client_base(mcp->client), mcp->errand,
+        client_base(mcp->client), mcp->assignment,
         &(struct tool_call){mcp_tool_name(call), call->arguments, ANSWER_BYTES}, &events, mcp);
     return start_work(mcp, call, "running", why);
 }

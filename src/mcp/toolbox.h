@@ -19,9 +19,9 @@ struct mcp {
 
     struct journal journal;
 
-    struct errand *errand;
+    struct assignment *assignment;
     int task_seconds;
-    bool has_begun;    /* the client has been given the errand's task */
+    bool has_begun;    /* the client has been given the assignment's task */
     struct why ending; /* of the last task */
     /* The one call that waits for the owner. */
     struct {
@@ -72,7 +72,7 @@ extern const struct mcp_tool room_status_tool, room_screen_tool;
 /* task_tools.c */
 
 extern const struct mcp_tool task_start_tool, task_end_tool;
-extern const struct errand_events task_events;
+extern const struct assignment_events task_events;
 
 /* `run` for each of the agent's tools that needs a task. */
 enum err task_step(struct mcp *mcp, const struct rpc_call *call, struct buf *out, struct why *why);

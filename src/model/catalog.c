@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "model/job.h"
+#include "model/model_job.h"
 
 #define NAME_MAX_LEN 512
 
@@ -102,11 +102,11 @@ static void finish_listing(struct model_job *job, struct failure *failure)
 
 struct model_job *model_list(struct model *model, model_list_fn *done, void *arg)
 {
-    static const struct job_kind kind = {.quick = true, .finish = finish_listing};
-    struct listing *listing = job_new(model, &kind, sizeof *listing, NULL, arg);
+    static const struct model_job_kind kind = {.quick = true, .finish = finish_listing};
+    struct listing *listing = model_job_new(model, &kind, sizeof *listing, NULL, arg);
 
     listing->done = done;
-    return job_send(&listing->job, dialect_of(listing->job.endpoint.provider)->list_path);
+    return model_job_send(&listing->job, dialect_of(listing->job.endpoint.provider)->list_path);
 }
 
 static void finish_probe(struct model_job *job, struct failure *failure)
@@ -127,12 +127,12 @@ static void finish_probe(struct model_job *job, struct failure *failure)
 struct model_job *model_check_tools(struct model *model, const char *name, model_done_fn *done,
                                     void *arg)
 {
-    static const struct job_kind kind = {.quick = true, .finish = finish_probe};
-    struct probe *probe = job_new(model, &kind, sizeof *probe, name, arg);
+    static const struct model_job_kind kind = {.quick = true, .finish = finish_probe};
+    struct probe *probe = model_job_new(model, &kind, sizeof *probe, name, arg);
 
     probe->done = done;
     if (probe->job.endpoint.provider != PROVIDER_OLLAMA)
-        return job_end_soon(&probe->job, ERR_OK, "may call tools");
-    job_set_body(&probe->job, json_pack("{ss}", "model", probe->job.name));
-    return job_send(&probe->job, "/api/show");
+        return model_job_end_soon(&probe->job, ERR_OK, "may call tools");
+    model_job_set_body(&probe->job, json_pack("{ss}", "model", probe->job.name));
+    return model_job_send(&probe->job, "/api/show");
 }

@@ -2,7 +2,7 @@
 #include <sodium.h>
 
 #include "model/decoder.h"
-#include "model/job.h"
+#include "model/model_job.h"
 
 struct chat {
     struct model_job job;
@@ -19,7 +19,7 @@ static void prepare(struct chat *chat)
 
     decoder_free(chat->decoder);
     chat->decoder = decoder_new(provider, randombytes_random());
-    job_set_body(&chat->job, dialect_of(provider)->write_chat(&chat->order));
+    model_job_set_body(&chat->job, dialect_of(provider)->write_chat(&chat->order));
 }
 
 static void judge(struct chat *chat, enum decoder_state state, struct failure *failure)
@@ -113,17 +113,17 @@ static bool fit(const struct model_endpoint *endpoint, const struct model_reques
 struct model_job *model_chat(struct model *model, const struct model_request *request,
                              const struct model_chat_events *events, void *arg)
 {
-    static const struct job_kind kind = {
+    static const struct model_job_kind kind = {
         .read = read_reply, .again = try_again, .finish = finish, .release = release};
-    struct chat *chat = job_new(model, &kind, sizeof *chat, request->name, arg);
+    struct chat *chat = model_job_new(model, &kind, sizeof *chat, request->name, arg);
     struct model_job *job = &chat->job;
 
     chat->events = *events;
     if (!job->name)
-        return job_end_soon(job, ERR_MISSING, "was given no model; name one with --model");
+        return model_job_end_soon(job, ERR_MISSING, "was given no model; name one with --model");
     if (!fit(&job->endpoint, request))
-        return job_end_soon(job, ERR_LIMIT,
-                            "has too small a context for the system prompt; raise --num-ctx");
+        return model_job_end_soon(job, ERR_LIMIT,
+                                  "has too small a context for the system prompt; raise --num-ctx");
     conversation_copy(&chat->conversation, request->conversation);
     chat->order = (struct chat_order){
         .endpoint = &job->endpoint,
@@ -132,5 +132,5 @@ struct model_job *model_chat(struct model *model, const struct model_request *re
         .tools = dialect_tools(request->tools, request->tool_count),
     };
     prepare(chat);
-    return job_send(job, dialect_of(job->endpoint.provider)->chat_path);
+    return model_job_send(job, dialect_of(job->endpoint.provider)->chat_path);
 }

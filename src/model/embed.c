@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "model/job.h"
+#include "model/model_job.h"
 
 #define VECTOR_SIZE_MAX 16384
 #define TEXT_CUT_MIN 64
@@ -74,7 +74,7 @@ static void prepare(struct embedding *embedding)
 {
     struct model_job *job = &embedding->job;
 
-    job_set_body(job, json_pack("{ss sO}", "model", job->name, "input", embedding->texts));
+    model_job_set_body(job, json_pack("{ss sO}", "model", job->name, "input", embedding->texts));
 }
 
 /* Ollama cuts a text to what the model takes; other servers refuse the whole batch. */
@@ -111,17 +111,18 @@ static void release(struct model_job *job)
 struct model_job *model_embed(struct model *model, const char *name, const char *const *texts,
                               size_t count, model_embed_fn *done, void *arg)
 {
-    static const struct job_kind kind = {.again = try_again, .finish = finish, .release = release};
-    struct embedding *embedding = job_new(model, &kind, sizeof *embedding, name, arg);
+    static const struct model_job_kind kind = {
+        .again = try_again, .finish = finish, .release = release};
+    struct embedding *embedding = model_job_new(model, &kind, sizeof *embedding, name, arg);
     struct model_job *job = &embedding->job;
     const char *path = dialect_of(job->endpoint.provider)->embed_path;
 
     embedding->done = done;
     embedding->texts = json_array();
     if (!path)
-        return job_end_soon(job, ERR_UNSUPPORTED, "has no embeddings; set --embed-host");
+        return model_job_end_soon(job, ERR_UNSUPPORTED, "has no embeddings; set --embed-host");
     if (!count)
-        return job_end_soon(job, ERR_OK, "had nothing to embed");
+        return model_job_end_soon(job, ERR_OK, "had nothing to embed");
 
     for (size_t i = 0; i < count; i++) {
         /* Servers refuse a whole batch for one empty text. */
@@ -130,5 +131,5 @@ struct model_job *model_embed(struct model *model, const char *name, const char 
         free(text);
     }
     prepare(embedding);
-    return job_send(job, path);
+    return model_job_send(job, path);
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/job.h"
+#include "model/model_job.h"
 #include "model/scrub.h"
 
 struct route {
@@ -111,29 +111,29 @@ static void pin_model(json_t *body, const char *name)
 struct model_job *gateway_pass(struct model *model, const struct gateway_request *request,
                                const struct gateway_events *events, void *arg)
 {
-    static const struct job_kind kind = {
+    static const struct model_job_kind kind = {
         .takes_errors = true, .read = pass_back, .finish = finish, .release = release};
-    struct passage *passage = job_new(model, &kind, sizeof *passage, request->name, arg);
+    struct passage *passage = model_job_new(model, &kind, sizeof *passage, request->name, arg);
     struct model_job *job = &passage->job;
     const struct route *route = find_route(job->endpoint.provider, request);
 
     passage->events = *events;
     if (!route)
-        return job_end_soon(job, ERR_DENIED, "is open only for chat and the list of models");
+        return model_job_end_soon(job, ERR_DENIED, "is open only for chat and the list of models");
     if (strcmp(route->method, "GET") == 0)
-        return job_send(job, route->onward);
+        return model_job_send(job, route->onward);
     if (request->body.len > GATEWAY_BODY_MAX)
-        return job_end_soon(job, ERR_LIMIT, "is not sent a request this large; shorten it");
+        return model_job_end_soon(job, ERR_LIMIT, "is not sent a request this large; shorten it");
 
     json_t *body = json_text_parse(request->body);
     if (!json_is_object(body)) {
         json_decref(body);
-        return job_end_soon(job, ERR_MALFORMED, "takes only a JSON object");
+        return model_job_end_soon(job, ERR_MALFORMED, "takes only a JSON object");
     }
     if (job->name)
         pin_model(body, job->name);
-    job_set_body(job, body);
-    return job_send(job, route->onward);
+    model_job_set_body(job, body);
+    return model_job_send(job, route->onward);
 }
 
 void gateway_pause(struct model_job *job, bool paused)

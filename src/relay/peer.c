@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "relay/server_private.h"
 
-#define STRANGER_MESSAGE_MAX 4096
+#define MESSAGE_BEFORE_ENTRY_MAX 4096
 #define MESSAGE_SURCHARGE 256 /* so that a flood of tiny messages counts for the work it makes */
 
 static uint64_t limit_of(const struct peer *peer, enum limit limit)
@@ -117,7 +117,7 @@ void peer_start_websocket(struct peer *peer, const struct peer_events *events, v
 {
     const struct websocket_options options = {
         .is_server = true,
-        .message_max = STRANGER_MESSAGE_MAX,
+        .message_max = MESSAGE_BEFORE_ENTRY_MAX,
         .ping_ms = (int64_t)limit_of(peer, LIMIT_PING),
     };
 

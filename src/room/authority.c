@@ -28,7 +28,7 @@ static const enum right frame_rights[FRAME_KIND_COUNT] = {
     [FRAME_PREVIEW] = RIGHT_AGENT,
     [FRAME_ASK] = RIGHT_ANYONE,
     [FRAME_TASK_REQUEST] = RIGHT_ASK_OWNER,
-    [FRAME_TASK_ORDER] = RIGHT_TASK_KEEPER,
+    [FRAME_TASK_ORDER] = RIGHT_TASK_SUPERVISOR,
     [FRAME_TASK_ACTION] = RIGHT_ACTING_AGENT,
     [FRAME_TASK] = RIGHT_OWNER,
     [FRAME_OFFER] = RIGHT_ANYONE,
@@ -44,7 +44,7 @@ bool authority_allows(const struct room *room, struct id id, enum right right)
 {
     const struct member *member = room_member(room, id);
     const struct sandbox_status *sandbox = custody_sandbox(room);
-    struct id keeper;
+    struct id supervisor;
 
     /* Someone who is being kicked, or was left behind, has no rights from that moment. */
     if (!member || kick_excludes(room, id))
@@ -58,8 +58,8 @@ bool authority_allows(const struct room *room, struct id id, enum right right)
         return member->agent;
     case RIGHT_OWNER:
         return sandbox && id_equal(sandbox->owner, id);
-    case RIGHT_TASK_KEEPER:
-        return task_keeper(room, &keeper) && id_equal(keeper, id);
+    case RIGHT_TASK_SUPERVISOR:
+        return task_supervisor(room, &supervisor) && id_equal(supervisor, id);
     case RIGHT_ASK_OWNER:
         return custody_is_ours(room);
     case RIGHT_DRIVER:

@@ -9,7 +9,7 @@ enum right {
     RIGHT_FOUNDER,
     RIGHT_AGENT,
     RIGHT_OWNER,
-    RIGHT_TASK_KEEPER, /* see room/task.h */
+    RIGHT_TASK_SUPERVISOR, /* see room/task.h */
     /* The rest hold only on the owner's machine, where they are exercised. */
     RIGHT_ASK_OWNER,    /* anyone */
     RIGHT_DRIVER,       /* the owner; with drive, a person or an agent that has no tasks */

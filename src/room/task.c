@@ -65,7 +65,7 @@ bool task_is_self_kept(const struct room *room)
     return owner && owner->keys_only && room_self(room);
 }
 
-bool task_keeper(const struct room *room, struct id *out)
+bool task_supervisor(const struct room *room, struct id *out)
 {
     const struct sandbox_status *sandbox = custody_sandbox(room);
 

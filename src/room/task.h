@@ -43,6 +43,6 @@ enum err step_parse(const struct frame *frame, struct step *out, struct why *why
 
 /* Who runs this member's tasks, if it is an agent: the sandbox's owner; or, under an owner who
  * takes only keys, this member itself. False if the room has no sandbox. */
-bool task_keeper(const struct room *room, struct id *out);
+bool task_supervisor(const struct room *room, struct id *out);
 /* Whether it is the second. */
 bool task_is_self_kept(const struct room *room);

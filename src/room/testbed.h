@@ -2,7 +2,7 @@
  * travels until the test says so, which lets it lose, repeat and reorder messages. For tests. */
 #pragma once
 #include "room/host.h"
-#include "wire/sealed/keys.h"
+#include "wire/sealed/sealing.h"
 
 #define BED_MEMBERS_MAX 8
 

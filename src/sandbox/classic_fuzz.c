@@ -6,7 +6,7 @@
 #include "room/custody.h"
 #include "room/host.h"
 #include "room/stream.h"
-#include "sandbox/caster.h"
+#include "sandbox/screen_sender.h"
 #include "sandbox/viewer.h"
 #include "wire/classic/classic.h"
 #include "wire/classic/fernet.h"
@@ -19,7 +19,7 @@
 
 struct world {
     struct room *room;
-    struct caster *caster;
+    struct screen_sender *screen_sender;
     int64_t now;
     json_t *sent;        /* tokens that the relay has yet to echo */
     struct buf offer_id; /* of our last offer, which `$` in a message stands for */
@@ -130,10 +130,11 @@ static void on_frame(void *context, const struct member *from, const struct fram
 
 static void summon(struct world *world)
 {
-    if (world->caster || custody_may_claim(world->room, NULL))
+    if (world->screen_sender || custody_may_claim(world->room, NULL))
         return;
     custody_claim(world->room, (struct id){0}, "local", false);
-    world->caster = caster_new(world->room, (struct id){0}, (struct term_size){20, 5});
+    world->screen_sender =
+        screen_sender_new(world->room, (struct id){0}, (struct term_size){20, 5});
     custody_set_phase(world->room, SANDBOX_READY);
 }
 
@@ -211,7 +212,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         room_tick(world.room);
         rest = span_skip(rest, line.len + 1);
     }
-    caster_free(world.caster);
+    screen_sender_free(world.screen_sender);
     viewer_free(viewer);
     room_free(world.room);
     json_decref(world.sent);

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "room/custody.h"
-#include "sandbox/caster.h"
+#include "sandbox/screen_sender.h"
 
 /* Undoes what a program may have left on, so that the next shell starts on a sane screen. */
 #define SHELL_GONE                                                                                 \
@@ -18,7 +18,7 @@ struct owner {
     struct term_size size;
     struct id sandbox;
     struct machine *machine;
-    struct caster *caster;
+    struct screen_sender *screen_sender;
     bool has_shell, stopping;
     struct id last_asker;
     int64_t last_asked;
@@ -51,7 +51,7 @@ static void on_shell_output(void *context, struct span bytes)
     struct owner *owner = context;
     struct buf replies = {0};
 
-    caster_feed(owner->caster, bytes, &replies);
+    screen_sender_feed(owner->screen_sender, bytes, &replies);
     if (replies.len && owner->has_shell)
         machine_shell_write(owner->machine, buf_span(&replies));
     buf_free(&replies);
@@ -74,7 +74,7 @@ static void on_ready(void *context)
     struct owner *owner = context;
     struct why why;
 
-    owner->caster = caster_new(owner->room, owner->sandbox, owner->size);
+    owner->screen_sender = screen_sender_new(owner->room, owner->sandbox, owner->size);
     if (owner_open_shell(owner, &why))
         on_failed(owner, why.text);
     else
@@ -130,7 +130,7 @@ void owner_free(struct owner *owner)
         return;
     if (owner->machine)
         machine_stop(owner->machine, NULL, NULL);
-    caster_free(owner->caster);
+    screen_sender_free(owner->screen_sender);
     room_detach(owner->room, &hooks, owner);
     free(owner);
 }
@@ -186,8 +186,8 @@ void owner_stop(struct owner *owner)
     owner->has_shell = false;
     owner->stopping = true;
     custody_revoke_all(owner->room);
-    caster_free(owner->caster);
-    owner->caster = NULL;
+    screen_sender_free(owner->screen_sender);
+    owner->screen_sender = NULL;
     machine_stop(machine, on_stopped, owner);
 }
 
@@ -213,7 +213,7 @@ struct machine *owner_machine(const struct owner *owner)
 
 const struct term *owner_term(const struct owner *owner)
 {
-    return owner->caster ? caster_term(owner->caster) : NULL;
+    return owner->screen_sender ? screen_sender_term(owner->screen_sender) : NULL;
 }
 
 void owner_resize(struct owner *owner, struct term_size size)
@@ -223,9 +223,9 @@ void owner_resize(struct owner *owner, struct term_size size)
     if (size.cols == owner->size.cols && size.rows == owner->size.rows)
         return;
     owner->size = size;
-    if (!owner->caster)
+    if (!owner->screen_sender)
         return;
-    caster_resize(owner->caster, size);
+    screen_sender_resize(owner->screen_sender, size);
     machine_shell_resize(owner->machine, (unsigned)size.cols, (unsigned)size.rows);
 }
 
@@ -236,7 +236,7 @@ bool owner_has_shell(const struct owner *owner)
 
 enum err owner_open_shell(struct owner *owner, struct why *why)
 {
-    if (!owner->caster)
+    if (!owner->screen_sender)
         return fail_with(why, ERR_MISSING, "you have no sandbox that is ready; /sbx starts one");
     if (owner->has_shell)
         return fail_with(why, ERR_DENIED, "the shell is still running");
@@ -254,7 +254,7 @@ enum err owner_type(struct owner *owner, struct span keys, struct why *why)
     if (machine_shell_write(owner->machine, keys))
         return fail_with(why, ERR_LIMIT,
                          "the shell is not reading its input; those keys were dropped");
-    caster_expect_answer(owner->caster);
+    screen_sender_expect_answer(owner->screen_sender);
     return ERR_OK;
 }
 

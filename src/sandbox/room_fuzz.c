@@ -6,7 +6,7 @@
 #include "base/reader.h"
 #include "room/custody.h"
 #include "room/testbed.h"
-#include "sandbox/caster.h"
+#include "sandbox/screen_sender.h"
 #include "sandbox/viewer.h"
 
 #define STEPS_MAX 12
@@ -31,7 +31,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct reader r = reader_over(span_of(data, size));
 
     custody_claim(owner->room, (struct id){0}, "local", false);
-    struct caster *caster = caster_new(owner->room, (struct id){0}, (struct term_size){20, 5});
+    struct screen_sender *screen_sender =
+        screen_sender_new(owner->room, (struct id){0}, (struct term_size){20, 5});
     custody_set_phase(owner->room, SANDBOX_READY);
     for (int step = 0; step < STEPS_MAX && r.left.len && !r.failed; step++) {
         uint8_t how = reader_u8(&r);
@@ -47,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bed_settle(bed);
     if (custody_is_ours(owner->room) && custody_grant(owner->room, guest->id).drive)
         abort();
-    caster_free(caster);
+    screen_sender_free(screen_sender);
     viewer_free(viewer);
     bed_free(bed);
     return 0;

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "room/custody.h"
 #include "room/testbed.h"
-#include "sandbox/caster.h"
+#include "sandbox/screen_sender.h"
 #include "sandbox/viewer.h"
 #include "wire/sealed/relay_message.h"
 
@@ -22,7 +22,7 @@ struct world {
     struct testbed *bed;
     struct bed_member *owner;
     struct id sandbox;
-    struct caster *caster;
+    struct screen_sender *screen_sender;
     struct viewer *viewers[MEMBERS];
     bool granted[MEMBERS];
     int64_t keys_sent, last_run[MEMBERS];
@@ -49,7 +49,7 @@ static void print_in_shell(struct world *w)
     };
     struct buf replies = {0};
 
-    caster_feed(w->caster, span_text(outputs[pick(w, COUNT(outputs))]), &replies);
+    screen_sender_feed(w->screen_sender, span_text(outputs[pick(w, COUNT(outputs))]), &replies);
     buf_free(&replies);
 }
 
@@ -163,7 +163,8 @@ static void step(struct world *w)
     } else if (roll < 35) {
         print_in_shell(w);
     } else if (roll < 36) {
-        caster_resize(w->caster, (struct term_size){10 + (int)pick(w, 9), 3 + (int)pick(w, 3)});
+        screen_sender_resize(w->screen_sender,
+                             (struct term_size){10 + (int)pick(w, 9), 3 + (int)pick(w, 3)});
     } else if (roll < 40) {
         say_line(w, member);
     } else if (roll < 42) {
@@ -200,8 +201,8 @@ static void check_member(struct world *w, size_t who)
     char line[40];
 
     CHECK(w, room_is_connected(member->room) && !custody_is_away(member->room));
-    CHECK(w,
-          member == w->owner || same_screen(caster_term(w->caster), viewer_term(w->viewers[who])));
+    CHECK(w, member == w->owner ||
+                 same_screen(screen_sender_term(w->screen_sender), viewer_term(w->viewers[who])));
     for (size_t i = 0; i < MEMBERS; i++)
         CHECK(w, custody_grant(member->room, w->bed->members[i].id).drive == w->granted[i]);
     for (size_t i = 0; i < w->lines_said; i++) {
@@ -222,7 +223,7 @@ static size_t simulate(uint64_t seed, bool lies)
     w.granted[seed % MEMBERS] = true;
     room_attach(w.owner->room, &owner_hooks, &w);
     custody_claim(w.owner->room, w.sandbox, "local", false);
-    w.caster = caster_new(w.owner->room, w.sandbox, (struct term_size){16, 4});
+    w.screen_sender = screen_sender_new(w.owner->room, w.sandbox, (struct term_size){16, 4});
     custody_set_phase(w.owner->room, SANDBOX_READY);
     set_grant(&w, (seed + 1) % MEMBERS, true);
 
@@ -239,7 +240,7 @@ static size_t simulate(uint64_t seed, bool lies)
 
     for (size_t i = 0; i < MEMBERS; i++)
         viewer_free(w.viewers[i]);
-    caster_free(w.caster);
+    screen_sender_free(w.screen_sender);
     parcel_clear(&w.overheard);
     bed_free(w.bed);
     return w.keys_run;

@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "net/websocket.h"
-#include "tunnel/doorman.h"
 #include "tunnel/novnc.h"
+#include "tunnel/page_access.h"
 #include "tunnel/services.h"
 
 #define MESSAGE_MAX (4 * 1024 * 1024) /* a paste may come as one */
@@ -135,7 +135,7 @@ static void answer(struct visitor *visitor, const struct http_head *head)
     const char *token = visitor->desktop->token.text;
     struct span file;
     struct why why;
-    int status = doorman_judge(head, token, &file, &why);
+    int status = page_access_check(head, token, &file, &why);
 
     visitor->has_token = status == 200;
     if (!visitor->has_token)
@@ -169,7 +169,7 @@ static void on_conn_closed(void *context, int error UNUSED, struct span unread U
     free_visitor(context);
 }
 
-static void make_room_for_stranger(struct desktop *desktop)
+static void make_room_for_caller(struct desktop *desktop)
 {
     struct visitor *visitor, *oldest = NULL;
     size_t count = 0;
@@ -178,7 +178,7 @@ static void make_room_for_stranger(struct desktop *desktop)
         if (!visitor->has_token && !count++)
             oldest = visitor;
     }
-    if (count >= DESKTOP_STRANGERS_MAX)
+    if (count >= DESKTOP_TOKENLESS_MAX)
         free_visitor(oldest);
 }
 
@@ -192,7 +192,7 @@ static void on_accepted(void *context, int fd, const struct address *from UNUSED
         close(fd);
         return;
     }
-    make_room_for_stranger(desktop);
+    make_room_for_caller(desktop);
     struct visitor *visitor = xcalloc(1, sizeof *visitor);
     visitor->desktop = desktop;
     visitor->conn = conn_new(desktop->base, fd, NULL, &events, visitor);

@@ -6,7 +6,7 @@
 
 #define DESKTOP_USUAL_PORT 6080
 /* Connections that have yet to show the token. One more puts the oldest out. */
-#define DESKTOP_STRANGERS_MAX 64
+#define DESKTOP_TOKENLESS_MAX 64
 
 struct desktop;
 

@@ -68,8 +68,8 @@ void goose_hand_over(struct work *work)
     struct why why;
 
     work->gateway = gateway_server_new(agent->room, agent->model, agent_code_model(agent),
-                                       errand_task(agent->errand)->id);
-    if (errand_do(agent->errand, &step, &events, work, &why))
+                                       assignment_task(agent->assignment)->id);
+    if (assignment_do(agent->assignment, &step, &events, work, &why))
         work_finish(work, false, why.text);
     free(background);
 }

@@ -77,7 +77,7 @@ static void start_tool(struct work *work, const char *name, const json_t *argume
     struct tool_call call = {name, arguments, MIN(agent->options.output_max, fitting),
                              agent_screen(agent)};
 
-    work->native->use = tool_start(agent->base, agent->errand, &call, &events, work);
+    work->native->use = tool_start(agent->base, agent->assignment, &call, &events, work);
 }
 
 static void make_calls(struct work *work)
@@ -158,7 +158,7 @@ static void take_words(struct work *work, const char *text)
                               "again as JSON, with \"name\" and \"arguments\".");
         take_turn(work);
     } else if (!has_called && holds_plan(text)) {
-        errand_begin(work->agent->errand, "simple", 0);
+        assignment_begin(work->agent->assignment, "simple", 0);
         simple_take_reply(work, text);
     } else if (!has_called && !text_trim(span_text(text)).len) {
         work_finish(work, false, "the model said nothing; ask in other words");

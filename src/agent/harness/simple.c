@@ -15,8 +15,8 @@ void simple_take_reply(struct work *work, const char *reply)
 
     work_say(work, reply);
     if (!err)
-        err = errand_do(work->agent->errand, &(struct step){STEP_TYPE, span_text(plan.script)},
-                        &events, work, &why);
+        err = assignment_do(work->agent->assignment,
+                            &(struct step){STEP_TYPE, span_text(plan.script)}, &events, work, &why);
     plan_free(&plan);
     if (err) {
         why_write(&why, "nothing was typed: %s", why.text);

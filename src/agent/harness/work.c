@@ -32,7 +32,7 @@ void work_free(struct work *work)
 
 void work_finish(struct work *work, bool succeeded, const char *text)
 {
-    errand_end(work->agent->errand, succeeded, text);
+    assignment_end(work->agent->assignment, succeeded, text);
     work_free(work);
 }
 
@@ -115,18 +115,18 @@ static void make_excuse(struct agent *agent, const char *excuse, const char *har
 void work_step_down(struct work *work, const char *excuse)
 {
     struct agent *agent = work->agent;
-    bool can_run = errand_task(agent->errand)->can_run;
+    bool can_run = assignment_task(agent->assignment)->can_run;
     bool is_native = can_run && !agent->lacks_tools && !wants(agent, "simple");
     const char *harness = is_native ? "native" : "simple";
 
     drop_harness(work);
     if (excuse)
         make_excuse(agent, excuse, harness);
-    errand_begin(agent->errand, harness, agent->options.seconds);
+    assignment_begin(agent->assignment, harness, agent->options.seconds);
     (is_native ? native_start : simple_start)(work);
 }
 
-static const char *excuse_for(const struct agent *agent, const struct errand_task *task)
+static const char *excuse_for(const struct agent *agent, const struct assignment_task *task)
 {
     if (wants(agent, "simple"))
         return NULL;
@@ -143,10 +143,10 @@ static const char *excuse_for(const struct agent *agent, const struct errand_tas
 static void choose_harness(struct work *work)
 {
     struct agent *agent = work->agent;
-    const struct errand_task *task = errand_task(agent->errand);
+    const struct assignment_task *task = assignment_task(agent->assignment);
 
     if (wants(agent, "goose") && task->has_goose && !agent->lacks_tools) {
-        errand_begin(agent->errand, "goose", agent->options.seconds);
+        assignment_begin(agent->assignment, "goose", agent->options.seconds);
         goose_hand_over(work);
     } else {
         work_step_down(work, excuse_for(agent, task));
@@ -178,7 +178,7 @@ static void on_recalled(void *arg, struct vector meaning)
             model_check_tools(agent->model, agent_code_model(agent), on_tools_checked, work);
 }
 
-static void on_ordered(void *context, const struct errand_task *task)
+static void on_ordered(void *context, const struct assignment_task *task)
 {
     struct agent *agent = context;
     struct work *work = agent->work = xmalloc(sizeof *work);
@@ -198,4 +198,4 @@ static void on_ended(void *context, const char *reason UNUSED)
     work_free(work);
 }
 
-const struct errand_events work_errand_events = {on_ordered, on_ended};
+const struct assignment_events work_assignment_events = {on_ordered, on_ended};

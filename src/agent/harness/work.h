@@ -7,7 +7,7 @@
 
 struct work {
     struct agent *agent;
-    struct brief brief; /* its text is the errand's; its meaning is our own copy */
+    struct brief brief; /* its text is the assignment's; its meaning is our own copy */
     struct recall_query *query;
     struct model_job *job;
     struct conversation conversation;

@@ -17,7 +17,7 @@
 #define TERMINAL_BACKLOG (256 * 1024L) /* more than a terminal can hold unread */
 #define EXIT_POLL_MS 20                /* where the system cannot tell us */
 
-struct outlet {
+struct output_pipe {
     struct process *process;
     struct event *readable; /* NULL once it has ended */
     void (*deliver)(void *arg, struct span bytes);
@@ -31,7 +31,7 @@ struct process {
     int status;
     int exit_fd;
     struct spawn_ends ends;
-    struct outlet outlets[2];
+    struct output_pipe outputs[2];
     struct evbuffer *input;
     struct event *writable, *exit_watch, *drain;
     bool terminal, input_closed, paused, exit_told;
@@ -45,20 +45,20 @@ static void drop_event(struct event **event)
 }
 
 /* Reads what is there. A terminal gives a few KiB a call, so calls are gathered. */
-static size_t outlet_read(struct outlet *outlet, uint8_t *bytes, size_t size)
+static size_t read_output(struct output_pipe *output, uint8_t *bytes, size_t size)
 {
     size_t len = 0;
 
     while (len < size) {
-        ssize_t got = read(event_get_fd(outlet->readable), bytes + len, size - len);
+        ssize_t got = read(event_get_fd(output->readable), bytes + len, size - len);
 
         if (got <= 0) {
             if (got == 0 || (errno != EAGAIN && errno != EINTR))
-                drop_event(&outlet->readable);
+                drop_event(&output->readable);
             break;
         }
         len += (size_t)got;
-        if (!outlet->process->terminal)
+        if (!output->process->terminal)
             break;
     }
     return len;
@@ -67,12 +67,12 @@ static size_t outlet_read(struct outlet *outlet, uint8_t *bytes, size_t size)
 /* Every handler makes at most one callback, as its last act, so a callback may free the process. */
 static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 {
-    struct outlet *outlet = arg;
+    struct output_pipe *output = arg;
     uint8_t bytes[READ_SIZE];
-    size_t len = outlet_read(outlet, bytes, sizeof bytes);
+    size_t len = read_output(output, bytes, sizeof bytes);
 
-    if (len && outlet->deliver)
-        outlet->deliver(outlet->process->arg, span_of(bytes, len));
+    if (len && output->deliver)
+        output->deliver(output->process->arg, span_of(bytes, len));
 }
 
 /* After the exit. It never waits for more: a background child may keep the pipe for ever. */
@@ -81,20 +81,20 @@ static void on_drain(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
     struct process *process = arg;
     uint8_t bytes[READ_SIZE];
 
-    for (size_t i = 0; i < COUNT(process->outlets); i++) {
-        struct outlet *outlet = &process->outlets[i];
-        size_t len = outlet->readable && outlet->left > 0
-                         ? outlet_read(outlet, bytes, (size_t)MIN(outlet->left, READ_SIZE))
+    for (size_t i = 0; i < COUNT(process->outputs); i++) {
+        struct output_pipe *output = &process->outputs[i];
+        size_t len = output->readable && output->left > 0
+                         ? read_output(output, bytes, (size_t)MIN(output->left, READ_SIZE))
                          : 0;
 
         if (len) {
-            outlet->left -= (long)len;
+            output->left -= (long)len;
             timer_start(process->drain, 0);
-            if (outlet->deliver)
-                outlet->deliver(process->arg, span_of(bytes, len));
+            if (output->deliver)
+                output->deliver(process->arg, span_of(bytes, len));
             return;
         }
-        drop_event(&outlet->readable);
+        drop_event(&output->readable);
     }
     process->exit_told = true;
     if (process->events.exited)
@@ -103,8 +103,8 @@ static void on_drain(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 
 static void arm(struct process *process)
 {
-    for (size_t i = 0; i < COUNT(process->outlets); i++) {
-        struct event *readable = process->outlets[i].readable;
+    for (size_t i = 0; i < COUNT(process->outputs); i++) {
+        struct event *readable = process->outputs[i].readable;
 
         if (readable && process->pid && !process->paused)
             event_add(readable, NULL);
@@ -139,13 +139,13 @@ static void on_exit_watch(evutil_socket_t fd UNUSED, short what UNUSED, void *ar
     process->status = spawn_status(status);
     drop_event(&process->exit_watch);
     end_input(process);
-    for (size_t i = 0; i < COUNT(process->outlets); i++) {
-        struct outlet *outlet = &process->outlets[i];
+    for (size_t i = 0; i < COUNT(process->outputs); i++) {
+        struct output_pipe *output = &process->outputs[i];
         int unread = 0;
 
-        if (outlet->readable)
-            ioctl(event_get_fd(outlet->readable), FIONREAD, &unread);
-        outlet->left = process->terminal ? TERMINAL_BACKLOG : unread;
+        if (output->readable)
+            ioctl(event_get_fd(output->readable), FIONREAD, &unread);
+        output->left = process->terminal ? TERMINAL_BACKLOG : unread;
     }
     arm(process);
 }
@@ -171,14 +171,14 @@ static void watch(struct process *process, struct event_base *base)
     const int fds[] = {process->ends.output, process->ends.errors};
     const struct timeval poll = {.tv_usec = EXIT_POLL_MS * 1000L};
 
-    process->outlets[0].deliver = process->events.output;
-    process->outlets[1].deliver = process->events.errors;
+    process->outputs[0].deliver = process->events.output;
+    process->outputs[1].deliver = process->events.errors;
     for (size_t i = 0; i < COUNT(fds); i++) {
-        struct outlet *outlet = &process->outlets[i];
+        struct output_pipe *output = &process->outputs[i];
 
-        outlet->process = process;
+        output->process = process;
         if (fds[i] >= 0)
-            outlet->readable = event_new(base, fds[i], EV_READ | EV_PERSIST, on_readable, outlet);
+            output->readable = event_new(base, fds[i], EV_READ | EV_PERSIST, on_readable, output);
     }
     process->input = evbuffer_new();
     process->writable =
@@ -218,8 +218,8 @@ void process_free(struct process *process)
 {
     if (!process)
         return;
-    for (size_t i = 0; i < COUNT(process->outlets); i++)
-        drop_event(&process->outlets[i].readable);
+    for (size_t i = 0; i < COUNT(process->outputs); i++)
+        drop_event(&process->outputs[i].readable);
     drop_event(&process->writable);
     drop_event(&process->exit_watch);
     drop_event(&process->drain);

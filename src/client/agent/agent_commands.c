@@ -15,7 +15,7 @@
 #include "gate/keystrokes.h"
 #include "room/authority.h"
 #include "room/custody.h"
-#include "sandbox/task/foreman.h"
+#include "sandbox/task/task_queue.h"
 
 struct ai {
     struct client *client;
@@ -23,7 +23,7 @@ struct ai {
     struct observer *observer;
     struct launcher *launcher;
     struct checkpoints *checkpoints;
-    struct foreman *foreman;
+    struct task_queue *queue;
 };
 
 const struct observer *client_observer(const struct client *client)
@@ -90,7 +90,7 @@ static struct frame task_request(const struct ai *ai, const struct request *requ
     return frame;
 }
 
-static bool is_for_keeper(const struct ai *ai, struct id asker, const struct request *request)
+static bool is_for_supervisor(const struct ai *ai, struct id asker, const struct request *request)
 {
     struct activity activity = observer_of(ai->observer, request->agent->id);
 
@@ -121,10 +121,10 @@ static enum err send_request(struct ai *ai, const struct request *request, struc
             err = member->agent ? send_ask(room, member->id, request, why) : ERR_OK;
         return err;
     }
-    bool to_keeper = is_for_keeper(ai, room_self(room)->id, request);
-    if (!to_keeper || request->kind == REQUEST_CANCEL)
+    bool to_supervisor = is_for_supervisor(ai, room_self(room)->id, request);
+    if (!to_supervisor || request->kind == REQUEST_CANCEL)
         err = send_ask(room, request->agent->id, request, why);
-    if (!err && to_keeper)
+    if (!err && to_supervisor)
         err = room_send(room, custody_sandbox(room)->owner, task_request(ai, request), why);
     return err;
 }
@@ -144,7 +144,7 @@ static enum err check_request(const struct ai *ai, const struct request *request
     if (request->kind == REQUEST_TASK && strlen(request->text) > TASK_TEXT_MAX)
         return fail_with(why, ERR_LIMIT, "a task has at most %d bytes; put the rest in a file",
                          TASK_TEXT_MAX);
-    if (custody_is_away(room) && is_for_keeper(ai, room_self(room)->id, request) &&
+    if (custody_is_away(room) && is_for_supervisor(ai, room_self(room)->id, request) &&
         request->kind != REQUEST_CANCEL)
         return fail_with(why, ERR_OFFLINE, "the sandbox's owner is away; wait for them");
     return ERR_OK;
@@ -186,11 +186,11 @@ static void on_chat(void *context, const struct member *from, const char *text, 
     /* An agent that has no tasks reads the line for itself. */
     if (!request_from_chat(ai->room, from->id, text, history, &request) ||
         aim(ai, &request, NULL) || !request.agent || request.agent->keys_only ||
-        !request.agent->agent || !is_for_keeper(ai, from->id, &request) ||
+        !request.agent->agent || !is_for_supervisor(ai, from->id, &request) ||
         (task_is_self_kept(ai->room) && !room_is_self(ai->room, request.agent->id)))
         return;
     struct frame frame = task_request(ai, &request);
-    foreman_request(ai->foreman, from, &frame);
+    task_queue_request(ai->queue, from, &frame);
     frame_clear(&frame);
 }
 
@@ -229,7 +229,7 @@ static enum err stop(struct client *client, const char *args, struct why *why)
     return err;
 }
 
-/* What the foreman needs */
+/* What the queue needs */
 
 static bool must_hold(const struct step *step, struct why *reason)
 {
@@ -292,7 +292,7 @@ void ai_allow_exec(struct client *client, const char *engine, const char *contai
 {
     struct ai *ai = client_feature(client, &agent_feature);
 
-    foreman_allow_exec(ai->foreman, engine, container);
+    task_queue_allow_exec(ai->queue, engine, container);
 }
 
 /* The feature */
@@ -301,7 +301,7 @@ static void *attach(struct client *client)
 {
     struct ai *ai = xmalloc(sizeof *ai);
     struct room *room = client_room(client);
-    struct foreman_options options = {
+    struct task_queue_options options = {
         .confirm_seconds =
             (int)config_number(client_options(client)->config, &agent_config, "confirm_timeout"),
         .checkpoints = checkpoints_new(client_owner(client)),
@@ -317,7 +317,7 @@ static void *attach(struct client *client)
                       observer_new(room),
                       launcher_new(client),
                       options.checkpoints,
-                      foreman_new(client_base(client), room, client_owner(client), &options)};
+                      task_queue_new(client_base(client), room, client_owner(client), &options)};
     room_attach(room, &hooks, ai);
     return ai;
 }
@@ -326,7 +326,7 @@ static void leave(void *state)
 {
     struct ai *ai = state;
 
-    foreman_leave(ai->foreman);
+    task_queue_leave(ai->queue);
     launcher_stop(ai->launcher, NULL, NULL);
 }
 
@@ -334,7 +334,7 @@ static bool is_leaving(void *state)
 {
     struct ai *ai = state;
 
-    return foreman_is_busy(ai->foreman) || !launcher_is_idle(ai->launcher);
+    return task_queue_is_busy(ai->queue) || !launcher_is_idle(ai->launcher);
 }
 
 static void ai_free(void *state)
@@ -342,7 +342,7 @@ static void ai_free(void *state)
     struct ai *ai = state;
 
     room_detach(ai->room, &hooks, ai);
-    foreman_free(ai->foreman);
+    task_queue_free(ai->queue);
     checkpoints_free(ai->checkpoints);
     launcher_free(ai->launcher);
     observer_free(ai->observer);

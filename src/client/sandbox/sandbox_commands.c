@@ -15,7 +15,7 @@
 #include "sandbox/engine/settings.h"
 #include "sandbox/owner.h"
 
-struct summoner {
+struct sandbox_commands {
     struct client *client;
     struct accounts *accounts;
     struct installer *installer;
@@ -32,19 +32,19 @@ struct wishes {
     char *name;
 };
 
-static struct summoner *summoner_of(const struct client *client)
+static struct sandbox_commands *sandbox_commands_of(const struct client *client)
 {
     return client_feature(client, &sandbox_feature);
 }
 
 void client_note_safe(struct client *client, const char *path, int64_t moment, enum safe_as as)
 {
-    changes_note_safe(summoner_of(client)->changes, path, moment, as);
+    changes_note_safe(sandbox_commands_of(client)->changes, path, moment, as);
 }
 
 struct ending *client_ending(const struct client *client)
 {
-    return summoner_of(client)->ending;
+    return sandbox_commands_of(client)->ending;
 }
 
 static bool is_saving(const struct client *client)
@@ -66,7 +66,7 @@ static enum err wait_for_save(const struct client *client, struct why *why)
     if (!is_saving(client))
         return ERR_OK;
     return fail_with(why, ERR_INCOMPLETE, "'%s' is still being saved; try again when it is done",
-                     summoner_of(client)->label);
+                     sandbox_commands_of(client)->label);
 }
 
 static bool read_wishes(const char *args, struct wishes *out)
@@ -90,18 +90,18 @@ static bool read_wishes(const char *args, struct wishes *out)
 
 static enum err start(struct client *client, const char *args, struct why *why)
 {
-    struct summoner *summoner = summoner_of(client);
+    struct sandbox_commands *commands = sandbox_commands_of(client);
     const struct engine *engine;
     struct wishes wishes = {0};
     char *name = text_next_word(&args);
 
     if (!name)
-        return inventory_show(summoner->inventory, SURVEY_ENGINES, why);
+        return inventory_show(commands->inventory, SURVEY_ENGINES, why);
     enum err err = engine_choose(name, &engine, why);
     if (!err && !read_wishes(args, &wishes))
         err = command_misused("sbx", why);
     if (!err && wishes.install) {
-        err = installer_offer(summoner->installer, engine, why);
+        err = installer_offer(commands->installer, engine, why);
     } else if (!err) {
         struct machine_options options = {wishes.name, .gui = wishes.gui, .offline = wishes.offline,
                                           .config = client_options(client)->config};
@@ -115,16 +115,16 @@ static enum err start(struct client *client, const char *args, struct why *why)
 
 static enum err stop(struct client *client, const char *args, struct why *why)
 {
-    struct summoner *summoner = summoner_of(client);
+    struct sandbox_commands *commands = sandbox_commands_of(client);
     enum leaving how;
 
     if (!ending_read_wish(args, &how))
         return command_misused("sbx stop", why);
-    if (inventory_cancel_load(summoner->inventory))
+    if (inventory_cancel_load(commands->inventory))
         return ERR_OK;
     if (owner_is_idle(client_owner(client)))
         return custody_need_owner(client_room(client), "/sbx stop", why);
-    return ending_begin(summoner->ending, GOAL_STOP, how, why);
+    return ending_begin(commands->ending, GOAL_STOP, how, why);
 }
 
 static enum err shell(struct client *client, const char *args UNUSED, struct why *why)
@@ -136,36 +136,36 @@ static enum err shell(struct client *client, const char *args UNUSED, struct why
 
 static void on_saved(void *arg, const char *failure)
 {
-    struct summoner *summoner = arg;
-    struct room *room = client_room(summoner->client);
-    const struct machine *machine = owner_machine(client_owner(summoner->client));
+    struct sandbox_commands *commands = arg;
+    struct room *room = client_room(commands->client);
+    const struct machine *machine = owner_machine(client_owner(commands->client));
     const char *const *left_out = machine_left_out(machine);
 
     if (machine_engine(machine)->abilities & ENGINE_RESTARTS_TO_SAVE)
-        accounts_rewrite(summoner->accounts);
+        accounts_rewrite(commands->accounts);
     if (failure) {
-        room_error(room, "'%s' is not saved: %s", summoner->label, failure);
+        room_error(room, "'%s' is not saved: %s", commands->label, failure);
         return;
     }
-    changes_note_saved(summoner->changes, summoner->save_began, left_out);
+    changes_note_saved(commands->changes, commands->save_began, left_out);
     for (; *left_out; left_out++)
         room_notice(room, "warning: '%s' leaves out %s, which is a volume; /sbx get %s copies it",
-                    summoner->label, *left_out, *left_out);
-    room_announce(room, "saved the sandbox's files as '%s'", summoner->label);
+                    commands->label, *left_out, *left_out);
+    room_announce(room, "saved the sandbox's files as '%s'", commands->label);
 }
 
 static enum err save(struct client *client, const char *args, struct why *why)
 {
-    struct summoner *summoner = summoner_of(client);
+    struct sandbox_commands *commands = sandbox_commands_of(client);
     char *label = command_is_bare(args) ? snapshot_label_of_now("snap") : text_next_word(&args);
     enum err err = command_is_bare(args) ? ERR_OK : command_misused("sbx save", why);
 
     if (!err && !(err = client_need_own_files(client, "/sbx save", why)) &&
         !(err = wait_for_save(client, why)))
-        err = machine_save(owner_machine(client_owner(client)), label, on_saved, summoner, why);
+        err = machine_save(owner_machine(client_owner(client)), label, on_saved, commands, why);
     if (!err) {
-        snprintf(summoner->label, sizeof summoner->label, "%s", label);
-        summoner->save_began = client_moment();
+        snprintf(commands->label, sizeof commands->label, "%s", label);
+        commands->save_began = client_moment();
         room_notice(client_room(client), "saving '%s'", label);
     }
     free(label);
@@ -181,7 +181,7 @@ static enum err load(struct client *client, const char *args, struct why *why)
         well_formed ? snapshot_label_check(label, why) : command_misused("sbx load", why);
 
     if (!err)
-        err = inventory_load(summoner_of(client)->inventory, label, wishes.offline, why);
+        err = inventory_load(sandbox_commands_of(client)->inventory, label, wishes.offline, why);
     free(wishes.name);
     free(label);
     return err;
@@ -191,7 +191,8 @@ static enum err snaps(struct client *client, const char *args UNUSED, struct why
 {
     enum err err = wait_for_save(client, why);
 
-    return err ? err : inventory_show(summoner_of(client)->inventory, SURVEY_SNAPSHOTS, why);
+    return err ? err
+               : inventory_show(sandbox_commands_of(client)->inventory, SURVEY_SNAPSHOTS, why);
 }
 
 static enum err clean(struct client *client, const char *args, struct why *why)
@@ -200,58 +201,58 @@ static enum err clean(struct client *client, const char *args, struct why *why)
 
     if (!all && !command_is_bare(args))
         return command_misused("sbx clean", why);
-    return inventory_show(summoner_of(client)->inventory, all ? SURVEY_CLEAN_ALL : SURVEY_CLEAN,
-                          why);
+    return inventory_show(sandbox_commands_of(client)->inventory,
+                          all ? SURVEY_CLEAN_ALL : SURVEY_CLEAN, why);
 }
 
 static enum err yes(struct client *client, const char *args UNUSED, struct why *why)
 {
-    return installer_accept(summoner_of(client)->installer, why);
+    return installer_accept(sandbox_commands_of(client)->installer, why);
 }
 
 static void *attach(struct client *client)
 {
-    struct summoner *summoner = xmalloc(sizeof *summoner);
+    struct sandbox_commands *commands = xmalloc(sizeof *commands);
 
-    *summoner = (struct summoner){client, accounts_new(client), installer_new(client),
-                                  inventory_new(client), changes_new(client)};
-    summoner->ending = ending_new(client, summoner->changes);
-    return summoner;
+    *commands = (struct sandbox_commands){client, accounts_new(client), installer_new(client),
+                                          inventory_new(client), changes_new(client)};
+    commands->ending = ending_new(client, commands->changes);
+    return commands;
 }
 
 static void list_work(void *state, struct work_list *list)
 {
-    struct summoner *summoner = state;
+    struct sandbox_commands *commands = state;
 
-    if (is_saving(summoner->client))
-        work_list_add(list, WORK_NEEDS_SANDBOX, "the save of '%s'", summoner->label);
+    if (is_saving(commands->client))
+        work_list_add(list, WORK_NEEDS_SANDBOX, "the save of '%s'", commands->label);
 }
 
 static bool is_busy(void *state)
 {
-    struct summoner *summoner = state;
+    struct sandbox_commands *commands = state;
 
-    return installer_is_running(summoner->installer) || inventory_is_busy(summoner->inventory);
+    return installer_is_running(commands->installer) || inventory_is_busy(commands->inventory);
 }
 
 static void leave(void *state)
 {
-    struct summoner *summoner = state;
+    struct sandbox_commands *commands = state;
 
-    installer_cancel(summoner->installer);
-    inventory_cancel_load(summoner->inventory);
+    installer_cancel(commands->installer);
+    inventory_cancel_load(commands->inventory);
 }
 
-static void summoner_free(void *state)
+static void sandbox_commands_free(void *state)
 {
-    struct summoner *summoner = state;
+    struct sandbox_commands *commands = state;
 
-    ending_free(summoner->ending);
-    changes_free(summoner->changes);
-    inventory_free(summoner->inventory);
-    installer_free(summoner->installer);
-    accounts_free(summoner->accounts);
-    free(summoner);
+    ending_free(commands->ending);
+    changes_free(commands->changes);
+    inventory_free(commands->inventory);
+    installer_free(commands->installer);
+    accounts_free(commands->accounts);
+    free(commands);
 }
 
 const struct feature sandbox_feature = {
@@ -290,5 +291,5 @@ const struct feature sandbox_feature = {
     .list_work = list_work,
     .is_busy = is_busy,
     .leave = leave,
-    .free = summoner_free,
+    .free = sandbox_commands_free,
 };

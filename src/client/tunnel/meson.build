@@ -1,1 +1,1 @@
-sources += files('outlets.c', 'publisher.c', 'tunnel_commands.c')
+sources += files('tunnel_ends.c', 'publisher.c', 'tunnel_commands.c')

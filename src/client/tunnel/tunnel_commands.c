@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "client/commands.h"
-#include "client/tunnel/outlets.h"
+#include "client/tunnel/tunnel_ends.h"
 #include "room/custody.h"
 
 /* A script's line can outrun the grant or the list that it counts on. */
@@ -12,7 +12,7 @@
 
 struct tunnels {
     struct publisher *publisher;
-    struct outlets *outlets;
+    struct tunnel_ends *ends;
     int64_t waiting_since; /* 0 unless a line waits for such news */
 };
 
@@ -46,17 +46,17 @@ static enum err take_last_port(const char *command, const char *args, unsigned *
 
 static enum err list(struct client *client, const char *what, struct why *why)
 {
-    const struct outlets *outlets = tunnels_of(client)->outlets;
+    const struct tunnel_ends *ends = tunnels_of(client)->ends;
     enum err err = client_need_sandbox(client, what, why);
     struct buf text = {0};
 
     if (err)
         return err;
-    const struct services *services = outlets_services(outlets);
+    const struct services *services = tunnel_ends_services(ends);
     for (size_t i = 0; i < services->count; i++) {
         unsigned service = services->list[i];
         struct service_name name = service_name(service);
-        const char *url = outlets_url(outlets, service);
+        const char *url = tunnel_ends_url(ends, service);
         if (url)
             buf_printf(&text, "\n%s: %s", name.text, url);
         else
@@ -98,7 +98,7 @@ static enum err run_unpublish(struct client *client, const char *args, struct wh
         (err = client_need_machine(client, "/unpublish", why)) ||
         (err = publisher_remove(tunnels->publisher, port, why)))
         return err;
-    outlets_close(tunnels->outlets, port);
+    tunnel_ends_close(tunnels->ends, port);
     room_announce(client_room(client), "port %u is no longer published", port);
     return ERR_OK;
 }
@@ -114,7 +114,7 @@ static enum err check_access(const struct client *client, unsigned service, stru
     if (!custody_grant(room, self->id).drive)
         return fail_with(why, ERR_DENIED, "that needs drive; ask %s to /grant %s", owner,
                          self->name);
-    if (services_has(outlets_services(tunnels_of(client)->outlets), service))
+    if (services_has(tunnel_ends_services(tunnels_of(client)->ends), service))
         return ERR_OK;
     if (service == SERVICE_DESKTOP)
         return fail_with(why, ERR_MISSING,
@@ -153,7 +153,7 @@ static enum err open_tunnel(struct client *client, unsigned service, const char 
     if (err || (err = client_need_sandbox(client, what, why)) ||
         (err = await_access(client, service, why)))
         return err;
-    return outlets_open(tunnels_of(client)->outlets, service, has_port ? &port : NULL, why);
+    return tunnel_ends_open(tunnels_of(client)->ends, service, has_port ? &port : NULL, why);
 }
 
 static enum err run_desktop(struct client *client, const char *args, struct why *why)
@@ -179,7 +179,7 @@ static enum err run_unforward(struct client *client, const char *args, struct wh
 
     if (!service_parse(name, &service) || *args)
         err = command_misused("unforward", why);
-    else if (!outlets_close(tunnels_of(client)->outlets, service))
+    else if (!tunnel_ends_close(tunnels_of(client)->ends, service))
         err = fail_with(why, ERR_MISSING, "you have no tunnel to %s; /forward lists them", name);
     else
         room_notice(client_room(client), "the tunnel to %s %s is closed",
@@ -193,7 +193,7 @@ static void *attach(struct client *client)
     struct tunnels *tunnels = xcalloc(1, sizeof *tunnels);
 
     tunnels->publisher = publisher_new(client);
-    tunnels->outlets = outlets_new(client, tunnels->publisher);
+    tunnels->ends = tunnel_ends_new(client, tunnels->publisher);
     return tunnels;
 }
 
@@ -201,7 +201,7 @@ static void free_tunnels(void *state)
 {
     struct tunnels *tunnels = state;
 
-    outlets_free(tunnels->outlets);
+    tunnel_ends_free(tunnels->ends);
     publisher_free(tunnels->publisher);
     free(tunnels);
 }

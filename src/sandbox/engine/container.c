@@ -26,7 +26,8 @@
 #define PROCESSES_MOST 32768
 
 /* In place of --rm, which cannot be taken back when a save fails. Like the engine's client, this
- * outlives a hackhouse that is killed. $1 is the claim and $2 the name; the command follows. */
+ * outlives a hackhouse that is killed. $1 is the registration and $2 the name; the command follows.
+ */
 static const char run_and_remove[] = "claim=$1 name=$2; shift 2\n"
                                      "\"$@\"; status=$?\n"
                                      "[ -f \"$claim\" ] && [ ! -k \"$claim\" ] &&\n"
@@ -135,14 +136,14 @@ static void after_hello(struct machine *machine)
         return;
     }
     /* Its capabilities would count on the owner's own network. */
-    if (machine->shares_network && tether_is_real_root(machine->tether) &&
+    if (machine->shares_network && steward_link_is_real_root(machine->steward_link) &&
         !machine->without_network_rights) {
         machine->without_network_rights = true;
         machine_detach(machine, free_name_and_run);
         return;
     }
     if (machine->without_limits ||
-        mentions(tether_complaints(machine->tether), WORDS("limit", "cgroup")))
+        mentions(steward_link_complaints(machine->steward_link), WORDS("limit", "cgroup")))
         machine_warn(machine, "%s cannot enforce every limit on memory and processes on this host",
                      machine->engine->name);
     if (machine->shares_network)
@@ -211,8 +212,8 @@ static void run_container(struct machine *machine)
     const struct recipe *recipe = &machine->recipe;
     struct words argv = {0};
 
-    words_add(&argv, "/bin/sh", "-c", run_and_remove, "hackhouse", claim_path(machine->claim),
-              machine->name);
+    words_add(&argv, "/bin/sh", "-c", run_and_remove, "hackhouse",
+              registration_path(machine->registration), machine->name);
     words_add(&argv, machine->engine->program, "run", "--interactive", "--pull=never",
               "--log-driver=none", "--hostname=sandbox", "--user=0:0", "--entrypoint=/bin/sh");
     words_add(&argv, "--detach-keys="); /* or Podman would look for Ctrl-P in the messages */

@@ -6,9 +6,9 @@
 #include "base/process/collect.h"
 #include "base/process/words.h"
 #include "sandbox/engine/capabilities.h"
-#include "sandbox/engine/claim.h"
 #include "sandbox/engine/machine.h"
-#include "sandbox/engine/tether.h"
+#include "sandbox/engine/registration.h"
+#include "sandbox/engine/steward_link.h"
 
 #define ENGINE_ANSWER_MS 60000 /* for a command that only asks or removes */
 
@@ -71,7 +71,7 @@ struct machine {
     enum machine_state state;
 
     char name[64];
-    struct claim *claim;
+    struct registration *registration;
     bool exists; /* the engine may hold something by that name */
 
     /* The step under way, and what follows it */
@@ -79,7 +79,7 @@ struct machine {
     machine_step_after *after_command;
     struct event *timer;
     machine_step *after_timer;
-    struct tether *tether;
+    struct steward_link *steward_link;
     machine_step *after_hello, *after_detach;
     machine_step_after *after_refusal;
     struct script_run *script;

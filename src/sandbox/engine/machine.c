@@ -133,13 +133,13 @@ static void on_hello(void *arg, bool has_goose, bool shares_network)
     next(machine);
 }
 
-static void drop_tether(struct machine *machine)
+static void drop_steward_link(struct machine *machine)
 {
     machine_forget_questions(machine);
     script_run_free(machine->script);
-    tether_free(machine->tether);
+    steward_link_free(machine->steward_link);
     machine->script = NULL;
-    machine->tether = NULL;
+    machine->steward_link = NULL;
     machine->shell = NULL;
 }
 
@@ -149,22 +149,22 @@ static void finish_detach(struct machine *machine)
 
     event_del(machine->timer);
     machine->after_detach = NULL;
-    if (machine->tether)
-        channel_set_close(tether_channels(machine->tether), "the sandbox restarted");
-    drop_tether(machine);
+    if (machine->steward_link)
+        channel_set_close(steward_link_channels(machine->steward_link), "the sandbox restarted");
+    drop_steward_link(machine);
     next(machine);
 }
 
-static void on_tether_ended(void *arg, int status)
+static void on_steward_link_ended(void *arg, int status)
 {
     struct machine *machine = arg;
-    char *complaints = xstrdup(tether_complaints(machine->tether));
+    char *complaints = xstrdup(steward_link_complaints(machine->steward_link));
     bool greeted = !machine->after_hello;
 
     if (machine->after_detach) {
         finish_detach(machine);
     } else if (!greeted && machine->after_refusal) {
-        drop_tether(machine);
+        drop_steward_link(machine);
         if (!machine_is_over(machine))
             machine->after_refusal(machine, &(struct collected){status, "", complaints});
     } else {
@@ -177,8 +177,8 @@ static void on_tether_ended(void *arg, int status)
         /* Failed first, so that a channel's callback can start nothing new. */
         if (!machine_is_over(machine))
             machine->state = MACHINE_FAILED;
-        channel_set_close(tether_channels(machine->tether), "the sandbox has ended");
-        drop_tether(machine);
+        channel_set_close(steward_link_channels(machine->steward_link), "the sandbox has ended");
+        drop_steward_link(machine);
         if (machine->state == MACHINE_FAILED && machine->events.failed) {
             why_write(&reason, greeted ? "the %s sandbox died: %s" : "%s cannot start: %s",
                       machine->engine->name, reason.text);
@@ -191,14 +191,15 @@ static void on_tether_ended(void *arg, int status)
 void machine_attach(struct machine *machine, struct spawn spec, bool upload, machine_step *next,
                     machine_step_after *refused)
 {
-    static const struct tether_events events = {on_hello, on_tether_ended};
+    static const struct steward_link_events events = {on_hello, on_steward_link_ended};
     struct why why;
 
     if (machine_is_over(machine))
         return;
     machine->after_hello = next;
     machine->after_refusal = refused;
-    if (tether_open(machine->base, spec, upload, &events, machine, &machine->tether, &why))
+    if (steward_link_open(machine->base, spec, upload, &events, machine, &machine->steward_link,
+                          &why))
         machine_fail(machine, "%s", why.text);
 }
 
@@ -215,9 +216,9 @@ void machine_add_bootstrap(const struct machine *machine, struct words *argv)
 static void detach(struct machine *machine, machine_step *next)
 {
     machine->after_detach = next;
-    if (machine->tether)
-        tether_release(machine->tether);
-    after(machine, machine->tether ? DETACH_PATIENCE_MS : 0, finish_detach);
+    if (machine->steward_link)
+        steward_link_release(machine->steward_link);
+    after(machine, machine->steward_link ? DETACH_PATIENCE_MS : 0, finish_detach);
 }
 
 void machine_detach(struct machine *machine, machine_step *next)
@@ -260,7 +261,7 @@ enum err machine_start(struct event_base *base, const struct engine *engine,
     snprintf(machine->name, sizeof machine->name, SANDBOX_NAME_PREFIX "%u-%08x%04x", getuid(),
              randombytes_random(), randombytes_uniform(0x10000));
     if (engine->driver->remove)
-        machine->claim = claim_take(engine, machine->name);
+        machine->registration = registration_take(engine, machine->name);
     after(machine, 0, engine->driver->start);
     *out = machine;
     return ERR_OK;
@@ -271,7 +272,7 @@ static void finish_stop(struct machine *machine)
     void (*stopped)(void *) = machine->stopped;
     void *arg = machine->stopped_arg;
 
-    claim_release(machine->claim, !machine->exists && !machine_is_kept(machine));
+    registration_release(machine->registration, !machine->exists && !machine_is_kept(machine));
     words_free(&machine->left_out);
     recipe_free(&machine->recipe);
     event_free(machine->timer);
@@ -286,7 +287,7 @@ static void finish_stop(struct machine *machine)
 
 static void after_removal(struct machine *machine, const struct collected *result)
 {
-    /* If it failed the claim stays, and the next start looks into it. */
+    /* If it failed the registration stays, and the next start looks into it. */
     machine->exists = result->status != 0 && !strstr(result->errors, "does not exist") &&
                       !strcasestr(result->errors, "no such container");
     finish_stop(machine);
@@ -301,7 +302,8 @@ static void remove_sandbox(struct machine *machine)
         return;
     }
     machine->engine->driver->remove(&arguments, machine->name,
-                                    claim_is_kept(machine->claim) || machine_is_kept(machine));
+                                    registration_is_kept(machine->registration) ||
+                                        machine_is_kept(machine));
     run(machine, words_list(&arguments), ENGINE_ANSWER_MS, after_removal);
     words_free(&arguments);
 }
@@ -324,9 +326,9 @@ void machine_stop(struct machine *machine, void (*stopped)(void *arg), void *arg
     machine->stopped_arg = arg;
     machine->after_command = ignore_result;
     machine->after_detach = NULL;
-    if (machine->tether) {
-        channel_set_close(tether_channels(machine->tether), NULL);
-        tether_release(machine->tether);
+    if (machine->steward_link) {
+        channel_set_close(steward_link_channels(machine->steward_link), NULL);
+        steward_link_release(machine->steward_link);
     }
     /* The rest waits for the loop, as this may be inside a callback of what it frees. */
     after(machine, 0, begin_stop);
@@ -361,7 +363,7 @@ void machine_saved(struct machine *machine, const char *failure)
     free(machine->label_to_save);
     machine->label_to_save = NULL;
     if (!failure)
-        claim_set_unsaved(machine->claim, false);
+        registration_set_unsaved(machine->registration, false);
     if (machine->saved && machine->state != MACHINE_STOPPING)
         machine->saved(machine->saved_arg, failure);
 }
@@ -373,12 +375,12 @@ const char *const *machine_left_out(const struct machine *machine)
 
 bool machine_is_kept(const struct machine *machine)
 {
-    return machine->claim && claim_is_unsaved(machine->claim);
+    return machine->registration && registration_is_unsaved(machine->registration);
 }
 
 void machine_keep(struct machine *machine)
 {
-    claim_set_unsaved(machine->claim, true);
+    registration_set_unsaved(machine->registration, true);
 }
 
 const char *machine_name(const struct machine *machine)

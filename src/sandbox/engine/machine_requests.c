@@ -32,8 +32,8 @@ static enum err request(struct machine *machine, enum message_kind kind, struct 
 
     *out = NULL;
     if (!err)
-        err = channel_set_open(tether_channels(machine->tether), kind, buf_span(body), events, arg,
-                               out, why);
+        err = channel_set_open(steward_link_channels(machine->steward_link), kind, buf_span(body),
+                               events, arg, out, why);
     buf_free(body);
     return err;
 }
@@ -41,7 +41,7 @@ static enum err request(struct machine *machine, enum message_kind kind, struct 
 static void notify(struct machine *machine, enum message_kind kind, struct buf *body)
 {
     if (machine_is_ready(machine))
-        tether_send(machine->tether, kind, buf_span(body));
+        steward_link_send(machine->steward_link, kind, buf_span(body));
     buf_free(body);
 }
 
@@ -249,8 +249,8 @@ enum err machine_exec_now(struct machine *machine, const struct machine_exec *ex
         err = fail_with(why, ERR_LIMIT, "the command is over %zu KiB; pass its data as input",
                         MACHINE_EXEC_MAX >> 10);
     else
-        err = channel_set_open(tether_channels(machine->tether), MESSAGE_EXEC, buf_span(&body),
-                               events, arg, out, why);
+        err = channel_set_open(steward_link_channels(machine->steward_link), MESSAGE_EXEC,
+                               buf_span(&body), events, arg, out, why);
     buf_free(&body);
     return err;
 }

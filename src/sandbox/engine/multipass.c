@@ -141,22 +141,22 @@ static void take_over_holder(struct machine *machine, const struct collected *re
         return;
     const char *label = machine->recipe.snapshot;
     char *holder = find_holder(result->output, label);
-    struct claim *claim = holder ? claim_take(machine->engine, holder) : NULL;
+    struct registration *registration = holder ? registration_take(machine->engine, holder) : NULL;
 
     if (!holder) {
         machine_fail(machine, "there is no snapshot '%s'; /sbx snaps lists them", label);
-    } else if (!claim) {
+    } else if (!registration) {
         machine_fail(machine, "another room uses the machine that holds '%s'; stop that first",
                      label);
-    } else if (claim_is_unsaved(claim)) {
-        claim_release(claim, false);
+    } else if (registration_is_unsaved(registration)) {
+        registration_release(registration, false);
         machine_fail(machine,
                      "loading '%s' would discard the unsaved files in %s; copy them out, then type "
                      "/sbx clean all",
                      label, holder);
     } else {
-        claim_release(machine->claim, true);
-        claim_keep(machine->claim = claim);
+        registration_release(machine->registration, true);
+        registration_keep(machine->registration = registration);
         snprintf(machine->name, sizeof machine->name, "%s", holder);
         machine->exists = true;
         machine_run(machine, WORDS("stop", machine->name), BOOT_MS, restore);
@@ -184,7 +184,7 @@ static void start(struct machine *machine)
 static void after_snapshot(struct machine *machine, const struct collected *result)
 {
     if (result->status == 0)
-        claim_keep(machine->claim);
+        registration_keep(machine->registration);
     else
         engine_reason(result->errors, &machine->trouble);
     boot(machine);

@@ -24,7 +24,7 @@ struct inquiry {
     struct collect *command;
     inquiry_step *after;
     char *name;
-    struct claim *claim;
+    struct registration *registration;
     bool listed;
 };
 
@@ -167,10 +167,10 @@ static void list_snapshots(struct survey *survey, const struct engine *engine)
         ask(inquire(survey, engine), engine->driver->list_snapshots, after_snapshots);
 }
 
-static void forget_claim(struct inquiry *inquiry)
+static void forget_registration(struct inquiry *inquiry)
 {
-    claim_release(inquiry->claim, true);
-    inquiry->claim = NULL;
+    registration_release(inquiry->registration, true);
+    inquiry->registration = NULL;
 }
 
 static void after_removal(struct inquiry *inquiry, const struct collected *result)
@@ -180,7 +180,7 @@ static void after_removal(struct inquiry *inquiry, const struct collected *resul
         return;
     }
     find(inquiry, true, inquiry->name);
-    forget_claim(inquiry);
+    forget_registration(inquiry);
 }
 
 static void on_sandbox_line(void *arg, const char *line)
@@ -198,8 +198,9 @@ static void after_sandboxes(struct inquiry *inquiry, const struct collected *res
         return;
     each_line(inquiry, result->output, on_sandbox_line);
     if (!inquiry->listed) {
-        forget_claim(inquiry);
-    } else if (claim_is_unsaved(inquiry->claim) && inquiry->survey->kind != SURVEY_CLEAN_ALL) {
+        forget_registration(inquiry);
+    } else if (registration_is_unsaved(inquiry->registration) &&
+               inquiry->survey->kind != SURVEY_CLEAN_ALL) {
         char *text = survey_kept(inquiry->engine, inquiry->name);
 
         find(inquiry, true, text)->is_kept = true;
@@ -207,7 +208,8 @@ static void after_sandboxes(struct inquiry *inquiry, const struct collected *res
     } else if (inquiry->survey->kind == SURVEY_LEFTOVERS) {
         find(inquiry, true, inquiry->name);
     } else {
-        inquiry->engine->driver->remove(&arguments, inquiry->name, claim_is_kept(inquiry->claim));
+        inquiry->engine->driver->remove(&arguments, inquiry->name,
+                                        registration_is_kept(inquiry->registration));
         run(inquiry, &arguments, ENGINE_ANSWER_MS, after_removal);
     }
 }
@@ -217,14 +219,14 @@ static void look_for_leftovers(struct survey *survey, const struct engine *engin
     struct words names = {0};
 
     if (engine->driver->remove)
-        claims_list(engine, &names);
+        registrations_list(engine, &names);
     for (size_t i = 0; i < names.count; i++) {
-        struct claim *claim = claim_take(engine, names.items[i]);
+        struct registration *registration = registration_take(engine, names.items[i]);
 
-        if (claim) {
+        if (registration) {
             struct inquiry *inquiry = inquire(survey, engine);
 
-            inquiry->claim = claim;
+            inquiry->registration = registration;
             inquiry->name = xstrdup(names.items[i]);
             ask(inquiry, engine->driver->list_sandboxes, after_sandboxes);
         }
@@ -239,7 +241,7 @@ static void drop_inquiries(struct survey *survey)
 
         survey->inquiries = inquiry->next;
         collect_cancel(inquiry->command);
-        claim_release(inquiry->claim, false);
+        registration_release(inquiry->registration, false);
         free(inquiry->name);
         free(inquiry);
     }

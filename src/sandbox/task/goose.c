@@ -62,11 +62,11 @@ static void on_output(void *arg, struct span bytes)
 static void on_done(void *arg, int status, const char *failure)
 {
     struct goose *goose = arg;
-    struct foreman *foreman = goose->task->foreman;
+    struct task_queue *queue = goose->task->queue;
 
     if (status == NOT_FOUND) {
-        foreman->goose_seen = (struct id){0};
-        foreman->goose_lost = goose->task->sandbox;
+        queue->goose_seen = (struct id){0};
+        queue->goose_lost = goose->task->sandbox;
     }
     goose->events->done(goose->arg, status, failure);
 }
@@ -140,7 +140,7 @@ static void on_accepted(void *arg, struct channel *connection)
     const struct task *task = goose->task;
     struct stream *stream;
 
-    if (stream_open(task->foreman->room, task->agent, TASK_GATEWAY_SERVICE,
+    if (stream_open(task->queue->room, task->agent, TASK_GATEWAY_SERVICE,
                     json_pack("{so}", "task", json_id(task->id)), NULL, NULL, &stream, NULL))
         channel_close(connection);
     else
@@ -179,7 +179,7 @@ enum err goose_start(struct task *task, const struct step *step, const struct wo
         task_note(task,
                   "hands the task to Goose. warning: this is no sandbox, so Goose acts as %s's own "
                   "account, and its commands do not pass the gate; /ai cancel stops it",
-                  room_self(task->foreman->room)->name);
+                  room_self(task->queue->room)->name);
     else
         task_note(task, "hands the task to Goose, whose commands do not pass the gate");
 

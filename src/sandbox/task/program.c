@@ -50,10 +50,10 @@ static void on_exited(void *arg, int status)
     on_closed(arg, status, NULL);
 }
 
-static void add_engine_exec(struct words *argv, const struct foreman *foreman)
+static void add_engine_exec(struct words *argv, const struct task_queue *queue)
 {
-    words_add(argv, foreman->exec_engine, "exec", foreman->exec_name);
-    if (strcmp(foreman->exec_engine, "multipass") == 0)
+    words_add(argv, queue->exec_engine, "exec", queue->exec_name);
+    if (strcmp(queue->exec_engine, "multipass") == 0)
         words_add(argv, "--");
 }
 
@@ -63,9 +63,9 @@ static enum err start_by_engine(struct task *task, const struct program_spec *sp
     static const struct process_events events = {.output = on_output, .exited = on_exited};
     struct words argv = {0};
 
-    if (!task->foreman->exec_engine)
+    if (!task->queue->exec_engine)
         return fail_with(why, ERR_DENIED, "the agent was started without --exec-engine");
-    add_engine_exec(&argv, task->foreman);
+    add_engine_exec(&argv, task->queue);
     words_add(&argv, "env");
     words_printf(&argv, TASK_VARIABLE "=%s", id_hex(task->id).text);
     words_extend(&argv, spec->env);
@@ -73,7 +73,7 @@ static enum err start_by_engine(struct task *task, const struct program_spec *sp
 
     struct spawn spawn = {words_list(&argv), (const char *const *)environ};
     enum err err =
-        process_start(task->foreman->base, &spawn, &events, program, &program->process, why);
+        process_start(task->queue->base, &spawn, &events, program, &program->process, why);
     if (!err)
         process_close_input(program->process);
     words_free(&argv);
@@ -120,12 +120,12 @@ void program_close(struct program *program)
 
 static void on_killed(void *arg, const struct collected *result UNUSED)
 {
-    struct foreman *foreman = arg;
+    struct task_queue *queue = arg;
 
-    foreman->killers--;
+    queue->killers--;
 }
 
-void program_kill_all(struct foreman *foreman, struct machine *machine, struct id task)
+void program_kill_all(struct task_queue *queue, struct machine *machine, struct id task)
 {
     struct words argv = {0};
 
@@ -133,15 +133,15 @@ void program_kill_all(struct foreman *foreman, struct machine *machine, struct i
         machine_kill_group(machine, program_group(task));
         return;
     }
-    if (id_equal(foreman->last_typed, task))
-        typist_send(foreman->room, span_text("\003"), NULL);
-    if (!foreman->exec_engine)
+    if (id_equal(queue->last_typed, task))
+        typist_send(queue->room, span_text("\003"), NULL);
+    if (!queue->exec_engine)
         return;
-    add_engine_exec(&argv, foreman);
+    add_engine_exec(&argv, queue);
     words_add(&argv, "sh", "-c", (KILL_MARKED), "sh");
     words_printf(&argv, "%s", id_hex(task).text);
-    foreman->killers++;
-    collect_start(foreman->base, &(struct spawn){words_list(&argv), (const char *const *)environ},
-                  KILL_PATIENCE_MS, &(struct collect_events){.done = on_killed}, foreman);
+    queue->killers++;
+    collect_start(queue->base, &(struct spawn){words_list(&argv), (const char *const *)environ},
+                  KILL_PATIENCE_MS, &(struct collect_events){.done = on_killed}, queue);
     words_free(&argv);
 }

@@ -179,12 +179,12 @@ static enum err check_possible(const struct task *task, enum step_kind kind, str
 {
     if (kind == STEP_TYPE || (kind == STEP_GOOSE && !task->machine))
         return ERR_OK;
-    return room_need(task->foreman->room, CAN_KEEP_PRIVATE, "running a program for an agent", why);
+    return room_need(task->queue->room, CAN_KEEP_PRIVATE, "running a program for an agent", why);
 }
 
 void step_take(struct task *task, const struct frame *frame)
 {
-    struct foreman *foreman = task->foreman;
+    struct task_queue *queue = task->queue;
     struct why why;
 
     if (task->step)
@@ -192,8 +192,8 @@ void step_take(struct task *task, const struct frame *frame)
     struct running_step *running = task->step = xcalloc(1, sizeof *running);
     running->task = task;
     running->fields = json_incref(frame->fields);
-    running->output_timer = evtimer_new(foreman->base, on_output_due, running);
-    running->limit_timer = evtimer_new(foreman->base, on_limit, running);
+    running->output_timer = evtimer_new(queue->base, on_output_due, running);
+    running->limit_timer = evtimer_new(queue->base, on_limit, running);
     buf_put_span(&running->bytes, frame->bytes);
 
     struct span bytes = span_of(buf_text(&running->bytes), frame->bytes.len);
@@ -202,7 +202,7 @@ void step_take(struct task *task, const struct frame *frame)
     running->capture.max = running->step.output_max;
     if (err || check_possible(task, running->step.kind, &why))
         on_done(running, 0, why.text);
-    else if (foreman->options.must_hold(&running->step, &why))
+    else if (queue->options.must_hold(&running->step, &why))
         hold(running, why.text);
     else
         carry_out(running);

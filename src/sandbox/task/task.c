@@ -28,21 +28,21 @@ static json_t *with_ids(const struct task *task, const char *op, json_t *fields)
 
 void task_order(struct task *task, const char *op, json_t *fields, struct span bytes)
 {
-    room_send(task->foreman->room, task->agent,
+    room_send(task->queue->room, task->agent,
               (struct frame){FRAME_TASK_ORDER, with_ids(task, op, fields), bytes}, NULL);
 }
 
 void task_post(struct task *task, const char *op, json_t *fields, struct span bytes)
 {
-    struct foreman *foreman = task->foreman;
+    struct task_queue *queue = task->queue;
     struct frame frame = {FRAME_TASK, with_ids(task, op, fields), bytes};
 
     if (task->machine &&
-        room_post(foreman->room, (struct frame){FRAME_TASK, json_incref(frame.fields), bytes},
+        room_post(queue->room, (struct frame){FRAME_TASK, json_incref(frame.fields), bytes},
                   NULL) == ERR_OFFLINE &&
         strcmp(op, "state") == 0)
-        json_array_append(foreman->unposted, frame.fields);
-    foreman->options.posted(foreman->options.context, &frame);
+        json_array_append(queue->unposted, frame.fields);
+    queue->options.posted(queue->options.context, &frame);
     frame_clear(&frame);
 }
 
@@ -91,9 +91,9 @@ static void post_state(struct task *task, const char *state, const char *text,
 
 /* A task's life */
 
-struct task *task_first_of(const struct foreman *foreman, struct id agent)
+struct task *task_first_of(const struct task_queue *queue, struct id agent)
 {
-    struct task *task = foreman->tasks;
+    struct task *task = queue->tasks;
 
     while (task && !id_equal(task->agent, agent))
         task = task->next;
@@ -110,7 +110,7 @@ void task_wait_for_people(struct task *task, bool waiting)
 {
     if (waiting) {
         task->deadline -= clock_now();
-        timer_start(task->timer, task->foreman->options.confirm_seconds * INT64_C(1000));
+        timer_start(task->timer, task->queue->options.confirm_seconds * INT64_C(1000));
     } else {
         set_deadline(task, task->deadline);
     }
@@ -118,7 +118,7 @@ void task_wait_for_people(struct task *task, bool waiting)
 
 static void send_start(struct task *task, bool has_goose)
 {
-    bool can_run = task->machine && !room_need(task->foreman->room, CAN_KEEP_PRIVATE, "", NULL);
+    bool can_run = task->machine && !room_need(task->queue->room, CAN_KEEP_PRIVATE, "", NULL);
 
     task->phase = TASK_ORDERED;
     task_order(task, "start", json_pack("{sb sb}", "run", can_run, "goose", has_goose),
@@ -133,15 +133,15 @@ static void on_probed(void *arg, int status, const char *failure)
     program_close(task->probe);
     task->probe = NULL;
     if (found)
-        task->foreman->goose_seen = task->sandbox;
+        task->queue->goose_seen = task->sandbox;
     send_start(task, found);
 }
 
 static bool is_known_to_have_goose(const struct task *task)
 {
-    return id_equal(task->foreman->goose_seen, task->sandbox) ||
+    return id_equal(task->queue->goose_seen, task->sandbox) ||
            (task->machine && machine_has_goose(task->machine) &&
-            !id_equal(task->foreman->goose_lost, task->sandbox));
+            !id_equal(task->queue->goose_lost, task->sandbox));
 }
 
 static void look_for_goose(struct task *task)
@@ -151,7 +151,7 @@ static void look_for_goose(struct task *task)
     set_deadline(task, task->seconds * INT64_C(1000));
     /* Its gateway needs a private link. */
     bool may_use_goose =
-        !task->machine || !room_need(task->foreman->room, CAN_KEEP_PRIVATE, "", NULL);
+        !task->machine || !room_need(task->queue->room, CAN_KEEP_PRIVATE, "", NULL);
     if (may_use_goose && is_known_to_have_goose(task))
         send_start(task, true);
     else if (!may_use_goose || goose_probe(task, &probe_events, &task->probe))
@@ -163,7 +163,7 @@ static void on_checkpoint(void *context, struct span output UNUSED, const char *
     struct task *task = context;
 
     /* The room's hook is about to end the task. */
-    if (!owner_machine(task->foreman->owner))
+    if (!owner_machine(task->queue->owner))
         return;
     task->has_checkpoint = !failure;
     if (failure)
@@ -175,28 +175,28 @@ static void start(struct task *task)
 {
     task->phase = TASK_PREPARING;
     if (task->machine)
-        checkpoint_before(task->foreman->options.checkpoints, task->id, on_checkpoint, task);
+        checkpoint_before(task->queue->options.checkpoints, task->id, on_checkpoint, task);
     else
         look_for_goose(task);
 }
 
-void task_start_next(struct foreman *foreman)
+void task_start_next(struct task_queue *queue)
 {
-    for (struct task *task = foreman->tasks; task; task = task->next) {
-        if (task->phase == TASK_WAITING && task_first_of(foreman, task->agent) == task)
+    for (struct task *task = queue->tasks; task; task = task->next) {
+        if (task->phase == TASK_WAITING && task_first_of(queue, task->agent) == task)
             start(task);
     }
 }
 
-void task_forget_finished(struct foreman *foreman, size_t index)
+void task_forget_finished(struct task_queue *queue, size_t index)
 {
-    memmove(&foreman->finished[index], &foreman->finished[index + 1],
-            (--foreman->finished_count - index) * sizeof *foreman->finished);
+    memmove(&queue->finished[index], &queue->finished[index + 1],
+            (--queue->finished_count - index) * sizeof *queue->finished);
 }
 
 static void unlist(struct task *task)
 {
-    struct task **at = task->phase == TASK_ENDED ? &task->foreman->ended : &task->foreman->tasks;
+    struct task **at = task->phase == TASK_ENDED ? &task->queue->ended : &task->queue->tasks;
 
     while (*at != task)
         at = &(*at)->next;
@@ -217,7 +217,7 @@ void task_free(struct task *task)
     unlist(task);
     if (task->phase != TASK_ENDED)
         stop_work(task);
-    checkpoint_drop(task->foreman->options.checkpoints, task);
+    checkpoint_drop(task->queue->options.checkpoints, task);
     event_free(task->timer);
     free(task->end_text);
     free(task->harness);
@@ -231,7 +231,7 @@ static void on_recorded(void *context, struct span output, const char *failure)
     struct task_changes changes = {0};
     bool is_known = !failure && checkpoint_read_changes(output, &changes);
 
-    if (failure && task->has_checkpoint && owner_machine(task->foreman->owner))
+    if (failure && task->has_checkpoint && owner_machine(task->queue->owner))
         task_note(task, "has finished, but what it changed cannot be shown or undone: %s", failure);
     post_state(task, task->end_state, task->end_text, is_known ? &changes : NULL);
     task_changes_free(&changes);
@@ -241,35 +241,35 @@ static void on_recorded(void *context, struct span output, const char *failure)
 /* The room hears of the end together with the files that changed. */
 static void record_end(struct task *task, const char *state, const char *text)
 {
-    struct foreman *foreman = task->foreman;
+    struct task_queue *queue = task->queue;
 
     stop_work(task);
     unlist(task);
     task->phase = TASK_ENDED;
     task->end_state = state;
     task->end_text = text ? xstrdup(text) : NULL;
-    task->next = foreman->ended;
-    foreman->ended = task;
-    checkpoint_after(foreman->options.checkpoints, task->id, task->agent, on_recorded, task);
+    task->next = queue->ended;
+    queue->ended = task;
+    checkpoint_after(queue->options.checkpoints, task->id, task->agent, on_recorded, task);
 }
 
 void task_end(struct task *task, const char *state, const char *text)
 {
-    struct foreman *foreman = task->foreman;
+    struct task_queue *queue = task->queue;
 
     if (task->phase != TASK_BEGUN) {
-        task_note(task, "will not do %s's task: %s", room_name(foreman->room, task->asker),
+        task_note(task, "will not do %s's task: %s", room_name(queue->room, task->asker),
                   text ? text : "it declined");
     } else if (strcmp(state, "done") != 0) {
-        program_kill_all(foreman, task->machine, task->id);
+        program_kill_all(queue, task->machine, task->id);
     } else {
-        if (foreman->finished_count == FINISHED_MAX)
-            task_forget_finished(foreman, 0);
-        foreman->finished[foreman->finished_count++] =
+        if (queue->finished_count == FINISHED_MAX)
+            task_forget_finished(queue, 0);
+        queue->finished[queue->finished_count++] =
             (struct finished){task->id, task->agent, task->sandbox};
     }
     task_order(task, "end", json_pack("{ss*}", "reason", text), SPAN_EMPTY);
-    if (task->phase == TASK_BEGUN && task->machine && owner_machine(foreman->owner)) {
+    if (task->phase == TASK_BEGUN && task->machine && owner_machine(queue->owner)) {
         record_end(task, state, text);
         return;
     }
@@ -281,16 +281,16 @@ void task_end(struct task *task, const char *state, const char *text)
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 {
     struct task *task = arg;
-    struct foreman *foreman = task->foreman;
+    struct task_queue *queue = task->queue;
     bool lapsed = step_is_held(task);
     struct why why;
 
     if (lapsed)
-        why_write(&why, "nobody confirmed within %d s", foreman->options.confirm_seconds);
+        why_write(&why, "nobody confirmed within %d s", queue->options.confirm_seconds);
     else
         why_write(&why, "it reached the time limit of %d s", task->seconds);
     task_end(task, lapsed ? "stopped" : "failed", why.text);
-    task_start_next(foreman);
+    task_start_next(queue);
 }
 
 bool task_is_allowed(const struct room *room, struct id asker, struct id agent)
@@ -299,13 +299,13 @@ bool task_is_allowed(const struct room *room, struct id asker, struct id agent)
            (id_equal(asker, agent) || authority_may_task(room, asker, agent));
 }
 
-enum err task_add(struct foreman *foreman, struct id asker, struct id agent, struct span text,
+enum err task_add(struct task_queue *queue, struct id asker, struct id agent, struct span text,
                   struct why *why)
 {
-    struct room *room = foreman->room;
+    struct room *room = queue->room;
     const struct member *member = room_member(room, agent);
-    struct machine *machine = owner_machine(foreman->owner);
-    struct task **at = &foreman->tasks;
+    struct machine *machine = owner_machine(queue->owner);
+    struct task **at = &queue->tasks;
     size_t ahead = 0;
 
     for (; *at; at = &(*at)->next)
@@ -325,7 +325,7 @@ enum err task_add(struct foreman *foreman, struct id asker, struct id agent, str
 
     struct task *task = *at = xmalloc(sizeof *task);
     *task = (struct task){
-        .foreman = foreman,
+        .queue = queue,
         .id = id_random(),
         .agent = agent,
         .asker = asker,
@@ -333,7 +333,7 @@ enum err task_add(struct foreman *foreman, struct id asker, struct id agent, str
         .machine = custody_is_ours(room) ? machine : NULL,
         .text = text_clean(text),
         .seconds = TASK_SECONDS,
-        .timer = evtimer_new(foreman->base, on_timer, task),
+        .timer = evtimer_new(queue->base, on_timer, task),
     };
     machine_account_name(room_name(room, asker), id_span(&asker), task->account);
     if (ahead)

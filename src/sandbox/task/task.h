@@ -2,17 +2,17 @@
 #pragma once
 #include "base/process/words.h"
 #include "sandbox/task/capture.h"
-#include "sandbox/task/foreman.h"
+#include "sandbox/task/task_queue.h"
 
 #define FINISHED_MAX 64
 #define HARNESS_NAME_MAX 32
 #define TASK_LINE_MAX 2000 /* bytes of one line to the room */
 
-struct foreman {
+struct task_queue {
     struct event_base *base;
     struct room *room;
     struct owner *owner;
-    struct foreman_options options;
+    struct task_queue_options options;
     const char *exec_engine, *exec_name;
     struct task *tasks;    /* in the order they were asked for */
     struct task *ended;    /* whose changes are being recorded */
@@ -40,7 +40,7 @@ enum task_phase {
 
 struct task {
     struct task *next;
-    struct foreman *foreman;
+    struct task_queue *queue;
     struct id id, agent, asker, sandbox;
     struct machine *machine;            /* NULL if the task is self-kept */
     char account[MACHINE_ACCOUNT_SIZE]; /* the asker's, as which its programs run */
@@ -62,16 +62,16 @@ struct task {
 
 bool task_is_allowed(const struct room *room, struct id asker, struct id agent);
 /* The agent's running task; NULL if it has none. */
-struct task *task_first_of(const struct foreman *foreman, struct id agent);
-enum err task_add(struct foreman *foreman, struct id asker, struct id agent, struct span text,
+struct task *task_first_of(const struct task_queue *queue, struct id agent);
+enum err task_add(struct task_queue *queue, struct id asker, struct id agent, struct span text,
                   struct why *why);
 /* Call it once done with adding and ending. */
-void task_start_next(struct foreman *foreman);
+void task_start_next(struct task_queue *queue);
 void task_begin(struct task *task, const struct frame *frame);
 /* Tells the room and the agent, and frees the task. `text` may be NULL. */
 void task_end(struct task *task, const char *state, const char *text);
 void task_free(struct task *task);
-void task_forget_finished(struct foreman *foreman, size_t index);
+void task_forget_finished(struct task_queue *queue, size_t index);
 
 /* These two take over `fields`, and add the task's ids. */
 void task_order(struct task *task, const char *op, json_t *fields, struct span bytes);
@@ -113,7 +113,7 @@ void program_close(struct program *program);
 /* The number that names a task's processes to the machine. */
 uint64_t program_group(struct id task);
 /* Kills all that the task started. `machine` is NULL if it was self-kept. */
-void program_kill_all(struct foreman *foreman, struct machine *machine, struct id task);
+void program_kill_all(struct task_queue *queue, struct machine *machine, struct id task);
 
 /* typist.c: a plan typed into the shared shell. `script` must outlive it. */
 

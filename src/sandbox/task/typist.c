@@ -35,9 +35,9 @@ enum err typist_send(struct room *room, struct span keys, struct why *why)
     return err;
 }
 
-static struct term_modes shell_modes(const struct foreman *foreman)
+static struct term_modes shell_modes(const struct task_queue *queue)
 {
-    const struct term *screen = foreman->options.screen(foreman->options.context);
+    const struct term *screen = queue->options.screen(queue->options.context);
 
     return screen ? term_modes(screen) : (struct term_modes){0};
 }
@@ -45,28 +45,27 @@ static struct term_modes shell_modes(const struct foreman *foreman)
 /* Someone else's shell cannot be asked whether it is at a prompt, before or after. */
 static void type_blind(struct typist *typist)
 {
-    struct foreman *foreman = typist->task->foreman;
+    struct task_queue *queue = typist->task->queue;
     struct why why = {SHELL_IS_BUSY};
     struct buf keys = {0};
 
-    foreman->options.keys_for(typist->script, false, &keys);
-    bool typed =
-        !shell_modes(foreman).alt_screen && !typist_send(foreman->room, buf_span(&keys), &why);
+    queue->options.keys_for(typist->script, false, &keys);
+    bool typed = !shell_modes(queue).alt_screen && !typist_send(queue->room, buf_span(&keys), &why);
     if (typed)
-        foreman->last_typed = typist->task->id;
+        queue->last_typed = typist->task->id;
     buf_free(&keys);
     typist->events->done(typist->arg, 0, typed ? NULL : why.text);
 }
 
 static enum err type(struct typist *typist, struct why *why)
 {
-    struct foreman *foreman = typist->task->foreman;
+    struct task_queue *queue = typist->task->queue;
     struct buf keys = {0};
 
-    foreman->typist = typist;
-    foreman->options.keys_for(typist->script, shell_modes(foreman).bracketed_paste, &keys);
+    queue->typist = typist;
+    queue->options.keys_for(typist->script, shell_modes(queue).bracketed_paste, &keys);
     machine_shell_mark(typist->task->machine, program_group(typist->task->id));
-    enum err err = owner_type(foreman->owner, buf_span(&keys), why);
+    enum err err = owner_type(queue->owner, buf_span(&keys), why);
     buf_free(&keys);
     return err;
 }
@@ -74,7 +73,7 @@ static enum err type(struct typist *typist, struct why *why)
 static void on_answer(void *arg, bool at_prompt)
 {
     struct typist *typist = arg;
-    const struct typist *holder = typist->task->foreman->typist;
+    const struct typist *holder = typist->task->queue->typist;
     struct why why;
 
     timer_start(typist->timer, POLL_MS);
@@ -94,7 +93,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 
     if (!typist->task->machine)
         type_blind(typist);
-    else if (!owner_has_shell(typist->task->foreman->owner))
+    else if (!owner_has_shell(typist->task->queue->owner))
         typist->events->done(typist->arg, 0,
                              "the shared shell has exited; the owner's /sbx shell starts another");
     else
@@ -110,7 +109,7 @@ struct typist *typist_start(struct task *task, struct span script, const struct 
                               script,
                               events,
                               arg,
-                              evtimer_new(task->foreman->base, on_timer, typist),
+                              evtimer_new(task->queue->base, on_timer, typist),
                               clock_now() + PROMPT_PATIENCE_MS};
     timer_start(typist->timer, 0);
     return typist;
@@ -123,8 +122,8 @@ void typist_close(struct typist *typist)
     struct task *task = typist->task;
     if (task->machine)
         machine_shell_cancel_ask(task->machine, typist);
-    if (task->foreman->typist == typist) {
-        task->foreman->typist = NULL;
+    if (task->queue->typist == typist) {
+        task->queue->typist = NULL;
         machine_shell_unmark(task->machine, program_group(task->id));
     }
     event_free(typist->timer);

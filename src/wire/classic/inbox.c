@@ -96,7 +96,7 @@ static void take_message(struct classic *c, const json_t *data)
         return;
     if (fernet_open(&c->login.key, token, &text)) {
         if (c->inside)
-            classic_warn(c, "a message from %s is unreadable", people_stranger(username).name);
+            classic_warn(c, "a message from %s is unreadable", people_unlisted(username).name);
         buf_free(&text);
         return;
     }
@@ -106,7 +106,7 @@ static void take_message(struct classic *c, const json_t *data)
     if (kind && from && c->inside)
         take_control(c, from, kind, buf_span(&text));
     if (!kind) {
-        struct person author = is_ours ? c->self : from ? from->person : people_stranger(username);
+        struct person author = is_ours ? c->self : from ? from->person : people_unlisted(username);
         c->shown[c->shown_count++ % TAGS_REMEMBERED] = tag;
         talk_show(c, &author, buf_span(&text), fernet_time(token), is_echo ? echo.number : 0);
         if (from)

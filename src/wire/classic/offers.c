@@ -115,7 +115,7 @@ void offers_take_accept(struct classic *c, struct participant *from, const json_
 {
     for (size_t i = 0; i < CLASSIC_OFFERS_MAX; i++) {
         if (is_named(&c->incoming[i], control))
-            c->incoming[i].claimed = true;
+            c->incoming[i].accepted = true;
         if (is_named(&c->outgoing[i], control) && may_answer(&c->outgoing[i], from))
             offers_out_take_accept(c, from, &c->outgoing[i]);
     }
@@ -131,7 +131,7 @@ void offers_take_reject(struct classic *c, struct participant *from, const json_
         if (!is_named(ours, control) || !may_answer(ours, from))
             continue;
         /* Once an offer to the room is under way, others may be receiving it too. */
-        if (!ours->claimed || ours->direct) {
+        if (!ours->accepted || ours->direct) {
             ours->other = from->person.id;
             offer_deliver_end(c, ours, "reject", ours->has_stream ? "the receiver gave up" : NULL);
         } else if (!id_equal(ours->other, from->person.id)) {
@@ -146,7 +146,7 @@ void offers_take_echo(struct classic *c, const struct echo *echo)
     struct offer *outgoing = offer_by_serial(c->outgoing, echo->number);
 
     if (incoming)
-        incoming->claimed = true;
+        incoming->accepted = true;
     if (outgoing)
         offers_out_take_echo(c, outgoing, echo);
 }
@@ -165,7 +165,7 @@ enum err offers_give_file(struct classic *c, struct participant *to, const struc
     for (size_t i = 0; strcmp(op, "withdraw") == 0 && i < CLASSIC_OFFERS_MAX; i++) {
         struct offer *ours = &c->outgoing[i];
 
-        if (ours->serial && !ours->claimed && may_answer(ours, to) &&
+        if (ours->serial && !ours->accepted && may_answer(ours, to) &&
             strcmp(ours->our_id, frame_text(frame, "id")) == 0)
             offers_out_withdraw(c, ours);
     }

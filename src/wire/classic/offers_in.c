@@ -101,7 +101,7 @@ void offers_in_take_reject(struct classic *c, const struct participant *from, st
     bool by_sender = id_equal(from->person.id, offer->other);
     struct why why = {"the sender withdrew it"};
 
-    if (!by_sender && (offer->claimed || offer->direct))
+    if (!by_sender && (offer->accepted || offer->direct))
         return;
     if (!by_sender)
         why_write(&why, "%s rejected it, which in a classic room ends the offer for everyone",

@@ -40,12 +40,12 @@ enum err offers_out_give(struct classic *c, struct participant *to, const struct
 void offers_out_take_accept(struct classic *c, const struct participant *from, struct offer *offer)
 {
     /* Whoever accepts before the first chunk gets the same chunks. */
-    if (offer->claimed && !offer->flowing && !id_equal(offer->other, from->person.id) &&
+    if (offer->accepted && !offer->flowing && !id_equal(offer->other, from->person.id) &&
         offer->riders.len < (size_t)CLASSIC_MEMBERS_MAX * ID_SIZE)
         buf_put_span(&offer->riders, id_span(&from->person.id));
-    if (offer->claimed)
+    if (offer->accepted)
         return;
-    offer->claimed = offer->has_stream = true;
+    offer->accepted = offer->has_stream = true;
     offer->other = from->person.id;
     offer->stream = (json_int_t)offer->serial;
     offer_deliver_stream(
@@ -82,7 +82,7 @@ void offers_out_finish(struct classic *c, struct offer *offer)
 /* After an early `done` the hash is wrong, and a receiver throws away what it has. */
 void offers_out_withdraw(struct classic *c, struct offer *offer)
 {
-    offer_say(c, offer, offer->claimed ? "done" : "reject", NULL);
+    offer_say(c, offer, offer->accepted ? "done" : "reject", NULL);
     offer_free(offer);
 }
 

@@ -51,7 +51,7 @@ static struct person person_called(struct id id, const char *username)
     return person;
 }
 
-struct person people_stranger(const char *username)
+struct person people_unlisted(const char *username)
 {
     return person_called(hashed("name", username), username);
 }

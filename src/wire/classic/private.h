@@ -47,8 +47,8 @@ struct offer {
     char *our_id;    /* in our own frames */
     struct id other; /* its sender; or whoever ours is for, or went to */
     bool direct;
-    bool claimed; /* the relay has passed on an accept */
-    bool flowing; /* and a chunk */
+    bool accepted; /* the relay has passed on an accept */
+    bool flowing;  /* and a chunk */
     bool has_stream;
     json_int_t stream, seq;
     uint64_t size, moved;
@@ -114,7 +114,7 @@ struct participant *people_find(const struct classic *c, struct id id);
 struct participant *people_named(const struct classic *c, const char *username);
 size_t people_count_named(const struct classic *c, const char *username);
 /* Stands for an author who has left, or cannot be told from a twin. */
-struct person people_stranger(const char *username);
+struct person people_unlisted(const char *username);
 void people_take_user(struct classic *c, const json_t *user);
 void people_take_list(struct classic *c, const json_t *users);
 void people_take_left(struct classic *c, struct id id);

@@ -6,7 +6,7 @@
 
 static struct buf transcript_of(struct id room, struct span rest)
 {
-    struct buf transcript = keys_transcript("card", &room);
+    struct buf transcript = sealing_transcript("card", &room);
 
     buf_put_span(&transcript, rest);
     return transcript;
@@ -21,7 +21,7 @@ void card_write(const struct person *self, const struct identity *identity, stru
     buf_put_u8(out, self->agent ? IS_AGENT : 0);
     buf_put_sized(out, span_text(self->name));
     struct buf transcript = transcript_of(room, span_skip(buf_span(out), start));
-    keys_sign(&transcript, &identity->key, buf_extend(out, SIGNATURE_SIZE));
+    sealing_sign(&transcript, &identity->key, buf_extend(out, SIGNATURE_SIZE));
 }
 
 enum err card_parse(struct span in, struct id room, struct id member, struct card *out)
@@ -35,11 +35,11 @@ enum err card_parse(struct span in, struct id room, struct id member, struct car
     struct span signature = reader_span(&r, SIGNATURE_SIZE);
     if (reader_finish(&r) || person_set_name(&out->person, name, NULL))
         return ERR_MALFORMED;
-    if (!id_equal(keys_member_id(out->public_key), member))
+    if (!id_equal(sealing_member_id(out->public_key), member))
         return ERR_FORGED;
 
     struct buf transcript = transcript_of(room, span_head(in, in.len - SIGNATURE_SIZE));
-    return keys_verify(&transcript, out->public_key, signature) ? ERR_OK : ERR_FORGED;
+    return sealing_verify(&transcript, out->public_key, signature) ? ERR_OK : ERR_FORGED;
 }
 
 void card_seal(struct span signed_card, const struct room_keys *keys, struct id member,
@@ -47,7 +47,7 @@ void card_seal(struct span signed_card, const struct room_keys *keys, struct id 
 {
     struct buf associated = transcript_of(keys->room, id_span(&member));
 
-    keys_seal(keys, signed_card, buf_span(&associated), out);
+    sealing_encrypt(keys, signed_card, buf_span(&associated), out);
     buf_free(&associated);
 }
 
@@ -55,7 +55,7 @@ enum err card_open(struct span sealed, const struct room_keys *keys, struct id m
                    struct card *out)
 {
     struct buf associated = transcript_of(keys->room, id_span(&member)), plain = {0};
-    enum err err = keys_open(keys, sealed, buf_span(&associated), &plain);
+    enum err err = sealing_decrypt(keys, sealed, buf_span(&associated), &plain);
 
     if (!err)
         err = card_parse(buf_span(&plain), keys->room, member, out);

@@ -1,7 +1,7 @@
 /* card.h: what a member says about itself, signed for one room. */
 #pragma once
 #include "wire/person.h"
-#include "wire/sealed/keys.h"
+#include "wire/sealed/sealing.h"
 
 #define CARD_MAX (KEY_SIZE + 1 + 4 + NAME_BYTES_MAX + SIGNATURE_SIZE)
 

@@ -7,7 +7,7 @@
 static struct buf transcript_of(const char *label, struct id room, struct id member,
                                 struct span challenge, struct span relay_name)
 {
-    struct buf transcript = keys_transcript(label, &room);
+    struct buf transcript = sealing_transcript(label, &room);
 
     buf_put_span(&transcript, id_span(&member));
     buf_put_span(&transcript, challenge);
@@ -24,9 +24,9 @@ void door_write(const struct door_entry *entry, struct span challenge, const str
     buf_put(out, identity->key.public_key, KEY_SIZE);
 
     struct buf text = transcript_of("door", keys->room, identity->id, challenge, entry->relay_name);
-    keys_sign(&text, &keys->door, buf_extend(out, SIGNATURE_SIZE));
+    sealing_sign(&text, &keys->door, buf_extend(out, SIGNATURE_SIZE));
     text = transcript_of("enter", keys->room, identity->id, challenge, entry->relay_name);
-    keys_sign(&text, &identity->key, buf_extend(out, SIGNATURE_SIZE));
+    sealing_sign(&text, &identity->key, buf_extend(out, SIGNATURE_SIZE));
 
     buf_put_sized(out, entry->relay_name);
     buf_put_sized(out, entry->token);
@@ -51,13 +51,13 @@ enum err door_check(struct span body, struct span challenge, struct id room,
     entry->card = reader_sized(&r, DOOR_CARD_MAX);
     if (reader_finish(&r))
         return ERR_MALFORMED;
-    if (!id_equal(keys_room_id(door_key), room))
+    if (!id_equal(sealing_room_id(door_key), room))
         return ERR_FORGED;
 
-    *member = keys_member_id(member_key);
+    *member = sealing_member_id(member_key);
     struct buf text = transcript_of("door", room, *member, challenge, entry->relay_name);
-    if (!keys_verify(&text, door_key, door_signature))
+    if (!sealing_verify(&text, door_key, door_signature))
         return ERR_FORGED;
     text = transcript_of("enter", room, *member, challenge, entry->relay_name);
-    return keys_verify(&text, member_key, member_signature) ? ERR_OK : ERR_FORGED;
+    return sealing_verify(&text, member_key, member_signature) ? ERR_OK : ERR_FORGED;
 }

@@ -1,7 +1,7 @@
 /* door.h: the `enter` message, which proves to a relay that a member holds the invite and its own
  * key, without showing it either. */
 #pragma once
-#include "wire/sealed/keys.h"
+#include "wire/sealed/sealing.h"
 
 #define DOOR_NAME_MAX 300
 #define DOOR_TOKEN_MAX 256

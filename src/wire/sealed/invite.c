@@ -34,9 +34,9 @@ static void write_token(const struct invite *invite, struct buf *token)
     if (invite->transport == INVITE_TLS_PINNED)
         buf_put(token, invite->pin, INVITE_PIN_SIZE);
 
-    struct buf transcript = keys_transcript("invite", NULL);
+    struct buf transcript = sealing_transcript("invite", NULL);
     buf_put_span(&transcript, buf_span(token));
-    keys_hash(&transcript, check, sizeof check);
+    sealing_hash(&transcript, check, sizeof check);
     buf_put(token, check, CHECK_SIZE);
 }
 

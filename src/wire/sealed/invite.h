@@ -1,6 +1,6 @@
 /* invite.h: the one line that lets someone into a sealed room. */
 #pragma once
-#include "wire/sealed/keys.h"
+#include "wire/sealed/sealing.h"
 
 #define INVITE_RELAY_MAX 528
 #define INVITE_PIN_SIZE 16

@@ -79,7 +79,7 @@ static struct buf transcript_of(const struct link *link, const char *label, bool
                                 struct span first, struct span second)
 {
     const struct id *self = &link->owner->identity->id, *peer = &link->peer.person.id;
-    struct buf transcript = keys_transcript(label, &link->owner->keys->room);
+    struct buf transcript = sealing_transcript(label, &link->owner->keys->room);
 
     buf_put_span(&transcript, id_span(outgoing ? self : peer));
     buf_put_span(&transcript, id_span(outgoing ? peer : self));
@@ -108,7 +108,7 @@ static void send_hello(struct link *link)
     buf_put_span(&body, caller_key(link));
     struct buf text =
         transcript_of(link, "link hello", true, span_skip(buf_span(&body), 1), SPAN_EMPTY);
-    keys_sign(&text, &link->owner->identity->key, buf_extend(&body, SIGNATURE_SIZE));
+    sealing_sign(&text, &link->owner->identity->key, buf_extend(&body, SIGNATURE_SIZE));
     transmit(link, &body);
 }
 
@@ -155,7 +155,7 @@ static void derive_key(const struct link *link, bool outgoing, struct span answe
     struct buf text = transcript_of(link, "link key", outgoing, caller_key(link), answer_key);
 
     buf_put(&text, shared, KEY_SIZE);
-    keys_hash(&text, out, KEY_SIZE);
+    sealing_hash(&text, out, KEY_SIZE);
 }
 
 static void open_session(struct link *link, struct span their_key, struct span answer_key)
@@ -189,7 +189,7 @@ static void take_hello(struct link *link, struct reader *r)
     if (reader_finish(r) || number <= link->last_hello_seen)
         return;
     struct buf text = transcript_of(link, "link hello", false, content, SPAN_EMPTY);
-    if (!keys_verify(&text, link->peer.public_key, signature))
+    if (!sealing_verify(&text, link->peer.public_key, signature))
         return;
     link->last_hello_seen = number;
 
@@ -208,7 +208,7 @@ static void take_hello(struct link *link, struct reader *r)
     buf_put_u8(&body, ACCEPT);
     buf_put(&body, answer, KEY_SIZE);
     text = transcript_of(link, "link accept", true, key, span_of(answer, KEY_SIZE));
-    keys_sign(&text, &link->owner->identity->key, buf_extend(&body, SIGNATURE_SIZE));
+    sealing_sign(&text, &link->owner->identity->key, buf_extend(&body, SIGNATURE_SIZE));
     transmit(link, &body);
     open_session(link, key, span_of(answer, KEY_SIZE));
 }
@@ -220,7 +220,7 @@ static void take_accept(struct link *link, struct reader *r)
     if (reader_finish(r) || link->session.state != CALLING)
         return;
     struct buf text = transcript_of(link, "link accept", false, caller_key(link), key);
-    if (keys_verify(&text, link->peer.public_key, signature))
+    if (sealing_verify(&text, link->peer.public_key, signature))
         open_session(link, key, key);
 }
 

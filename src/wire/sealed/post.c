@@ -6,7 +6,7 @@
 
 static struct buf transcript_of(const struct post_head *head, struct id room, struct span content)
 {
-    struct buf transcript = keys_transcript("room frame", &room);
+    struct buf transcript = sealing_transcript("room frame", &room);
 
     buf_put_span(&transcript, id_span(&head->sender));
     buf_put_u8(&transcript, head->class);
@@ -25,11 +25,11 @@ void post_seal(const struct post_head *head, struct span card, struct span frame
         buf_put_sized(&plain, card);
     buf_put_span(&plain, frame);
     struct buf text = transcript_of(head, keys->room, span_skip(buf_span(&plain), SIGNATURE_SIZE));
-    keys_sign(&text, &identity->key, plain.data);
+    sealing_sign(&text, &identity->key, plain.data);
 
     struct buf associated = transcript_of(head, keys->room, SPAN_EMPTY);
     buf_put_u64(out, head->number);
-    keys_seal(keys, buf_span(&plain), buf_span(&associated), out);
+    sealing_encrypt(keys, buf_span(&plain), buf_span(&associated), out);
     buf_free(&associated);
     buf_free(&plain);
 }
@@ -45,7 +45,8 @@ enum err post_open(const struct post_head *head, struct span body, const struct 
                    struct card *author, struct buf *plain, struct span *frame)
 {
     struct buf associated = transcript_of(head, keys->room, SPAN_EMPTY);
-    enum err err = keys_open(keys, span_skip(body, NUMBER_SIZE), buf_span(&associated), plain);
+    enum err err =
+        sealing_decrypt(keys, span_skip(body, NUMBER_SIZE), buf_span(&associated), plain);
 
     buf_free(&associated);
     if (err)
@@ -61,5 +62,5 @@ enum err post_open(const struct post_head *head, struct span body, const struct 
         return err ? err : ERR_MALFORMED;
 
     struct buf text = transcript_of(head, keys->room, content);
-    return keys_verify(&text, author->public_key, signature) ? ERR_OK : ERR_FORGED;
+    return sealing_verify(&text, author->public_key, signature) ? ERR_OK : ERR_FORGED;
 }

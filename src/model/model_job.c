@@ -1,4 +1,4 @@
-#include "model/job.h"
+#include "model/model_job.h"
 
 #include <event2/event.h>
 #include <sodium.h>
@@ -196,7 +196,7 @@ static void on_news(void *arg)
         free_unless_busy(job);
 }
 
-struct model_job *job_send(struct model_job *job, const char *path)
+struct model_job *model_job_send(struct model_job *job, const char *path)
 {
     struct model *model = job->model;
     struct fetch_order order = {&job->endpoint, path, job->body, job->endpoint.first_byte_ms};
@@ -216,15 +216,15 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
     struct model_job *job = arg;
 
     if (!job->has_verdict) {
-        job_send(job, job->path);
+        model_job_send(job, job->path);
         return;
     }
     finish(job, &job->verdict);
     free_unless_busy(job);
 }
 
-void *job_new(struct model *model, const struct job_kind *kind, size_t size, const char *name,
-              void *arg)
+void *model_job_new(struct model *model, const struct model_job_kind *kind, size_t size,
+                    const char *name, void *arg)
 {
     struct model_job *job = xcalloc(1, size);
 
@@ -241,14 +241,14 @@ void *job_new(struct model *model, const struct job_kind *kind, size_t size, con
     return job;
 }
 
-void job_set_body(struct model_job *job, json_t *body)
+void model_job_set_body(struct model_job *job, json_t *body)
 {
     free(job->body);
     job->body = body ? json_text_dump(body) : NULL;
     json_decref(body);
 }
 
-struct model_job *job_end_soon(struct model_job *job, enum err err, const char *text)
+struct model_job *model_job_end_soon(struct model_job *job, enum err err, const char *text)
 {
     failure_set(&job->verdict, &job->endpoint, err, REMEDY_NONE, "%s", text);
     job->has_verdict = true;

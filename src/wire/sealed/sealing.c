@@ -1,4 +1,4 @@
-#include "wire/sealed/keys.h"
+#include "wire/sealed/sealing.h"
 
 #include <sodium.h>
 
@@ -7,7 +7,7 @@
 /* Enough for every transcript that holds a secret, so that none is copied by growing. */
 #define TRANSCRIPT_RESERVE 256
 
-struct buf keys_transcript(const char *label, const struct id *room)
+struct buf sealing_transcript(const char *label, const struct id *room)
 {
     struct buf transcript = {0};
 
@@ -19,19 +19,21 @@ struct buf keys_transcript(const char *label, const struct id *room)
     return transcript;
 }
 
-void keys_hash(struct buf *transcript, uint8_t *out, size_t len)
+void sealing_hash(struct buf *transcript, uint8_t *out, size_t len)
 {
     crypto_generichash(out, len, transcript->data, transcript->len, NULL, 0);
     buf_free_wiped(transcript);
 }
 
-void keys_sign(struct buf *transcript, const struct signing_key *key, uint8_t out[SIGNATURE_SIZE])
+void sealing_sign(struct buf *transcript, const struct signing_key *key,
+                  uint8_t out[SIGNATURE_SIZE])
 {
     crypto_sign_detached(out, NULL, transcript->data, transcript->len, key->secret_key);
     buf_free(transcript);
 }
 
-bool keys_verify(struct buf *transcript, const uint8_t public_key[KEY_SIZE], struct span signature)
+bool sealing_verify(struct buf *transcript, const uint8_t public_key[KEY_SIZE],
+                    struct span signature)
 {
     bool good = signature.len == SIGNATURE_SIZE &&
                 crypto_sign_verify_detached(signature.data, transcript->data, transcript->len,
@@ -44,13 +46,13 @@ bool keys_verify(struct buf *transcript, const uint8_t public_key[KEY_SIZE], str
 static void derive(const char *label, const struct id *room, struct span input, uint8_t *out,
                    size_t len)
 {
-    struct buf transcript = keys_transcript(label, room);
+    struct buf transcript = sealing_transcript(label, room);
 
     buf_put_span(&transcript, input);
-    keys_hash(&transcript, out, len);
+    sealing_hash(&transcript, out, len);
 }
 
-struct id keys_member_id(const uint8_t public_key[KEY_SIZE])
+struct id sealing_member_id(const uint8_t public_key[KEY_SIZE])
 {
     struct id id;
 
@@ -58,7 +60,7 @@ struct id keys_member_id(const uint8_t public_key[KEY_SIZE])
     return id;
 }
 
-struct id keys_room_id(const uint8_t door_public_key[KEY_SIZE])
+struct id sealing_room_id(const uint8_t door_public_key[KEY_SIZE])
 {
     struct id id;
 
@@ -69,7 +71,7 @@ struct id keys_room_id(const uint8_t door_public_key[KEY_SIZE])
 void identity_from_seed(const uint8_t seed[KEY_SIZE], struct identity *out)
 {
     crypto_sign_seed_keypair(out->key.public_key, out->key.secret_key, seed);
-    out->id = keys_member_id(out->key.public_key);
+    out->id = sealing_member_id(out->key.public_key);
 }
 
 void room_keys_from_secret(const uint8_t secret[SECRET_SIZE], struct room_keys *out)
@@ -79,12 +81,12 @@ void room_keys_from_secret(const uint8_t secret[SECRET_SIZE], struct room_keys *
     derive("door key", NULL, span_of(secret, SECRET_SIZE), seed, sizeof seed);
     crypto_sign_seed_keypair(out->door.public_key, out->door.secret_key, seed);
     sodium_memzero(seed, sizeof seed);
-    out->room = keys_room_id(out->door.public_key);
+    out->room = sealing_room_id(out->door.public_key);
     derive("room key", &out->room, span_of(secret, SECRET_SIZE), out->key, KEY_SIZE);
 }
 
-void keys_seal(const struct room_keys *keys, struct span plain, struct span associated,
-               struct buf *out)
+void sealing_encrypt(const struct room_keys *keys, struct span plain, struct span associated,
+                     struct buf *out)
 {
     uint8_t *nonce = buf_extend(out, NONCE_SIZE + plain.len + TAG_SIZE);
 
@@ -94,8 +96,8 @@ void keys_seal(const struct room_keys *keys, struct span plain, struct span asso
                                                keys->key);
 }
 
-enum err keys_open(const struct room_keys *keys, struct span sealed, struct span associated,
-                   struct buf *out)
+enum err sealing_decrypt(const struct room_keys *keys, struct span sealed, struct span associated,
+                         struct buf *out)
 {
     struct span cipher = span_skip(sealed, NONCE_SIZE);
 

@@ -1,6 +1,6 @@
-/* foreman.h: runs agents' tasks in this member's sandbox. It decides who may ask, queues tasks,
+/* task_queue.h: runs agents' tasks in this member's sandbox. It decides who may ask, queues tasks,
  * holds what the gate stops, and kills what a task started. Every member has one, idle unless it is
- * the task keeper (room/task.h). */
+ * the task supervisor (room/task.h). */
 #pragma once
 #include "room/task.h"
 #include "sandbox/git/checkpoint.h"
@@ -8,9 +8,9 @@
 
 #define TASKS_WAITING_MAX 8 /* for each agent */
 
-struct foreman;
+struct task_queue;
 
-struct foreman_options {
+struct task_queue_options {
     int confirm_seconds;
     struct checkpoints *checkpoints;
 
@@ -25,16 +25,17 @@ struct foreman_options {
     const struct term *(*screen)(void *context);
 };
 
-struct foreman *foreman_new(struct event_base *base, struct room *room, struct owner *owner,
-                            const struct foreman_options *options);
+struct task_queue *task_queue_new(struct event_base *base, struct room *room, struct owner *owner,
+                                  const struct task_queue_options *options);
 /* Under an owner who takes only keys, Goose may run in this container on this machine; otherwise
- * nothing is ever run here. The strings must outlive the foreman. */
-void foreman_allow_exec(struct foreman *foreman, const char *engine, const char *container);
+ * nothing is ever run here. The strings must outlive the queue. */
+void task_queue_allow_exec(struct task_queue *queue, const char *engine, const char *container);
 /* Ends every task, as this member is leaving. Keep the loop running while it is busy. */
-void foreman_leave(struct foreman *foreman);
-bool foreman_is_busy(const struct foreman *foreman);
+void task_queue_leave(struct task_queue *queue);
+bool task_queue_is_busy(const struct task_queue *queue);
 /* Before the owner. */
-void foreman_free(struct foreman *foreman);
+void task_queue_free(struct task_queue *queue);
 
 /* Acts on a `task_request` that came some other way than as a frame. */
-void foreman_request(struct foreman *foreman, const struct member *from, const struct frame *frame);
+void task_queue_request(struct task_queue *queue, const struct member *from,
+                        const struct frame *frame);

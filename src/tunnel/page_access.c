@@ -1,4 +1,4 @@
-#include "tunnel/doorman.h"
+#include "tunnel/page_access.h"
 
 #include <sodium.h>
 
@@ -22,8 +22,8 @@ static bool is_own_origin(struct span origin, struct span host)
            span_equal(span_skip(origin, strlen(SCHEME)), host);
 }
 
-int doorman_judge(const struct http_head *head, const char *token, struct span *file,
-                  struct why *why)
+int page_access_check(const struct http_head *head, const char *token, struct span *file,
+                      struct why *why)
 {
     struct span host = http_header(head, "Host"), origin = http_header(head, "Origin");
     struct span target = head->target, path = http_split(&target, '?');

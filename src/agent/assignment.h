@@ -1,50 +1,52 @@
-/* errand.h: an agent member's side of a task, with no model in it. The owner orders one task at a
- * time, passes each step through the gate, holds it for a confirmation if it must, shows it to the
- * room and runs it. The order of things:
+/* assignment.h: an agent member's side of a task, with no model in it. The owner orders one task at
+ * a time, passes each step through the gate, holds it for a confirmation if it must, shows it to
+ * the room and runs it. The order of things:
  *
- *     `ordered`, errand_begin, then errand_do and its `done` any number of times, then errand_end
+ *     `ordered`, assignment_begin, then assignment_do and its `done` any number of times, then
+ * assignment_end
  *
  * `ended` may cut in at any point. Callbacks never run from inside these calls, and may make any of
- * them but errand_free. */
+ * them but assignment_free. */
 #pragma once
 #include "room/room.h"
 #include "room/task.h"
 
-struct errand;
+struct assignment;
 
-struct errand_task {
+struct assignment_task {
     struct id id;
-    struct id asker; /* this member, after errand_propose */
+    struct id asker; /* this member, after assignment_propose */
     const char *text;
     bool can_run;   /* steps other than STEP_TYPE and STEP_GOOSE work */
     bool has_goose; /* STEP_GOOSE works */
 };
 
-struct errand_events {
-    /* Answer with errand_begin, or errand_end to decline. */
-    void (*ordered)(void *context, const struct errand_task *task);
-    /* The task is over without errand_end, and its step's `done` will not come: it was cancelled,
-     * revoked or out of time, a confirmation lapsed, or the owner was lost. A proposal that was
-     * refused or dropped ends here too. `reason` is safe to print. */
+struct assignment_events {
+    /* Answer with assignment_begin, or assignment_end to decline. */
+    void (*ordered)(void *context, const struct assignment_task *task);
+    /* The task is over without assignment_end, and its step's `done` will not come: it was
+     * cancelled, revoked or out of time, a confirmation lapsed, or the owner was lost. A proposal
+     * that was refused or dropped ends here too. `reason` is safe to print. */
     void (*ended)(void *context, const char *reason);
 };
 
 /* `events` must outlive it. Free it before the room. */
-struct errand *errand_new(struct room *room, const struct errand_events *events, void *context);
-void errand_free(struct errand *errand);
+struct assignment *assignment_new(struct room *room, const struct assignment_events *events,
+                                  void *context);
+void assignment_free(struct assignment *assignment);
 
 /* The present task, until it ends; otherwise NULL. */
-const struct errand_task *errand_task(const struct errand *errand);
+const struct assignment_task *assignment_task(const struct assignment *assignment);
 
 /* Asks for a task that nobody gave: `ordered` follows, after any that wait. It needs drive, and
  * only the owner can confirm its steps. */
-enum err errand_propose(struct errand *errand, const char *text, struct why *why);
+enum err assignment_propose(struct assignment *assignment, const char *text, struct why *why);
 /* Tells the room that the task has started. Called again, it only changes the harness's name.
  * Waiting for a confirmation does not count against `seconds`; 0 means TASK_SECONDS. */
-void errand_begin(struct errand *errand, const char *harness, int seconds);
+void assignment_begin(struct assignment *assignment, const char *harness, int seconds);
 /* Drops a step that is under way. After a failure the owner kills what the task started; after a
  * success that lives on, until the agent is revoked. `text` is a line for the room, or NULL. */
-void errand_end(struct errand *errand, bool succeeded, const char *text);
+void assignment_end(struct assignment *assignment, bool succeeded, const char *text);
 
 struct step_result {
     const char *failure; /* why it did not run to its end, safe to print; or NULL */
@@ -62,5 +64,5 @@ struct step_events {
 };
 
 /* One step at a time. `step` is copied; `events` must outlive it. */
-enum err errand_do(struct errand *errand, const struct step *step, const struct step_events *events,
-                   void *context, struct why *why);
+enum err assignment_do(struct assignment *assignment, const struct step *step,
+                       const struct step_events *events, void *context, struct why *why);

@@ -20,7 +20,7 @@ static bool starts_command(struct phrase words)
     return *next && text_in(name, "sudo dd find git mkfs* userdel usermod");
 }
 
-void stranger_judge(struct call *call)
+void unknown_program_judge(struct call *call)
 {
     struct judge *j = call->j;
 

@@ -1,5 +1,5 @@
 /* When paint goes out, on a clock that the test moves. */
-#include "sandbox/caster.h"
+#include "sandbox/screen_sender.h"
 
 #include "base/testing.h"
 #include "room/custody.h"
@@ -9,7 +9,7 @@
 struct stage {
     struct testbed *bed;
     struct bed_member *owner, *viewer;
-    struct caster *caster;
+    struct screen_sender *screen_sender;
     size_t paints;
     bool saw_prompt;
 };
@@ -35,14 +35,14 @@ static void open_stage(struct stage *stage)
     struct room *owner = stage->owner->room;
     room_attach(stage->viewer->room, &hooks, stage);
     custody_claim(owner, sandbox, "local", false);
-    stage->caster = caster_new(owner, sandbox, (struct term_size){16, 4});
+    stage->screen_sender = screen_sender_new(owner, sandbox, (struct term_size){16, 4});
     custody_set_phase(owner, SANDBOX_READY);
     bed_run(stage->bed, 1000);
 }
 
 static void close_stage(struct stage *stage)
 {
-    caster_free(stage->caster);
+    screen_sender_free(stage->screen_sender);
     bed_free(stage->bed);
 }
 
@@ -50,7 +50,7 @@ static void print(struct stage *stage, const char *text, int64_t pause)
 {
     struct buf replies = {0};
 
-    caster_feed(stage->caster, span_text(text), &replies);
+    screen_sender_feed(stage->screen_sender, span_text(text), &replies);
     buf_free(&replies);
     bed_settle(stage->bed);
     bed_run(stage->bed, pause);
@@ -63,7 +63,7 @@ TEST(no_second_has_more_than_thirty_paints_even_with_a_key_held_down)
 
         open_stage(&stage);
         for (int64_t elapsed = 0; elapsed + pause < 1000; elapsed += pause) {
-            caster_expect_answer(stage.caster);
+            screen_sender_expect_answer(stage.screen_sender);
             print(&stage, "y\r\n", pause);
         }
         assert_in_range(stage.paints, 24, 30);
@@ -79,7 +79,7 @@ TEST(the_prompt_after_a_key_waits_for_no_flood)
         open_stage(&stage);
         for (int i = 0; i < length; i++)
             print(&stage, "y\r\n", 1);
-        caster_expect_answer(stage.caster);
+        screen_sender_expect_answer(stage.screen_sender);
         print(&stage, "y\r\n", 1);
         print(&stage, "^C\r\n$ ", 3);
         assert_true(stage.saw_prompt);

@@ -1,5 +1,5 @@
-/* job.h: the life of a request (attempts, waits, cancelling), shared by every kind of job. A kind
- * puts a `struct model_job` first in its own struct. */
+/* model_job.h: the life of a request (attempts, waits, cancelling), shared by every kind of job. A
+ * kind puts a `struct model_job` first in its own struct. */
 #pragma once
 #include "model/dialect.h"
 #include "model/fetch.h"
@@ -7,7 +7,7 @@
 
 #define JOB_ANSWER_MAX (64 << 20)
 
-struct job_kind {
+struct model_job_kind {
     bool quick;        /* someone waits at a prompt: give up early, and at once if nobody listens */
     bool takes_errors; /* `read` is given HTTP errors too, and nothing is tried again */
     /* Optional: takes the answer as it comes, which is otherwise gathered in `answer`. Returns true
@@ -21,7 +21,7 @@ struct job_kind {
 };
 
 struct model_job {
-    const struct job_kind *kind;
+    const struct model_job_kind *kind;
     struct model *model;
     struct model_endpoint endpoint; /* its own copy, since a callback may free the model */
     const char *path;
@@ -30,7 +30,7 @@ struct model_job {
     struct buf answer;
     bool over; /* finished or cancelled */
 
-    /* The rest is job.c's. */
+    /* The rest is model_job.c's. */
     struct model_job *next;
     struct fetch *fetch;
     struct event *timer;
@@ -40,11 +40,11 @@ struct model_job {
     size_t received;
 };
 
-/* Allocates `size` zeroed bytes. Follow it with job_send or job_end_soon. */
-void *job_new(struct model *model, const struct job_kind *kind, size_t size, const char *name,
-              void *arg);
+/* Allocates `size` zeroed bytes. Follow it with model_job_send or model_job_end_soon. */
+void *model_job_new(struct model *model, const struct model_job_kind *kind, size_t size,
+                    const char *name, void *arg);
 /* Takes over `body`, which is NULL for a GET. It is sent by the next attempt. */
-void job_set_body(struct model_job *job, json_t *body);
-struct model_job *job_send(struct model_job *job, const char *path);
+void model_job_set_body(struct model_job *job, json_t *body);
+struct model_job *model_job_send(struct model_job *job, const char *path);
 /* Ends the job from the loop with no request. `text` follows "PROVIDER at URL". */
-struct model_job *job_end_soon(struct model_job *job, enum err err, const char *text);
+struct model_job *model_job_end_soon(struct model_job *job, enum err err, const char *text);

@@ -1,0 +1,248 @@
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "room/authority.h"
+#include "room/custody.h"
+#include "sandbox/task/task.h"
+
+/* What people ask */
+
+static void refuse(struct task_queue *queue, const struct member *member, const char *reason)
+{
+    if (member->keys_only || task_is_self_kept(queue->room))
+        room_chat(queue->room, span_text(reason), NULL);
+    else
+        owner_refuse(queue->owner, member->id, reason);
+}
+
+static bool is_supervisor(const struct room *room)
+{
+    return room_self(room) && authority_allows(room, room_self(room)->id, RIGHT_TASK_SUPERVISOR);
+}
+
+static enum err confirm(struct task_queue *queue, const struct member *from, struct id agent,
+                        const struct frame *frame, struct why *why)
+{
+    struct room *room = queue->room;
+    struct task *task = task_first_of(queue, agent);
+    struct id named;
+
+    if (!task || !step_is_held(task) || !frame_id(frame, "task", &named) ||
+        !id_equal(named, task->id))
+        return fail_with(why, ERR_MISSING, "nothing of %s's waits for a confirmation",
+                         room_name(room, agent));
+    if (!authority_allows(room, from->id, RIGHT_OWNER) &&
+        (!id_equal(from->id, task->asker) || from->agent))
+        return fail_with(why, ERR_DENIED, "only whoever gave the task, or the owner, can confirm");
+    return step_confirm(task, frame_text(frame, "hash"), why);
+}
+
+static enum err cancel(struct task_queue *queue, const struct member *from, struct id agent,
+                       struct why *why)
+{
+    struct room *room = queue->room;
+    bool has_drive = custody_grant(room, from->id).drive;
+    struct task *task = queue->tasks;
+    struct why reason;
+
+    why_write(&reason, "cancelled by %s", from->name);
+    for (; task; task = task->next) {
+        if (id_equal(task->agent, agent) && (has_drive || id_equal(task->asker, from->id))) {
+            task_end(task, "stopped", reason.text);
+            return ERR_OK;
+        }
+    }
+    if (!has_drive)
+        return fail_with(why, ERR_DENIED, "without drive you can cancel only your own tasks");
+    for (size_t i = queue->finished_count; i-- > 0;) {
+        if (id_equal(queue->finished[i].agent, agent)) {
+            program_kill_all(queue, owner_machine(queue->owner), queue->finished[i].id);
+            task_forget_finished(queue, i);
+            room_announce(room, "stopped whatever %s's last task left running",
+                          room_name(room, agent));
+            return ERR_OK;
+        }
+    }
+    return fail_with(why, ERR_MISSING, "%s has no task to cancel", room_name(room, agent));
+}
+
+void task_queue_request(struct task_queue *queue, const struct member *from,
+                        const struct frame *frame)
+{
+    const char *op = frame_text(frame, "op");
+    enum err err = ERR_OK;
+    struct id agent;
+    struct why why;
+
+    if (!is_supervisor(queue->room) || !frame_id(frame, "agent", &agent) ||
+        id_equal(agent, from->id))
+        return;
+    if (strcmp(op, "start") == 0)
+        err = task_add(queue, from->id, agent, frame->bytes, &why);
+    else if (strcmp(op, "confirm") == 0)
+        err = confirm(queue, from, agent, frame, &why);
+    else if (strcmp(op, "cancel") == 0)
+        err = cancel(queue, from, agent, &why);
+    if (err)
+        refuse(queue, from, why.text);
+    task_start_next(queue);
+}
+
+/* What agents do */
+
+static void take_end(struct task *task, const struct frame *frame)
+{
+    char *text = frame_line(frame, "text", TASK_LINE_MAX);
+    bool succeeded = frame_flag(frame, "succeeded");
+    const char *doubt = succeeded && task->last_step_failed ? "its last step failed" : NULL;
+
+    task_end(task, succeeded ? "done" : "failed", *text ? text : doubt);
+    free(text);
+}
+
+static void take_action(struct task_queue *queue, struct id agent, const struct frame *frame)
+{
+    const char *op = frame_text(frame, "op");
+    struct task *task = task_first_of(queue, agent);
+    struct id named;
+    struct why why;
+
+    if (strcmp(op, "propose") == 0 && task_add(queue, agent, agent, frame->bytes, &why)) {
+        json_t *fields =
+            json_pack("{ss so ss}", "op", "end", "asker", json_id(agent), "reason", why.text);
+        room_send(queue->room, agent, (struct frame){FRAME_TASK_ORDER, fields}, NULL);
+    }
+    if (task && frame_id(frame, "task", &named) && id_equal(named, task->id)) {
+        if (strcmp(op, "begin") == 0 && task->phase >= TASK_ORDERED)
+            task_begin(task, frame);
+        else if (strcmp(op, "step") == 0 && task->phase == TASK_BEGUN)
+            step_take(task, frame);
+        else if (strcmp(op, "end") == 0)
+            take_end(task, frame);
+    }
+    task_start_next(queue);
+}
+
+/* The room's hooks */
+
+static void on_frame(void *context, const struct member *from, const struct frame *frame)
+{
+    if (frame->kind == FRAME_TASK_REQUEST)
+        task_queue_request(context, from, frame);
+    else if (frame->kind == FRAME_TASK_ACTION)
+        take_action(context, from->id, frame);
+}
+
+static bool has_sandbox(const struct task_queue *queue, struct id id)
+{
+    const struct sandbox_status *sandbox = custody_sandbox(queue->room);
+
+    return sandbox && id_equal(sandbox->id, id) &&
+           (task_is_self_kept(queue->room) || owner_machine(queue->owner));
+}
+
+static void on_sandbox_changed(void *context)
+{
+    struct task_queue *queue = context;
+
+    for (struct task *task = queue->tasks, *next; task; task = next) {
+        next = task->next;
+        if (!has_sandbox(queue, task->sandbox))
+            task_end(task, "stopped", "the sandbox has ended");
+        else if (!task_is_allowed(queue->room, task->asker, task->agent))
+            task_end(task, "stopped", "the grant that allowed it has ended");
+    }
+    for (size_t i = queue->finished_count; i-- > 0;) {
+        const struct finished *finished = &queue->finished[i];
+        if (has_sandbox(queue, finished->sandbox) &&
+            custody_grant(queue->room, finished->agent).drive)
+            continue;
+        if (owner_machine(queue->owner) || has_sandbox(queue, finished->sandbox))
+            program_kill_all(queue, owner_machine(queue->owner), finished->id);
+        task_forget_finished(queue, i);
+    }
+    task_start_next(queue);
+}
+
+/* Of one agent, or with NULL of all. */
+static void fail_tasks(struct task_queue *queue, const struct id *agent, const char *reason)
+{
+    for (struct task *task = queue->tasks, *next; task; task = next) {
+        next = task->next;
+        if (!agent || id_equal(task->agent, *agent))
+            task_end(task, "failed", reason);
+    }
+}
+
+static void on_left(void *context, const struct member *member, bool for_good UNUSED)
+{
+    fail_tasks(context, &member->id, "the agent has left");
+}
+
+static void on_link_lost(void *context, const struct member *member)
+{
+    fail_tasks(context, &member->id, "the connection to the agent was lost");
+}
+
+static void on_connection(void *context, bool up)
+{
+    struct task_queue *queue = context;
+
+    if (!up) {
+        fail_tasks(queue, NULL, "the connection to the room was lost");
+        return;
+    }
+    for (size_t i = 0; i < json_array_size(queue->unposted); i++) {
+        json_t *fields = json_incref(json_array_get(queue->unposted, i));
+        room_post(queue->room, (struct frame){FRAME_TASK, fields}, NULL);
+    }
+    json_array_clear(queue->unposted);
+}
+
+static const struct room_hooks hooks = {
+    .frame = on_frame,
+    .left = on_left,
+    .link_lost = on_link_lost,
+    .connection = on_connection,
+    .sandbox_changed = on_sandbox_changed,
+};
+
+struct task_queue *task_queue_new(struct event_base *base, struct room *room, struct owner *owner,
+                                  const struct task_queue_options *options)
+{
+    struct task_queue *queue = xmalloc(sizeof *queue);
+
+    *queue = (struct task_queue){base, room, owner, *options, .unposted = json_array()};
+    room_attach(room, &hooks, queue);
+    return queue;
+}
+
+void task_queue_allow_exec(struct task_queue *queue, const char *engine, const char *container)
+{
+    queue->exec_engine = engine;
+    queue->exec_name = container;
+}
+
+void task_queue_leave(struct task_queue *queue)
+{
+    fail_tasks(queue, NULL, "whoever ran it has left");
+}
+
+bool task_queue_is_busy(const struct task_queue *queue)
+{
+    return queue->killers > 0 || queue->ended;
+}
+
+void task_queue_free(struct task_queue *queue)
+{
+    if (!queue)
+        return;
+    while (queue->tasks)
+        task_free(queue->tasks);
+    while (queue->ended)
+        task_free(queue->ended);
+    room_detach(queue->room, &hooks, queue);
+    json_decref(queue->unposted);
+    free(queue);
+}
