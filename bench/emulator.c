@@ -190,7 +190,10 @@ int main(int argc, char **argv)
         return 1;
     }
 
-    struct job job = {buf_span(&input), (int)cols, (int)rows, (int)scrollback,
+    struct job job = {.name = buf_span(&input),
+                      .peer = (int)cols,
+                      .total = (int)rows,
+                      .context = (int)scrollback,
                       .heap = heap_bytes()};
     emulators[which].run(&job);
     printf("%f %zu\n%s", job.seconds, job.heap, buf_text(&job.screen));

@@ -109,11 +109,13 @@ struct agent *agent_new(struct event_base *base, struct room *room,
         .memory = memory_new(),
         .assignment = assignment_new(room, &work_assignment_events, agent),
     };
-    agent->recall =
-        recall_new(base, agent->memory,
-                   &(struct recall_options){&profile->embedder,
-                                            options->recalled_lines ? profile->embed_model : NULL,
-                                            options->embed_size, on_embedder_failed, room});
+    agent->recall = recall_new(
+        base, agent->memory,
+        &(struct recall_options){.embedder = &profile->embedder,
+                                 .model = options->recalled_lines ? profile->embed_model : NULL,
+                                 .size = options->embed_size,
+                                 .failed = on_embedder_failed,
+                                 .context = room});
     room_attach(room, &hooks, agent);
     return agent;
 }

@@ -38,9 +38,9 @@ struct view {
     size_t first;   /* of the window */
 };
 
-static bool is_shown(const void *arg, size_t index)
+static bool is_shown(const void *context, size_t index)
 {
-    const struct view *view = arg;
+    const struct view *view = context;
     const struct room *room = view->agent->room;
     const struct memory_line *line = memory_at(view->agent->memory, index);
 

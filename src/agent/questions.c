@@ -52,9 +52,9 @@ static void finish(struct question *question, const char *failure)
     begin_next(agent);
 }
 
-static void on_text(void *arg, const char *piece)
+static void on_text(void *context, const char *piece)
 {
-    struct question *question = arg;
+    struct question *question = context;
 
     buf_put_text(&question->reply, piece);
     voice_preview(question->agent->voice, buf_span(&question->reply));
@@ -81,10 +81,10 @@ static void explain_advice(struct question *question)
                    room_name(room, question->asker), self->name);
 }
 
-static void on_reply(void *arg, enum err err, const struct why *why,
+static void on_reply(void *context, enum err err, const struct why *why,
                      const struct model_reply *reply)
 {
-    struct question *question = arg;
+    struct question *question = context;
 
     if (err) {
         finish(question, why->text);
@@ -105,10 +105,11 @@ static void on_reply(void *arg, enum err err, const struct why *why,
     finish(question, NULL);
 }
 
-static void on_recalled(void *arg, struct vector meaning)
+static void on_recalled(void *context, struct vector meaning)
 {
-    static const struct model_chat_events events = {on_text, on_retrying, on_reply};
-    struct question *question = arg;
+    static const struct model_chat_events events = {
+        .text = on_text, .retrying = on_retrying, .done = on_reply};
+    struct question *question = context;
     struct agent *agent = question->agent;
     bool is_advice = question->kind == REQUEST_TASK;
     struct conversation conversation = {0};
@@ -124,10 +125,10 @@ static void on_recalled(void *arg, struct vector meaning)
     conversation_clear(&conversation);
 }
 
-static void on_models(void *arg, enum err err, const struct why *why,
+static void on_models(void *context, enum err err, const struct why *why,
                       const struct model_names *list)
 {
-    struct question *question = arg;
+    struct question *question = context;
     size_t count = err ? 0 : list->count;
 
     buf_put_text(&question->reply, count ? "My server has: " : "My server lists no models");

@@ -52,12 +52,12 @@ void tool_drop(struct tool_use *use)
     free(use);
 }
 
-static void on_soon(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_soon(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct tool_use use = *(struct tool_use *)arg;
+    struct tool_use use = *(struct tool_use *)context;
     char *text = text_clean(span_text(use.answer));
 
-    tool_drop(arg);
+    tool_drop(context);
     use.events->done(use.context, text, use.failed);
     free(text);
 }
@@ -155,7 +155,7 @@ static void on_written(void *context, const struct step_result *result)
 
 static void write_bytes(struct tool_use *use, struct span bytes)
 {
-    static const struct step_events events = {on_held, NULL, on_written};
+    static const struct step_events events = {.held = on_held, .output = NULL, .done = on_written};
 
     take_step(use, &(struct step){STEP_WRITE, bytes, need(use, PATH)}, &events);
 }
@@ -212,7 +212,7 @@ static void on_read_to_edit(void *context, const struct step_result *result)
 
 static void start_run(struct tool_use *use)
 {
-    static const struct step_events events = {on_held, on_output, on_ran};
+    static const struct step_events events = {.held = on_held, .output = on_output, .done = on_ran};
     json_int_t seconds = json_integer_value(json_object_get(use->arguments, "seconds"));
     const char *command = need(use, COMMAND);
 

@@ -21,9 +21,9 @@ struct voice {
     int64_t previewed_at;
 };
 
-static void on_preview_due(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_preview_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct voice *voice = arg;
+    struct voice *voice = context;
 
     voice->previewed_at = clock_now();
     room_post(voice->room, (struct frame){FRAME_PREVIEW, NULL, buf_span(&voice->preview)}, NULL);

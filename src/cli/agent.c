@@ -123,8 +123,10 @@ static enum err read_options(struct launch *launch)
     struct agent_options *options = &launch->options;
     int window = launch->profile->context_window;
 
-    *options = (struct agent_options){launch->profile, .sees_screen = !args_has(args, "no-screen"),
-                                      .context = &launch->visit, .screen = shared_screen};
+    *options = (struct agent_options){.profile = launch->profile,
+                                      .sees_screen = !args_has(args, "no-screen"),
+                                      .context = &launch->visit,
+                                      .screen = shared_screen};
     options->window_lines =
         (size_t)number(launch, "context-window", 0, LINES_MAX, window ? window : WINDOW_LINES);
     options->window_tokens = (size_t)number(launch, "token-budget", 1, TOKENS_MAX, WINDOW_TOKENS);
@@ -156,9 +158,9 @@ static enum err check_exec_flags(const struct args *args, struct why *why)
 
 /* The model */
 
-static void on_answered(void *arg, enum err err, const struct why *why)
+static void on_answered(void *context, enum err err, const struct why *why)
 {
-    struct launch *launch = arg;
+    struct launch *launch = context;
 
     launch->err = err;
     launch->why = *why;
@@ -172,7 +174,7 @@ static enum err find_model(struct launch *launch, bool verify)
     return launch->err;
 }
 
-static void on_listed(void *arg, enum err err, const struct why *why,
+static void on_listed(void *context, enum err err, const struct why *why,
                       const struct model_names *list)
 {
     for (size_t i = 0; !err && i < list->count; i++) {
@@ -180,7 +182,7 @@ static void on_listed(void *arg, enum err err, const struct why *why,
         puts(name);
         free(name);
     }
-    on_answered(arg, err, why);
+    on_answered(context, err, why);
 }
 
 static enum err list_models(struct launch *launch)
@@ -212,9 +214,9 @@ static enum err check_model(struct launch *launch)
 
 /* The room */
 
-static void on_checked(void *arg, enum err err, const struct why *why)
+static void on_checked(void *context, enum err err, const struct why *why)
 {
-    struct launch *launch = arg;
+    struct launch *launch = context;
 
     launch->check = NULL;
     /* It stays all the same: the server may be started, or the model pulled, at any time. */

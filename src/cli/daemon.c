@@ -21,7 +21,7 @@ const struct flag daemon_flags[] = {
 };
 
 /* A line is dropped if nobody is reading the log, since every room would wait for it. */
-static void write_log(void *ctx UNUSED, const char *line)
+static void write_log(void *context UNUSED, const char *line)
 {
     if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT}, 1, 0) == 1)
         fprintf(stderr, "hackhouse relay: %s\n", line);
@@ -83,9 +83,9 @@ static void reload(struct daemon *daemon)
                    tls_server_fingerprint(tls));
 }
 
-static void on_signal(evutil_socket_t number, short what UNUSED, void *arg)
+static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
 {
-    struct daemon *daemon = arg;
+    struct daemon *daemon = context;
 
     if (number == SIGHUP) {
         reload(daemon);

@@ -79,9 +79,9 @@ static void show_install(const struct engine *engine, const char *lack)
     show_plan(&plan);
 }
 
-static void on_engines(void *arg, const struct finding *findings, size_t count)
+static void on_engines(void *context, const struct finding *findings, size_t count)
 {
-    struct checkup *checkup = arg;
+    struct checkup *checkup = context;
     struct why lack;
 
     for (size_t i = 0; i < count; i++) {
@@ -100,9 +100,9 @@ static void on_engines(void *arg, const struct finding *findings, size_t count)
     event_base_loopbreak(checkup->base);
 }
 
-static void on_leftovers(void *arg, const struct finding *findings, size_t count)
+static void on_leftovers(void *context, const struct finding *findings, size_t count)
 {
-    struct checkup *checkup = arg;
+    struct checkup *checkup = context;
 
     for (size_t i = 0; i < count; i++) {
         if (findings[i].is_kept)
@@ -124,9 +124,9 @@ static void check_engines(struct checkup *checkup)
     event_base_dispatch(checkup->base);
 }
 
-static void on_model(void *arg, enum err err, const struct why *why)
+static void on_model(void *context, enum err err, const struct why *why)
 {
-    struct checkup *checkup = arg;
+    struct checkup *checkup = context;
     char *description = profile_describe(checkup->profile);
 
     row(!err, "model", "%s", err ? why->text : description);

@@ -75,8 +75,8 @@ static enum err open_embedded(struct visit *visit, struct embedded *embedded, st
 
     if (err)
         return err;
-    embedded->server =
-        server_new(visit->base, &(struct server_options){limits_embedded(), embedded->tls});
+    embedded->server = server_new(
+        visit->base, &(struct server_options){.limits = limits_embedded(), .tls = embedded->tls});
     if ((err = server_listen(embedded->server, listen, why)))
         return err;
 

@@ -123,9 +123,9 @@ static enum err start_relay(struct service *service, const struct args *args, st
     return err;
 }
 
-static void answer_metrics(void *ctx, struct request *request)
+static void answer_metrics(void *context, struct request *request)
 {
-    const struct service *service = ctx;
+    const struct service *service = context;
     struct buf text = {0};
 
     server_write_metrics(service->daemon.server, &text);
@@ -137,7 +137,7 @@ static void answer_metrics(void *ctx, struct request *request)
 
 static enum err start_metrics(struct service *service, const char *where, struct why *why)
 {
-    struct server_options options = {limits_public()};
+    struct server_options options = {.limits = limits_public()};
 
     options.limits.of[LIMIT_CONNECTIONS] = METRICS_CONNECTIONS;
     service->metrics_server = server_new(service->daemon.base, &options);

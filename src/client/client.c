@@ -255,7 +255,8 @@ struct client *client_new(struct event_base *base, struct envelope *envelope,
                           const struct client_options *options)
 {
     struct client *client = xcalloc(1, sizeof *client);
-    struct connection_events events = {client, on_connection_ended, on_moving};
+    struct connection_events events = {
+        .context = client, .ended = on_connection_ended, .moving = on_moving};
     const struct feature *feature;
 
     client->base = base;

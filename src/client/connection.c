@@ -137,7 +137,8 @@ static void on_login_reply(void *context, enum err err, int status, struct span 
 
 static void log_in(struct connection *c, const struct login_reply *reply)
 {
-    static const struct ws_client_events events = {on_opened, on_message, on_drained, on_closed};
+    static const struct ws_client_events events = {
+        .opened = on_opened, .message = on_message, .drained = on_drained, .closed = on_closed};
     struct login_request next = {0};
     struct why why;
     enum err err = room_login(c->room, reply, &next, &why);
@@ -249,10 +250,16 @@ struct connection *connection_new(struct event_base *base, struct envelope *enve
 {
     struct connection *c = xcalloc(1, sizeof *c);
     struct room_host host = {
-        c,          now,     wake,
-        transmit,   backlog, refused,
-        reenter,    moving,  (uint64_t)clock_wall() * 1000,
-        clock_wall,
+        .context = c,
+        .now = now,
+        .wake = wake,
+        .transmit = transmit,
+        .backlog = backlog,
+        .refused = refused,
+        .reenter = reenter,
+        .moving = moving,
+        .first_number = (uint64_t)clock_wall() * 1000,
+        .wall = clock_wall,
     };
 
     c->base = base;

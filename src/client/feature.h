@@ -50,15 +50,15 @@ struct feature {
     void *(*attach)(struct client *client);
     /* Adds each save or copy that is under way. Every way of leaving waits until there is none,
      * and says for what; `leave` comes sooner only if the member gives up waiting. Asked often. */
-    void (*list_work)(void *state, struct work_list *list);
+    void (*list_work)(void *context, struct work_list *list);
     /* Other work, which only a member at the end of its input stays for. */
-    bool (*is_busy)(void *state);
+    bool (*is_busy)(void *context);
     /* The member is leaving; the room can still be told. */
-    void (*leave)(void *state);
+    void (*leave)(void *context);
     /* After `leave`: whether it has still to clean up. */
-    bool (*is_leaving)(void *state);
+    bool (*is_leaving)(void *context);
     /* In the reverse order of attaching, while the room still exists. */
-    void (*free)(void *state);
+    void (*free)(void *context);
 };
 
 extern const struct feature shell_feature, sandbox_feature, project_feature, tunnel_feature,

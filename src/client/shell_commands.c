@@ -268,19 +268,19 @@ static void *attach(struct client *client)
     return shell;
 }
 
-static void leave(void *state)
+static void leave(void *context)
 {
-    owner_stop(((struct shell *)state)->owner);
+    owner_stop(((struct shell *)context)->owner);
 }
 
-static bool is_leaving(void *state)
+static bool is_leaving(void *context)
 {
-    return !owner_is_idle(((struct shell *)state)->owner);
+    return !owner_is_idle(((struct shell *)context)->owner);
 }
 
-static void shell_free(void *state)
+static void shell_free(void *context)
 {
-    struct shell *shell = state;
+    struct shell *shell = context;
 
     viewer_free(shell->viewer);
     owner_free(shell->owner);

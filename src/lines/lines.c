@@ -115,13 +115,20 @@ static void on_lend_terminal(void *context, bool lent)
 struct lines *lines_new(struct client *client, const struct lines_options *options)
 {
     struct lines *lines = xcalloc(1, sizeof *lines);
-    struct stdio_events events = {lines, on_line, on_overlong, on_end, on_broken, on_caught_up};
+    struct stdio_events events = {.context = lines,
+                                  .line = on_line,
+                                  .overlong = on_overlong,
+                                  .end = on_end,
+                                  .broken = on_broken,
+                                  .caught_up = on_caught_up};
 
     lines->client = client;
     lines->options = *options;
     lines->stdio = stdio_lines_new(client_base(client), INPUT_LINE_MAX, &events);
-    client_set_front_end(
-        client, &(struct front_end){lines, on_report, on_idle, .lend_terminal = on_lend_terminal});
+    client_set_front_end(client, &(struct front_end){.context = lines,
+                                                     .report = on_report,
+                                                     .idle = on_idle,
+                                                     .lend_terminal = on_lend_terminal});
     return lines;
 }
 

@@ -79,12 +79,13 @@ static enum err read_chat(struct mcp *mcp, const struct rpc_call *call, struct b
 }
 
 const struct mcp_tool chat_read_tool = {
-    {"read_chat",
-     "Read the room's chat, one JSON object a line: the newest `limit` messages (50), or those "
-     "`after` an id. One with `to` is private.",
-     "{\"type\":\"object\",\"properties\":{\"after\":{\"type\":\"integer\",\"minimum\":0},"
-     "\"limit\":{\"type\":\"integer\",\"minimum\":1,\"maximum\":1000}}}"},
-    read_chat,
+    .about =
+        {"read_chat",
+         "Read the room's chat, one JSON object a line: the newest `limit` messages (50), or those "
+         "`after` an id. One with `to` is private.",
+         "{\"type\":\"object\",\"properties\":{\"after\":{\"type\":\"integer\",\"minimum\":0},"
+         "\"limit\":{\"type\":\"integer\",\"minimum\":1,\"maximum\":1000}}}"},
+    .run = read_chat,
     .only_reads = true,
 };
 
@@ -110,12 +111,13 @@ static enum err post_chat(struct mcp *mcp, const struct rpc_call *call, struct b
 }
 
 const struct mcp_tool chat_post_tool = {
-    {"post_chat",
-     "Say something to the room, or privately `to` one member. It is plain text, and never a "
-     "slash command.",
-     "{\"type\":\"object\",\"properties\":{\"text\":{\"type\":\"string\"},"
-     "\"to\":{\"type\":\"string\"}},\"required\":[\"text\"]}"},
-    post_chat,
+    .about =
+        {"post_chat",
+         "Say something to the room, or privately `to` one member. It is plain text, and never a "
+         "slash command.",
+         "{\"type\":\"object\",\"properties\":{\"text\":{\"type\":\"string\"},"
+         "\"to\":{\"type\":\"string\"}},\"required\":[\"text\"]}"},
+    .run = post_chat,
 };
 
 /* Waiting */
@@ -146,15 +148,18 @@ static enum err wait_for_mention(struct mcp *mcp, const struct rpc_call *call UN
 }
 
 const struct mcp_tool chat_wait_tool = {
-    {"wait_for_mention",
-     "Wait up to `seconds` (45) for the next thing addressed to you; call it again to go on "
-     "listening. Its `kind` is `mention`, `question`, `private` (answer with `to`), `advice` (a "
-     "task that you may not carry out, so only advise) or `task`, which has now begun: do it under "
-     "its `task` id, then call end_task.",
-     "{\"type\":\"object\",\"properties\":{"
-     "\"seconds\":{\"type\":\"integer\",\"minimum\":0,\"maximum\":3600}}}"},
-    wait_for_mention,
-    WAITS_AS_ASKED,
+    .about =
+        {"wait_for_mention",
+         "Wait up to `seconds` (45) for the next thing addressed to you; call it again to go on "
+         "listening. Its `kind` is `mention`, `question`, `private` (answer with `to`), `advice` "
+         "(a "
+         "task that you may not carry out, so only advise) or `task`, which has now begun: do it "
+         "under "
+         "its `task` id, then call end_task.",
+         "{\"type\":\"object\",\"properties\":{"
+         "\"seconds\":{\"type\":\"integer\",\"minimum\":0,\"maximum\":3600}}}"},
+    .run = wait_for_mention,
+    .waits = WAITS_AS_ASKED,
 };
 
 void chat_excuse_delay(struct mcp *mcp)

@@ -31,7 +31,8 @@ static struct mcp_tool tool_at(size_t index)
 {
     if (index < COUNT(own_tools))
         return *own_tools[index];
-    return (struct mcp_tool){tools[index - COUNT(own_tools)], task_step, WAITS_FOR_TASK};
+    return (struct mcp_tool){
+        .about = tools[index - COUNT(own_tools)], .run = task_step, .waits = WAITS_FOR_TASK};
 }
 
 const char *mcp_tool_name(const struct rpc_call *call)
@@ -166,8 +167,13 @@ static void on_cancelled(void *context, const struct rpc_call *call)
 struct mcp *mcp_new(struct client *client, int task_seconds)
 {
     struct mcp *mcp = xmalloc(sizeof *mcp);
-    struct stdio_events events = {mcp, on_line, on_overlong, on_end, on_end};
-    struct rpc_server server = {instructions, json_array(), mcp, on_write, on_cancelled};
+    struct stdio_events events = {
+        .context = mcp, .line = on_line, .overlong = on_overlong, .end = on_end, .broken = on_end};
+    struct rpc_server server = {.instructions = instructions,
+                                .tools = json_array(),
+                                .context = mcp,
+                                .write = on_write,
+                                .cancelled = on_cancelled};
 
     for (size_t i = 0; i < ALL_TOOLS; i++)
         json_array_append_new(server.tools, describe_tool(tool_at(i)));
@@ -181,7 +187,7 @@ struct mcp *mcp_new(struct client *client, int task_seconds)
         .task_seconds = task_seconds,
     };
     room_attach(mcp->room, &chat_hooks, mcp);
-    client_set_front_end(client, &(struct front_end){mcp, on_report});
+    client_set_front_end(client, &(struct front_end){.context = mcp, .report = on_report});
     return mcp;
 }
 

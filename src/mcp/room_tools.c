@@ -42,11 +42,12 @@ static enum err status(struct mcp *mcp, const struct rpc_call *call UNUSED, stru
 }
 
 const struct mcp_tool room_status_tool = {
-    {"status",
-     "Who is in the room and who has drive (the right to act in the sandbox), the sandbox, your "
-     "own name, and the id of your task if you have one.",
-     "{\"type\":\"object\",\"properties\":{}}"},
-    status,
+    .about = {"status",
+              "Who is in the room and who has drive (the right to act in the sandbox), the "
+              "sandbox, your "
+              "own name, and the id of your task if you have one.",
+              "{\"type\":\"object\",\"properties\":{}}"},
+    .run = status,
     .only_reads = true,
 };
 
@@ -65,10 +66,11 @@ static enum err screen(struct mcp *mcp, const struct rpc_call *call, struct buf 
 }
 
 const struct mcp_tool room_screen_tool = {
-    {"screen",
-     "Read the terminal that the people in the room share, under `scrollback` older lines (0).",
-     "{\"type\":\"object\",\"properties\":{"
-     "\"scrollback\":{\"type\":\"integer\",\"minimum\":0,\"maximum\":10000}}}"},
-    screen,
+    .about =
+        {"screen",
+         "Read the terminal that the people in the room share, under `scrollback` older lines (0).",
+         "{\"type\":\"object\",\"properties\":{"
+         "\"scrollback\":{\"type\":\"integer\",\"minimum\":0,\"maximum\":10000}}}"},
+    .run = screen,
     .only_reads = true,
 };

@@ -31,8 +31,11 @@ static void check_call(void *context UNUSED, const struct rpc_call *call)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct rpc *rpc = rpc_new(
-        &(struct rpc_server){"", json_loads(listed, 0, NULL), NULL, check_line, check_call});
+    struct rpc *rpc = rpc_new(&(struct rpc_server){.instructions = "",
+                                                   .tools = json_loads(listed, 0, NULL),
+                                                   .context = NULL,
+                                                   .write = check_line,
+                                                   .cancelled = check_call});
 
     for (struct span rest = span_of(data, size); rest.len;) {
         const uint8_t *end = memchr(rest.data, '\n', rest.len);

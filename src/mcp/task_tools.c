@@ -120,7 +120,7 @@ static void on_ended(void *context, const char *reason)
     }
 }
 
-const struct assignment_events task_events = {on_ordered, on_ended};
+const struct assignment_events task_events = {.ordered = on_ordered, .ended = on_ended};
 
 static enum err start_task(struct mcp *mcp, const struct rpc_call *call, struct buf *out,
                            struct why *why)
@@ -142,14 +142,16 @@ static enum err start_task(struct mcp *mcp, const struct rpc_call *call, struct 
 }
 
 const struct mcp_tool task_start_tool = {
-    {"start_task",
-     "Begin a task of your own in the room's sandbox, and get the `task` id that run, read, write "
-     "and edit need. `text` says what it is for. You need drive. The task lasts for the `seconds` "
-     "in the answer. A destructive step waits until a person confirms it.",
-     "{\"type\":\"object\",\"properties\":{\"text\":{\"type\":\"string\"}},"
-     "\"required\":[\"text\"]}"},
-    start_task,
-    WAITS_FOR_TASK,
+    .about = {"start_task",
+              "Begin a task of your own in the room's sandbox, and get the `task` id that run, "
+              "read, write "
+              "and edit need. `text` says what it is for. You need drive. The task lasts for the "
+              "`seconds` "
+              "in the answer. A destructive step waits until a person confirms it.",
+              "{\"type\":\"object\",\"properties\":{\"text\":{\"type\":\"string\"}},"
+              "\"required\":[\"text\"]}"},
+    .run = start_task,
+    .waits = WAITS_FOR_TASK,
 };
 
 /* Steps */
@@ -192,7 +194,8 @@ static void on_done(void *context, const char *text, bool failed)
 
 enum err task_step(struct mcp *mcp, const struct rpc_call *call, struct buf *out, struct why *why)
 {
-    static const struct tool_events events = {on_held, on_output, on_done};
+    static const struct tool_events events = {
+        .held = on_held, .output = on_output, .done = on_done};
 
     if (mcp->work.call)
         return await_work(mcp, call, out, why);
@@ -223,12 +226,13 @@ static enum err end_task(struct mcp *mcp, const struct rpc_call *call, struct bu
 }
 
 const struct mcp_tool task_end_tool = {
-    {"end_task",
-     "End your task, with a one-line `summary` for the room. If it `failed`, the programs that it "
-     "started are killed; otherwise they run on.",
-     "{\"type\":\"object\",\"properties\":{\"task\":{\"type\":\"string\"},"
-     "\"summary\":{\"type\":\"string\"},\"failed\":{\"type\":\"boolean\"}},"
-     "\"required\":[\"task\"]}"},
-    end_task,
-    WAITS_FOR_TASK,
+    .about = {"end_task",
+              "End your task, with a one-line `summary` for the room. If it `failed`, the programs "
+              "that it "
+              "started are killed; otherwise they run on.",
+              "{\"type\":\"object\",\"properties\":{\"task\":{\"type\":\"string\"},"
+              "\"summary\":{\"type\":\"string\"},\"failed\":{\"type\":\"boolean\"}},"
+              "\"required\":[\"task\"]}"},
+    .run = end_task,
+    .waits = WAITS_FOR_TASK,
 };

@@ -93,17 +93,17 @@ static void finish_listing(struct model_job *job, struct failure *failure)
     if (!failure->err && !json_is_array(models) && !json_is_null(models))
         failure_foreign(failure, &job->endpoint);
     ((struct listing *)job)
-        ->done(job->arg, failure->err, &failure->why, failure->err ? NULL : &list);
+        ->done(job->context, failure->err, &failure->why, failure->err ? NULL : &list);
     for (size_t i = 0; i < list.count; i++)
         free(list.names[i]);
     free(list.names);
     json_decref(answer);
 }
 
-struct model_job *model_list(struct model *model, model_list_fn *done, void *arg)
+struct model_job *model_list(struct model *model, model_list_fn *done, void *context)
 {
     static const struct model_job_kind kind = {.quick = true, .finish = finish_listing};
-    struct listing *listing = model_job_new(model, &kind, sizeof *listing, NULL, arg);
+    struct listing *listing = model_job_new(model, &kind, sizeof *listing, NULL, context);
 
     listing->done = done;
     return model_job_send(&listing->job, dialect_of(listing->job.endpoint.provider)->list_path);
@@ -121,14 +121,14 @@ static void finish_probe(struct model_job *job, struct failure *failure)
                     "cannot call tools with %s; use a model that can, or --harness simple",
                     job->name);
     json_decref(answer);
-    ((struct probe *)job)->done(job->arg, failure->err, &failure->why);
+    ((struct probe *)job)->done(job->context, failure->err, &failure->why);
 }
 
 struct model_job *model_check_tools(struct model *model, const char *name, model_done_fn *done,
-                                    void *arg)
+                                    void *context)
 {
     static const struct model_job_kind kind = {.quick = true, .finish = finish_probe};
-    struct probe *probe = model_job_new(model, &kind, sizeof *probe, name, arg);
+    struct probe *probe = model_job_new(model, &kind, sizeof *probe, name, context);
 
     probe->done = done;
     if (probe->job.endpoint.provider != PROVIDER_OLLAMA)

@@ -52,7 +52,7 @@ static bool read_reply(struct model_job *job, struct fetch_news *news, struct fa
         judge(chat, state, failure);
     if (*piece && chat->events.text) {
         chat->showed_text = true;
-        chat->events.text(job->arg, piece);
+        chat->events.text(job->context, piece);
     }
     return state != DECODER_READING;
 }
@@ -79,7 +79,7 @@ static bool try_again(struct model_job *job, const struct failure *failure, int6
     }
     prepare(chat);
     if (failure->remedy == REMEDY_WAIT && chat->events.retrying)
-        chat->events.retrying(job->arg, &failure->why, delay);
+        chat->events.retrying(job->context, &failure->why, delay);
     return true;
 }
 
@@ -87,7 +87,7 @@ static void finish(struct model_job *job, struct failure *failure)
 {
     struct chat *chat = (struct chat *)job;
 
-    chat->events.done(job->arg, failure->err, &failure->why,
+    chat->events.done(job->context, failure->err, &failure->why,
                       failure->err ? NULL : decoder_reply(chat->decoder));
 }
 
@@ -111,11 +111,11 @@ static bool fit(const struct model_endpoint *endpoint, const struct model_reques
 }
 
 struct model_job *model_chat(struct model *model, const struct model_request *request,
-                             const struct model_chat_events *events, void *arg)
+                             const struct model_chat_events *events, void *context)
 {
     static const struct model_job_kind kind = {
         .read = read_reply, .again = try_again, .finish = finish, .release = release};
-    struct chat *chat = model_job_new(model, &kind, sizeof *chat, request->name, arg);
+    struct chat *chat = model_job_new(model, &kind, sizeof *chat, request->name, context);
     struct model_job *job = &chat->job;
 
     chat->events = *events;

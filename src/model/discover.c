@@ -17,7 +17,7 @@ struct discovery {
     struct model *model;
     struct event *soon;
     model_done_fn *done;
-    void *arg;
+    void *context;
 };
 
 void discover_cancel(struct discovery *discovery)
@@ -33,10 +33,10 @@ void discover_cancel(struct discovery *discovery)
 static void finish(struct discovery *discovery, const struct failure *failure)
 {
     model_done_fn *done = discovery->done;
-    void *arg = discovery->arg;
+    void *context = discovery->context;
 
     discover_cancel(discovery);
-    done(arg, failure->err, &failure->why);
+    done(context, failure->err, &failure->why);
 }
 
 static void on_soon(evutil_socket_t fd UNUSED, short what UNUSED, void *discovery)
@@ -98,9 +98,10 @@ static void settle_model(struct profile *profile, const struct model_names *list
 
 static void ask(struct discovery *discovery);
 
-static void on_list(void *arg, enum err err, const struct why *why, const struct model_names *list)
+static void on_list(void *context, enum err err, const struct why *why,
+                    const struct model_names *list)
 {
-    struct discovery *discovery = arg;
+    struct discovery *discovery = context;
     struct profile *profile = discovery->profile;
     struct failure failure = {.err = err, .why = *why};
 
@@ -125,11 +126,12 @@ static void ask(struct discovery *discovery)
 }
 
 struct discovery *discover_start(struct event_base *base, struct profile *profile, bool verify,
-                                 model_done_fn *done, void *arg)
+                                 model_done_fn *done, void *context)
 {
     struct discovery *discovery = xcalloc(1, sizeof *discovery);
 
-    *discovery = (struct discovery){.base = base, .profile = profile, .done = done, .arg = arg};
+    *discovery =
+        (struct discovery){.base = base, .profile = profile, .done = done, .context = context};
     if (profile->model && !verify) {
         discovery->soon = evtimer_new(base, on_soon, discovery);
         timer_start(discovery->soon, 0);

@@ -11,6 +11,6 @@ struct discovery;
  * A profile that names its model needs no request, unless `verify` is set: then the server must
  * answer, and a model that it does not have is ERR_MISSING. */
 struct discovery *discover_start(struct event_base *base, struct profile *profile, bool verify,
-                                 model_done_fn *done, void *arg);
+                                 model_done_fn *done, void *context);
 /* Accepts NULL. */
 void discover_cancel(struct discovery *discovery);

@@ -66,7 +66,7 @@ static void finish(struct model_job *job, struct failure *failure)
         failure_set(failure, &job->endpoint, ERR_MALFORMED, REMEDY_NONE,
                     "did not answer with one vector for each text; check --embed-model and "
                     "--embed-host");
-    embedding->done(job->arg, failure->err, &failure->why, failure->err ? NULL : &vectors);
+    embedding->done(job->context, failure->err, &failure->why, failure->err ? NULL : &vectors);
     free(vectors.values);
 }
 
@@ -109,11 +109,11 @@ static void release(struct model_job *job)
 }
 
 struct model_job *model_embed(struct model *model, const char *name, const char *const *texts,
-                              size_t count, model_embed_fn *done, void *arg)
+                              size_t count, model_embed_fn *done, void *context)
 {
     static const struct model_job_kind kind = {
         .again = try_again, .finish = finish, .release = release};
-    struct embedding *embedding = model_job_new(model, &kind, sizeof *embedding, name, arg);
+    struct embedding *embedding = model_job_new(model, &kind, sizeof *embedding, name, context);
     struct model_job *job = &embedding->job;
     const char *path = dialect_of(job->endpoint.provider)->embed_path;
 

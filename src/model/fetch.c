@@ -24,8 +24,8 @@ struct fetch {
     struct fetch_order order;
     CURL *easy;
     struct curl_slist *headers;
-    void (*wake)(void *arg);
-    void *arg;
+    void (*wake)(void *context);
+    void *context;
     struct event *waker, *silence;
     struct fetch_news news;
     bool paused, has_bytes;
@@ -103,9 +103,10 @@ static void on_ready(evutil_socket_t fd, short what, void *pool)
           (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
 }
 
-static int watch_socket(CURL *easy UNUSED, curl_socket_t fd, int wanted, void *arg, void *watcher)
+static int watch_socket(CURL *easy UNUSED, curl_socket_t fd, int wanted, void *context,
+                        void *watcher)
 {
-    struct fetch_pool *pool = arg;
+    struct fetch_pool *pool = context;
 
     if (watcher)
         event_free(watcher);
@@ -117,9 +118,9 @@ static int watch_socket(CURL *easy UNUSED, curl_socket_t fd, int wanted, void *a
     return event_add(watcher, NULL);
 }
 
-static int watch_clock(CURLM *multi UNUSED, long delay, void *arg)
+static int watch_clock(CURLM *multi UNUSED, long delay, void *context)
 {
-    struct fetch_pool *pool = arg;
+    struct fetch_pool *pool = context;
 
     /* libevent's clock is coarse, and libcurl does not ask again after a timer that fired early. */
     event_base_update_cache_time(pool->base);
@@ -130,9 +131,9 @@ static int watch_clock(CURLM *multi UNUSED, long delay, void *arg)
     return 0;
 }
 
-static void on_clock(evutil_socket_t fd, short what, void *arg)
+static void on_clock(evutil_socket_t fd, short what, void *context)
 {
-    struct fetch_pool *pool = arg;
+    struct fetch_pool *pool = context;
     long delay = -1;
 
     on_ready(fd, what, pool);
@@ -193,9 +194,9 @@ static void read_header(struct fetch_news *news, const char *name, const char *v
     }
 }
 
-static size_t on_header(char *bytes, size_t size UNUSED, size_t len, void *arg)
+static size_t on_header(char *bytes, size_t size UNUSED, size_t len, void *context)
 {
-    struct fetch *fetch = arg;
+    struct fetch *fetch = context;
     char *line = text_clean_line(span_of(bytes, len)), *colon = strchr(line, ':');
     long status = 0;
 
@@ -211,9 +212,9 @@ static size_t on_header(char *bytes, size_t size UNUSED, size_t len, void *arg)
     return len;
 }
 
-static size_t on_bytes(char *bytes, size_t size UNUSED, size_t len, void *arg)
+static size_t on_bytes(char *bytes, size_t size UNUSED, size_t len, void *context)
 {
-    struct fetch *fetch = arg;
+    struct fetch *fetch = context;
 
     if (fetch->paused)
         return CURL_WRITEFUNC_PAUSE;
@@ -224,9 +225,9 @@ static size_t on_bytes(char *bytes, size_t size UNUSED, size_t len, void *arg)
     return len;
 }
 
-static void on_silence(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_silence(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct fetch *fetch = arg;
+    struct fetch *fetch = context;
 
     failure_set(&fetch->news.failure, fetch->order.endpoint, ERR_OFFLINE, REMEDY_NONE,
                 "timed out: %s for %d s; try a smaller model, or raise --model-timeout",
@@ -235,7 +236,7 @@ static void on_silence(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
     finish(fetch);
 }
 
-static curl_socket_t open_socket(void *arg UNUSED, curlsocktype purpose UNUSED,
+static curl_socket_t open_socket(void *context UNUSED, curlsocktype purpose UNUSED,
                                  struct curl_sockaddr *address)
 {
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
@@ -283,15 +284,15 @@ static void set_route(CURL *easy, const struct fetch_order *order)
     free(url);
 }
 
-static void on_wake(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_wake(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct fetch *fetch = arg;
+    struct fetch *fetch = context;
 
-    fetch->wake(fetch->arg);
+    fetch->wake(fetch->context);
 }
 
 struct fetch *fetch_start(struct fetch_pool *pool, const struct fetch_order *order,
-                          void (*wake)(void *arg), void *arg)
+                          void (*wake)(void *context), void *context)
 {
     struct fetch *fetch = xcalloc(1, sizeof *fetch);
     CURL *easy = curl_easy_init();
@@ -302,7 +303,7 @@ struct fetch *fetch_start(struct fetch_pool *pool, const struct fetch_order *ord
         .easy = easy,
         .headers = make_headers(order),
         .wake = wake,
-        .arg = arg,
+        .context = context,
         .waker = evtimer_new(pool->base, on_wake, fetch),
         .silence = evtimer_new(pool->base, on_silence, fetch),
         .news = {.retry_after = -1, .should_retry = -1},

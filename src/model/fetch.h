@@ -32,7 +32,7 @@ void fetch_pool_free(struct fetch_pool *pool);
 
 /* Redirects are not followed. `wake` runs when there is news, never before this returns. */
 struct fetch *fetch_start(struct fetch_pool *pool, const struct fetch_order *order,
-                          void (*wake)(void *arg), void *arg);
+                          void (*wake)(void *context), void *context);
 void fetch_free(struct fetch *fetch);
 struct fetch_news *fetch_news(struct fetch *fetch);
 /* While paused it reads nothing, wakes nobody and does not time out. */

@@ -56,14 +56,14 @@ static bool pass_back(struct model_job *job, struct fetch_news *news, struct fai
     if (!passage->sent_head) {
         char *type = scrub_error(&job->endpoint, span_text(news->content_type));
         passage->sent_head = true;
-        passage->events.head(job->arg, news->status, *type ? type : "application/json");
+        passage->events.head(job->context, news->status, *type ? type : "application/json");
         free(type);
         if (job->over || passage->paused)
             return false;
     }
     take_body(passage, news);
     if (passage->out.len)
-        passage->events.body(job->arg, buf_span(&passage->out));
+        passage->events.body(job->context, buf_span(&passage->out));
     if (job->over || passage->paused)
         return false;
     *failure = news->failure;
@@ -72,7 +72,7 @@ static bool pass_back(struct model_job *job, struct fetch_news *news, struct fai
 
 static void finish(struct model_job *job, struct failure *failure)
 {
-    ((struct passage *)job)->events.done(job->arg, failure->err, &failure->why);
+    ((struct passage *)job)->events.done(job->context, failure->err, &failure->why);
 }
 
 static void release(struct model_job *job)
@@ -109,11 +109,11 @@ static void pin_model(json_t *body, const char *name)
 }
 
 struct model_job *gateway_pass(struct model *model, const struct gateway_request *request,
-                               const struct gateway_events *events, void *arg)
+                               const struct gateway_events *events, void *context)
 {
     static const struct model_job_kind kind = {
         .takes_errors = true, .read = pass_back, .finish = finish, .release = release};
-    struct passage *passage = model_job_new(model, &kind, sizeof *passage, request->name, arg);
+    struct passage *passage = model_job_new(model, &kind, sizeof *passage, request->name, context);
     struct model_job *job = &passage->job;
     const struct route *route = find_route(job->endpoint.provider, request);
 

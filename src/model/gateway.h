@@ -19,9 +19,9 @@ struct gateway_request {
 
 struct gateway_events {
     /* Once, before any body. `content_type` is safe to put in a header. */
-    void (*head)(void *arg, int status, const char *content_type);
+    void (*head)(void *context, int status, const char *content_type);
     /* Without transfer or content encoding. The key is taken out of it. */
-    void (*body)(void *arg, struct span bytes);
+    void (*body)(void *context, struct span bytes);
     /* ERR_OK once the whole answer is through, whatever its status. If `head` has not run, answer
      * the program with gateway_status(err) and `why`; if it has, cut the connection. */
     model_done_fn *done;
@@ -29,7 +29,7 @@ struct gateway_events {
 
 /* A job like those of model.h. A call that is not allowed ends with ERR_DENIED. */
 struct model_job *gateway_pass(struct model *model, const struct gateway_request *request,
-                               const struct gateway_events *events, void *arg);
+                               const struct gateway_events *events, void *context);
 /* While paused, the server is not read, no callback runs and the job does not time out. */
 void gateway_pause(struct model_job *job, bool paused);
 int gateway_status(enum err err);

@@ -41,15 +41,16 @@ struct model_request {
 
 struct model_chat_events {
     /* Optional. The next piece of the answer: whole characters, no reasoning. */
-    void (*text)(void *arg, const char *piece);
+    void (*text)(void *context, const char *piece);
     /* Optional. An attempt failed before any text, and another starts in `delay_ms`. */
-    void (*retrying)(void *arg, const struct why *why, int64_t delay_ms);
+    void (*retrying)(void *context, const struct why *why, int64_t delay_ms);
     /* `reply` is NULL after a failure. */
-    void (*done)(void *arg, enum err err, const struct why *why, const struct model_reply *reply);
+    void (*done)(void *context, enum err err, const struct why *why,
+                 const struct model_reply *reply);
 };
 
 struct model_job *model_chat(struct model *model, const struct model_request *request,
-                             const struct model_chat_events *events, void *arg);
+                             const struct model_chat_events *events, void *context);
 
 struct model_names {
     char **names;
@@ -58,9 +59,9 @@ struct model_names {
 };
 
 /* `list` is NULL after a failure. */
-typedef void model_list_fn(void *arg, enum err err, const struct why *why,
+typedef void model_list_fn(void *context, enum err err, const struct why *why,
                            const struct model_names *list);
-struct model_job *model_list(struct model *model, model_list_fn *done, void *arg);
+struct model_job *model_list(struct model *model, model_list_fn *done, void *context);
 
 struct model_vectors {
     float *values; /* `count` rows of `size`, in the order of the texts; finite, not normalised */
@@ -69,13 +70,13 @@ struct model_vectors {
 
 /* `vectors` is NULL after a failure. Anthropic has no embeddings: ERR_UNSUPPORTED. Of a text
  * that is too long for the model, the start is embedded. */
-typedef void model_embed_fn(void *arg, enum err err, const struct why *why,
+typedef void model_embed_fn(void *context, enum err err, const struct why *why,
                             const struct model_vectors *vectors);
 struct model_job *model_embed(struct model *model, const char *name, const char *const *texts,
-                              size_t count, model_embed_fn *done, void *arg);
+                              size_t count, model_embed_fn *done, void *context);
 
 /* ERR_UNSUPPORTED if the model is known not to call tools. Only Ollama can be asked; other servers
  * get ERR_OK, and model_chat fails with ERR_UNSUPPORTED if they then refuse. */
-typedef void model_done_fn(void *arg, enum err err, const struct why *why);
+typedef void model_done_fn(void *context, enum err err, const struct why *why);
 struct model_job *model_check_tools(struct model *model, const char *name, model_done_fn *done,
-                                    void *arg);
+                                    void *context);

@@ -183,9 +183,9 @@ static bool read_news(struct model_job *job, struct failure *failure)
     return news->finished;
 }
 
-static void on_news(void *arg)
+static void on_news(void *context)
 {
-    struct model_job *job = arg;
+    struct model_job *job = context;
     struct failure failure = {0};
 
     job->busy = true;
@@ -211,9 +211,9 @@ struct model_job *model_job_send(struct model_job *job, const char *path)
     return job;
 }
 
-static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct model_job *job = arg;
+    struct model_job *job = context;
 
     if (!job->has_verdict) {
         model_job_send(job, job->path);
@@ -224,7 +224,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 }
 
 void *model_job_new(struct model *model, const struct model_job_kind *kind, size_t size,
-                    const char *name, void *arg)
+                    const char *name, void *context)
 {
     struct model_job *job = xcalloc(1, size);
 
@@ -232,7 +232,7 @@ void *model_job_new(struct model *model, const struct model_job_kind *kind, size
         .kind = kind,
         .model = model,
         .name = name ? json_text_repair(span_text(name)) : NULL,
-        .arg = arg,
+        .context = context,
         .next = model->jobs,
         .timer = evtimer_new(model->base, on_timer, job),
     };

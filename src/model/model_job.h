@@ -26,7 +26,7 @@ struct model_job {
     struct model_endpoint endpoint; /* its own copy, since a callback may free the model */
     const char *path;
     char *body, *name; /* either may be NULL */
-    void *arg;
+    void *context;
     struct buf answer;
     bool over; /* finished or cancelled */
 
@@ -42,7 +42,7 @@ struct model_job {
 
 /* Allocates `size` zeroed bytes. Follow it with model_job_send or model_job_end_soon. */
 void *model_job_new(struct model *model, const struct model_job_kind *kind, size_t size,
-                    const char *name, void *arg);
+                    const char *name, void *context);
 /* Takes over `body`, which is NULL for a GET. It is sent by the next attempt. */
 void model_job_set_body(struct model_job *job, json_t *body);
 struct model_job *model_job_send(struct model_job *job, const char *path);

@@ -78,11 +78,11 @@ static void on_retrying(void *run, const struct why *why, int64_t delay)
 
 static void ask(struct run *run);
 
-static void on_reply(void *arg, enum err err, const struct why *why,
+static void on_reply(void *context, enum err err, const struct why *why,
                      const struct model_reply *reply)
 {
     static const char *const finishes[] = {"finished", "tools", "truncated", "refused"};
-    struct run *run = arg;
+    struct run *run = context;
 
     if (reply) {
         json_t *calls = json_array();
@@ -103,7 +103,8 @@ static void on_reply(void *arg, enum err err, const struct why *why,
 
 static void ask(struct run *run)
 {
-    static const struct model_chat_events events = {on_text, on_retrying, on_reply};
+    static const struct model_chat_events events = {
+        .text = on_text, .retrying = on_retrying, .done = on_reply};
     static const struct model_tool tool = {
         "run", "Runs a shell command.",
         "{\"type\":\"object\",\"properties\":{\"command\":{\"type\":\"string\"}}}"};
@@ -175,9 +176,9 @@ static void start_check(struct run *run)
     run->job = model_check_tools(run->model, run->profile->model, on_done, run);
 }
 
-static void on_resume(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_resume(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct run *run = arg;
+    struct run *run = context;
 
     emit("resumed", json_object());
     gateway_pause(run->job, false);
@@ -213,7 +214,7 @@ static void on_body(void *run, struct span bytes)
 
 static void start_gateway(struct run *run)
 {
-    static const struct gateway_events events = {on_head, on_body, on_done};
+    static const struct gateway_events events = {.head = on_head, .body = on_body, .done = on_done};
     struct gateway_request request = {wish(run, "method"), wish(run, "path"),
                                       span_text(json_text_at(run->order, "body")),
                                       run->profile->model};
@@ -221,7 +222,7 @@ static void start_gateway(struct run *run)
     run->job = gateway_pass(run->model, &request, &events, run);
 }
 
-static void on_discovered(void *arg, enum err err, const struct why *why)
+static void on_discovered(void *context, enum err err, const struct why *why)
 {
     static const struct {
         const char *name;
@@ -230,7 +231,7 @@ static void on_discovered(void *arg, enum err err, const struct why *why)
         {"chat", start_chat},   {"list", start_list},       {"embed", start_embed},
         {"check", start_check}, {"gateway", start_gateway},
     };
-    struct run *run = arg;
+    struct run *run = context;
 
     for (size_t i = 0; !err && i < COUNT(actions); i++) {
         if (strcmp(json_text_at(run->order, "do"), actions[i].name) == 0) {

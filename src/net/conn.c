@@ -29,7 +29,7 @@ struct conn {
     const struct tls_server *offered_tls;
     struct event *readable, *writable;
     const struct conn_events *events;
-    void *ctx;
+    void *context;
 
     struct send_queue queue;
     struct buf unread;
@@ -84,7 +84,7 @@ static void report_closed(struct conn *conn, int error)
     conn->closed = true;
     event_del(conn->readable);
     event_del(conn->writable);
-    conn->events->closed(conn->ctx, error, buf_span(&conn->unread));
+    conn->events->closed(conn->context, error, buf_span(&conn->unread));
 }
 
 /* EAGAIN, 0 at the end of input, or what went wrong. */
@@ -135,7 +135,7 @@ static void shake_hands(struct conn *conn)
         conn->handshaking = false;
         flush_soon(conn);
         if (conn->events->secured)
-            conn->events->secured(conn->ctx);
+            conn->events->secured(conn->context);
     } else if (error != EAGAIN) {
         report_closed(conn, error);
     }
@@ -206,7 +206,7 @@ static void flush(struct conn *conn)
     if (conn->finishing && !conn->output_over)
         end_output(conn);
     if (total && conn->events->drained)
-        conn->events->drained(conn->ctx);
+        conn->events->drained(conn->context);
 }
 
 /* Returns how much was taken. */
@@ -215,7 +215,7 @@ static size_t deliver(struct conn *conn, uint8_t *data, size_t len)
     size_t at = 0, taken = 1;
 
     while (at < len && taken && !conn->paused && !conn->finishing && !conn->closed) {
-        taken = conn->events->received(conn->ctx, data + at, len - at);
+        taken = conn->events->received(conn->context, data + at, len - at);
         at += taken;
     }
     return conn->finishing ? len : at;
@@ -308,9 +308,9 @@ static void leave_callback(struct conn *conn)
 }
 
 /* EV_TIMEOUT marks the calls that we asked for ourselves. */
-static void on_readable(evutil_socket_t fd UNUSED, short what, void *arg)
+static void on_readable(evutil_socket_t fd UNUSED, short what, void *context)
 {
-    struct conn *conn = arg;
+    struct conn *conn = context;
 
     if (what & EV_READ)
         conn->last_heard = clock_now();
@@ -329,9 +329,9 @@ static void on_readable(evutil_socket_t fd UNUSED, short what, void *arg)
     leave_callback(conn);
 }
 
-static void on_writable(evutil_socket_t fd UNUSED, short what, void *arg)
+static void on_writable(evutil_socket_t fd UNUSED, short what, void *context)
 {
-    struct conn *conn = arg;
+    struct conn *conn = context;
 
     conn->in_callback = true;
     conn->flush_due = false;
@@ -345,7 +345,7 @@ static void on_writable(evutil_socket_t fd UNUSED, short what, void *arg)
 }
 
 struct conn *conn_new(struct event_base *base, int fd, struct conn_meter *meter,
-                      const struct conn_events *events, void *ctx)
+                      const struct conn_events *events, void *context)
 {
     struct conn *conn = xmalloc(sizeof *conn);
 
@@ -354,7 +354,7 @@ struct conn *conn_new(struct event_base *base, int fd, struct conn_meter *meter,
         .readable = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, conn),
         .writable = event_new(base, fd, EV_WRITE | EV_PERSIST, on_writable, conn),
         .events = events,
-        .ctx = ctx,
+        .context = context,
         .meter = meter,
         .last_heard = clock_now(),
     };
@@ -372,10 +372,10 @@ struct event_base *conn_base(const struct conn *conn)
     return event_get_base(conn->readable);
 }
 
-void conn_hand_over(struct conn *conn, const struct conn_events *events, void *ctx)
+void conn_hand_over(struct conn *conn, const struct conn_events *events, void *context)
 {
     conn->events = events;
-    conn->ctx = ctx;
+    conn->context = context;
 }
 
 void conn_start_tls(struct conn *conn, SSL *session)

@@ -12,12 +12,12 @@ struct conn;
 
 struct conn_events {
     /* Returns how many bytes it took, and is called again with the rest; 0 waits for more. */
-    size_t (*received)(void *ctx, uint8_t *data, size_t len);
+    size_t (*received)(void *context, uint8_t *data, size_t len);
     /* The last call. `error` is 0 at the end of input, EPROTO for a TLS failure, or an errno.
      * `unread` is what `received` left. */
-    void (*closed)(void *ctx, int error, struct span unread);
-    void (*drained)(void *ctx); /* may be NULL */
-    void (*secured)(void *ctx); /* the TLS handshake is done; may be NULL */
+    void (*closed)(void *context, int error, struct span unread);
+    void (*drained)(void *context); /* may be NULL */
+    void (*secured)(void *context); /* the TLS handshake is done; may be NULL */
 };
 
 /* Totals over the connections that share it. */
@@ -30,11 +30,11 @@ struct conn_meter {
 
 /* Takes over a connected, non-blocking socket. `meter` may be NULL. */
 struct conn *conn_new(struct event_base *base, int fd, struct conn_meter *meter,
-                      const struct conn_events *events, void *ctx);
+                      const struct conn_events *events, void *context);
 void conn_free(struct conn *conn);
 struct event_base *conn_base(const struct conn *conn);
 /* Bytes not yet taken go to the new `received`. */
-void conn_hand_over(struct conn *conn, const struct conn_events *events, void *ctx);
+void conn_hand_over(struct conn *conn, const struct conn_events *events, void *context);
 
 /* As a client. Takes over the session. */
 void conn_start_tls(struct conn *conn, struct ssl_st *session);

@@ -24,7 +24,7 @@ struct dial {
     enum err err;
     struct why why;
     dial_done *done;
-    void *ctx;
+    void *context;
 };
 
 /* `dial->why` holds the line. */
@@ -34,16 +34,16 @@ static void fail(struct dial *dial, enum err err)
 
     conn_free(dial->conn);
     dial->conn = NULL;
-    dial->done(dial->ctx, err, NULL, &why);
+    dial->done(dial->context, err, NULL, &why);
 }
 
-static void succeed(void *ctx)
+static void succeed(void *context)
 {
-    struct dial *dial = ctx;
+    struct dial *dial = context;
     struct conn *conn = dial->conn;
 
     dial->conn = NULL;
-    dial->done(dial->ctx, ERR_OK, conn, NULL);
+    dial->done(dial->context, ERR_OK, conn, NULL);
 }
 
 static void reach_relay(struct dial *dial)
@@ -75,9 +75,9 @@ static enum err judge_proxy_answer(struct dial *dial, enum err err, const struct
     return ERR_OK;
 }
 
-static size_t on_proxy_answer(void *ctx, uint8_t *data, size_t len)
+static size_t on_proxy_answer(void *context, uint8_t *data, size_t len)
 {
-    struct dial *dial = ctx;
+    struct dial *dial = context;
     struct http_head head;
     enum err err = http_parse_response(span_of(data, len), &head);
 
@@ -95,9 +95,9 @@ static size_t on_proxy_answer(void *ctx, uint8_t *data, size_t len)
     return used;
 }
 
-static void on_closed(void *ctx, int error UNUSED, struct span unread UNUSED)
+static void on_closed(void *context, int error UNUSED, struct span unread UNUSED)
 {
-    struct dial *dial = ctx;
+    struct dial *dial = context;
     const SSL *session = conn_session(dial->conn);
 
     if (session)
@@ -141,9 +141,9 @@ static void explain_unreachable(const struct dial *dial, bool no_address, const 
                   dial->first_hop, cause);
 }
 
-static void on_connected(void *ctx, int fd, bool no_address, const char *cause)
+static void on_connected(void *context, int fd, bool no_address, const char *cause)
 {
-    struct dial *dial = ctx;
+    struct dial *dial = context;
 
     if (fd < 0) {
         explain_unreachable(dial, no_address, cause, &dial->why);
@@ -157,9 +157,9 @@ static void on_connected(void *ctx, int fd, bool no_address, const char *cause)
         reach_relay(dial);
 }
 
-static void on_at_once(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_at_once(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct dial *dial = arg;
+    struct dial *dial = context;
 
     if (dial->err)
         fail(dial, dial->err);
@@ -180,7 +180,7 @@ static void connect_directly(struct dial *dial, struct event_base *base)
 }
 
 struct dial *dial_start(struct event_base *base, const struct endpoint *endpoint, dial_done *done,
-                        void *ctx)
+                        void *context)
 {
     struct dial *dial = xmalloc(sizeof *dial);
 
@@ -189,7 +189,7 @@ struct dial *dial_start(struct event_base *base, const struct endpoint *endpoint
         .authority = url_authority(endpoint->url.host, endpoint->url.port),
         .at_once = evtimer_new(base, on_at_once, dial),
         .done = done,
-        .ctx = ctx,
+        .context = context,
     };
     if (endpoint->connect_directly) {
         connect_directly(dial, base);

@@ -7,11 +7,11 @@ struct dial;
 
 /* Called once, from the event loop; it may free the dial. On success it owns `conn`, and must hand
  * it over before it returns. The errors are those of ws_client.h. */
-typedef void dial_done(void *ctx, enum err err, struct conn *conn, const struct why *why);
+typedef void dial_done(void *context, enum err err, struct conn *conn, const struct why *why);
 
 /* It has no time limit of its own. */
 struct dial *dial_start(struct event_base *base, const struct endpoint *endpoint, dial_done *done,
-                        void *ctx);
+                        void *context);
 void dial_free(struct dial *dial);
 /* For a caller whose patience ran out: says what the dial is waiting for. */
 void dial_explain_wait(const struct dial *dial, struct why *why);

@@ -21,7 +21,7 @@ struct exchange {
     char *authority;
     bool tls;
     exchange_done *done;
-    void *ctx;
+    void *context;
 };
 
 int64_t exchange_setting(const char *variable, int64_t usual)
@@ -40,7 +40,7 @@ static void finish(struct exchange *exchange, enum err err, const struct exchang
     exchange->dial = NULL;
     exchange->conn = NULL;
     event_del(exchange->deadline);
-    exchange->done(exchange->ctx, err, answer, why);
+    exchange->done(exchange->context, err, answer, why);
 }
 
 static enum err explain_no_answer(const struct exchange *exchange, enum err err, struct span in,
@@ -87,21 +87,21 @@ static size_t read_answer(struct exchange *exchange, struct span in, bool ended)
     return waiting ? 0 : in.len;
 }
 
-static size_t on_received(void *ctx, uint8_t *data, size_t len)
+static size_t on_received(void *context, uint8_t *data, size_t len)
 {
-    return read_answer(ctx, span_of(data, len), false);
+    return read_answer(context, span_of(data, len), false);
 }
 
-static void on_closed(void *ctx, int error UNUSED, struct span unread)
+static void on_closed(void *context, int error UNUSED, struct span unread)
 {
-    read_answer(ctx, unread, true);
+    read_answer(context, unread, true);
 }
 
 static const struct conn_events conn_events = {.received = on_received, .closed = on_closed};
 
-static void on_dialled(void *ctx, enum err err, struct conn *conn, const struct why *why)
+static void on_dialled(void *context, enum err err, struct conn *conn, const struct why *why)
 {
-    struct exchange *exchange = ctx;
+    struct exchange *exchange = context;
 
     if (err) {
         finish(exchange, err, NULL, why);
@@ -112,9 +112,9 @@ static void on_dialled(void *ctx, enum err err, struct conn *conn, const struct 
     conn_send_copy(conn, buf_span(&exchange->request));
 }
 
-static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct exchange *exchange = arg;
+    struct exchange *exchange = context;
     struct why why;
 
     if (exchange->conn)
@@ -127,7 +127,7 @@ static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 
 struct exchange *exchange_start(struct event_base *base, const struct endpoint *endpoint,
                                 const struct exchange_request *request, exchange_done *done,
-                                void *ctx)
+                                void *context)
 {
     struct exchange *exchange = xmalloc(sizeof *exchange);
 
@@ -137,7 +137,7 @@ struct exchange *exchange_start(struct event_base *base, const struct endpoint *
         .authority = url_authority(endpoint->url.host, endpoint->url.port),
         .tls = endpoint->url.tls,
         .done = done,
-        .ctx = ctx,
+        .context = context,
     };
     buf_printf(&exchange->request, "%s %s%s HTTP/1.1\r\nHost: %s\r\nUser-Agent: hackhouse/%s\r\n%s",
                request->method, endpoint->url.prefix, request->path, exchange->authority,

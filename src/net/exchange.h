@@ -21,12 +21,12 @@ struct exchange_answer {
 };
 
 /* Called once, from the event loop; it may free the exchange. `answer` is NULL on an error. */
-typedef void exchange_done(void *ctx, enum err err, const struct exchange_answer *answer,
+typedef void exchange_done(void *context, enum err err, const struct exchange_answer *answer,
                            const struct why *why);
 
 struct exchange *exchange_start(struct event_base *base, const struct endpoint *endpoint,
                                 const struct exchange_request *request, exchange_done *done,
-                                void *ctx);
+                                void *context);
 void exchange_free(struct exchange *exchange);
 
 /* The milliseconds that an environment variable gives, or `usual`. */

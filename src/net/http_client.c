@@ -8,32 +8,32 @@
 struct http_client {
     struct exchange *exchange;
     http_client_done *done;
-    void *ctx;
+    void *context;
 };
 
-static void on_answer(void *ctx, enum err err, const struct exchange_answer *answer,
+static void on_answer(void *context, enum err err, const struct exchange_answer *answer,
                       const struct why *why)
 {
-    struct http_client *client = ctx;
+    struct http_client *client = context;
 
     if (err) {
-        client->done(client->ctx, err, 0, SPAN_EMPTY, why);
+        client->done(client->context, err, 0, SPAN_EMPTY, why);
         return;
     }
     conn_free(answer->upgraded);
-    client->done(client->ctx, ERR_OK, answer->head->status, answer->body, &(struct why){""});
+    client->done(client->context, ERR_OK, answer->head->status, answer->body, &(struct why){""});
 }
 
 struct http_client *http_client_post(struct event_base *base, const struct endpoint *endpoint,
                                      const char *path, struct span json, http_client_done *done,
-                                     void *ctx)
+                                     void *context)
 {
     const struct exchange_request request = {
         "POST", path, "Content-Type: application/json\r\nConnection: close\r\n", json};
     struct http_client *client = xmalloc(sizeof *client);
 
     *client = (struct http_client){exchange_start(base, endpoint, &request, on_answer, client),
-                                   done, ctx};
+                                   done, context};
     return client;
 }
 

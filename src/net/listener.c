@@ -23,7 +23,7 @@ struct listener {
     struct address address;
     uint16_t port;
     listener_accepted *accepted;
-    void *ctx;
+    void *context;
 };
 
 static int open_spare(void)
@@ -42,13 +42,13 @@ static int accept_one(struct listener *listener, bool last_descriptor)
         return errno;
     struct address address = address_of_socket((struct sockaddr *)&from);
 
-    listener->accepted(listener->ctx, fd, &address, last_descriptor);
+    listener->accepted(listener->context, fd, &address, last_descriptor);
     return 0;
 }
 
-static void on_acceptable(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_acceptable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct listener *listener = arg;
+    struct listener *listener = context;
     int error = 0;
 
     if (listener->spare_fd < 0)
@@ -68,9 +68,9 @@ static void on_acceptable(evutil_socket_t fd UNUSED, short what UNUSED, void *ar
     }
 }
 
-static void on_rested(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_rested(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct listener *listener = arg;
+    struct listener *listener = context;
 
     event_add(listener->acceptable, NULL);
 }
@@ -157,7 +157,7 @@ static uint16_t bound_port(int fd)
 }
 
 enum err listener_open(struct event_base *base, const char *where, listener_accepted *accepted,
-                       void *ctx, struct listener **out, struct why *why)
+                       void *context, struct listener **out, struct why *why)
 {
     struct url url = {0};
     struct address address;
@@ -185,7 +185,7 @@ enum err listener_open(struct event_base *base, const char *where, listener_acce
         .address = address,
         .port = bound_port(fd),
         .accepted = accepted,
-        .ctx = ctx,
+        .context = context,
     };
     event_add(listener->acceptable, NULL);
     return ERR_OK;

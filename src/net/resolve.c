@@ -16,7 +16,7 @@ struct resolve {
     struct evdns_getaddrinfo_request *request; /* while it is under way */
     struct event *finish;
     resolve_done *done; /* NULL once cancelled */
-    void *ctx;
+    void *context;
     struct address addresses[RESOLVE_ADDRESSES_MAX];
     size_t count;
     const char *cause;
@@ -40,12 +40,12 @@ static void resolve_free(struct resolve *resolve)
     free(resolve);
 }
 
-static void on_finish(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_finish(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct resolve *resolve = arg;
+    struct resolve *resolve = context;
 
     if (resolve->done)
-        resolve->done(resolve->ctx, resolve->addresses, resolve->count, resolve->cause);
+        resolve->done(resolve->context, resolve->addresses, resolve->count, resolve->cause);
     resolve_free(resolve);
 }
 
@@ -60,9 +60,9 @@ static const struct evutil_addrinfo *keep_next(struct resolve *resolve,
     return entry ? entry->ai_next : NULL;
 }
 
-static void on_answer(int result, struct evutil_addrinfo *answer, void *arg)
+static void on_answer(int result, struct evutil_addrinfo *answer, void *context)
 {
-    struct resolve *resolve = arg;
+    struct resolve *resolve = context;
 
     for (const struct evutil_addrinfo *v4 = answer, *v6 = answer; v4 || v6;) {
         v4 = keep_next(resolve, v4, AF_INET);
@@ -98,14 +98,14 @@ static void ask(struct resolve *resolve, struct event_base *base, const char *ho
 }
 
 struct resolve *resolve_start(struct event_base *base, const char *host, resolve_done *done,
-                              void *ctx)
+                              void *context)
 {
     struct resolve *resolve = xmalloc(sizeof *resolve);
 
     *resolve = (struct resolve){
         .finish = evtimer_new(base, on_finish, resolve),
         .done = done,
-        .ctx = ctx,
+        .context = context,
         .cause = "no such name",
     };
     /* RFC 6761 settles "localhost" and "invalid" without asking anyone. */

@@ -11,11 +11,11 @@ struct resolve;
 
 /* Called once, from the event loop, which also ends the look-up. The families alternate, IPv4
  * first. With no address, `cause` says why. */
-typedef void resolve_done(void *ctx, const struct address *addresses, size_t count,
+typedef void resolve_done(void *context, const struct address *addresses, size_t count,
                           const char *cause);
 
 struct resolve *resolve_start(struct event_base *base, const char *host, resolve_done *done,
-                              void *ctx);
+                              void *context);
 /* Before `done` only. Accepts NULL. */
 void resolve_cancel(struct resolve *resolve);
 

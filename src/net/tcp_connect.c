@@ -21,7 +21,7 @@ struct tcp_connect {
     size_t count, started, running;
     int error;
     tcp_connect_done *done;
-    void *ctx;
+    void *context;
 };
 
 /* Ends every try but the one on `winner`. */
@@ -47,7 +47,7 @@ static void note_error(struct tcp_connect *attempt, int error)
         attempt->error = error;
 }
 
-static void on_settled(evutil_socket_t fd, short what, void *arg);
+static void on_settled(evutil_socket_t fd, short what, void *context);
 
 static void start_next(struct tcp_connect *attempt)
 {
@@ -72,20 +72,20 @@ static void start_next(struct tcp_connect *attempt)
     }
     if (!attempt->running) {
         stop_race(attempt, -1);
-        attempt->done(attempt->ctx, -1, false, strerror(attempt->error));
+        attempt->done(attempt->context, -1, false, strerror(attempt->error));
     }
 }
 
-static void on_settled(evutil_socket_t fd, short what UNUSED, void *arg)
+static void on_settled(evutil_socket_t fd, short what UNUSED, void *context)
 {
-    struct tcp_connect *attempt = arg;
+    struct tcp_connect *attempt = context;
     int error = 0;
 
     if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error}) != 0)
         error = errno;
     if (!error) {
         stop_race(attempt, fd);
-        attempt->done(attempt->ctx, fd, false, NULL);
+        attempt->done(attempt->context, fd, false, NULL);
         return;
     }
     for (size_t i = 0; i < attempt->started; i++) {
@@ -100,14 +100,15 @@ static void on_settled(evutil_socket_t fd, short what UNUSED, void *arg)
     start_next(attempt);
 }
 
-static void on_next_turn(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_next_turn(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    start_next(arg);
+    start_next(context);
 }
 
-static void on_resolved(void *ctx, const struct address *addresses, size_t count, const char *cause)
+static void on_resolved(void *context, const struct address *addresses, size_t count,
+                        const char *cause)
 {
-    struct tcp_connect *attempt = ctx;
+    struct tcp_connect *attempt = context;
 
     attempt->resolve = NULL;
     attempt->count = count;
@@ -115,11 +116,11 @@ static void on_resolved(void *ctx, const struct address *addresses, size_t count
     if (count)
         start_next(attempt);
     else
-        attempt->done(attempt->ctx, -1, true, cause);
+        attempt->done(attempt->context, -1, true, cause);
 }
 
 struct tcp_connect *tcp_connect_start(struct event_base *base, const char *host, uint16_t port,
-                                      tcp_connect_done *done, void *ctx)
+                                      tcp_connect_done *done, void *context)
 {
     struct tcp_connect *attempt = xmalloc(sizeof *attempt);
 
@@ -128,7 +129,7 @@ struct tcp_connect *tcp_connect_start(struct event_base *base, const char *host,
         .next_turn = evtimer_new(base, on_next_turn, attempt),
         .port = port,
         .done = done,
-        .ctx = ctx,
+        .context = context,
     };
     return attempt;
 }

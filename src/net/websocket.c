@@ -24,7 +24,7 @@ struct websocket {
     struct event *address_check; /* a client's */
     int64_t last_sent;
     const struct websocket_events *events;
-    void *ctx;
+    void *context;
 
     int64_t ping_ms;
     int64_t heard_before_ping; /* conn_last_heard when we pinged a silent link */
@@ -109,9 +109,9 @@ static void report_closed(struct websocket *socket, const char *cause)
     socket->closing = true;
     event_del(socket->timer);
     if (reason)
-        socket->events->closed(socket->ctx, socket->end_err, socket->end_code, reason);
+        socket->events->closed(socket->context, socket->end_err, socket->end_code, reason);
     else
-        socket->events->closed(socket->ctx, ERR_OFFLINE, 0, cause);
+        socket->events->closed(socket->context, ERR_OFFLINE, 0, cause);
     free(reason);
 }
 
@@ -129,9 +129,9 @@ static void take_close(struct websocket *socket, const struct ws_message *messag
     free(reason);
 }
 
-static size_t on_received(void *ctx, uint8_t *data, size_t len)
+static size_t on_received(void *context, uint8_t *data, size_t len)
 {
-    struct websocket *socket = ctx;
+    struct websocket *socket = context;
     struct ws_message message;
     size_t used;
     enum err err = ws_decode(&socket->decoder, data, len, &used, &message);
@@ -142,7 +142,7 @@ static size_t on_received(void *ctx, uint8_t *data, size_t len)
         struct conn *conn = socket->conn;
 
         if (err == ERR_LIMIT && !socket->closing)
-            socket->events->too_big(socket->ctx);
+            socket->events->too_big(socket->context);
         else
             begin_closing(socket, err, message.code, "a WebSocket frame was malformed");
         conn_finish(conn);
@@ -154,24 +154,24 @@ static size_t on_received(void *ctx, uint8_t *data, size_t len)
     else if (message.opcode == WS_PING && conn_queued(socket->conn) < PONG_BACKLOG_MAX)
         websocket_send(socket, WS_PONG, message.payload);
     else if ((message.opcode == WS_TEXT || message.opcode == WS_BINARY) && !socket->closing)
-        socket->events->message(socket->ctx, message.payload, message.opcode == WS_TEXT);
+        socket->events->message(socket->context, message.payload, message.opcode == WS_TEXT);
     buf_free(&message.storage);
     return used;
 }
 
-static void on_closed(void *ctx, int error, struct span unread UNUSED)
+static void on_closed(void *context, int error, struct span unread UNUSED)
 {
-    report_closed(ctx, error == 0        ? "it closed the connection"
-                       : error == EPROTO ? "the TLS stream broke"
-                                         : strerror(error));
+    report_closed(context, error == 0        ? "it closed the connection"
+                           : error == EPROTO ? "the TLS stream broke"
+                                             : strerror(error));
 }
 
-static void on_drained(void *ctx)
+static void on_drained(void *context)
 {
-    struct websocket *socket = ctx;
+    struct websocket *socket = context;
 
     if (!socket->closing && socket->events->drained)
-        socket->events->drained(socket->ctx);
+        socket->events->drained(socket->context);
 }
 
 static void check_closing(struct websocket *socket)
@@ -209,9 +209,9 @@ static void check_life(struct websocket *socket)
     timer_start(socket->timer, until_ping > 0 ? until_ping : socket->ping_ms + socket->ping_ms / 4);
 }
 
-static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct websocket *socket = arg;
+    struct websocket *socket = context;
 
     if (socket->closing)
         check_closing(socket);
@@ -220,9 +220,9 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 }
 
 /* A laptop that has changed networks gets no error from TCP, and pings are slow to tell. */
-static void on_address_check(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_address_check(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct websocket *socket = arg;
+    struct websocket *socket = context;
     int64_t heard = conn_last_heard(socket->conn);
     bool is_quiet = clock_now() - heard > ADDRESS_CHECK_MS / 2;
 
@@ -259,7 +259,7 @@ bool websocket_accept(struct conn *conn, const struct http_head *request)
 }
 
 struct websocket *websocket_new(struct conn *conn, const struct websocket_options *options,
-                                const struct websocket_events *events, void *ctx)
+                                const struct websocket_events *events, void *context)
 {
     struct websocket *socket = xmalloc(sizeof *socket);
 
@@ -268,7 +268,7 @@ struct websocket *websocket_new(struct conn *conn, const struct websocket_option
         .decoder = {.message_max = options->message_max, .from_client = options->is_server},
         .timer = evtimer_new(conn_base(conn), on_timer, socket),
         .events = events,
-        .ctx = ctx,
+        .context = context,
         .ping_ms = options->ping_ms,
     };
     if (!options->is_server)

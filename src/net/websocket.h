@@ -12,13 +12,13 @@
 struct websocket;
 
 struct websocket_events {
-    void (*message)(void *ctx, struct span message, bool is_text);
-    void (*drained)(void *ctx); /* may be NULL */
+    void (*message)(void *context, struct span message, bool is_text);
+    void (*drained)(void *context); /* may be NULL */
     /* A message is past the limit; the callback must close the socket. */
-    void (*too_big)(void *ctx);
+    void (*too_big)(void *context);
     /* The last call, which must free the socket. ERR_OK with the code and reason of whichever
      * close frame came first; ERR_OFFLINE or ERR_MALFORMED with a few words on the cause. */
-    void (*closed)(void *ctx, enum err err, int code, const char *reason);
+    void (*closed)(void *context, enum err err, int code, const char *reason);
 };
 
 struct websocket_options {
@@ -31,7 +31,7 @@ struct websocket_options {
 bool websocket_accept(struct conn *conn, const struct http_head *request);
 /* Takes over a connection whose HTTP handshake is done. */
 struct websocket *websocket_new(struct conn *conn, const struct websocket_options *options,
-                                const struct websocket_events *events, void *ctx);
+                                const struct websocket_events *events, void *context);
 void websocket_free(struct websocket *socket);
 void websocket_set_message_max(struct websocket *socket, size_t message_max);
 

@@ -22,35 +22,35 @@ struct ws_client {
     size_t message_max;
     bool too_big;
     const struct ws_client_events *events;
-    void *ctx;
+    void *context;
 };
 
-static void on_message(void *ctx, struct span message, bool is_text)
+static void on_message(void *context, struct span message, bool is_text)
 {
-    struct ws_client *client = ctx;
+    struct ws_client *client = context;
 
-    client->events->message(client->ctx, message, is_text);
+    client->events->message(client->context, message, is_text);
 }
 
-static void on_drained(void *ctx)
+static void on_drained(void *context)
 {
-    struct ws_client *client = ctx;
+    struct ws_client *client = context;
 
     if (client->events->drained)
-        client->events->drained(client->ctx);
+        client->events->drained(client->context);
 }
 
-static void on_too_big(void *ctx)
+static void on_too_big(void *context)
 {
-    struct ws_client *client = ctx;
+    struct ws_client *client = context;
 
     client->too_big = true;
     websocket_close(client->socket, WS_CLOSE_TOO_BIG, NULL);
 }
 
-static void on_closed(void *ctx, enum err err, int code, const char *reason)
+static void on_closed(void *context, enum err err, int code, const char *reason)
 {
-    struct ws_client *client = ctx;
+    struct ws_client *client = context;
     struct why why;
 
     if (client->too_big)
@@ -63,11 +63,11 @@ static void on_closed(void *ctx, enum err err, int code, const char *reason)
         why_write(&why, "%s", reason);
     websocket_free(client->socket);
     client->socket = NULL;
-    client->events->closed(client->ctx, err, err ? 0 : code, &why);
+    client->events->closed(client->context, err, err ? 0 : code, &why);
 }
 
-static const struct websocket_events socket_events = {on_message, on_drained, on_too_big,
-                                                      on_closed};
+static const struct websocket_events socket_events = {
+    .message = on_message, .drained = on_drained, .too_big = on_too_big, .closed = on_closed};
 
 static enum err error_of_status(int status)
 {
@@ -108,23 +108,23 @@ static enum err explain_refusal(const struct ws_client *client,
     return error_of_status(status);
 }
 
-static void on_answer(void *ctx, enum err err, const struct exchange_answer *answer,
+static void on_answer(void *context, enum err err, const struct exchange_answer *answer,
                       const struct why *failure)
 {
-    struct ws_client *client = ctx;
+    struct ws_client *client = context;
     struct why why;
 
     exchange_free(client->exchange);
     client->exchange = NULL;
     if (err) {
-        client->events->closed(client->ctx, err, 0, failure);
+        client->events->closed(client->context, err, 0, failure);
         return;
     }
     if (!answer->upgraded || !span_equal(http_header(answer->head, "Sec-WebSocket-Accept"),
                                          span_text(client->expected_accept))) {
         conn_free(answer->upgraded);
         err = explain_refusal(client, answer, &why);
-        client->events->closed(client->ctx, err, answer->head->status, &why);
+        client->events->closed(client->context, err, answer->head->status, &why);
         return;
     }
     const struct websocket_options options = {
@@ -133,18 +133,19 @@ static void on_answer(void *ctx, enum err err, const struct exchange_answer *ans
     };
     client->conn = answer->upgraded;
     client->socket = websocket_new(client->conn, &options, &socket_events, client);
-    client->events->opened(client->ctx);
+    client->events->opened(client->context);
 }
 
-static void on_abandoned(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_abandoned(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct ws_client *client = arg;
+    struct ws_client *client = context;
 
-    client->events->closed(client->ctx, ERR_OK, WS_CLOSE_NORMAL, &(struct why){""});
+    client->events->closed(client->context, ERR_OK, WS_CLOSE_NORMAL, &(struct why){""});
 }
 
 struct ws_client *ws_client_open(struct event_base *base, const struct endpoint *endpoint,
-                                 const char *path, const struct ws_client_events *events, void *ctx)
+                                 const char *path, const struct ws_client_events *events,
+                                 void *context)
 {
     struct ws_client *client = xmalloc(sizeof *client);
     uint8_t nonce[KEY_BYTES];
@@ -163,7 +164,7 @@ struct ws_client *ws_client_open(struct event_base *base, const struct endpoint 
         .authority = url_authority(endpoint->url.host, endpoint->url.port),
         .message_max = endpoint->message_max ? endpoint->message_max : WS_CLIENT_MESSAGE_MAX,
         .events = events,
-        .ctx = ctx,
+        .context = context,
     };
     ws_accept_key(span_text(key), client->expected_accept);
     free(headers);

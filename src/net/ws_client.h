@@ -14,11 +14,11 @@ struct event_base;
 struct ws_client;
 
 struct ws_client_events {
-    void (*opened)(void *ctx);
+    void (*opened)(void *context);
     /* `message` is borrowed until the callback returns. */
-    void (*message)(void *ctx, struct span message, bool is_text);
+    void (*message)(void *context, struct span message, bool is_text);
     /* The backlog has fallen to zero. May be NULL. */
-    void (*drained)(void *ctx);
+    void (*drained)(void *context);
     /* ERR_OK           a close frame from the relay, or the end of ws_client_close. `code` is the
      *                  frame's, and `why` holds its reason as it came, which may be empty
      * ERR_OFFLINE      unreachable, lost, or HTTP 5xx: worth trying again
@@ -30,14 +30,14 @@ struct ws_client_events {
      * ERR_MALFORMED    the relay broke the WebSocket protocol
      * ERR_USAGE        a bad proxy variable or CA file
      * With an error, `code` is the HTTP status if there was one, and otherwise 0. */
-    void (*closed)(void *ctx, enum err err, int code, const struct why *why);
+    void (*closed)(void *context, enum err err, int code, const struct why *why);
 };
 
 /* `path` starts with a slash, may hold a query, and is put after the URL's prefix. `events` must
  * outlive the client. Never fails here: failures come through `closed`. */
 struct ws_client *ws_client_open(struct event_base *base, const struct endpoint *endpoint,
                                  const char *path, const struct ws_client_events *events,
-                                 void *ctx);
+                                 void *context);
 /* Drops the link at once, with no callback. */
 void ws_client_free(struct ws_client *client);
 

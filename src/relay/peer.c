@@ -18,7 +18,7 @@ static void tell_owner(struct peer *peer)
 
     peer->events = NULL;
     if (events)
-        events->closed(peer->ctx);
+        events->closed(peer->context);
 }
 
 void peer_drop(struct peer *peer)
@@ -49,9 +49,9 @@ void peer_cut_off(struct peer *peer, enum limit limit)
     peer_dismiss(peer, limit == LIMIT_FRAME ? WS_CLOSE_TOO_BIG : WS_CLOSE_TRY_LATER, why.text);
 }
 
-void peer_on_timer(int fd UNUSED, short what UNUSED, void *arg)
+void peer_on_timer(int fd UNUSED, short what UNUSED, void *context)
 {
-    struct peer *peer = arg;
+    struct peer *peer = context;
 
     if (!peer->socket)
         request_time_out(peer);
@@ -84,17 +84,17 @@ static void charge(struct peer *peer, size_t len)
     timer_start(peer->timer, -peer->allowance * 1000 / rate + 1);
 }
 
-static void on_message(void *ctx, struct span message, bool is_text)
+static void on_message(void *context, struct span message, bool is_text)
 {
-    struct peer *peer = ctx;
+    struct peer *peer = context;
 
     charge(peer, message.len);
-    peer->events->message(peer->ctx, message, is_text);
+    peer->events->message(peer->context, message, is_text);
 }
 
-static void on_too_big(void *ctx)
+static void on_too_big(void *context)
 {
-    struct peer *peer = ctx;
+    struct peer *peer = context;
 
     if (peer->stage == STAGE_ADMITTED)
         peer_cut_off(peer, LIMIT_FRAME);
@@ -102,9 +102,10 @@ static void on_too_big(void *ctx)
         peer_dismiss(peer, WS_CLOSE_TOO_BIG, "a message was too long for one who has not entered");
 }
 
-static void on_closed(void *ctx, enum err err UNUSED, int code UNUSED, const char *reason UNUSED)
+static void on_closed(void *context, enum err err UNUSED, int code UNUSED,
+                      const char *reason UNUSED)
 {
-    peer_drop(ctx);
+    peer_drop(context);
 }
 
 static const struct websocket_events socket_events = {
@@ -113,7 +114,7 @@ static const struct websocket_events socket_events = {
     .closed = on_closed,
 };
 
-void peer_start_websocket(struct peer *peer, const struct peer_events *events, void *ctx)
+void peer_start_websocket(struct peer *peer, const struct peer_events *events, void *context)
 {
     const struct websocket_options options = {
         .is_server = true,
@@ -123,7 +124,7 @@ void peer_start_websocket(struct peer *peer, const struct peer_events *events, v
 
     peer->socket = websocket_new(peer->conn, &options, &socket_events, peer);
     peer->events = events;
-    peer->ctx = ctx;
+    peer->context = context;
 }
 
 void peer_admit(struct peer *peer)

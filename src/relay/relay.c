@@ -211,9 +211,9 @@ static void knock(struct visitor *visitor, const struct relay_message *message)
     free_visitor(visitor);
 }
 
-static void on_message(void *ctx, struct span bytes, bool is_text)
+static void on_message(void *context, struct span bytes, bool is_text)
 {
-    struct visitor *visitor = ctx;
+    struct visitor *visitor = context;
     struct relay_message message;
     bool understood = !is_text && !relay_message_parse(bytes, &message);
 
@@ -223,9 +223,9 @@ static void on_message(void *ctx, struct span bytes, bool is_text)
         relay_room_take(visitor->inside->room, &visitor->seat, &message);
 }
 
-static void on_closed(void *ctx)
+static void on_closed(void *context)
 {
-    struct visitor *visitor = ctx;
+    struct visitor *visitor = context;
     struct listed_room *listed = visitor->inside;
 
     if (listed) {
@@ -236,9 +236,9 @@ static void on_closed(void *ctx)
     free_visitor(visitor);
 }
 
-static const struct peer_events peer_events = {on_message, on_closed};
+static const struct peer_events peer_events = {.message = on_message, .closed = on_closed};
 
-static void on_room_request(void *ctx, struct request *request)
+static void on_room_request(void *context, struct request *request)
 {
     struct span hex = request_last_segment(request);
     struct visitor *visitor = xcalloc(1, sizeof *visitor);
@@ -254,7 +254,7 @@ static void on_room_request(void *ctx, struct request *request)
         free(visitor);
         return;
     }
-    visitor->relay = ctx;
+    visitor->relay = context;
     LIST_INSERT_HEAD(&visitor->relay->visitors, visitor, link);
     randombytes_buf(visitor->challenge, sizeof visitor->challenge);
     relay_send(visitor->seat.peer,
@@ -321,14 +321,14 @@ void relay_close_room(struct relay *relay, const uint8_t *room_id)
         empty_room(relay, listed, REFUSED_CLOSED, "the host has closed the room");
 }
 
-void relay_shut_down(struct relay *relay, enum relay_ending ending, void (*done)(void *ctx),
-                     void *ctx)
+void relay_shut_down(struct relay *relay, enum relay_ending ending, void (*done)(void *context),
+                     void *context)
 {
     if (ending == RELAY_HOST_LEFT)
         empty_all(relay, REFUSED_CLOSED, "the host has closed the room");
     else
         empty_all(relay, REFUSED_DRAINING, "the relay is restarting");
-    server_drain(relay->server, WS_CLOSE_GOING_AWAY, NULL, SHUT_DOWN_MS, done, ctx);
+    server_drain(relay->server, WS_CLOSE_GOING_AWAY, NULL, SHUT_DOWN_MS, done, context);
 }
 
 void relay_write_metrics(const struct relay *relay, struct buf *out)

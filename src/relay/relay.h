@@ -40,8 +40,8 @@ void relay_allow_room(struct relay *relay, const uint8_t *room_id);
 void relay_close_room(struct relay *relay, const uint8_t *room_id);
 
 /* Drains the server for a second or two at most, then calls `done` from the loop. */
-void relay_shut_down(struct relay *relay, enum relay_ending ending, void (*done)(void *ctx),
-                     void *ctx);
+void relay_shut_down(struct relay *relay, enum relay_ending ending, void (*done)(void *context),
+                     void *context);
 
 /* Appends the relay's figures in Prometheus's text format. */
 void relay_write_metrics(const struct relay *relay, struct buf *out);

@@ -108,12 +108,13 @@ void request_refuse(struct request *request, int status, const char *format, ...
     free(text);
 }
 
-void request_answer_health(void *ctx UNUSED, struct request *request)
+void request_answer_health(void *context UNUSED, struct request *request)
 {
     respond_line(request, 200, "Cache-Control: no-store\r\n", "ok");
 }
 
-struct peer *request_upgrade(struct request *request, const struct peer_events *events, void *ctx)
+struct peer *request_upgrade(struct request *request, const struct peer_events *events,
+                             void *context)
 {
     if (!websocket_accept(request->peer->conn, request->head)) {
         respond_line(request, 426, UPGRADE_HEADERS,
@@ -121,7 +122,7 @@ struct peer *request_upgrade(struct request *request, const struct peer_events *
                      "Upgrade and Connection headers");
         return NULL;
     }
-    peer_start_websocket(request->peer, events, ctx);
+    peer_start_websocket(request->peer, events, context);
     return request->peer;
 }
 
@@ -199,7 +200,7 @@ static void dispatch(struct request *request)
         request_refuse(request, peer->unwanted_for == LIMIT_PER_ADDRESS ? 429 : 503, "%s",
                        why.text);
     } else if (route) {
-        route->handler(route->ctx, request);
+        route->handler(route->context, request);
     } else if (other) {
         char *allow = xasprintf("Allow: %s\r\n", other->method);
 
@@ -231,11 +232,11 @@ static bool check_head(struct request *request, enum err err, uint64_t *body_len
     return !peer->closing;
 }
 
-static size_t on_received(void *ctx, uint8_t *data, size_t len)
+static size_t on_received(void *context, uint8_t *data, size_t len)
 {
     struct http_head head;
     enum err err = http_parse_request(span_of(data, len), &head);
-    struct request request = {.peer = ctx, .head = err ? NULL : &head};
+    struct request request = {.peer = context, .head = err ? NULL : &head};
     uint64_t body_len = 0;
 
     if (err == ERR_INCOMPLETE)
@@ -251,9 +252,9 @@ static size_t on_received(void *ctx, uint8_t *data, size_t len)
     return head.size + body_len;
 }
 
-static void on_closed(void *ctx, int error UNUSED, struct span unread UNUSED)
+static void on_closed(void *context, int error UNUSED, struct span unread UNUSED)
 {
-    server_forget(ctx);
+    server_forget(context);
 }
 
 const struct conn_events request_conn_events = {.received = on_received, .closed = on_closed};

@@ -198,9 +198,9 @@ int server_connect_directly(void *server)
     return ends[1];
 }
 
-static void on_accepted(void *ctx, int fd, const struct address *from, bool last_descriptor)
+static void on_accepted(void *context, int fd, const struct address *from, bool last_descriptor)
 {
-    struct server *server = ctx;
+    struct server *server = context;
     const uint64_t *limit = server->options.limits.of;
 
     if (last_descriptor) {
@@ -230,9 +230,9 @@ static struct peer *find_largest_holder(const struct server *server)
 }
 
 /* It frees a little more than it must, so that the search is not repeated for every byte. */
-static void on_excess(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_excess(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct server *server = arg;
+    struct server *server = context;
     struct conn_meter *meter = &server->meter;
     struct peer *peer;
 
@@ -246,9 +246,9 @@ static void on_excess(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
     }
 }
 
-static void on_drain_over(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_drain_over(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct server *server = arg;
+    struct server *server = context;
     void (*done)(void *) = server->drained;
 
     server->drained = NULL;
@@ -324,12 +324,12 @@ struct url server_url(const struct server *server)
 }
 
 void server_drain(struct server *server, int code, const char *reason, int64_t patience,
-                  void (*done)(void *ctx), void *ctx)
+                  void (*done)(void *context), void *context)
 {
     listener_free(server->listener);
     server->listener = NULL;
     server->drained = done;
-    server->drained_ctx = ctx;
+    server->drained_ctx = context;
     timer_start(server->drain_timer, patience);
     for (int stage = 0; stage < STAGE_COUNT; stage++) {
         for (struct peer *peer = TAILQ_FIRST(&server->peers[stage]), *next; peer; peer = next) {
@@ -349,10 +349,10 @@ const struct limits *server_limits(const struct server *server)
 }
 
 void server_route(struct server *server, const char *method, const char *pattern,
-                  route_handler *handler, void *ctx)
+                  route_handler *handler, void *context)
 {
     server->routes = xreallocarray(server->routes, server->route_count + 1, sizeof *server->routes);
-    server->routes[server->route_count++] = (struct route){method, pattern, handler, ctx};
+    server->routes[server->route_count++] = (struct route){method, pattern, handler, context};
 }
 
 void server_write_metrics(const struct server *server, struct buf *out)

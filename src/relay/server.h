@@ -22,7 +22,7 @@ struct server_options {
     const struct address_range *trusted_proxies;
     size_t trusted_proxy_count;
     /* One printable line with no secret in it. May be NULL. */
-    void (*log)(void *ctx, const char *line);
+    void (*log)(void *context, const char *line);
     void *log_ctx;
 };
 
@@ -44,7 +44,7 @@ struct url server_url(const struct server *server);
  * from the loop once all have gone or `patience` milliseconds have passed. The peers' `closed`
  * callbacks come as usual. `done` may free the server. */
 void server_drain(struct server *server, int code, const char *reason, int64_t patience,
-                  void (*done)(void *ctx), void *ctx);
+                  void (*done)(void *context), void *context);
 
 const struct limits *server_limits(const struct server *server);
 PRINTF(2, 3) void server_log(struct server *server, const char *format, ...);
@@ -58,9 +58,9 @@ void server_write_metrics(const struct server *server, struct buf *out);
  * last segment stands for any one segment. The longest pattern that matches wins. "/" matches any
  * path that ends in a slash. GET routes answer HEAD too. The strings must outlive the server.
  * A handler answers before it returns, by one of request_respond, _refuse and _upgrade. */
-typedef void route_handler(void *ctx, struct request *request);
+typedef void route_handler(void *context, struct request *request);
 void server_route(struct server *server, const char *method, const char *pattern,
-                  route_handler *handler, void *ctx);
+                  route_handler *handler, void *context);
 
 /* What these return is borrowed until the handler returns. */
 struct span request_last_segment(const struct request *request); /* what the star matched */
@@ -85,15 +85,16 @@ PRINTF(3, 4) void request_refuse(struct request *request, int status, const char
 /* Callbacks come from the event loop, never from inside a peer_ call. */
 struct peer_events {
     /* `message` is borrowed until the callback returns. */
-    void (*message)(void *ctx, struct span message, bool is_text);
+    void (*message)(void *context, struct span message, bool is_text);
     /* The peer left, died or was cut off, and must not be used again. */
-    void (*closed)(void *ctx);
+    void (*closed)(void *context);
 };
 
 /* NULL if the request is no WebSocket handshake, which it then refuses. The server owns the peer.
  * `events` must outlive it. Until peer_admit, the handshake's time limit goes on running and
  * messages are held to a few kilobytes. */
-struct peer *request_upgrade(struct request *request, const struct peer_events *events, void *ctx);
+struct peer *request_upgrade(struct request *request, const struct peer_events *events,
+                             void *context);
 void peer_admit(struct peer *peer);
 
 /* Queues a frame from ws_encode by reference. A peer past the queue limit is cut off. */

@@ -31,7 +31,7 @@ struct peer {
     size_t queued_at_last_look;
 
     const struct peer_events *events; /* NULL once its owner has let go, or been told */
-    void *ctx;
+    void *context;
     uint64_t queued_since_perishable;
     int64_t allowance, allowance_time;
 };
@@ -39,7 +39,7 @@ struct peer {
 struct route {
     const char *method, *pattern;
     route_handler *handler;
-    void *ctx;
+    void *context;
 };
 
 struct server {
@@ -59,7 +59,7 @@ struct server {
     int64_t limit_quiet_until[LIMIT_COUNT], descriptors_quiet_until;
 
     struct event *drain_timer;
-    void (*drained)(void *ctx);
+    void (*drained)(void *context);
     void *drained_ctx;
 };
 
@@ -74,11 +74,11 @@ void server_forget(struct peer *peer);
 /* request.c */
 extern const struct conn_events request_conn_events;
 void request_time_out(struct peer *peer);
-void request_answer_health(void *ctx, struct request *request);
+void request_answer_health(void *context, struct request *request);
 
 /* peer.c */
-void peer_start_websocket(struct peer *peer, const struct peer_events *events, void *ctx);
-void peer_on_timer(int fd, short what, void *arg);
+void peer_start_websocket(struct peer *peer, const struct peer_events *events, void *context);
+void peer_on_timer(int fd, short what, void *context);
 /* Closes a WebSocket. Its owner is told from the loop. */
 void peer_dismiss(struct peer *peer, int code, const char *reason);
 /* The same for one that went past `limit`, which also loses what is queued for it. */

@@ -45,29 +45,29 @@ static void send_message(struct peer *peer, enum ws_opcode opcode, struct span m
     packet_release(frame);
 }
 
-static void echo(void *ctx, struct span message, bool is_text)
+static void echo(void *context, struct span message, bool is_text)
 {
-    struct rig *rig = ctx;
+    struct rig *rig = context;
 
     rig->server_got += message.len;
     send_message(rig->peer, is_text ? WS_TEXT : WS_BINARY, message);
 }
 
-static void note_peer_closed(void *ctx)
+static void note_peer_closed(void *context)
 {
-    ((struct rig *)ctx)->peer_closed = true;
+    ((struct rig *)context)->peer_closed = true;
 }
 
-static void upgrade(void *ctx, struct request *request)
+static void upgrade(void *context, struct request *request)
 {
-    static const struct peer_events events = {echo, note_peer_closed};
-    struct rig *rig = ctx;
+    static const struct peer_events events = {.message = echo, .closed = note_peer_closed};
+    struct rig *rig = context;
 
     rig->peer = request_upgrade(request, &events, rig);
     peer_admit(rig->peer);
 }
 
-static void describe(void *ctx UNUSED, struct request *request)
+static void describe(void *context UNUSED, struct request *request)
 {
     char *name = request_query(request, "name");
     struct buf text = {0};
@@ -80,14 +80,14 @@ static void describe(void *ctx UNUSED, struct request *request)
     free(name);
 }
 
-static void on_opened(void *ctx)
+static void on_opened(void *context)
 {
-    ((struct rig *)ctx)->opened = true;
+    ((struct rig *)context)->opened = true;
 }
 
-static void on_message(void *ctx, struct span message, bool is_text)
+static void on_message(void *context, struct span message, bool is_text)
 {
-    struct rig *rig = ctx;
+    struct rig *rig = context;
 
     rig->messages++;
     rig->last.len = 0;
@@ -99,14 +99,14 @@ static void on_message(void *ctx, struct span message, bool is_text)
     }
 }
 
-static void on_drained(void *ctx)
+static void on_drained(void *context)
 {
-    ((struct rig *)ctx)->drained = true;
+    ((struct rig *)context)->drained = true;
 }
 
-static void on_closed(void *ctx, enum err err, int code, const struct why *why)
+static void on_closed(void *context, enum err err, int code, const struct why *why)
 {
-    struct rig *rig = ctx;
+    struct rig *rig = context;
 
     ws_client_free(rig->client);
     rig->client = NULL;
@@ -116,9 +116,9 @@ static void on_closed(void *ctx, enum err err, int code, const struct why *why)
     rig->why = *why;
 }
 
-static void note_server_drained(void *ctx)
+static void note_server_drained(void *context)
 {
-    ((struct rig *)ctx)->server_drained = true;
+    ((struct rig *)context)->server_drained = true;
 }
 
 static struct rig *rig_new(bool tls)
@@ -128,7 +128,8 @@ static struct rig *rig_new(bool tls)
     rig->base = event_base_new();
     if (tls)
         assert_int_equal(tls_server_generate(NULL, &rig->tls, NULL), ERR_OK);
-    rig->server = server_new(rig->base, &(struct server_options){limits_embedded(), rig->tls});
+    rig->server = server_new(
+        rig->base, &(struct server_options){.limits = limits_embedded(), .tls = rig->tls});
     assert_int_equal(server_listen(rig->server, "127.0.0.1:0", NULL), ERR_OK);
     server_route(rig->server, "GET", "/echo", upgrade, rig);
     server_route(rig->server, "POST", "/describe/*", describe, rig);
@@ -148,7 +149,8 @@ static void rig_free(struct rig *rig)
 
 static void start(struct rig *rig, const char *path)
 {
-    static const struct ws_client_events events = {on_opened, on_message, on_drained, on_closed};
+    static const struct ws_client_events events = {
+        .opened = on_opened, .message = on_message, .drained = on_drained, .closed = on_closed};
 
     rig->opened = rig->closed = false;
     rig->client = ws_client_open(rig->base, &rig->endpoint, path, &events, rig);
@@ -285,10 +287,10 @@ TEST(each_failure_has_its_own_error)
     rig_free(rig);
 }
 
-static void on_answer(void *ctx, enum err err, int status, struct span body,
+static void on_answer(void *context, enum err err, int status, struct span body,
                       const struct why *why UNUSED)
 {
-    struct rig *rig = ctx;
+    struct rig *rig = context;
 
     rig->closed = true;
     rig->err = err;

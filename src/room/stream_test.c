@@ -186,7 +186,8 @@ static void on_closed(void *context, enum err err, const char *reason)
     strncpy(end->reason, reason, sizeof end->reason - 1);
 }
 
-static const struct stream_hooks hooks = {on_data, on_writable, on_end, on_closed};
+static const struct stream_hooks hooks = {
+    .data = on_data, .writable = on_writable, .end = on_end, .closed = on_closed};
 
 static enum err accept_stream(void *context UNUSED, struct stream *stream,
                               const struct member *from UNUSED, const json_t *params,
@@ -209,8 +210,9 @@ static void enter(struct side *side, const char *name, struct side *other)
 
     *side = (struct side){{&ops}, {.id = id_random()}, .other = other, .wake_at = CLOCK_NEVER};
     person_set_name(&side->person, span_text(name), NULL);
-    side->room =
-        room_new(&side->envelope, &(struct room_host){side, now, wake, .backlog = backlog});
+    side->room = room_new(
+        &side->envelope,
+        &(struct room_host){.context = side, .now = now, .wake = wake, .backlog = backlog});
 }
 
 static void begin(int64_t bytes_per_second, int64_t delay_ms)

@@ -299,8 +299,15 @@ struct bed_member *bed_add(struct testbed *bed, const char *name, bool agent)
     }
     struct sealed_options options = {&invite, &identity,   &self, member == bed->members,
                                      NULL,    first_number};
-    struct room_host host = {member,  now,     wake,   transmit,    backlog,
-                             refused, reenter, moving, first_number};
+    struct room_host host = {.context = member,
+                             .now = now,
+                             .wake = wake,
+                             .transmit = transmit,
+                             .backlog = backlog,
+                             .refused = refused,
+                             .reenter = reenter,
+                             .moving = moving,
+                             .first_number = first_number};
     *member = (struct bed_member){bed, .id = identity.id, .wake_at = CLOCK_NEVER};
     member->room = room_new(sealed_new(&options), &host);
     room_attach(member->room, &hooks, member);

@@ -195,7 +195,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct room_hooks hooks = {.frame = on_frame};
     struct world world = {.sent = json_array()};
-    struct room_host host = {&world, now, wake, transmit, backlog};
+    struct room_host host = {
+        .context = &world, .now = now, .wake = wake, .transmit = transmit, .backlog = backlog};
     struct span rest = span_of(data, size);
 
     world.room =

@@ -147,7 +147,12 @@ enum err owner_start(struct owner *owner, const struct engine *engine,
                      const struct machine_options *options, struct why *why)
 {
     static const struct machine_events events = {
-        on_progress, on_warning, on_ready, on_failed, on_shell_output, on_shell_exited,
+        .progress = on_progress,
+        .warning = on_warning,
+        .ready = on_ready,
+        .failed = on_failed,
+        .shell_output = on_shell_output,
+        .shell_exited = on_shell_exited,
     };
 
     enum err err = owner_may_start(owner, why);

@@ -105,10 +105,14 @@ static void on_stream_closed(void *context, enum err err, const char *reason)
 void splice_start(struct splice **list, struct channel *channel, struct stream *stream,
                   unsigned tag)
 {
-    static const struct channel_events channel_events = {on_channel_data, on_channel_end,
-                                                         on_channel_drained, on_channel_closed};
-    static const struct stream_hooks stream_hooks = {on_stream_data, on_stream_writable,
-                                                     on_stream_end, on_stream_closed};
+    static const struct channel_events channel_events = {.data = on_channel_data,
+                                                         .end = on_channel_end,
+                                                         .drained = on_channel_drained,
+                                                         .closed = on_channel_closed};
+    static const struct stream_hooks stream_hooks = {.data = on_stream_data,
+                                                     .writable = on_stream_writable,
+                                                     .end = on_stream_end,
+                                                     .closed = on_stream_closed};
     struct splice *splice = xmalloc(sizeof *splice);
 
     *splice = (struct splice){*list, list, tag, channel, stream};

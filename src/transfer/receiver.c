@@ -239,7 +239,11 @@ static void accept_offer(struct arrival *arrival)
     arrival->stage = STALLED;
     arrival->deadline = CLOCK_NEVER;
     arrival->hash = offer_start_hash();
-    arrival->job = (struct job){offer->name, arrival->from, offer->size, arrival, cancel};
+    arrival->job = (struct job){.name = offer->name,
+                                .peer = arrival->from,
+                                .total = offer->size,
+                                .context = arrival,
+                                .cancel = cancel};
     job_start(receiver->jobs, &arrival->job, "%s from %s", offer->name, sender_name(arrival));
     fetch(arrival);
 }

@@ -226,7 +226,8 @@ enum err sender_offer(struct sender *sender, const struct member *to, const char
         if (to ? member == to : can_receive(sender->room, member))
             add_recipient(parcel, member->id);
     }
-    parcel->hashing = (struct job){parcel->offer.name, .total = facts->size, parcel, cancel};
+    parcel->hashing = (struct job){
+        .name = parcel->offer.name, .total = facts->size, .context = parcel, .cancel = cancel};
     if (to)
         parcel->hashing.peer = to->id;
     job_start(sender->jobs, &parcel->hashing, "reading %s", parcel->offer.name);

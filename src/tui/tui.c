@@ -201,7 +201,11 @@ enum err tui_new(struct client *client, const char *theme, struct tui **out, str
 {
     struct event_base *base = client_base(client);
     struct tui *tui = xcalloc(1, sizeof *tui);
-    struct tty_events events = {tui, on_input, on_disturbed, on_drained, on_closed};
+    struct tty_events events = {.context = tui,
+                                .input = on_input,
+                                .disturbed = on_disturbed,
+                                .drained = on_drained,
+                                .closed = on_closed};
 
     tui->client = client;
     tui->room = client_room(client);
@@ -218,7 +222,9 @@ enum err tui_new(struct client *client, const char *theme, struct tui **out, str
     event_priority_set(tui->draw_when_idle, PRIORITY_IDLE);
     tui->draw_later = evtimer_new(base, on_draw, tui);
     tui->tick = evtimer_new(base, on_tick, tui);
-    client_set_front_end(client, &(struct front_end){tui, on_report, .command = on_command,
+    client_set_front_end(client, &(struct front_end){.context = tui,
+                                                     .report = on_report,
+                                                     .command = on_command,
                                                      .lend_terminal = on_lend_terminal});
     on_disturbed(tui);
     *out = tui;

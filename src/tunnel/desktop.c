@@ -107,9 +107,12 @@ static void on_stream_closed(void *context, enum err err UNUSED, const char *rea
 static void start_viewing(struct visitor *visitor)
 {
     static const struct websocket_options options = {true, MESSAGE_MAX, WEBSOCKET_PING_MS};
-    static const struct websocket_events events = {on_message, on_drained, on_too_big,
-                                                   on_socket_closed};
-    static const struct stream_hooks hooks = {on_data, on_writable, on_end, on_stream_closed};
+    static const struct websocket_events events = {.message = on_message,
+                                                   .drained = on_drained,
+                                                   .too_big = on_too_big,
+                                                   .closed = on_socket_closed};
+    static const struct stream_hooks hooks = {
+        .data = on_data, .writable = on_writable, .end = on_end, .closed = on_stream_closed};
     struct why why;
 
     visitor->socket = websocket_new(visitor->conn, &options, &events, visitor);

@@ -190,7 +190,8 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 
 static void connect_waiting(void *context)
 {
-    static const struct stream_hooks hooks = {on_data, read_on, on_end, on_closed};
+    static const struct stream_hooks hooks = {
+        .data = on_data, .writable = read_on, .end = on_end, .closed = on_closed};
     struct forward *forward = context;
     struct why why;
 

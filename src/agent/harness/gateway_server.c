@@ -45,9 +45,9 @@ static void call_free(struct call *call)
 
 /* The answer */
 
-static void on_head(void *arg, int status, const char *content_type)
+static void on_head(void *context, int status, const char *content_type)
 {
-    struct call *call = arg;
+    struct call *call = context;
     char *head = xasprintf("HTTP/1.1 %d %s\r\nContent-Type: %s\r\nTransfer-Encoding: chunked\r\n"
                            "Connection: close\r\n\r\n",
                            status, http_status_text(status), content_type);
@@ -88,9 +88,9 @@ static void refuse(struct call *call, enum err err, const char *reason)
     json_decref(error);
 }
 
-static void on_body(void *arg, struct span bytes)
+static void on_body(void *context, struct span bytes)
 {
-    struct call *call = arg;
+    struct call *call = context;
     struct gateway_server *server = call->server;
 
     if (call->is_chat && call->status >= FIRST_ERROR_STATUS)
@@ -101,9 +101,9 @@ static void on_body(void *arg, struct span bytes)
         gateway_pause(call->job, true);
 }
 
-static void on_done(void *arg, enum err err, const struct why *why)
+static void on_done(void *context, enum err err, const struct why *why)
 {
-    struct call *call = arg;
+    struct call *call = context;
     struct gateway_server *server = call->server;
 
     call->job = NULL;
@@ -123,7 +123,7 @@ static void on_done(void *arg, enum err err, const struct why *why)
 
 static void pass_on(struct call *call, const struct http_head *head, struct span body)
 {
-    static const struct gateway_events events = {on_head, on_body, on_done};
+    static const struct gateway_events events = {.head = on_head, .body = on_body, .done = on_done};
     char *method = xstrndup((const char *)head->method.data, head->method.len);
     char *path = xstrndup((const char *)head->target.data, head->target.len);
 
@@ -155,9 +155,9 @@ static enum err read_request(struct call *call, struct http_head *head, struct b
     return http_response_body(head, span_skip(all, head->size), false, body);
 }
 
-static void on_data(void *arg, struct span bytes)
+static void on_data(void *context, struct span bytes)
 {
-    struct call *call = arg;
+    struct call *call = context;
     struct http_head head;
     struct buf body = {0};
 
@@ -175,25 +175,25 @@ static void on_data(void *arg, struct span bytes)
     buf_free(&body);
 }
 
-static void on_writable(void *arg)
+static void on_writable(void *context)
 {
-    struct call *call = arg;
+    struct call *call = context;
 
     if (call->job)
         gateway_pause(call->job, false);
 }
 
-static void on_end(void *arg)
+static void on_end(void *context)
 {
-    struct call *call = arg;
+    struct call *call = context;
 
     if (!call->is_taken)
         call_free(call);
 }
 
-static void on_closed(void *arg, enum err err UNUSED, const char *reason UNUSED)
+static void on_closed(void *context, enum err err UNUSED, const char *reason UNUSED)
 {
-    struct call *call = arg;
+    struct call *call = context;
 
     call->stream = NULL;
     call_free(call);
@@ -202,7 +202,8 @@ static void on_closed(void *arg, enum err err UNUSED, const char *reason UNUSED)
 static enum err accept_call(void *context, struct stream *stream, const struct member *from UNUSED,
                             const json_t *params, struct why *why)
 {
-    static const struct stream_hooks hooks = {on_data, on_writable, on_end, on_closed};
+    static const struct stream_hooks hooks = {
+        .data = on_data, .writable = on_writable, .end = on_end, .closed = on_closed};
     struct gateway_server *server = context;
     struct id task;
 

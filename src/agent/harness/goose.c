@@ -25,9 +25,9 @@ static enum err judge(const struct work *work, const struct step_result *result,
     return ERR_OK;
 }
 
-static void on_done(void *arg, const struct step_result *result)
+static void on_done(void *context, const struct step_result *result)
 {
-    struct work *work = arg;
+    struct work *work = context;
     struct why why;
 
     if (result->status == NOT_FOUND) {

@@ -42,9 +42,9 @@ static void record(struct work *work, const char *text, bool failed)
     work->native->calls_left--;
 }
 
-static void on_tool_done(void *arg, const char *text, bool failed)
+static void on_tool_done(void *context, const char *text, bool failed)
 {
-    struct work *work = arg;
+    struct work *work = context;
     struct native *native = work->native;
 
     native->use = NULL;
@@ -168,10 +168,10 @@ static void take_words(struct work *work, const char *text)
     }
 }
 
-static void on_reply(void *arg, enum err err, const struct why *why,
+static void on_reply(void *context, enum err err, const struct why *why,
                      const struct model_reply *reply)
 {
-    struct work *work = arg;
+    struct work *work = context;
     const char *fault = err ? why->text : work_fault_in(reply);
     json_t *written = fault || reply->call_count ? NULL : salvage_calls(reply->text);
 

@@ -24,10 +24,10 @@ void simple_take_reply(struct work *work, const char *reply)
     }
 }
 
-static void on_reply(void *arg, enum err err, const struct why *why,
+static void on_reply(void *context, enum err err, const struct why *why,
                      const struct model_reply *reply)
 {
-    struct work *work = arg;
+    struct work *work = context;
     const char *fault = err ? why->text : work_fault_in(reply);
 
     work->job = NULL;

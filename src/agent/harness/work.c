@@ -46,9 +46,9 @@ void work_say(struct work *work, const char *text)
     work->shown.len = 0;
 }
 
-static void on_text(void *arg, const char *piece)
+static void on_text(void *context, const char *piece)
 {
-    struct work *work = arg;
+    struct work *work = context;
 
     buf_put_text(&work->shown, piece);
     voice_preview(work->agent->voice, buf_span(&work->shown));
@@ -67,8 +67,9 @@ void work_chat(struct work *work, const struct model_tool *offered, size_t count
                                     count};
 
     work->shown.len = 0;
-    work->job = model_chat(work->agent->model, &request,
-                           &(struct model_chat_events){on_text, on_retrying, done}, work);
+    work->job = model_chat(
+        work->agent->model, &request,
+        &(struct model_chat_events){.text = on_text, .retrying = on_retrying, .done = done}, work);
 }
 
 const char *work_fault_in(const struct model_reply *reply)
@@ -79,9 +80,9 @@ const char *work_fault_in(const struct model_reply *reply)
     return reply->finish == MODEL_REFUSED ? "the provider's filter stopped the reply" : NULL;
 }
 
-void work_show_output(void *arg, struct span so_far)
+void work_show_output(void *context, struct span so_far)
 {
-    struct work *work = arg;
+    struct work *work = context;
     char *text = readable_output(so_far);
 
     work->shown.len = 0;
@@ -153,18 +154,18 @@ static void choose_harness(struct work *work)
     }
 }
 
-static void on_tools_checked(void *arg, enum err err, const struct why *why UNUSED)
+static void on_tools_checked(void *context, enum err err, const struct why *why UNUSED)
 {
-    struct work *work = arg;
+    struct work *work = context;
 
     work->job = NULL;
     work->agent->lacks_tools = err == ERR_UNSUPPORTED;
     choose_harness(work);
 }
 
-static void on_recalled(void *arg, struct vector meaning)
+static void on_recalled(void *context, struct vector meaning)
 {
-    struct work *work = arg;
+    struct work *work = context;
     struct agent *agent = work->agent;
 
     work->query = NULL;
@@ -198,4 +199,4 @@ static void on_ended(void *context, const char *reason UNUSED)
     work_free(work);
 }
 
-const struct assignment_events work_assignment_events = {on_ordered, on_ended};
+const struct assignment_events work_assignment_events = {.ordered = on_ordered, .ended = on_ended};

@@ -31,7 +31,7 @@ void work_chat(struct work *work, const struct model_tool *offered, size_t count
 /* Why a reply cannot be acted on; NULL if it can. */
 const char *work_fault_in(const struct model_reply *reply);
 /* For a step's `output` event. */
-void work_show_output(void *arg, struct span so_far);
+void work_show_output(void *context, struct span so_far);
 
 /* simple.c: one plan, typed into the shared shell. */
 void simple_start(struct work *work);

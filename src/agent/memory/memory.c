@@ -160,7 +160,7 @@ size_t memory_search(const struct memory *memory, const struct memory_search *se
     size_t count = 0, found = 0;
 
     for (size_t i = 0; i < search->before; i++) {
-        if (search->allows(search->arg, i))
+        if (search->allows(search->context, i))
             all[count++].index = i;
     }
     score_keywords(memory, search->text, all, count);

@@ -47,8 +47,8 @@ struct memory_search {
     struct vector meaning; /* of the text; may be empty */
     size_t before;         /* only lower indexes count */
     size_t most;
-    bool (*allows)(const void *arg, size_t index);
-    const void *arg;
+    bool (*allows)(const void *context, size_t index);
+    const void *context;
 };
 
 /* Writes the indexes of the best lines, oldest first, and returns how many. A line counts if its

@@ -44,7 +44,7 @@ TEST(keywords_ignore_case_endings_and_common_words)
     check(memory, (struct memory_search){"caches"}, "04");
     check(memory, (struct memory_search){"deploy caches", .most = 1}, "0");
     check(memory, (struct memory_search){"caches", .before = 4}, "0");
-    check(memory, (struct memory_search){"caches", .arg = &(size_t){0}}, "4");
+    check(memory, (struct memory_search){"caches", .context = &(size_t){0}}, "4");
     memory_free(memory);
 }
 

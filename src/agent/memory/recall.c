@@ -29,7 +29,7 @@ struct recall {
 struct recall_query {
     struct recall *recall;
     recall_done *done;
-    void *arg;
+    void *context;
     struct model_job *job;
     struct event *deadline;
 };
@@ -48,10 +48,10 @@ static struct vector row_of(const struct recall *recall, const struct model_vect
                            kept ? MIN(kept, vectors->size) : vectors->size};
 }
 
-static void on_batch(void *arg, enum err err, const struct why *why,
+static void on_batch(void *context, enum err err, const struct why *why,
                      const struct model_vectors *vectors)
 {
-    struct recall *recall = arg;
+    struct recall *recall = context;
 
     if (err && !recall->failed_at)
         recall->options.failed(recall->options.context, why->text);
@@ -63,9 +63,9 @@ static void on_batch(void *arg, enum err err, const struct why *why,
     recall_catch_up(recall);
 }
 
-static void embed_batch(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void embed_batch(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct recall *recall = arg;
+    struct recall *recall = context;
     char *texts[BATCH_MAX];
     size_t count = 0;
 
@@ -121,16 +121,16 @@ void recall_cancel(struct recall_query *query)
 static void answer(struct recall_query *query, struct vector meaning)
 {
     recall_done *done = query->done;
-    void *arg = query->arg;
+    void *context = query->context;
 
     recall_cancel(query);
-    done(arg, meaning);
+    done(context, meaning);
 }
 
-static void on_embedded(void *arg, enum err err, const struct why *why UNUSED,
+static void on_embedded(void *context, enum err err, const struct why *why UNUSED,
                         const struct model_vectors *vectors)
 {
-    struct recall_query *query = arg;
+    struct recall_query *query = context;
 
     query->job = NULL;
     answer(query, err ? (struct vector){0} : row_of(query->recall, vectors, 0));
@@ -142,12 +142,12 @@ static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *quer
 }
 
 struct recall_query *recall_ask(struct recall *recall, const char *text, recall_done *done,
-                                void *arg)
+                                void *context)
 {
     struct recall_query *query = xmalloc(sizeof *query);
     char *start = start_of(text);
 
-    *query = (struct recall_query){recall, done, arg, NULL,
+    *query = (struct recall_query){recall, done, context, NULL,
                                    evtimer_new(recall->base, on_deadline, query)};
     if (recall->is_working && *start)
         query->job = model_embed(recall->model, recall->options.model, (const char *const[]){start},

@@ -27,8 +27,8 @@ void recall_catch_up(struct recall *recall);
 
 /* From the loop, and the query is then gone. `meaning` is empty if the embedder gave none in time.
  */
-typedef void recall_done(void *arg, struct vector meaning);
+typedef void recall_done(void *context, struct vector meaning);
 struct recall_query *recall_ask(struct recall *recall, const char *text, recall_done *done,
-                                void *arg);
+                                void *context);
 /* Accepts NULL. */
 void recall_cancel(struct recall_query *query);

@@ -13,7 +13,7 @@ struct kept {
 
 struct collect {
     struct collect_events events;
-    void *arg;
+    void *context;
     struct process *process;
     struct event *timer;
     struct kept output, errors;
@@ -26,51 +26,51 @@ static void keep(struct collect *collect, struct kept *kept, struct span bytes)
     if (kept->bytes.len > COLLECT_MAX)
         buf_consume(&kept->bytes, kept->bytes.len - COLLECT_MAX);
     if (collect->events.line)
-        split_lines(&kept->line, bytes, collect->events.line, collect->arg);
+        split_lines(&kept->line, bytes, collect->events.line, collect->context);
 }
 
-static void on_output(void *arg, struct span bytes)
+static void on_output(void *context, struct span bytes)
 {
-    struct collect *collect = arg;
+    struct collect *collect = context;
 
     keep(collect, &collect->output, bytes);
 }
 
-static void on_errors(void *arg, struct span bytes)
+static void on_errors(void *context, struct span bytes)
 {
-    struct collect *collect = arg;
+    struct collect *collect = context;
 
     keep(collect, &collect->errors, bytes);
 }
 
-static void finish(void *arg, int status)
+static void finish(void *context, int status)
 {
-    struct collect *collect = arg;
+    struct collect *collect = context;
     struct collected result = {status, buf_text(&collect->output.bytes),
                                status < 0 ? collect->why.text : buf_text(&collect->errors.bytes)};
 
     process_free(collect->process);
     collect->process = NULL;
-    collect->events.done(collect->arg, &result);
+    collect->events.done(collect->context, &result);
     collect_cancel(collect);
 }
 
-static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct collect *collect = arg;
+    struct collect *collect = context;
 
     finish(collect, collect->process ? COLLECT_TIMED_OUT : COLLECT_NOT_RUN);
 }
 
 struct collect *collect_start(struct event_base *base, const struct spawn *spec, int64_t timeout,
-                              const struct collect_events *events, void *arg)
+                              const struct collect_events *events, void *context)
 {
     static const struct process_events handlers = {
         .output = on_output, .errors = on_errors, .exited = finish};
     struct collect *collect = xcalloc(1, sizeof *collect);
 
     collect->events = *events;
-    collect->arg = arg;
+    collect->context = context;
     collect->timer = evtimer_new(base, on_timer, collect);
     if (process_start(base, spec, &handlers, collect, &collect->process, &collect->why)) {
         timer_start(collect->timer, 0);

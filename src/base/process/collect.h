@@ -17,13 +17,13 @@ struct collected {
 
 struct collect_events {
     /* Optional: each line of either output as it comes, made safe to print. Must not cancel. */
-    void (*line)(void *arg, const char *text);
+    void (*line)(void *context, const char *text);
     /* Called once, from the loop. The handle is gone by then. */
-    void (*done)(void *arg, const struct collected *result);
+    void (*done)(void *context, const struct collected *result);
 };
 
 /* `timeout` is in milliseconds, or CLOCK_NEVER. Standard input is empty. */
 struct collect *collect_start(struct event_base *base, const struct spawn *spec, int64_t timeout,
-                              const struct collect_events *events, void *arg);
+                              const struct collect_events *events, void *context);
 /* Kills the program; `done` is not called. Accepts NULL. */
 void collect_cancel(struct collect *collect);

@@ -20,13 +20,13 @@
 struct output_pipe {
     struct process *process;
     struct event *readable; /* NULL once it has ended */
-    void (*deliver)(void *arg, struct span bytes);
+    void (*deliver)(void *context, struct span bytes);
     long left; /* after the exit: the most that can still be the child's own */
 };
 
 struct process {
     struct process_events events;
-    void *arg;
+    void *context;
     pid_t pid; /* 0 once reaped */
     int status;
     int exit_fd;
@@ -65,20 +65,20 @@ static size_t read_output(struct output_pipe *output, uint8_t *bytes, size_t siz
 }
 
 /* Every handler makes at most one callback, as its last act, so a callback may free the process. */
-static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct output_pipe *output = arg;
+    struct output_pipe *output = context;
     uint8_t bytes[READ_SIZE];
     size_t len = read_output(output, bytes, sizeof bytes);
 
     if (len && output->deliver)
-        output->deliver(output->process->arg, span_of(bytes, len));
+        output->deliver(output->process->context, span_of(bytes, len));
 }
 
 /* After the exit. It never waits for more: a background child may keep the pipe for ever. */
-static void on_drain(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_drain(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct process *process = arg;
+    struct process *process = context;
     uint8_t bytes[READ_SIZE];
 
     for (size_t i = 0; i < COUNT(process->outputs); i++) {
@@ -91,14 +91,14 @@ static void on_drain(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
             output->left -= (long)len;
             timer_start(process->drain, 0);
             if (output->deliver)
-                output->deliver(process->arg, span_of(bytes, len));
+                output->deliver(process->context, span_of(bytes, len));
             return;
         }
         drop_event(&output->readable);
     }
     process->exit_told = true;
     if (process->events.exited)
-        process->events.exited(process->arg, process->status);
+        process->events.exited(process->context, process->status);
 }
 
 static void arm(struct process *process)
@@ -128,9 +128,9 @@ static void end_input(struct process *process)
     }
 }
 
-static void on_exit_watch(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_exit_watch(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct process *process = arg;
+    struct process *process = context;
     int status = 0;
 
     if (waitpid(process->pid, &status, WNOHANG) == 0)
@@ -150,9 +150,9 @@ static void on_exit_watch(evutil_socket_t fd UNUSED, short what UNUSED, void *ar
     arm(process);
 }
 
-static void on_writable(evutil_socket_t fd, short what UNUSED, void *arg)
+static void on_writable(evutil_socket_t fd, short what UNUSED, void *context)
 {
-    struct process *process = arg;
+    struct process *process = context;
 
     if (evbuffer_write(process->input, fd) < 0 && errno != EAGAIN && errno != EINTR)
         end_input(process);
@@ -163,7 +163,7 @@ static void on_writable(evutil_socket_t fd, short what UNUSED, void *arg)
     else
         event_del(process->writable);
     if (process->events.drained)
-        process->events.drained(process->arg);
+        process->events.drained(process->context);
 }
 
 static void watch(struct process *process, struct event_base *base)
@@ -193,7 +193,7 @@ static void watch(struct process *process, struct event_base *base)
 }
 
 enum err process_start(struct event_base *base, const struct spawn *spec,
-                       const struct process_events *events, void *arg, struct process **out,
+                       const struct process_events *events, void *context, struct process **out,
                        struct why *why)
 {
     struct spawn_ends ours, theirs;
@@ -208,8 +208,11 @@ enum err process_start(struct event_base *base, const struct spawn *spec,
         return fail_with(why, err, "cannot run %s: %s", spec->argv[0], strerror(errno));
     }
     *out = xmalloc(sizeof **out);
-    **out = (struct process){
-        .events = *events, .arg = arg, .pid = pid, .ends = ours, .terminal = spec->cols > 0};
+    **out = (struct process){.events = *events,
+                             .context = context,
+                             .pid = pid,
+                             .ends = ours,
+                             .terminal = spec->cols > 0};
     watch(*out, base);
     return ERR_OK;
 }

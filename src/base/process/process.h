@@ -13,18 +13,18 @@ struct process;
 
 /* Any of these may be NULL, and any may free the process. */
 struct process_events {
-    void (*output)(void *arg, struct span bytes);
+    void (*output)(void *context, struct span bytes);
     /* Standard error. Without this callback it is part of `output`. */
-    void (*errors)(void *arg, struct span bytes);
+    void (*errors)(void *context, struct span bytes);
     /* Input that had to be queued has all been written. */
-    void (*drained)(void *arg);
+    void (*drained)(void *context);
     /* After all that the child itself wrote. `status` is its exit code, or 128 + a signal. */
-    void (*exited)(void *arg, int status);
+    void (*exited)(void *context, int status);
 };
 
 /* ERR_MISSING if there is no such program. `events` is copied. */
 enum err process_start(struct event_base *base, const struct spawn *spec,
-                       const struct process_events *events, void *arg, struct process **out,
+                       const struct process_events *events, void *context, struct process **out,
                        struct why *why);
 /* Kills the child's process group if the child still runs, and reaps it. */
 void process_free(struct process *process);

@@ -22,7 +22,7 @@ static struct {
     bool exited, free_on_output;
 } seen;
 
-static void on_output(void *arg UNUSED, struct span bytes)
+static void on_output(void *context UNUSED, struct span bytes)
 {
     buf_put_span(&seen.output, bytes);
     if (seen.free_on_output) {
@@ -31,17 +31,17 @@ static void on_output(void *arg UNUSED, struct span bytes)
     }
 }
 
-static void on_errors(void *arg UNUSED, struct span bytes)
+static void on_errors(void *context UNUSED, struct span bytes)
 {
     buf_put_span(&seen.errors, bytes);
 }
 
-static void on_drained(void *arg UNUSED)
+static void on_drained(void *context UNUSED)
 {
     seen.drains++;
 }
 
-static void on_exited(void *arg UNUSED, int status)
+static void on_exited(void *context UNUSED, int status)
 {
     seen.status = status;
     seen.exited = true;
@@ -58,7 +58,8 @@ static int reset(void **state UNUSED)
 
 static void start(const char *script, unsigned cols)
 {
-    static const struct process_events events = {on_output, on_errors, on_drained, on_exited};
+    static const struct process_events events = {
+        .output = on_output, .errors = on_errors, .drained = on_drained, .exited = on_exited};
     struct spawn spec = {WORDS("sh", "-c", script), WORDS("PATH=/usr/bin:/bin", "ONLY=this"),
                          "/usr", cols, 7};
 
@@ -136,12 +137,12 @@ TEST(freeing_in_a_callback_ends_a_flood)
     assert_false(seen.exited);
 }
 
-static void on_line(void *arg UNUSED, const char *text)
+static void on_line(void *context UNUSED, const char *text)
 {
     buf_printf(&seen.errors, "[%s]", text);
 }
 
-static void on_collected(void *arg UNUSED, const struct collected *result)
+static void on_collected(void *context UNUSED, const struct collected *result)
 {
     seen.status = result->status;
     buf_put_text(&seen.output, result->status < 0 ? result->errors : result->output);
@@ -151,7 +152,7 @@ static const char *collect(const char *const *argv, int64_t timeout)
 {
     reset(NULL);
     collect_start(base, &(struct spawn){argv}, timeout,
-                  &(struct collect_events){on_line, on_collected}, NULL);
+                  &(struct collect_events){.line = on_line, .done = on_collected}, NULL);
     return finish();
 }
 

@@ -126,7 +126,7 @@ static _Noreturn void become(const struct spawn *spec, const struct spawn_ends *
     if (stand_apart(spec) && place_descriptors(spec, theirs, &report) &&
         (!spec->cols || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
         (!spec->folder || chdir(spec->folder) == 0) &&
-        (!spec->prepare || spec->prepare(spec->arg))) {
+        (!spec->prepare || spec->prepare(spec->context))) {
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
         environ = (char **)(spec->env ? spec->env : no_env);

@@ -10,8 +10,8 @@ struct spawn {
     unsigned cols, rows;     /* a terminal of this size; 0 for pipes */
     int extra_fd;            /* becomes descriptor 3; 0 for none */
     /* Optional: runs in the child, last before the program. False with errno set. */
-    bool (*prepare)(const void *arg);
-    const void *arg;
+    bool (*prepare)(const void *context);
+    const void *context;
     int foreground; /* from foreground.h, in place of a session of its own; 0 for none */
 };
 

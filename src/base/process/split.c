@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 
-void split_lines(struct buf *partial, struct span bytes, void (*line)(void *arg, const char *text),
-                 void *arg)
+void split_lines(struct buf *partial, struct span bytes,
+                 void (*line)(void *context, const char *text), void *context)
 {
     for (size_t i = 0; i < bytes.len; i++) {
         if (bytes.data[i] != '\n' && bytes.data[i] != '\r') {
@@ -16,7 +16,7 @@ void split_lines(struct buf *partial, struct span bytes, void (*line)(void *arg,
         char *text = text_clean_line(buf_span(partial));
         partial->len = 0;
         if (*text)
-            line(arg, text);
+            line(context, text);
         free(text);
     }
 }

@@ -6,5 +6,5 @@
 
 /* `partial` starts as {0} and holds an unfinished line. CR ends a line too, for progress bars.
  * Blank lines are skipped. */
-void split_lines(struct buf *partial, struct span bytes, void (*line)(void *arg, const char *text),
-                 void *arg);
+void split_lines(struct buf *partial, struct span bytes,
+                 void (*line)(void *context, const char *text), void *context);

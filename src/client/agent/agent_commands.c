@@ -322,24 +322,24 @@ static void *attach(struct client *client)
     return ai;
 }
 
-static void leave(void *state)
+static void leave(void *context)
 {
-    struct ai *ai = state;
+    struct ai *ai = context;
 
     task_queue_leave(ai->queue);
     launcher_stop(ai->launcher, NULL, NULL);
 }
 
-static bool is_leaving(void *state)
+static bool is_leaving(void *context)
 {
-    struct ai *ai = state;
+    struct ai *ai = context;
 
     return task_queue_is_busy(ai->queue) || !launcher_is_idle(ai->launcher);
 }
 
-static void ai_free(void *state)
+static void ai_free(void *context)
 {
-    struct ai *ai = state;
+    struct ai *ai = context;
 
     room_detach(ai->room, &hooks, ai);
     task_queue_free(ai->queue);

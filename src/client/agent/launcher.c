@@ -71,9 +71,9 @@ static void grant(struct child *child)
     free(line);
 }
 
-static void review(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void review(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct launcher *launcher = arg;
+    struct launcher *launcher = context;
     bool is_changing = false;
 
     for (size_t i = 0; i < CHILDREN_MAX; i++) {
@@ -101,9 +101,9 @@ static const struct room_hooks hooks = {.report = on_report};
 
 /* What a child says */
 
-static void on_event(void *arg, const char *line)
+static void on_event(void *context, const char *line)
 {
-    struct child *child = arg;
+    struct child *child = context;
     json_t *event = json_text_parse(span_text(line));
     const char *kind = json_text_at(event, "event"), *text = json_text_at(event, "text");
 
@@ -114,14 +114,14 @@ static void on_event(void *arg, const char *line)
     json_decref(event);
 }
 
-static void on_output(void *arg, struct span bytes)
+static void on_output(void *context, struct span bytes)
 {
-    split_lines(&((struct child *)arg)->output, bytes, on_event, arg);
+    split_lines(&((struct child *)context)->output, bytes, on_event, context);
 }
 
-static void on_complaint(void *arg, const char *line)
+static void on_complaint(void *context, const char *line)
 {
-    struct child *child = arg;
+    struct child *child = context;
 
     line += span_starts(span_text(line), OWN_PREFIX) ? strlen(OWN_PREFIX) : 0;
     if (span_starts(span_text(line), AI_MODEL_NOTICE)) {
@@ -132,14 +132,14 @@ static void on_complaint(void *arg, const char *line)
     room_error(child->launcher->room, "%s: %s", child->name, line);
 }
 
-static void on_errors(void *arg, struct span bytes)
+static void on_errors(void *context, struct span bytes)
 {
-    split_lines(&((struct child *)arg)->errors, bytes, on_complaint, arg);
+    split_lines(&((struct child *)context)->errors, bytes, on_complaint, context);
 }
 
-static void on_exited(void *arg, int status)
+static void on_exited(void *context, int status)
 {
-    struct child *child = arg;
+    struct child *child = context;
     struct launcher *launcher = child->launcher;
 
     if (child->is_stopping || !status)
@@ -228,7 +228,8 @@ static void add_way_in(const struct launcher *launcher, struct words *argv, stru
 
 enum err launcher_start(struct launcher *launcher, const char *word, bool allow, struct why *why)
 {
-    static const struct process_events events = {on_output, on_errors, NULL, on_exited};
+    static const struct process_events events = {
+        .output = on_output, .errors = on_errors, .drained = NULL, .exited = on_exited};
     const char *config_file = client_options(launcher->client)->config_file;
     struct event_base *base = client_base(launcher->client);
     struct child *child = launcher->children;

@@ -41,9 +41,9 @@ static enum err search(struct client *client, const char *args, struct why *why)
     return on_full_screen(client, "search", args, why);
 }
 
-static void stop_recording(void *state)
+static void stop_recording(void *context)
 {
-    struct look *look = state;
+    struct look *look = context;
     struct room *room = client_room(look->client);
     const struct term *term = client_screen(look->client);
     struct recorder *recorder = look->recorder;
@@ -148,9 +148,9 @@ static void *attach(struct client *client)
     return look;
 }
 
-static void look_free(void *state)
+static void look_free(void *context)
 {
-    struct look *look = state;
+    struct look *look = context;
 
     room_detach(client_room(look->client), &hooks, look);
     recorder_free(look->recorder);

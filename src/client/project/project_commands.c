@@ -175,9 +175,9 @@ static void *attach(struct client *client)
     return projects;
 }
 
-static void list_work(void *state, struct work_list *list)
+static void list_work(void *context, struct work_list *list)
 {
-    const struct projects *projects = state;
+    const struct projects *projects = context;
 
     if (projects->bring)
         work_list_add(list, WORK_NEEDS_SANDBOX, "the project to come in");
@@ -185,16 +185,16 @@ static void list_work(void *state, struct work_list *list)
         work_list_add(list, WORK_NEEDS_SANDBOX, "git to finish in the sandbox");
 }
 
-static bool is_busy(void *state)
+static bool is_busy(void *context)
 {
-    const struct projects *projects = state;
+    const struct projects *projects = context;
 
     return projects->review || (projects->waiting && owner_machine(client_owner(projects->client)));
 }
 
-static void leave(void *state)
+static void leave(void *context)
 {
-    struct projects *projects = state;
+    struct projects *projects = context;
 
     if (projects->bring)
         bring_cancel(projects->bring, "you have left");
@@ -204,14 +204,14 @@ static void leave(void *state)
         review_cancel(projects->review);
 }
 
-static bool is_leaving(void *state)
+static bool is_leaving(void *context)
 {
-    return ((const struct projects *)state)->bring;
+    return ((const struct projects *)context)->bring;
 }
 
-static void projects_free(void *state)
+static void projects_free(void *context)
 {
-    struct projects *projects = state;
+    struct projects *projects = context;
 
     leave(projects);
     room_detach(projects->room, &hooks, projects);

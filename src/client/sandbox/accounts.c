@@ -36,9 +36,9 @@ static void name_account(const struct room *room, struct id member, char out[MAC
     machine_account_name(room_name(room, member), span_of(member.bytes, ID_SIZE), out);
 }
 
-static void on_given(void *arg, const char *failure)
+static void on_given(void *context, const char *failure)
 {
-    struct sudoer *sudoer = arg;
+    struct sudoer *sudoer = context;
     struct room *room = sudoer->accounts->room;
     struct grant grant = custody_grant(room, sudoer->member);
 
@@ -56,9 +56,9 @@ static void on_given(void *arg, const char *failure)
     room_error(room, "cannot give %s sudo: %s", room_name(room, sudoer->member), failure);
 }
 
-static void on_taken(void *arg, const char *failure)
+static void on_taken(void *context, const char *failure)
 {
-    struct sudoer *sudoer = arg;
+    struct sudoer *sudoer = context;
     struct room *room = sudoer->accounts->room;
     const char *name = room_name(room, sudoer->member);
 

@@ -115,9 +115,9 @@ static void finish(struct installer *installer)
     client_hold_lines(installer->client, false);
 }
 
-static void on_line(void *arg, const char *text)
+static void on_line(void *context, const char *text)
 {
-    struct installer *installer = arg;
+    struct installer *installer = context;
 
     if (installer->terminal.fd)
         dprintf(installer->terminal.fd, "%s\r\n", text);
@@ -140,9 +140,9 @@ static void report_end(struct installer *installer, const char *afterwards)
         room_notice(room, "%s is installed; /sbx %s starts a sandbox", name, name);
 }
 
-static void on_step_done(void *arg, const struct collected *result)
+static void on_step_done(void *context, const struct collected *result)
 {
-    struct installer *installer = arg;
+    struct installer *installer = context;
     const char *afterwards = installer->plan.afterwards;
     char *step = install_step_text(&installer->plan.steps[installer->step++]);
     struct why reason;
@@ -166,7 +166,7 @@ static void on_step_done(void *arg, const struct collected *result)
 
 static void run_step(struct installer *installer)
 {
-    static const struct collect_events events = {on_line, on_step_done};
+    static const struct collect_events events = {.line = on_line, .done = on_step_done};
     const struct words *step = &installer->plan.steps[installer->step];
     char *text = install_step_text(step), *shown = xasprintf("$ %s", text);
     struct words env = {0};

@@ -111,14 +111,14 @@ static void load(struct inventory *inventory, const struct finding *findings, si
     end_load(inventory);
 }
 
-static void on_answer(void *arg, const struct finding *findings, size_t count)
+static void on_answer(void *context, const struct finding *findings, size_t count)
 {
     static void (*const show[])(struct room *, const struct finding *, size_t) = {
         [SURVEY_ENGINES] = show_engines,     [SURVEY_SNAPSHOTS] = show_snapshots,
         [SURVEY_LEFTOVERS] = show_leftovers, [SURVEY_CLEAN] = show_cleaned,
         [SURVEY_CLEAN_ALL] = show_cleaned,
     };
-    struct inventory *inventory = arg;
+    struct inventory *inventory = context;
 
     inventory->survey = NULL;
     if (inventory->label)

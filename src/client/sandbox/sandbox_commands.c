@@ -134,9 +134,9 @@ static enum err shell(struct client *client, const char *args UNUSED, struct why
     return err ? err : owner_open_shell(client_owner(client), why);
 }
 
-static void on_saved(void *arg, const char *failure)
+static void on_saved(void *context, const char *failure)
 {
-    struct sandbox_commands *commands = arg;
+    struct sandbox_commands *commands = context;
     struct room *room = client_room(commands->client);
     const struct machine *machine = owner_machine(client_owner(commands->client));
     const char *const *left_out = machine_left_out(machine);
@@ -220,32 +220,32 @@ static void *attach(struct client *client)
     return commands;
 }
 
-static void list_work(void *state, struct work_list *list)
+static void list_work(void *context, struct work_list *list)
 {
-    struct sandbox_commands *commands = state;
+    struct sandbox_commands *commands = context;
 
     if (is_saving(commands->client))
         work_list_add(list, WORK_NEEDS_SANDBOX, "the save of '%s'", commands->label);
 }
 
-static bool is_busy(void *state)
+static bool is_busy(void *context)
 {
-    struct sandbox_commands *commands = state;
+    struct sandbox_commands *commands = context;
 
     return installer_is_running(commands->installer) || inventory_is_busy(commands->inventory);
 }
 
-static void leave(void *state)
+static void leave(void *context)
 {
-    struct sandbox_commands *commands = state;
+    struct sandbox_commands *commands = context;
 
     installer_cancel(commands->installer);
     inventory_cancel_load(commands->inventory);
 }
 
-static void sandbox_commands_free(void *state)
+static void sandbox_commands_free(void *context)
 {
-    struct sandbox_commands *commands = state;
+    struct sandbox_commands *commands = context;
 
     ending_free(commands->ending);
     changes_free(commands->changes);

@@ -189,9 +189,9 @@ static void *attach(struct client *client)
 
 /* An offer that has no answer, or a transfer whose other side is away or silent, is not under way.
  */
-static void list_work(void *state, struct work_list *list)
+static void list_work(void *context, struct work_list *list)
 {
-    const struct files *files = state;
+    const struct files *files = context;
 
     for (const struct job *job = files->jobs.first; job; job = job->next) {
         bool is_moving = job->waits_for
@@ -208,16 +208,16 @@ static void list_work(void *state, struct work_list *list)
     }
 }
 
-static bool is_busy(void *state)
+static bool is_busy(void *context)
 {
-    struct files *files = state;
+    struct files *files = context;
 
     return jobs_are_busy(&files->jobs) || copy_service_is_clearing(files->copy_service);
 }
 
-static void leave(void *state)
+static void leave(void *context)
 {
-    struct files *files = state;
+    struct files *files = context;
 
     if (!files->jobs.first)
         return;
@@ -226,16 +226,16 @@ static void leave(void *state)
     free(reason);
 }
 
-static bool is_leaving(void *state)
+static bool is_leaving(void *context)
 {
-    struct files *files = state;
+    struct files *files = context;
 
     return remover_is_busy(files->jobs.remover);
 }
 
-static void free_files(void *state)
+static void free_files(void *context)
 {
-    struct files *files = state;
+    struct files *files = context;
 
     leave(files);
     copy_service_free(files->copy_service);

@@ -197,9 +197,9 @@ static void *attach(struct client *client)
     return tunnels;
 }
 
-static void free_tunnels(void *state)
+static void free_tunnels(void *context)
 {
-    struct tunnels *tunnels = state;
+    struct tunnels *tunnels = context;
 
     tunnel_ends_free(tunnels->ends);
     publisher_free(tunnels->publisher);

@@ -50,9 +50,9 @@ const char *timestamp_now(char text[TIMESTAMP_SIZE])
     return text;
 }
 
-static void answer_health(void *ctx, struct request *request)
+static void answer_health(void *context, struct request *request)
 {
-    struct classic_relay *relay = ctx;
+    struct classic_relay *relay = context;
     char now[TIMESTAMP_SIZE];
 
     door_drop_lapsed(relay);
@@ -62,9 +62,9 @@ static void answer_health(void *ctx, struct request *request)
                            (json_int_t)relay->place_count, "timestamp", timestamp_now(now)));
 }
 
-static void answer_clear(void *ctx, struct request *request)
+static void answer_clear(void *context, struct request *request)
 {
-    struct classic_relay *relay = ctx;
+    struct classic_relay *relay = context;
     struct span header = request_header(request, "Authorization");
     struct span token = span_skip(header, strlen(BEARER));
 

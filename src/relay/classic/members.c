@@ -226,4 +226,4 @@ static void on_closed(void *context)
     send_roster(relay);
 }
 
-const struct peer_events member_events = {on_message, on_closed};
+const struct peer_events member_events = {.message = on_message, .closed = on_closed};

@@ -37,7 +37,7 @@ static void serve(struct request *request, const struct web_asset *asset)
     free(headers);
 }
 
-static void on_page(void *ctx UNUSED, struct request *request)
+static void on_page(void *context UNUSED, struct request *request)
 {
     const struct web_asset *page = web_asset("index.html");
 
@@ -47,7 +47,7 @@ static void on_page(void *ctx UNUSED, struct request *request)
         request_refuse(request, 404, "%s. 'hackhouse join' takes the same link", WEB_MISSING);
 }
 
-static void on_asset(void *ctx UNUSED, struct request *request)
+static void on_asset(void *context UNUSED, struct request *request)
 {
     struct span segment = request_last_segment(request);
     char *name = xstrndup((const char *)segment.data, segment.len);

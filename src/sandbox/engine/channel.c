@@ -10,7 +10,7 @@ struct channel {
     struct channel_set *set;
     uint32_t id;
     struct channel_events events;
-    void *arg;
+    void *context;
     bool bulk; /* programs and connections are counted apart, so as not to crowd out the shell */
     bool dead; /* freed when the set next settles, so that any callback may close any channel */
 
@@ -27,13 +27,13 @@ struct channel {
 
 static void unsettle(struct channel *channel)
 {
-    channel->set->unsettled(channel->set->arg);
+    channel->set->unsettled(channel->set->context);
 }
 
 void channel_send(struct channel *channel, enum message_kind kind, struct span body)
 {
     if (!channel->dead && !channel->close_held)
-        channel->set->send(channel->set->arg, kind, channel->id, body);
+        channel->set->send(channel->set->context, kind, channel->id, body);
 }
 
 static size_t count_open(const struct channel_set *set, bool bulk)
@@ -63,7 +63,7 @@ static struct channel *add(struct channel_set *set, uint32_t id, bool bulk)
 }
 
 enum err channel_set_open(struct channel_set *set, enum message_kind kind, struct span body,
-                          const struct channel_events *events, void *arg, struct channel **out,
+                          const struct channel_events *events, void *context, struct channel **out,
                           struct why *why)
 {
     bool bulk = kind == MESSAGE_CONNECT || kind == MESSAGE_EXEC || kind == MESSAGE_LISTEN;
@@ -77,15 +77,15 @@ enum err channel_set_open(struct channel_set *set, enum message_kind kind, struc
         set->last_id = set->last_id % (STEWARD_OWN_CHANNEL - 1) + 1;
     while (find(set, set->last_id));
     *out = add(set, set->last_id, bulk);
-    channel_adopt(*out, events, arg);
+    channel_adopt(*out, events, context);
     channel_send(*out, kind, body);
     return ERR_OK;
 }
 
-void channel_adopt(struct channel *channel, const struct channel_events *events, void *arg)
+void channel_adopt(struct channel *channel, const struct channel_events *events, void *context)
 {
     channel->events = *events;
-    channel->arg = arg;
+    channel->context = context;
 }
 
 void channel_close(struct channel *channel)
@@ -101,7 +101,7 @@ static void flush(struct channel *channel)
 {
     struct span left = buf_span(&channel->queue);
 
-    while (left.len && channel->credit && !channel->set->congested(channel->set->arg)) {
+    while (left.len && channel->credit && !channel->set->congested(channel->set->context)) {
         struct span piece = span_head(left, MIN(channel->credit, MESSAGE_DATA_MAX));
 
         channel_send(channel, MESSAGE_DATA, piece);
@@ -154,7 +154,7 @@ void channel_pause(struct channel *channel, bool paused)
 static void deliver(struct channel *channel, struct span bytes)
 {
     if (channel->events.data)
-        channel->events.data(channel->arg, bytes);
+        channel->events.data(channel->context, bytes);
     channel->unacknowledged += bytes.len;
     if (channel->unacknowledged >= STEWARD_WINDOW / 4) {
         struct buf body = {0};
@@ -171,7 +171,7 @@ static void tell_closed(struct channel *channel, int status, const char *why)
     channel->dead = true;
     unsettle(channel);
     if (channel->events.closed)
-        channel->events.closed(channel->arg, status, status == CHANNEL_FAILED ? why : NULL);
+        channel->events.closed(channel->context, status, status == CHANNEL_FAILED ? why : NULL);
 }
 
 static bool is_listening(const struct channel *channel)
@@ -190,7 +190,7 @@ static void catch_up(struct channel *channel)
     if (is_listening(channel) && channel->end_held) {
         channel->end_held = false;
         if (channel->events.end)
-            channel->events.end(channel->arg);
+            channel->events.end(channel->context);
     }
     if (is_listening(channel) && channel->close_held)
         tell_closed(channel, channel->status, channel->why.text);
@@ -200,7 +200,7 @@ static void catch_up(struct channel *channel)
     if (channel->drain_owed && !channel->queue.len) {
         channel->drain_owed = false;
         if (channel->events.drained)
-            channel->events.drained(channel->arg);
+            channel->events.drained(channel->context);
     }
 }
 
@@ -240,7 +240,7 @@ static bool on_listening(struct channel *channel, struct reader *r)
 
     channel->events.listening = NULL; /* once is all that a caller expects */
     if (listening)
-        listening(channel->arg, port);
+        listening(channel->context, port);
     return true;
 }
 
@@ -252,7 +252,7 @@ static bool on_accepted(struct channel *listener, struct reader *r)
         return false;
     struct channel *connection = add(listener->set, id, true);
     if (listener->events.accepted && count_open(listener->set, true) <= CHANNELS_MAX)
-        listener->events.accepted(listener->arg, connection);
+        listener->events.accepted(listener->context, connection);
     else
         channel_close(connection);
     return true;
@@ -283,7 +283,8 @@ enum err channel_set_receive(struct channel_set *set, const struct message *mess
         return ERR_MALFORMED;
     if (!channel || channel->close_held) { /* we closed it while this was on its way */
         if (message->kind == MESSAGE_ACCEPTED)
-            set->send(set->arg, MESSAGE_CLOSE, reader_u32(&r) | STEWARD_OWN_CHANNEL, SPAN_EMPTY);
+            set->send(set->context, MESSAGE_CLOSE, reader_u32(&r) | STEWARD_OWN_CHANNEL,
+                      SPAN_EMPTY);
         return ERR_OK;
     }
     if (!handlers[message->kind](channel, &r))

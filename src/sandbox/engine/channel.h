@@ -11,22 +11,22 @@
 struct channel;
 
 struct channel_events {
-    void (*data)(void *arg, struct span bytes);
+    void (*data)(void *context, struct span bytes);
     /* A connection's other end has finished writing, and may still read. */
-    void (*end)(void *arg);
+    void (*end)(void *context);
     /* channel_queued has fallen to 0. */
-    void (*drained)(void *arg);
+    void (*drained)(void *context);
     /* The last callback, after all data; the channel is freed when it returns. For a program,
      * `status` is its exit code or 128 + a signal; for a connection, 0 once both sides have ended.
      * Otherwise it is CHANNEL_FAILED, and `why` is not NULL. */
-    void (*closed)(void *arg, int status, const char *why);
+    void (*closed)(void *context, int status, const char *why);
 
     /* For machine_listen. Give each connection to channel_adopt or channel_close at once. */
-    void (*listening)(void *arg, unsigned port);
-    void (*accepted)(void *arg, struct channel *connection);
+    void (*listening)(void *context, unsigned port);
+    void (*accepted)(void *context, struct channel *connection);
 };
 
-void channel_adopt(struct channel *channel, const struct channel_events *events, void *arg);
+void channel_adopt(struct channel *channel, const struct channel_events *events, void *context);
 /* Frees the channel with no more callbacks, and drops what is queued. A program that still runs
  * is killed with all that it started. Accepts NULL. */
 void channel_close(struct channel *channel);

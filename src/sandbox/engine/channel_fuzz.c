@@ -12,20 +12,20 @@ static const struct channel_events events;
 static struct user users[16];
 static size_t user_count;
 
-static struct channel *channel_of(void *arg)
+static struct channel *channel_of(void *context)
 {
-    struct user *user = arg;
+    struct user *user = context;
 
     if (!user->channel)
         abort();
     return user->channel;
 }
 
-static void on_data(void *arg, struct span bytes)
+static void on_data(void *context, struct span bytes)
 {
     struct user *other = &users[bytes.data[0] % user_count];
 
-    channel_write(channel_of(arg), bytes);
+    channel_write(channel_of(context), bytes);
     if (other->channel && bytes.len % 3 == 0)
         channel_pause(other->channel, bytes.len % 2);
     if (bytes.len % 7 == 0) {
@@ -34,22 +34,22 @@ static void on_data(void *arg, struct span bytes)
     }
 }
 
-static void on_end(void *arg)
+static void on_end(void *context)
 {
-    channel_end(channel_of(arg));
+    channel_end(channel_of(context));
 }
 
-static void on_closed(void *arg, int status, const char *why)
+static void on_closed(void *context, int status, const char *why)
 {
-    channel_of(arg);
+    channel_of(context);
     if ((status == CHANNEL_FAILED) != (why != NULL) || (why && strpbrk(why, "\033\n")))
         abort();
-    ((struct user *)arg)->channel = NULL;
+    ((struct user *)context)->channel = NULL;
 }
 
-static void on_accepted(void *arg, struct channel *connection)
+static void on_accepted(void *context, struct channel *connection)
 {
-    channel_of(arg);
+    channel_of(context);
     if (user_count == COUNT(users)) {
         channel_close(connection);
         return;
@@ -58,26 +58,26 @@ static void on_accepted(void *arg, struct channel *connection)
     channel_adopt(connection, &events, &users[user_count++]);
 }
 
-static const struct channel_events events = {on_data, on_end, .closed = on_closed,
-                                             .accepted = on_accepted};
+static const struct channel_events events = {
+    .data = on_data, .end = on_end, .closed = on_closed, .accepted = on_accepted};
 
-static void discard(void *arg UNUSED, enum message_kind kind UNUSED, uint32_t channel UNUSED,
+static void discard(void *context UNUSED, enum message_kind kind UNUSED, uint32_t channel UNUSED,
                     struct span body UNUSED)
 {
 }
 
-static bool never(void *arg UNUSED)
+static bool never(void *context UNUSED)
 {
     return false;
 }
 
-static void nothing(void *arg UNUSED)
+static void nothing(void *context UNUSED)
 {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct channel_set set = {discard, never, nothing};
+    struct channel_set set = {.send = discard, .congested = never, .unsettled = nothing};
     struct span left = span_of(data, size);
     struct message message;
 

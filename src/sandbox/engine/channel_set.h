@@ -5,11 +5,11 @@
 #include "sandbox/engine/steward/protocol.h"
 
 struct channel_set {
-    void (*send)(void *arg, enum message_kind kind, uint32_t channel, struct span body);
-    bool (*congested)(void *arg);
+    void (*send)(void *context, enum message_kind kind, uint32_t channel, struct span body);
+    bool (*congested)(void *context);
     /* Asks for channel_set_settle to be called soon, from outside every callback. */
-    void (*unsettled)(void *arg);
-    void *arg;
+    void (*unsettled)(void *context);
+    void *context;
 
     struct channel *first;
     uint32_t last_id;
@@ -17,7 +17,7 @@ struct channel_set {
 
 /* Sends a message that opens a channel. */
 enum err channel_set_open(struct channel_set *set, enum message_kind kind, struct span body,
-                          const struct channel_events *events, void *arg, struct channel **out,
+                          const struct channel_events *events, void *context, struct channel **out,
                           struct why *why);
 /* ERR_MALFORMED if the steward has broken the protocol. */
 enum err channel_set_receive(struct channel_set *set, const struct message *message);

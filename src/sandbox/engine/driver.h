@@ -67,7 +67,7 @@ struct machine {
     const struct engine *engine;
     struct recipe recipe;
     struct machine_events events;
-    void *arg;
+    void *context;
     enum machine_state state;
 
     char name[64];
@@ -103,7 +103,7 @@ struct machine {
     struct question *questions;
     machine_done *saved;
     void *saved_arg;
-    void (*stopped)(void *arg);
+    void (*stopped)(void *context);
     void *stopped_arg;
 };
 
@@ -135,7 +135,7 @@ void machine_saved(struct machine *machine, const char *failure);
 
 /* Between machine.c and the files that serve it */
 enum err machine_exec_now(struct machine *machine, const struct machine_exec *exec,
-                          const struct channel_events *events, void *arg, struct channel **out,
+                          const struct channel_events *events, void *context, struct channel **out,
                           struct why *why);
 void machine_forget_questions(struct machine *machine);
 void script_run_free(struct script_run *run);

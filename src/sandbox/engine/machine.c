@@ -29,7 +29,7 @@ static void tell(struct machine *machine, void (*listener)(void *, const char *)
     why_write(&line, "%s", text);
     free(text);
     if (listener && machine->state != MACHINE_STOPPING)
-        listener(machine->arg, line.text);
+        listener(machine->context, line.text);
 }
 
 void machine_say(struct machine *machine, const char *format, ...)
@@ -74,9 +74,9 @@ void machine_fail_because(struct machine *machine, const char *what, const char 
     machine_fail(machine, "%s: %s", what, reason.text);
 }
 
-static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct machine *machine = arg;
+    struct machine *machine = context;
 
     machine->after_timer(machine);
 }
@@ -87,14 +87,14 @@ static void after(struct machine *machine, int64_t delay, machine_step *next)
     timer_start(machine->timer, delay);
 }
 
-static void on_command_line(void *arg, const char *text)
+static void on_command_line(void *context, const char *text)
 {
-    machine_say(arg, "%s", text);
+    machine_say(context, "%s", text);
 }
 
-static void on_command_done(void *arg, const struct collected *result)
+static void on_command_done(void *context, const struct collected *result)
 {
-    struct machine *machine = arg;
+    struct machine *machine = context;
 
     machine->command = NULL;
     machine->after_command(machine, result);
@@ -103,8 +103,8 @@ static void on_command_done(void *arg, const struct collected *result)
 static void run(struct machine *machine, const char *const *arguments, int64_t timeout,
                 machine_step_after *next)
 {
-    struct collect_events events = {timeout == CLOCK_NEVER ? on_command_line : NULL,
-                                    on_command_done};
+    struct collect_events events = {.line = timeout == CLOCK_NEVER ? on_command_line : NULL,
+                                    .done = on_command_done};
     struct words argv = {0};
 
     words_add(&argv, machine->engine->program);
@@ -122,9 +122,9 @@ void machine_run(struct machine *machine, const char *const *arguments, int64_t 
         run(machine, arguments, timeout, next);
 }
 
-static void on_hello(void *arg, bool has_goose, bool shares_network)
+static void on_hello(void *context, bool has_goose, bool shares_network)
 {
-    struct machine *machine = arg;
+    struct machine *machine = context;
     machine_step *next = machine->after_hello;
 
     machine->after_hello = NULL;
@@ -155,9 +155,9 @@ static void finish_detach(struct machine *machine)
     next(machine);
 }
 
-static void on_steward_link_ended(void *arg, int status)
+static void on_steward_link_ended(void *context, int status)
 {
-    struct machine *machine = arg;
+    struct machine *machine = context;
     char *complaints = xstrdup(steward_link_complaints(machine->steward_link));
     bool greeted = !machine->after_hello;
 
@@ -182,7 +182,7 @@ static void on_steward_link_ended(void *arg, int status)
         if (machine->state == MACHINE_FAILED && machine->events.failed) {
             why_write(&reason, greeted ? "the %s sandbox died: %s" : "%s cannot start: %s",
                       machine->engine->name, reason.text);
-            machine->events.failed(machine->arg, reason.text);
+            machine->events.failed(machine->context, reason.text);
         }
     }
     free(complaints);
@@ -191,7 +191,8 @@ static void on_steward_link_ended(void *arg, int status)
 void machine_attach(struct machine *machine, struct spawn spec, bool upload, machine_step *next,
                     machine_step_after *refused)
 {
-    static const struct steward_link_events events = {on_hello, on_steward_link_ended};
+    static const struct steward_link_events events = {.hello = on_hello,
+                                                      .ended = on_steward_link_ended};
     struct why why;
 
     if (machine_is_over(machine))
@@ -237,7 +238,7 @@ void machine_become_ready(struct machine *machine)
     machine->state = MACHINE_READY;
     if (!restarted) {
         if (machine->events.ready)
-            machine->events.ready(machine->arg);
+            machine->events.ready(machine->context);
     } else if (machine->cols && machine_shell_open(machine, machine->cols, machine->rows, &why)) {
         machine_fail(machine, "%s", why.text);
     } else {
@@ -247,7 +248,7 @@ void machine_become_ready(struct machine *machine)
 
 enum err machine_start(struct event_base *base, const struct engine *engine,
                        const struct machine_options *options, const struct machine_events *events,
-                       void *arg, struct machine **out, struct why *why)
+                       void *context, struct machine **out, struct why *why)
 {
     struct recipe recipe;
     enum err err = recipe_make(engine, options, &recipe, why);
@@ -256,7 +257,8 @@ enum err machine_start(struct event_base *base, const struct engine *engine,
     if (err)
         return err;
     struct machine *machine = xmalloc(sizeof *machine);
-    *machine = (struct machine){base, engine, recipe, *events, arg};
+    *machine = (struct machine){
+        .base = base, .engine = engine, .recipe = recipe, .events = *events, .context = context};
     machine->timer = evtimer_new(base, on_timer, machine);
     snprintf(machine->name, sizeof machine->name, SANDBOX_NAME_PREFIX "%u-%08x%04x", getuid(),
              randombytes_random(), randombytes_uniform(0x10000));
@@ -270,7 +272,7 @@ enum err machine_start(struct event_base *base, const struct engine *engine,
 static void finish_stop(struct machine *machine)
 {
     void (*stopped)(void *) = machine->stopped;
-    void *arg = machine->stopped_arg;
+    void *context = machine->stopped_arg;
 
     registration_release(machine->registration, !machine->exists && !machine_is_kept(machine));
     words_free(&machine->left_out);
@@ -282,7 +284,7 @@ static void finish_stop(struct machine *machine)
     free(machine->label_to_save);
     free(machine);
     if (stopped)
-        stopped(arg);
+        stopped(context);
 }
 
 static void after_removal(struct machine *machine, const struct collected *result)
@@ -319,11 +321,11 @@ static void begin_stop(struct machine *machine)
     detach(machine, remove_sandbox);
 }
 
-void machine_stop(struct machine *machine, void (*stopped)(void *arg), void *arg)
+void machine_stop(struct machine *machine, void (*stopped)(void *context), void *context)
 {
     machine->state = MACHINE_STOPPING;
     machine->stopped = stopped;
-    machine->stopped_arg = arg;
+    machine->stopped_arg = context;
     machine->after_command = ignore_result;
     machine->after_detach = NULL;
     if (machine->steward_link) {
@@ -339,7 +341,7 @@ static void begin_save(struct machine *machine)
     machine->engine->driver->save(machine, machine->label_to_save);
 }
 
-enum err machine_save(struct machine *machine, const char *label, machine_done *done, void *arg,
+enum err machine_save(struct machine *machine, const char *label, machine_done *done, void *context,
                       struct why *why)
 {
     enum err err = engine_need(machine->engine, ENGINE_SNAPSHOTS, why);
@@ -350,7 +352,7 @@ enum err machine_save(struct machine *machine, const char *label, machine_done *
         return fail_with(why, ERR_OFFLINE, "the sandbox is busy; try again when it is ready");
     machine->label_to_save = xstrdup(label);
     machine->saved = done;
-    machine->saved_arg = arg;
+    machine->saved_arg = context;
     machine->trouble.text[0] = '\0';
     words_free(&machine->left_out);
     machine_keep(machine);

@@ -25,23 +25,23 @@ struct machine_options {
 };
 
 struct machine_events {
-    void (*progress)(void *arg, const char *line);
-    void (*warning)(void *arg, const char *line);
-    void (*ready)(void *arg);
+    void (*progress)(void *context, const char *line);
+    void (*warning)(void *context, const char *line);
+    void (*ready)(void *context);
     /* It could not start, or it has died. Channels have closed. Call machine_stop. */
-    void (*failed)(void *arg, const char *why);
-    void (*shell_output)(void *arg, struct span bytes);
-    void (*shell_exited)(void *arg, int status);
+    void (*failed)(void *context, const char *why);
+    void (*shell_output)(void *context, struct span bytes);
+    void (*shell_exited)(void *context, int status);
 };
 
 /* Fails at once for a missing engine, bad options or settings, or something the engine lacks. */
 enum err machine_start(struct event_base *base, const struct engine *engine,
                        const struct machine_options *options, const struct machine_events *events,
-                       void *arg, struct machine **out, struct why *why);
+                       void *context, struct machine **out, struct why *why);
 /* The only way to free a machine, in any state. It ends all that runs there and removes it,
  * unless machine_is_kept. The machine and its channels must not be used again, and make no more
  * callbacks. Keep the loop running until `stopped`, which may be NULL. */
-void machine_stop(struct machine *machine, void (*stopped)(void *arg), void *arg);
+void machine_stop(struct machine *machine, void (*stopped)(void *context), void *context);
 
 const struct engine *machine_engine(const struct machine *machine);
 /* The engine's own name for it. */
@@ -65,10 +65,10 @@ enum err machine_shell_write(struct machine *machine, struct span keys);
 void machine_shell_resize(struct machine *machine, unsigned cols, unsigned rows);
 
 /* Whether the shell has read all that was typed before this call and waits with no foreground
- * job. Cheap enough to poll on every engine. Answered once, unless cancelled by its `arg`. */
-void machine_shell_ask(struct machine *machine, void (*answer)(void *arg, bool at_prompt),
-                       void *arg);
-void machine_shell_cancel_ask(struct machine *machine, void *arg);
+ * job. Cheap enough to poll on every engine. Answered once, unless cancelled by its `context`. */
+void machine_shell_ask(struct machine *machine, void (*answer)(void *context, bool at_prompt),
+                       void *context);
+void machine_shell_cancel_ask(struct machine *machine, void *context);
 
 /* Groups: a number other than 0, chosen by the caller, that names the processes of one task. */
 
@@ -91,12 +91,12 @@ void machine_kill_group(struct machine *machine, uint64_t group);
 void machine_account_name(const char *member, struct span id, char out[MACHINE_ACCOUNT_SIZE]);
 
 /* `failure` is NULL on success. Not called after machine_stop. */
-typedef void machine_done(void *arg, const char *failure);
+typedef void machine_done(void *context, const char *failure);
 
 /* Changes the account's sudoers entry. The shared shell has an account of its own, which has sudo
  * for as long as any member has: tell the room that every driver then has it. */
 enum err machine_set_sudo(struct machine *machine, const char *account, bool allowed,
-                          machine_done *done, void *arg, struct why *why);
+                          machine_done *done, void *context, struct why *why);
 
 /* Programs and ports */
 
@@ -113,19 +113,19 @@ struct machine_exec {
 /* Runs a program in the shared shell's present folder. The channel is its standard input, and its
  * standard output and error together. */
 enum err machine_exec(struct machine *machine, const struct machine_exec *exec,
-                      const struct channel_events *events, void *arg, struct channel **out,
+                      const struct channel_events *events, void *context, struct channel **out,
                       struct why *why);
 /* Connects to a loopback port inside. It may be written to at once; a refusal comes as `closed`. */
 enum err machine_connect(struct machine *machine, unsigned port,
-                         const struct channel_events *events, void *arg, struct channel **out,
+                         const struct channel_events *events, void *context, struct channel **out,
                          struct why *why);
 /* Listens on a free loopback port inside, with `listening` and `accepted`, until channel_close. */
-enum err machine_listen(struct machine *machine, const struct channel_events *events, void *arg,
+enum err machine_listen(struct machine *machine, const struct channel_events *events, void *context,
                         struct channel **out, struct why *why);
 
 /* Snapshots. To load one, start a machine from it; survey.h lists them. */
 
-enum err machine_save(struct machine *machine, const char *label, machine_done *done, void *arg,
+enum err machine_save(struct machine *machine, const char *label, machine_done *done, void *context,
                       struct why *why);
 /* The folders that the last save could not hold. The list ends with NULL. */
 const char *const *machine_left_out(const struct machine *machine);

@@ -10,9 +10,9 @@ _Static_assert(MACHINE_DESKTOP_PORT == DESKTOP_PORT, "the steward knows the desk
 struct question {
     struct question *next;
     struct machine *machine;
-    void (*at_prompt)(void *arg, bool at_prompt);
+    void (*at_prompt)(void *context, bool at_prompt);
     machine_done *done;
-    void *arg;
+    void *context;
     bool input_waited;
 };
 
@@ -25,7 +25,7 @@ static enum err check_ready(const struct machine *machine, struct why *why)
 
 /* These two free `body`. */
 static enum err request(struct machine *machine, enum message_kind kind, struct buf *body,
-                        const struct channel_events *events, void *arg, struct channel **out,
+                        const struct channel_events *events, void *context, struct channel **out,
                         struct why *why)
 {
     enum err err = check_ready(machine, why);
@@ -33,7 +33,7 @@ static enum err request(struct machine *machine, enum message_kind kind, struct 
     *out = NULL;
     if (!err)
         err = channel_set_open(steward_link_channels(machine->steward_link), kind, buf_span(body),
-                               events, arg, out, why);
+                               events, context, out, why);
     buf_free(body);
     return err;
 }
@@ -45,17 +45,17 @@ static void notify(struct machine *machine, enum message_kind kind, struct buf *
     buf_free(body);
 }
 
-static void on_shell_data(void *arg, struct span bytes)
+static void on_shell_data(void *context, struct span bytes)
 {
-    struct machine *machine = arg;
+    struct machine *machine = context;
 
     if (machine->events.shell_output)
-        machine->events.shell_output(machine->arg, bytes);
+        machine->events.shell_output(machine->context, bytes);
 }
 
-static void on_shell_closed(void *arg, int status, const char *why)
+static void on_shell_closed(void *context, int status, const char *why)
 {
-    struct machine *machine = arg;
+    struct machine *machine = context;
 
     machine->shell = NULL;
     if (!machine_is_ready(machine))
@@ -64,7 +64,7 @@ static void on_shell_closed(void *arg, int status, const char *why)
     if (why)
         machine_warn(machine, "no shell: %s", why);
     if (machine_is_ready(machine) && machine->events.shell_exited)
-        machine->events.shell_exited(machine->arg, why ? 127 : status);
+        machine->events.shell_exited(machine->context, why ? 127 : status);
 }
 
 static struct buf remember_size(struct machine *machine, unsigned cols, unsigned rows)
@@ -104,19 +104,19 @@ void machine_shell_resize(struct machine *machine, unsigned cols, unsigned rows)
     buf_free(&body);
 }
 
-static void on_answer(void *arg, int status, const char *why)
+static void on_answer(void *context, int status, const char *why)
 {
-    struct question question = *(struct question *)arg;
+    struct question question = *(struct question *)context;
     struct question **at = &question.machine->questions;
 
-    while (*at != arg)
+    while (*at != context)
         at = &(*at)->next;
     *at = question.next;
-    free(arg);
+    free(context);
     if (question.at_prompt)
-        question.at_prompt(question.arg, status == 1 && !question.input_waited);
+        question.at_prompt(question.context, status == 1 && !question.input_waited);
     if (question.done)
-        question.done(question.arg, why);
+        question.done(question.context, why);
 }
 
 static enum err ask(struct machine *machine, enum message_kind kind, struct buf *body,
@@ -146,19 +146,20 @@ void machine_forget_questions(struct machine *machine)
     }
 }
 
-void machine_shell_ask(struct machine *machine, void (*answer)(void *arg, bool at_prompt),
-                       void *arg)
+void machine_shell_ask(struct machine *machine, void (*answer)(void *context, bool at_prompt),
+                       void *context)
 {
     bool input_waits = machine->shell && channel_queued(machine->shell);
 
     ask(machine, MESSAGE_ASK, &(struct buf){0},
-        (struct question){.at_prompt = answer, .arg = arg, .input_waited = input_waits}, NULL);
+        (struct question){.at_prompt = answer, .context = context, .input_waited = input_waits},
+        NULL);
 }
 
-void machine_shell_cancel_ask(struct machine *machine, void *arg)
+void machine_shell_cancel_ask(struct machine *machine, void *context)
 {
     for (struct question *question = machine->questions; question; question = question->next) {
-        if (question->arg == arg)
+        if (question->context == context)
             question->at_prompt = NULL;
     }
 }
@@ -197,7 +198,7 @@ void machine_kill_group(struct machine *machine, uint64_t group)
 }
 
 enum err machine_set_sudo(struct machine *machine, const char *account, bool allowed,
-                          machine_done *done, void *arg, struct why *why)
+                          machine_done *done, void *context, struct why *why)
 {
     struct buf body = {0};
     enum err err = engine_need(machine->engine, ENGINE_ACCOUNTS, why);
@@ -206,7 +207,8 @@ enum err machine_set_sudo(struct machine *machine, const char *account, bool all
         return err;
     buf_put_u8(&body, allowed);
     buf_put_sized(&body, span_text(account));
-    return ask(machine, MESSAGE_SUDO, &body, (struct question){.done = done, .arg = arg}, why);
+    return ask(machine, MESSAGE_SUDO, &body, (struct question){.done = done, .context = context},
+               why);
 }
 
 /* As the kernel counts it, with a zero after each. */
@@ -231,7 +233,7 @@ static void put_list(struct buf *body, const char *const *list)
 }
 
 enum err machine_exec_now(struct machine *machine, const struct machine_exec *exec,
-                          const struct channel_events *events, void *arg, struct channel **out,
+                          const struct channel_events *events, void *context, struct channel **out,
                           struct why *why)
 {
     struct buf body = {0};
@@ -250,23 +252,23 @@ enum err machine_exec_now(struct machine *machine, const struct machine_exec *ex
                         MACHINE_EXEC_MAX >> 10);
     else
         err = channel_set_open(steward_link_channels(machine->steward_link), MESSAGE_EXEC,
-                               buf_span(&body), events, arg, out, why);
+                               buf_span(&body), events, context, out, why);
     buf_free(&body);
     return err;
 }
 
 enum err machine_exec(struct machine *machine, const struct machine_exec *exec,
-                      const struct channel_events *events, void *arg, struct channel **out,
+                      const struct channel_events *events, void *context, struct channel **out,
                       struct why *why)
 {
     enum err err = check_ready(machine, why);
 
     *out = NULL;
-    return err ? err : machine_exec_now(machine, exec, events, arg, out, why);
+    return err ? err : machine_exec_now(machine, exec, events, context, out, why);
 }
 
 enum err machine_connect(struct machine *machine, unsigned port,
-                         const struct channel_events *events, void *arg, struct channel **out,
+                         const struct channel_events *events, void *context, struct channel **out,
                          struct why *why)
 {
     struct buf body = {0};
@@ -275,11 +277,11 @@ enum err machine_connect(struct machine *machine, unsigned port,
     if (!port || port > UINT16_MAX)
         return fail_with(why, ERR_USAGE, "a port is a number from 1 to 65535");
     buf_put_u16(&body, (uint16_t)port);
-    return request(machine, MESSAGE_CONNECT, &body, events, arg, out, why);
+    return request(machine, MESSAGE_CONNECT, &body, events, context, out, why);
 }
 
-enum err machine_listen(struct machine *machine, const struct channel_events *events, void *arg,
+enum err machine_listen(struct machine *machine, const struct channel_events *events, void *context,
                         struct channel **out, struct why *why)
 {
-    return request(machine, MESSAGE_LISTEN, &(struct buf){0}, events, arg, out, why);
+    return request(machine, MESSAGE_LISTEN, &(struct buf){0}, events, context, out, why);
 }

@@ -44,64 +44,68 @@ static void turn(void)
     event_base_dispatch(base);
 }
 
-static void on_failed(void *arg UNUSED, const char *why)
+static void on_failed(void *context UNUSED, const char *why)
 {
     fprintf(stderr, "%s\n", why);
     abort();
 }
 
-static void on_shell_output(void *arg UNUSED, struct span bytes)
+static void on_shell_output(void *context UNUSED, struct span bytes)
 {
     buf_put_span(&screen, bytes);
 }
 
-static void on_shell_exited(void *arg UNUSED, int status)
+static void on_shell_exited(void *context UNUSED, int status)
 {
     shell_status = status;
 }
 
-static void set_flag(void *arg)
+static void set_flag(void *context)
 {
-    *(bool *)arg = true;
+    *(bool *)context = true;
 }
 
-static void on_data(void *arg, struct span bytes)
+static void on_data(void *context, struct span bytes)
 {
-    buf_put_span(&((struct peer *)arg)->got, bytes);
+    buf_put_span(&((struct peer *)context)->got, bytes);
 }
 
-static void on_end(void *arg)
+static void on_end(void *context)
 {
-    ((struct peer *)arg)->ended = true;
+    ((struct peer *)context)->ended = true;
 }
 
-static void on_drained(void *arg)
+static void on_drained(void *context)
 {
-    ((struct peer *)arg)->drained = true;
+    ((struct peer *)context)->drained = true;
 }
 
-static void on_closed(void *arg, int status, const char *why)
+static void on_closed(void *context, int status, const char *why)
 {
-    struct peer *peer = arg;
+    struct peer *peer = context;
 
     peer->closed = true;
     peer->status = status;
     why_write(&peer->why, "%s", why ? why : "");
 }
 
-static void on_listening(void *arg, unsigned port)
+static void on_listening(void *context, unsigned port)
 {
-    ((struct peer *)arg)->port = port;
+    ((struct peer *)context)->port = port;
 }
 
-static void on_accepted(void *arg, struct channel *connection)
+static void on_accepted(void *context, struct channel *connection)
 {
-    ((struct peer *)arg)->accepted = connection;
+    ((struct peer *)context)->accepted = connection;
     channel_pause(connection, true);
 }
 
-static const struct channel_events peer_events = {on_data,   on_end,       on_drained,
-                                                  on_closed, on_listening, on_accepted};
+static const struct channel_events peer_events = {.data = on_data,
+                                                  .end = on_end,
+                                                  .drained = on_drained,
+                                                  .closed = on_closed,
+                                                  .listening = on_listening,
+                                                  .accepted = on_accepted};
 
 static void start_script(struct peer *peer, const char *account, uint64_t group, const char *script)
 {
@@ -155,9 +159,9 @@ static const char *mine(const char *script)
     return buf_text(&text);
 }
 
-static void on_answer(void *arg, bool at_prompt)
+static void on_answer(void *context, bool at_prompt)
 {
-    *(int *)arg = at_prompt;
+    *(int *)context = at_prompt;
 }
 
 static bool is_at_prompt(void)
@@ -202,10 +206,10 @@ static void dismiss(struct machine *running)
     AWAIT(stopped);
 }
 
-static void on_done(void *arg, const char *failure)
+static void on_done(void *context, const char *failure)
 {
     assert_null(failure);
-    set_flag(arg);
+    set_flag(context);
 }
 
 static void set_sudo(const char *account, bool allowed)

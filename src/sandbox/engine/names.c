@@ -150,10 +150,10 @@ static void shorten(const char *line, char out[REASON_MAX + 1])
 }
 
 /* The last line that calls itself an error, or else the last that is not a pointer to --help. */
-static void consider(void *arg, const char *line)
+static void consider(void *context, const char *line)
 {
     static const char *const prefixes[] = {"Error: ", "ERROR: ", "docker: ", "bwrap: ", "E: "};
-    struct choice *choice = arg;
+    struct choice *choice = context;
     bool is_error = false;
 
     for (size_t i = 0; i < COUNT(prefixes); i++) {

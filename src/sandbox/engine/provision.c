@@ -33,9 +33,9 @@ void script_run_free(struct script_run *run)
     free(run);
 }
 
-static void on_line(void *arg, const char *text)
+static void on_line(void *context, const char *text)
 {
-    struct script_run *run = arg;
+    struct script_run *run = context;
 
     if (!span_starts(span_text(text), WARNING_PREFIX)) {
         machine_say(run->machine, "%s", text);
@@ -45,16 +45,16 @@ static void on_line(void *arg, const char *text)
     }
 }
 
-static void on_data(void *arg, struct span bytes)
+static void on_data(void *context, struct span bytes)
 {
-    struct script_run *run = arg;
+    struct script_run *run = context;
 
     split_lines(&run->line, bytes, on_line, run);
 }
 
-static void send_more(void *arg)
+static void send_more(void *context)
 {
-    struct script_run *run = arg;
+    struct script_run *run = context;
     uint8_t bytes[MESSAGE_DATA_MAX];
 
     while (!channel_queued(run->channel)) {
@@ -68,9 +68,9 @@ static void send_more(void *arg)
     }
 }
 
-static void on_closed(void *arg, int status, const char *why)
+static void on_closed(void *context, int status, const char *why)
 {
-    struct script_run *run = arg;
+    struct script_run *run = context;
     struct machine *machine = run->machine;
 
     on_data(run, span_text("\n"));
@@ -86,8 +86,8 @@ static void on_closed(void *arg, int status, const char *why)
 static void run_inside(struct script_run how, const char *account, const char *const *argv,
                        struct span text)
 {
-    static const struct channel_events events = {on_data, .drained = send_more,
-                                                 .closed = on_closed};
+    static const struct channel_events events = {
+        .data = on_data, .drained = send_more, .closed = on_closed};
     struct script_run *run = xmemdup(&how, sizeof how);
     struct why why;
 

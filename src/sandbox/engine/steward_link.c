@@ -16,7 +16,7 @@
 
 struct steward_link {
     struct steward_link_events events;
-    void *arg;
+    void *context;
     struct process *process;
     struct channel_set channels;
     struct event *settle;
@@ -31,9 +31,9 @@ static void give_up(struct steward_link *steward_link, const char *reason)
     process_signal(steward_link->process, SIGKILL);
 }
 
-static void send_message(void *arg, enum message_kind kind, uint32_t channel, struct span body)
+static void send_message(void *context, enum message_kind kind, uint32_t channel, struct span body)
 {
-    struct steward_link *steward_link = arg;
+    struct steward_link *steward_link = context;
 
     steward_link->outgoing.len = 0;
     message_put(&steward_link->outgoing, kind, channel, body);
@@ -42,23 +42,23 @@ static void send_message(void *arg, enum message_kind kind, uint32_t channel, st
         give_up(steward_link, "it no longer takes input");
 }
 
-static bool is_congested(void *arg)
+static bool is_congested(void *context)
 {
-    struct steward_link *steward_link = arg;
+    struct steward_link *steward_link = context;
 
     return process_queued(steward_link->process) > CONGESTED;
 }
 
-static void settle_soon(void *arg)
+static void settle_soon(void *context)
 {
-    struct steward_link *steward_link = arg;
+    struct steward_link *steward_link = context;
 
     timer_start(steward_link->settle, 0);
 }
 
-static void on_settle(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_settle(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct steward_link *steward_link = arg;
+    struct steward_link *steward_link = context;
 
     channel_set_settle(&steward_link->channels);
 }
@@ -75,13 +75,13 @@ static enum err receive(struct steward_link *steward_link, const struct message 
     if (message->kind != MESSAGE_HELLO || reader_finish(&r))
         return ERR_MALFORMED;
     steward_link->greeted = true;
-    steward_link->events.hello(steward_link->arg, has_goose, network == network_identity());
+    steward_link->events.hello(steward_link->context, has_goose, network == network_identity());
     return ERR_OK;
 }
 
-static void on_output(void *arg, struct span bytes)
+static void on_output(void *context, struct span bytes)
 {
-    struct steward_link *steward_link = arg;
+    struct steward_link *steward_link = context;
     struct message message;
     enum err err = ERR_OK;
 
@@ -96,28 +96,29 @@ static void on_output(void *arg, struct span bytes)
         give_up(steward_link, "something other than hackhouse's steward answered from inside it");
 }
 
-static void on_errors(void *arg, struct span bytes)
+static void on_errors(void *context, struct span bytes)
 {
-    struct buf *complaints = &((struct steward_link *)arg)->complaints;
+    struct buf *complaints = &((struct steward_link *)context)->complaints;
 
     buf_put_span(complaints, bytes);
     if (complaints->len > COMPLAINTS_MAX)
         buf_consume(complaints, complaints->len - COMPLAINTS_MAX);
 }
 
-static void on_exited(void *arg, int status)
+static void on_exited(void *context, int status)
 {
-    struct steward_link *steward_link = arg;
+    struct steward_link *steward_link = context;
 
     steward_link->released = true;
-    steward_link->events.ended(steward_link->arg, status);
+    steward_link->events.ended(steward_link->context, status);
 }
 
 enum err steward_link_open(struct event_base *base, struct spawn spec, bool upload,
-                           const struct steward_link_events *events, void *arg,
+                           const struct steward_link_events *events, void *context,
                            struct steward_link **out, struct why *why)
 {
-    static const struct process_events handlers = {on_output, on_errors, settle_soon, on_exited};
+    static const struct process_events handlers = {
+        .output = on_output, .errors = on_errors, .drained = settle_soon, .exited = on_exited};
     struct process *process;
 
     *out = NULL;
@@ -133,9 +134,10 @@ enum err steward_link_open(struct event_base *base, struct spawn spec, bool uplo
         free(steward_link);
         return err;
     }
-    *steward_link = (struct steward_link){
-        *events, arg, process, .channels = {send_message, is_congested, settle_soon, steward_link},
-        .settle = evtimer_new(base, on_settle, steward_link)};
+    *steward_link =
+        (struct steward_link){*events, context, process,
+                              .channels = {send_message, is_congested, settle_soon, steward_link},
+                              .settle = evtimer_new(base, on_settle, steward_link)};
     if (upload)
         process_write(process, embedded_steward);
     *out = steward_link;

@@ -9,16 +9,16 @@ extern const struct span embedded_steward;
 struct steward_link;
 
 struct steward_link_events {
-    void (*hello)(void *arg, bool has_goose, bool shares_network);
+    void (*hello)(void *context, bool has_goose, bool shares_network);
     /* The engine's program has ended. The link may be freed in this callback and in no other,
      * nor in a channel's. */
-    void (*ended)(void *arg, int status);
+    void (*ended)(void *context, int status);
 };
 
 /* With `upload`, the steward is the first thing on the program's input. Otherwise it is the
  * program's descriptor 3. */
 enum err steward_link_open(struct event_base *base, struct spawn spec, bool upload,
-                           const struct steward_link_events *events, void *arg,
+                           const struct steward_link_events *events, void *context,
                            struct steward_link **out, struct why *why);
 /* Tells the steward to end the sandbox. Nothing more is sent or received. */
 void steward_link_release(struct steward_link *steward_link);

@@ -32,7 +32,7 @@ struct survey {
     struct event_base *base;
     enum survey_kind kind;
     survey_done *done;
-    void *arg;
+    void *context;
     struct event *check;
     struct inquiry *inquiries;
     struct finding *findings;
@@ -70,9 +70,9 @@ static void find_failure(struct inquiry *inquiry, const struct collected *result
     find(inquiry, false, reason.text);
 }
 
-static void on_command_done(void *arg, const struct collected *result)
+static void on_command_done(void *context, const struct collected *result)
 {
-    struct inquiry *inquiry = arg;
+    struct inquiry *inquiry = context;
 
     inquiry->command = NULL;
     inquiry->after(inquiry, result);
@@ -107,7 +107,7 @@ static void ask(struct inquiry *inquiry, void (*question)(struct words *), inqui
 }
 
 static void each_line(struct inquiry *inquiry, const char *text,
-                      void (*line)(void *arg, const char *text))
+                      void (*line)(void *context, const char *text))
 {
     struct buf partial = {0};
 
@@ -146,9 +146,9 @@ static void probe(struct survey *survey, const struct engine *engine)
     }
 }
 
-static void on_snapshot_line(void *arg, const char *line)
+static void on_snapshot_line(void *context, const char *line)
 {
-    struct inquiry *inquiry = arg;
+    struct inquiry *inquiry = context;
     char *label = inquiry->engine->driver->snapshot_label(line);
 
     if (label && !snapshot_label_check(label, NULL))
@@ -183,9 +183,9 @@ static void after_removal(struct inquiry *inquiry, const struct collected *resul
     forget_registration(inquiry);
 }
 
-static void on_sandbox_line(void *arg, const char *line)
+static void on_sandbox_line(void *context, const char *line)
 {
-    struct inquiry *inquiry = arg;
+    struct inquiry *inquiry = context;
 
     inquiry->listed |= span_equal(span_of(line, strcspn(line, ",")), span_text(inquiry->name));
 }
@@ -247,31 +247,31 @@ static void drop_inquiries(struct survey *survey)
     }
 }
 
-static void on_check(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_check(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct survey *survey = arg;
+    struct survey *survey = context;
 
     for (const struct inquiry *inquiry = survey->inquiries; inquiry; inquiry = inquiry->next) {
         if (inquiry->command)
             return;
     }
     drop_inquiries(survey);
-    survey->done(survey->arg, survey->findings, survey->count);
+    survey->done(survey->context, survey->findings, survey->count);
     survey_cancel(survey);
 }
 
 static struct survey *survey_new(struct event_base *base, enum survey_kind kind, survey_done *done,
-                                 void *arg)
+                                 void *context)
 {
     struct survey *survey = xmalloc(sizeof *survey);
 
-    *survey = (struct survey){base, kind, done, arg, evtimer_new(base, on_check, survey)};
+    *survey = (struct survey){base, kind, done, context, evtimer_new(base, on_check, survey)};
     timer_start(survey->check, 0);
     return survey;
 }
 
 struct survey *survey_start(struct event_base *base, enum survey_kind kind, survey_done *done,
-                            void *arg)
+                            void *context)
 {
     static void (*const begin[])(struct survey *, const struct engine *) = {
         [SURVEY_ENGINES] = probe,
@@ -280,7 +280,7 @@ struct survey *survey_start(struct event_base *base, enum survey_kind kind, surv
         [SURVEY_CLEAN] = look_for_leftovers,
         [SURVEY_CLEAN_ALL] = look_for_leftovers,
     };
-    struct survey *survey = survey_new(base, kind, done, arg);
+    struct survey *survey = survey_new(base, kind, done, context);
 
     for (size_t i = 0; engine_at(i); i++)
         begin[kind](survey, engine_at(i));
@@ -288,9 +288,9 @@ struct survey *survey_start(struct event_base *base, enum survey_kind kind, surv
 }
 
 struct survey *survey_engine(struct event_base *base, const struct engine *engine,
-                             survey_done *done, void *arg)
+                             survey_done *done, void *context)
 {
-    struct survey *survey = survey_new(base, SURVEY_ENGINES, done, arg);
+    struct survey *survey = survey_new(base, SURVEY_ENGINES, done, context);
 
     probe(survey, engine);
     return survey;

@@ -25,12 +25,12 @@ struct finding {
 char *survey_kept(const struct engine *engine, const char *name);
 
 /* In the table's order; borrowed. Called once, from the loop. The survey is gone by then. */
-typedef void survey_done(void *arg, const struct finding *findings, size_t count);
+typedef void survey_done(void *context, const struct finding *findings, size_t count);
 
 struct survey *survey_start(struct event_base *base, enum survey_kind kind, survey_done *done,
-                            void *arg);
+                            void *context);
 /* SURVEY_ENGINES, for one of them. */
 struct survey *survey_engine(struct event_base *base, const struct engine *engine,
-                             survey_done *done, void *arg);
+                             survey_done *done, void *context);
 /* Accepts NULL. */
 void survey_cancel(struct survey *survey);

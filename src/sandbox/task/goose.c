@@ -39,7 +39,7 @@ struct goose {
     const struct step *step;
     const struct provider *provider;
     const struct work_events *events;
-    void *arg;
+    void *context;
     struct channel *listener;
     struct splice *splices;
     struct program *program;
@@ -52,23 +52,23 @@ enum err goose_probe(struct task *task, const struct work_events *events, struct
     return program_start(task, &spec, events, task, out, NULL);
 }
 
-static void on_output(void *arg, struct span bytes)
+static void on_output(void *context, struct span bytes)
 {
-    struct goose *goose = arg;
+    struct goose *goose = context;
 
-    goose->events->output(goose->arg, bytes);
+    goose->events->output(goose->context, bytes);
 }
 
-static void on_done(void *arg, int status, const char *failure)
+static void on_done(void *context, int status, const char *failure)
 {
-    struct goose *goose = arg;
+    struct goose *goose = context;
     struct task_queue *queue = goose->task->queue;
 
     if (status == NOT_FOUND) {
         queue->goose_seen = (struct id){0};
         queue->goose_lost = goose->task->sandbox;
     }
-    goose->events->done(goose->arg, status, failure);
+    goose->events->done(goose->context, status, failure);
 }
 
 static void add_gateway(struct words *env, const struct goose *goose, unsigned port)
@@ -96,7 +96,7 @@ static void read_own_cas(struct buf *out)
 /* With no port, Goose reaches a model as it was set up to in that sandbox. */
 static enum err launch(struct goose *goose, unsigned port, struct why *why)
 {
-    static const struct work_events events = {on_output, on_done};
+    static const struct work_events events = {.output = on_output, .done = on_done};
     struct span instructions = goose->step->bytes;
     struct words argv = {0}, env = {0};
     struct buf cas = {0};
@@ -125,18 +125,18 @@ static enum err launch(struct goose *goose, unsigned port, struct why *why)
     return err;
 }
 
-static void on_listening(void *arg, unsigned port)
+static void on_listening(void *context, unsigned port)
 {
-    struct goose *goose = arg;
+    struct goose *goose = context;
     struct why why;
 
     if (launch(goose, port, &why))
         on_done(goose, 0, why.text);
 }
 
-static void on_accepted(void *arg, struct channel *connection)
+static void on_accepted(void *context, struct channel *connection)
 {
-    struct goose *goose = arg;
+    struct goose *goose = context;
     const struct task *task = goose->task;
     struct stream *stream;
 
@@ -147,9 +147,9 @@ static void on_accepted(void *arg, struct channel *connection)
         splice_start(&goose->splices, connection, stream, 0);
 }
 
-static void on_listener_closed(void *arg, int status UNUSED, const char *why)
+static void on_listener_closed(void *context, int status UNUSED, const char *why)
 {
-    struct goose *goose = arg;
+    struct goose *goose = context;
 
     goose->listener = NULL;
     on_done(goose, 0, why ? why : "the gateway's port closed");
@@ -165,7 +165,7 @@ static const struct provider *find_provider(const char *name)
 }
 
 enum err goose_start(struct task *task, const struct step *step, const struct work_events *events,
-                     void *arg, struct goose **out, struct why *why)
+                     void *context, struct goose **out, struct why *why)
 {
     static const struct channel_events listener_events = {
         .listening = on_listening, .accepted = on_accepted, .closed = on_listener_closed};
@@ -184,7 +184,7 @@ enum err goose_start(struct task *task, const struct step *step, const struct wo
         task_note(task, "hands the task to Goose, whose commands do not pass the gate");
 
     struct goose *goose = *out = xmalloc(sizeof *goose);
-    *goose = (struct goose){task, step, provider, events, arg};
+    *goose = (struct goose){task, step, provider, events, context};
     if (!task->machine)
         return launch(goose, 0, why);
     return machine_listen(task->machine, &listener_events, goose, &goose->listener, why);

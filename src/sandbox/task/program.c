@@ -19,7 +19,7 @@ struct program {
     struct channel *channel;
     struct process *process;
     const struct work_events *events;
-    void *arg;
+    void *context;
 };
 
 uint64_t program_group(struct id task)
@@ -29,25 +29,25 @@ uint64_t program_group(struct id task)
     return reader_u64(&r) | 1;
 }
 
-static void on_output(void *arg, struct span bytes)
+static void on_output(void *context, struct span bytes)
 {
-    struct program *program = arg;
+    struct program *program = context;
 
     if (program->events->output)
-        program->events->output(program->arg, bytes);
+        program->events->output(program->context, bytes);
 }
 
-static void on_closed(void *arg, int status, const char *why)
+static void on_closed(void *context, int status, const char *why)
 {
-    struct program *program = arg;
+    struct program *program = context;
 
     program->channel = NULL;
-    program->events->done(program->arg, status, status == CHANNEL_FAILED ? why : NULL);
+    program->events->done(program->context, status, status == CHANNEL_FAILED ? why : NULL);
 }
 
-static void on_exited(void *arg, int status)
+static void on_exited(void *context, int status)
 {
-    on_closed(arg, status, NULL);
+    on_closed(context, status, NULL);
 }
 
 static void add_engine_exec(struct words *argv, const struct task_queue *queue)
@@ -96,12 +96,12 @@ static enum err start_in_machine(struct task *task, const struct program_spec *s
 }
 
 enum err program_start(struct task *task, const struct program_spec *spec,
-                       const struct work_events *events, void *arg, struct program **out,
+                       const struct work_events *events, void *context, struct program **out,
                        struct why *why)
 {
     struct program *program = xmalloc(sizeof *program);
 
-    *program = (struct program){.events = events, .arg = arg};
+    *program = (struct program){.events = events, .context = context};
     enum err err = (task->machine ? start_in_machine : start_by_engine)(task, spec, program, why);
     if (err)
         free(program);
@@ -118,9 +118,9 @@ void program_close(struct program *program)
     free(program);
 }
 
-static void on_killed(void *arg, const struct collected *result UNUSED)
+static void on_killed(void *context, const struct collected *result UNUSED)
 {
-    struct task_queue *queue = arg;
+    struct task_queue *queue = context;
 
     queue->killers--;
 }

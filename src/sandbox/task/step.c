@@ -65,9 +65,9 @@ static void tell_outcome(struct task *task, int status, const char *failure, str
         task_note(task, "%s", line.text);
 }
 
-static void on_done(void *arg, int status, const char *failure)
+static void on_done(void *context, int status, const char *failure)
 {
-    struct running_step *running = arg;
+    struct running_step *running = context;
     struct task *task = running->task;
     enum step_kind kind = running->step.kind;
     struct buf output = {0};
@@ -82,18 +82,18 @@ static void on_done(void *arg, int status, const char *failure)
     step_drop(task);
 }
 
-static void on_output(void *arg, struct span bytes)
+static void on_output(void *context, struct span bytes)
 {
-    struct running_step *running = arg;
+    struct running_step *running = context;
 
     capture_add(&running->capture, bytes);
     if (running->step.kind != STEP_READ && !evtimer_pending(running->output_timer, NULL))
         timer_start(running->output_timer, running->output_sent + OUTPUT_GAP_MS - clock_now());
 }
 
-static void on_output_due(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_output_due(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct running_step *running = arg;
+    struct running_step *running = context;
     struct buf output = {0};
 
     running->output_sent = clock_now();
@@ -102,16 +102,16 @@ static void on_output_due(evutil_socket_t fd UNUSED, short what UNUSED, void *ar
     buf_free(&output);
 }
 
-static void on_limit(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_limit(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct running_step *running = arg;
+    struct running_step *running = context;
     struct why why;
 
     why_write(&why, "it was killed after %d s", running->step.seconds);
     on_done(running, 0, why.text);
 }
 
-static const struct work_events events = {on_output, on_done};
+static const struct work_events events = {.output = on_output, .done = on_done};
 
 static enum err run_shell(struct running_step *running, const char *script, const char *argument,
                           struct span input, struct why *why)

@@ -125,9 +125,9 @@ static void send_start(struct task *task, bool has_goose)
                span_text(task->text));
 }
 
-static void on_probed(void *arg, int status, const char *failure)
+static void on_probed(void *context, int status, const char *failure)
 {
-    struct task *task = arg;
+    struct task *task = context;
     bool found = !failure && status == 0;
 
     program_close(task->probe);
@@ -278,9 +278,9 @@ void task_end(struct task *task, const char *state, const char *text)
     task_free(task);
 }
 
-static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct task *task = arg;
+    struct task *task = context;
     struct task_queue *queue = task->queue;
     bool lapsed = step_is_held(task);
     struct why why;

@@ -95,8 +95,8 @@ void step_drop(struct task *task);
  * NULL if there is a status. Close one after `done`, or to give it up; closing accepts NULL. */
 
 struct work_events {
-    void (*output)(void *arg, struct span bytes); /* may be NULL */
-    void (*done)(void *arg, int status, const char *failure);
+    void (*output)(void *context, struct span bytes); /* may be NULL */
+    void (*done)(void *context, int status, const char *failure);
 };
 
 /* program.c: a program inside the sandbox. Closing kills one that still runs. */
@@ -107,7 +107,7 @@ struct program_spec {
 };
 
 enum err program_start(struct task *task, const struct program_spec *spec,
-                       const struct work_events *events, void *arg, struct program **out,
+                       const struct work_events *events, void *context, struct program **out,
                        struct why *why);
 void program_close(struct program *program);
 /* The number that names a task's processes to the machine. */
@@ -118,7 +118,7 @@ void program_kill_all(struct task_queue *queue, struct machine *machine, struct 
 /* typist.c: a plan typed into the shared shell. `script` must outlive it. */
 
 struct typist *typist_start(struct task *task, struct span script, const struct work_events *events,
-                            void *arg);
+                            void *context);
 void typist_close(struct typist *typist);
 /* Sends keys as any driver would, for a self-kept task. */
 enum err typist_send(struct room *room, struct span keys, struct why *why);
@@ -130,7 +130,7 @@ enum err goose_probe(struct task *task, const struct work_events *events, struct
 struct goose;
 /* `step` must outlive it. */
 enum err goose_start(struct task *task, const struct step *step, const struct work_events *events,
-                     void *arg, struct goose **out, struct why *why);
+                     void *context, struct goose **out, struct why *why);
 void goose_close(struct goose *goose);
 /* Removes the files that Goose kept for the task, once it is dead. */
 void goose_clean_up(struct task *task);

@@ -15,7 +15,7 @@ struct typist {
     struct task *task;
     struct span script;
     const struct work_events *events;
-    void *arg;
+    void *context;
     struct event *timer;
     int64_t give_up_at;
 };
@@ -54,7 +54,7 @@ static void type_blind(struct typist *typist)
     if (typed)
         queue->last_typed = typist->task->id;
     buf_free(&keys);
-    typist->events->done(typist->arg, 0, typed ? NULL : why.text);
+    typist->events->done(typist->context, 0, typed ? NULL : why.text);
 }
 
 static enum err type(struct typist *typist, struct why *why)
@@ -70,9 +70,9 @@ static enum err type(struct typist *typist, struct why *why)
     return err;
 }
 
-static void on_answer(void *arg, bool at_prompt)
+static void on_answer(void *context, bool at_prompt)
 {
-    struct typist *typist = arg;
+    struct typist *typist = context;
     const struct typist *holder = typist->task->queue->typist;
     struct why why;
 
@@ -80,35 +80,35 @@ static void on_answer(void *arg, bool at_prompt)
     if (holder && holder != typist)
         typist->give_up_at = clock_now() + PROMPT_PATIENCE_MS;
     else if (holder && at_prompt)
-        typist->events->done(typist->arg, 0, NULL);
+        typist->events->done(typist->context, 0, NULL);
     else if (!holder && at_prompt && type(typist, &why))
-        typist->events->done(typist->arg, 0, why.text);
+        typist->events->done(typist->context, 0, why.text);
     else if (!holder && !at_prompt && clock_now() >= typist->give_up_at)
-        typist->events->done(typist->arg, 0, SHELL_IS_BUSY);
+        typist->events->done(typist->context, 0, SHELL_IS_BUSY);
 }
 
-static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
-    struct typist *typist = arg;
+    struct typist *typist = context;
 
     if (!typist->task->machine)
         type_blind(typist);
     else if (!owner_has_shell(typist->task->queue->owner))
-        typist->events->done(typist->arg, 0,
+        typist->events->done(typist->context, 0,
                              "the shared shell has exited; the owner's /sbx shell starts another");
     else
         machine_shell_ask(typist->task->machine, on_answer, typist);
 }
 
 struct typist *typist_start(struct task *task, struct span script, const struct work_events *events,
-                            void *arg)
+                            void *context)
 {
     struct typist *typist = xmalloc(sizeof *typist);
 
     *typist = (struct typist){task,
                               script,
                               events,
-                              arg,
+                              context,
                               evtimer_new(task->queue->base, on_timer, typist),
                               clock_now() + PROMPT_PATIENCE_MS};
     timer_start(typist->timer, 0);

@@ -478,7 +478,12 @@ struct envelope *sealed_new(const struct sealed_options *options)
     for (int class = 0; class < CLASS_COUNT; class ++)
         s->last_sent[class] = options->first_number;
     s->links = (struct link_owner){
-        &s->identity, &s->keys, options->first_number, s, transmit_direct, report_link_lost,
+        .identity = &s->identity,
+        .keys = &s->keys,
+        .last_hello = options->first_number,
+        .context = s,
+        .transmit = transmit_direct,
+        .lost = report_link_lost,
     };
     derive_from_invite(s);
 

@@ -48,9 +48,9 @@ static void find_shell_folder(char folder[PATH_MAX])
     folder[MAX(len, 0)] = '\0';
 }
 
-static bool prepare_child(const void *arg)
+static bool prepare_child(const void *context)
 {
-    const struct launch *launch = arg;
+    const struct launch *launch = context;
 
     if (launch->account) {
         if (isatty(STDIN_FILENO) && fchown(STDIN_FILENO, launch->account->uid, (gid_t)-1) < 0)
@@ -94,7 +94,7 @@ static void launch_program(struct conduit *conduit, struct spawn spec, uint64_t 
 
     spec.env = words_list(&env);
     spec.prepare = prepare_child;
-    spec.arg = &launch;
+    spec.context = &launch;
     if (!spawn_open(&spec, false, &conduit->ends, &theirs) ||
         (conduit->keeper = keeper_start(&spec, &theirs, group, &conduit->reports)) < 0) {
         send_failure(conduit->id, "cannot run the program");
