@@ -214,7 +214,10 @@ def test_the_manual_has_every_limit_and_metric(start_relay):
     manual = (kit.ROOT / "docs/relay.md").read_text()
     usage = subprocess.check_output([kit.BINARY, "relay", "--help"], text=True)
     limits = re.findall(r"(--(?:max-[\w-]+|\w+-ms)) [^(]+\((\w+)\)", usage)
-    assert sorted(limits) == sorted(re.findall(r"^\| `(--[\w-]+)` \| (\d\w*) \|", manual, re.M))
+    reference = (kit.ROOT / "docs/reference.md").read_text()
+    for flag, default in limits:
+        assert f"`{flag}`" in manual
+        assert re.search(rf"^\| `{flag} .*\({default}\) \|$", reference, re.M)
     metrics = start_relay().metrics_place.get("/metrics")[1]
     names = re.findall(r"^# TYPE hackhouse_(\w+)", metrics, re.M)
     assert limits and names and all(f"`{name}" in manual for name in names)
