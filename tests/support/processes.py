@@ -1,6 +1,7 @@
 """Real hackhouse processes. Tests get them from the `house` fixture, which also ends them."""
 
 import contextlib
+import copy
 import json
 import os
 import signal
@@ -251,10 +252,17 @@ class House:
             "OLLAMA_HOST": "127.0.0.1:0",
             "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
         }
+        self.program = PROGRAM
         self.processes = []
 
+    def using(self, program):
+        """The same house, but what it starts is `program`."""
+        other = copy.copy(self)
+        other.program = program
+        return other
+
     def _launch(self, args, launch):
-        program = launch.pop("program", PROGRAM)
+        program = launch.pop("program", self.program)
         env = {**self.env, **launch.pop("env", {})}
         return [str(program), *map(str, args)], {"cwd": self.work, **launch, "env": env}
 

@@ -117,10 +117,12 @@ class Window:
 
     def wait_exit(self):
         """Returns the exit status, or None after a signal."""
+        server = int(self.ask("pid"))
 
         def has_ended():
-            # tmux can miss a SIGCHLD, and then reaps nothing until the next.
-            self.server.run("run-shell", "true")
+            # tmux loses any SIGCHLD that comes while it clears a closed pane's login record, and
+            # reaps nothing until the next. That of a `run-shell` can be lost too, which hangs it.
+            os.kill(server, signal.SIGCHLD)
             return self.ask("pane_dead_status}#{pane_dead_signal")
 
         wait_until(has_ended, lambda: f"the program to end:\n{self.text()}")
