@@ -14,12 +14,12 @@
 /* One paste, which the owner's shell can hold unread. */
 #define KEYS_AT_ONCE_MAX (MACHINE_SHELL_INPUT_MAX / 2)
 
-struct shell {
+struct shell_roles {
     struct owner *owner;
     struct viewer *viewer;
 };
 
-static struct shell *shell_of(const struct client *client)
+static struct shell_roles *shell_of(const struct client *client)
 {
     return client_feature(client, &shell_feature);
 }
@@ -31,9 +31,9 @@ struct owner *client_owner(const struct client *client)
 
 const struct term *client_screen(const struct client *client)
 {
-    const struct shell *shell = shell_of(client);
+    const struct shell_roles *shell = shell_of(client);
 
-    return custody_is_ours(client_room(client)) ? owner_term(shell->owner)
+    return custody_is_ours(client_room(client)) ? shell_term(owner_shell(shell->owner))
                                                 : viewer_term(shell->viewer);
 }
 
@@ -108,11 +108,8 @@ enum err client_keys(struct client *client, struct span keys, struct why *why)
         return fail_with(why, ERR_LIMIT,
                          "not typed: that is more than %zu bytes; send it as a file",
                          KEYS_AT_ONCE_MAX);
-    for (; !err && keys.len; keys = span_skip(keys, KEYS_MAX)) {
-        json_t *fields = json_pack("{so}", "sandbox", json_id(status->id));
-        err = room_send(room, status->owner,
-                        (struct frame){FRAME_KEYS, fields, span_head(keys, KEYS_MAX)}, why);
-    }
+    for (struct keys_message rest = {{status->id}, keys}; !err && rest.bytes.len;)
+        err = room_send(room, status->owner, keys_message_next_frame(&rest), why);
     return err;
 }
 
@@ -260,7 +257,7 @@ static enum err screen(struct client *client, const char *args UNUSED, struct wh
 
 static void *attach(struct client *client)
 {
-    struct shell *shell = xmalloc(sizeof *shell);
+    struct shell_roles *shell = xmalloc(sizeof *shell);
 
     shell->owner =
         owner_new(client_base(client), client_room(client), client_options(client)->size);
@@ -270,17 +267,17 @@ static void *attach(struct client *client)
 
 static void leave(void *context)
 {
-    owner_stop(((struct shell *)context)->owner);
+    owner_stop(((struct shell_roles *)context)->owner);
 }
 
 static bool is_leaving(void *context)
 {
-    return !owner_is_idle(((struct shell *)context)->owner);
+    return !owner_is_idle(((struct shell_roles *)context)->owner);
 }
 
-static void shell_free(void *context)
+static void detach(void *context)
 {
-    struct shell *shell = context;
+    struct shell_roles *shell = context;
 
     viewer_free(shell->viewer);
     owner_free(shell->owner);
@@ -314,5 +311,5 @@ const struct feature shell_feature = {
     .attach = attach,
     .leave = leave,
     .is_leaving = is_leaving,
-    .free = shell_free,
+    .free = detach,
 };

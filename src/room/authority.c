@@ -35,11 +35,6 @@ static const enum right frame_rights[FRAME_KIND_COUNT] = {
     [FRAME_FILE] = RIGHT_ANYONE,
 };
 
-enum right authority_for_frame(enum frame_kind kind)
-{
-    return frame_rights[kind];
-}
-
 bool authority_allows(const struct room *room, struct id id, enum right right)
 {
     const struct member *member = room_member(room, id);
@@ -72,6 +67,23 @@ bool authority_allows(const struct room *room, struct id id, enum right right)
         break;
     }
     return false;
+}
+
+bool authority_allows_on(const struct room *room, struct id member, enum right right,
+                         struct shell_id shell)
+{
+    return custody_sandbox(room) && id_equal(custody_sandbox(room)->id, shell.sandbox) &&
+           authority_allows(room, member, right);
+}
+
+bool authority_allows_frame(const struct room *room, struct id sender, const struct frame *frame)
+{
+    enum right right = frame_rights[frame->kind];
+    struct keys_message keys;
+
+    if (frame->kind != FRAME_KEYS)
+        return authority_allows(room, sender, right);
+    return keys_message_parse(frame, &keys) && authority_allows_on(room, sender, right, keys.shell);
 }
 
 bool authority_may_task(const struct room *room, struct id asker, struct id agent)

@@ -2,6 +2,7 @@
  * never about a field inside a frame. */
 #pragma once
 #include "room/room.h"
+#include "wire/shell_frames.h"
 
 enum right {
     RIGHT_NOBODY,
@@ -16,8 +17,13 @@ enum right {
     RIGHT_ACTING_AGENT, /* an agent with drive */
 };
 
+/* In the room, and its sandbox as a whole. */
 bool authority_allows(const struct room *room, struct id member, enum right right);
-enum right authority_for_frame(enum frame_kind kind);
+/* On one shell. Nobody has a right on a shell that the room does not have. */
+bool authority_allows_on(const struct room *room, struct id member, enum right right,
+                         struct shell_id shell);
+/* The right that its kind needs, on the shell that it would act on. */
+bool authority_allows_frame(const struct room *room, struct id sender, const struct frame *frame);
 
 /* Whether the agent has drive, and the asker has too or the agent's grant is open. Any member can
  * ask; the owner's answer is the one that counts. */

@@ -84,7 +84,7 @@ static void dispatch(struct room *room, const struct delivery *delivery)
     if (!from && is_kept)
         from = roster_seat(room, delivery->from);
     if (!from || (!is_kept && (delivery->history || !from->member.present)) ||
-        !authority_allows(room, from->member.id, authority_for_frame(kind)))
+        !authority_allows_frame(room, from->member.id, &delivery->frame))
         return;
     note_paint(room, &delivery->frame);
     if (handlers[kind])

@@ -5,11 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "room/custody.h"
-#include "sandbox/screen_sender.h"
 
-/* Undoes what a program may have left on, so that the next shell starts on a sane screen. */
-#define SHELL_GONE                                                                                 \
-    "\030\033[?1047l\033[?1000l\033[?1002l\033[?1003l\033[?1004l\033[?2004l\033[!p\r\n"
 #define DRIVE_REQUEST_GAP_MS 3000
 
 struct owner {
@@ -18,8 +14,8 @@ struct owner {
     struct term_size size;
     struct id sandbox;
     struct machine *machine;
-    struct screen_sender *screen_sender;
-    bool has_shell, stopping;
+    struct shell *shell;
+    bool stopping;
     struct id last_asker;
     int64_t last_asked;
 };
@@ -48,21 +44,14 @@ static void on_failed(void *context, const char *reason)
 
 static void on_shell_output(void *context, struct span bytes)
 {
-    struct owner *owner = context;
-    struct buf replies = {0};
-
-    screen_sender_feed(owner->screen_sender, bytes, &replies);
-    if (replies.len && owner->has_shell)
-        machine_shell_write(owner->machine, buf_span(&replies));
-    buf_free(&replies);
+    shell_take_output(owner_shell(context), bytes);
 }
 
 static void on_shell_exited(void *context, int status)
 {
     struct owner *owner = context;
 
-    owner->has_shell = false;
-    on_shell_output(owner, span_text(SHELL_GONE "[the shell has exited]\r\n"));
+    shell_take_exit(owner->shell);
     room_announce(owner->room,
                   "the shell exited with status %d; the files are intact, and the owner's next key "
                   "or /sbx shell starts another",
@@ -74,23 +63,21 @@ static void on_ready(void *context)
     struct owner *owner = context;
     struct why why;
 
-    owner->screen_sender = screen_sender_new(owner->room, owner->sandbox, owner->size);
-    if (owner_open_shell(owner, &why))
+    owner->shell =
+        shell_new(owner->room, owner->machine, (struct shell_id){owner->sandbox}, owner->size);
+    if (shell_start(owner->shell, &why))
         on_failed(owner, why.text);
     else
         custody_set_phase(owner->room, SANDBOX_READY);
 }
 
-static void take_keys(struct owner *owner, const struct member *from, const struct frame *frame)
+static void take_keys(struct owner *owner, const struct member *from, struct keys_message keys)
 {
-    struct id sandbox;
     struct why why;
 
-    if (!frame_id(frame, "sandbox", &sandbox) || !id_equal(sandbox, owner->sandbox))
-        return;
-    if (!owner->has_shell && room_is_self(owner->room, from->id))
-        owner_open_shell(owner, NULL);
-    if (owner_type(owner, frame->bytes, &why))
+    if (!shell_is_running(owner->shell) && room_is_self(owner->room, from->id))
+        shell_start(owner->shell, NULL);
+    if (shell_type(owner->shell, keys.bytes, &why))
         owner_refuse(owner, from->id, why.text);
 }
 
@@ -107,8 +94,10 @@ static void take_drive_request(struct owner *owner, const struct member *from)
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
 {
-    if (frame->kind == FRAME_KEYS)
-        take_keys(context, from, frame);
+    struct keys_message keys;
+
+    if (keys_message_parse(frame, &keys))
+        take_keys(context, from, keys);
     else if (frame->kind == FRAME_DRIVE_REQUEST)
         take_drive_request(context, from);
 }
@@ -130,7 +119,7 @@ void owner_free(struct owner *owner)
         return;
     if (owner->machine)
         machine_stop(owner->machine, NULL, NULL);
-    screen_sender_free(owner->screen_sender);
+    shell_free(owner->shell);
     room_detach(owner->room, &hooks, owner);
     free(owner);
 }
@@ -188,11 +177,10 @@ void owner_stop(struct owner *owner)
     if (!machine)
         return;
     owner->machine = NULL;
-    owner->has_shell = false;
     owner->stopping = true;
     custody_revoke_all(owner->room);
-    screen_sender_free(owner->screen_sender);
-    owner->screen_sender = NULL;
+    shell_free(owner->shell);
+    owner->shell = NULL;
     machine_stop(machine, on_stopped, owner);
 }
 
@@ -216,9 +204,9 @@ struct machine *owner_machine(const struct owner *owner)
     return owner->machine;
 }
 
-const struct term *owner_term(const struct owner *owner)
+struct shell *owner_shell(const struct owner *owner)
 {
-    return owner->screen_sender ? screen_sender_term(owner->screen_sender) : NULL;
+    return owner->shell;
 }
 
 void owner_resize(struct owner *owner, struct term_size size)
@@ -228,39 +216,7 @@ void owner_resize(struct owner *owner, struct term_size size)
     if (size.cols == owner->size.cols && size.rows == owner->size.rows)
         return;
     owner->size = size;
-    if (!owner->screen_sender)
-        return;
-    screen_sender_resize(owner->screen_sender, size);
-    machine_shell_resize(owner->machine, (unsigned)size.cols, (unsigned)size.rows);
-}
-
-bool owner_has_shell(const struct owner *owner)
-{
-    return owner->has_shell;
-}
-
-enum err owner_open_shell(struct owner *owner, struct why *why)
-{
-    if (!owner->screen_sender)
-        return fail_with(why, ERR_MISSING, "you have no sandbox that is ready; /sbx starts one");
-    if (owner->has_shell)
-        return fail_with(why, ERR_DENIED, "the shell is still running");
-    enum err err = machine_shell_open(owner->machine, (unsigned)owner->size.cols,
-                                      (unsigned)owner->size.rows, why);
-    owner->has_shell = !err;
-    return err;
-}
-
-enum err owner_type(struct owner *owner, struct span keys, struct why *why)
-{
-    if (!owner->has_shell)
-        return fail_with(why, ERR_MISSING,
-                         "there is no shell; its owner can start one with /sbx shell");
-    if (machine_shell_write(owner->machine, keys))
-        return fail_with(why, ERR_LIMIT,
-                         "the shell is not reading its input; those keys were dropped");
-    screen_sender_expect_answer(owner->screen_sender);
-    return ERR_OK;
+    shell_resize(owner->shell, size);
 }
 
 void owner_refuse(struct owner *owner, struct id member, const char *reason)

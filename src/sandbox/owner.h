@@ -1,9 +1,7 @@
-/* owner.h: running the room's sandbox on this machine: its lifetime, its shell, and the keys of
- * those who may drive. Every member has one, idle until it summons a sandbox. */
+/* owner.h: running the room's sandbox on this machine: its lifetime, and the keys of those who may
+ * drive. Every member has one, idle until it summons a sandbox. */
 #pragma once
-#include "room/room.h"
-#include "sandbox/engine/machine.h"
-#include "term/term.h"
+#include "sandbox/shell.h"
 
 struct owner;
 
@@ -25,15 +23,10 @@ struct event_base *owner_base(const struct owner *owner);
 struct room *owner_room(const struct owner *owner);
 /* The machine, from owner_start until owner_stop; otherwise NULL. */
 struct machine *owner_machine(const struct owner *owner);
-/* The shared screen, once the machine is ready; otherwise NULL. */
-const struct term *owner_term(const struct owner *owner);
+/* From when the machine is ready until owner_stop; otherwise NULL. */
+struct shell *owner_shell(const struct owner *owner);
+/* For the shell, and for that of a later sandbox. */
 void owner_resize(struct owner *owner, struct term_size size);
-
-bool owner_has_shell(const struct owner *owner);
-/* Another shell in the same sandbox, after the last one exited. */
-enum err owner_open_shell(struct owner *owner, struct why *why);
-/* Types into the shell. The caller has checked the authority. */
-enum err owner_type(struct owner *owner, struct span keys, struct why *why);
 
 /* Tells a member, perhaps this one, why the owner did not do what they asked. */
 void owner_refuse(struct owner *owner, struct id member, const char *reason);

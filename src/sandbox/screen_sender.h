@@ -1,19 +1,17 @@
-/* screen_sender.h: the owner's copy of the shared screen, and the paint that the room gets from it.
- * No I/O. */
+/* screen_sender.h: the paint that the room gets from a shell's emulator, and when. No I/O. */
 #pragma once
 #include "room/room.h"
 #include "term/term.h"
+#include "wire/shell_frames.h"
 
-struct screen_sender;
+/* `term` is blank, and outlives the sender. */
+struct screen_sender *screen_sender_new(struct room *room, struct shell_id shell,
+                                        const struct term *term);
+void screen_sender_free(struct screen_sender *sender);
 
-struct screen_sender *screen_sender_new(struct room *room, struct id sandbox,
-                                        struct term_size size);
-void screen_sender_free(struct screen_sender *screen_sender);
-
-/* Takes the shell's output, and appends the answers to its queries to `replies`. */
-void screen_sender_feed(struct screen_sender *screen_sender, struct span output,
-                        struct buf *replies);
+/* The emulator has changed. */
+void screen_sender_update(struct screen_sender *sender);
 /* Keys have gone to the shell. */
-void screen_sender_expect_answer(struct screen_sender *screen_sender);
-void screen_sender_resize(struct screen_sender *screen_sender, struct term_size size);
-const struct term *screen_sender_term(const struct screen_sender *screen_sender);
+void screen_sender_expect_answer(struct screen_sender *sender);
+/* Before a resize: viewers must have the same lines before they rewrap them. */
+void screen_sender_flush(struct screen_sender *sender);

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "room/custody.h"
+#include "wire/shell_frames.h"
 
 #define ASK_AGAIN_MS 3000
 
@@ -31,8 +32,7 @@ static void ask(struct viewer *viewer)
     if (!status || viewer->in_step)
         return;
     if (room_now(viewer->room) >= viewer->ask_again_at) {
-        struct frame request = {FRAME_SCREEN_REQUEST, json_pack("{sb}", "fresh", !viewer->term)};
-        if (room_send(viewer->room, status->owner, request, NULL))
+        if (room_send(viewer->room, status->owner, screen_request_frame(!viewer->term), NULL))
             return;
         viewer->ask_again_at = room_now(viewer->room) + ASK_AGAIN_MS;
     }
@@ -51,50 +51,43 @@ static void on_tick(void *context)
     ask(context);
 }
 
-static int dimension(const struct frame *frame, const char *name, int most)
+static void draw(struct viewer *viewer, const struct paint_message *paint)
 {
-    return (int)MAX(1, MIN(frame_number(frame, name, 1), most));
-}
-
-static void draw(struct viewer *viewer, const struct frame *frame)
-{
-    int cols = dimension(frame, "cols", TERM_COLS_MAX);
-    int rows = dimension(frame, "rows", TERM_ROWS_MAX);
+    int cols = (int)MAX(1, MIN(paint->cols, TERM_COLS_MAX));
+    int rows = (int)MAX(1, MIN(paint->rows, TERM_ROWS_MAX));
 
     if (!viewer->term)
         viewer->term = term_new(cols, rows, TERM_SCROLLBACK_DEFAULT);
     struct term_size size = term_size(viewer->term);
     if (size.cols != cols || size.rows != rows)
         term_resize(viewer->term, cols, rows);
-    term_feed(viewer->term, frame->bytes);
-    viewer->number = frame_number(frame, "number", 0);
+    term_feed(viewer->term, paint->bytes);
+    viewer->number = paint->number;
     room_report(viewer->room, &(struct report){REPORT_PAINT});
 }
 
 static void on_frame(void *context, const struct member *from UNUSED, const struct frame *frame)
 {
     struct viewer *viewer = context;
-    const char *follows = frame->kind == FRAME_PAINT ? "base" : "number";
-    struct id sandbox;
+    struct paint_message paint;
 
     if (frame->kind == FRAME_REFUSAL)
         room_error(viewer->room, "%.*s", (int)MIN(frame->bytes.len, sizeof(struct why)),
                    frame->bytes.len ? (const char *)frame->bytes.data : "");
-    if ((frame->kind != FRAME_PAINT && frame->kind != FRAME_BEAT && frame->kind != FRAME_SCREEN) ||
-        !watched(viewer) || !frame_id(frame, "sandbox", &sandbox) ||
-        !id_equal(sandbox, viewer->sandbox))
+    if (!paint_message_parse(frame, &paint) || !watched(viewer) ||
+        !id_equal(paint.shell.sandbox, viewer->sandbox))
         return;
 
-    if (frame->kind == FRAME_SCREEN) {
+    if (paint.kind == FRAME_SCREEN) {
         viewer->in_step = true;
         viewer->ask_again_at = 0;
-    } else if (frame_number(frame, follows, -1) != viewer->number) {
+    } else if (paint.base != viewer->number) {
         viewer->in_step = false;
     }
     if (!viewer->in_step)
         ask(viewer);
-    else if (frame->kind != FRAME_BEAT)
-        draw(viewer, frame);
+    else if (paint.kind != FRAME_BEAT)
+        draw(viewer, &paint);
 }
 
 static void on_sandbox_changed(void *context)

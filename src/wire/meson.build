@@ -1,4 +1,4 @@
-sources += files('frame.c', 'id.c', 'person.c')
+sources += files('frame.c', 'id.c', 'person.c', 'shell_frames.c')
 
 subdir('sealed')
 subdir('classic')

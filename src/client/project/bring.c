@@ -82,7 +82,7 @@ static void type_cd(struct bring *bring)
         buf_printf(&command, *at == '\'' ? "'\\''" : "%c", *at);
     buf_put_u8(&command, '\'');
     keystrokes_for(buf_span(&command), false, &keys);
-    bring->has_typed = !owner_type(bring->owner, buf_span(&keys), NULL);
+    bring->has_typed = !shell_type(owner_shell(bring->owner), buf_span(&keys), NULL);
     buf_free(&command);
     buf_free(&keys);
 }
@@ -104,8 +104,8 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 {
     struct bring *bring = context;
 
-    if (!owner_has_shell(bring->owner))
-        owner_open_shell(bring->owner, NULL);
+    if (!shell_is_running(owner_shell(bring->owner)))
+        shell_start(owner_shell(bring->owner), NULL);
     machine_shell_ask(owner_machine(bring->owner), on_prompt, bring);
 }
 

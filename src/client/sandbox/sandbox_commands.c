@@ -131,7 +131,7 @@ static enum err shell(struct client *client, const char *args UNUSED, struct why
 {
     enum err err = client_need_machine(client, "/sbx shell", why);
 
-    return err ? err : owner_open_shell(client_owner(client), why);
+    return err ? err : shell_start(owner_shell(client_owner(client)), why);
 }
 
 static void on_saved(void *context, const char *failure)

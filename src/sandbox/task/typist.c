@@ -27,11 +27,8 @@ enum err typist_send(struct room *room, struct span keys, struct why *why)
 
     if (!sandbox || !custody_grant(room, room_self(room)->id).drive)
         return fail_with(why, ERR_DENIED, "the agent has no drive");
-    for (; !err && keys.len; keys = span_skip(keys, KEYS_MAX)) {
-        json_t *fields = json_pack("{so}", "sandbox", json_id(sandbox->id));
-        err = room_send(room, sandbox->owner,
-                        (struct frame){FRAME_KEYS, fields, span_head(keys, KEYS_MAX)}, why);
-    }
+    for (struct keys_message rest = {{sandbox->id}, keys}; !err && rest.bytes.len;)
+        err = room_send(room, sandbox->owner, keys_message_next_frame(&rest), why);
     return err;
 }
 
@@ -65,7 +62,7 @@ static enum err type(struct typist *typist, struct why *why)
     queue->typist = typist;
     queue->options.keys_for(typist->script, shell_modes(queue).bracketed_paste, &keys);
     machine_shell_mark(typist->task->machine, program_group(typist->task->id));
-    enum err err = owner_type(queue->owner, buf_span(&keys), why);
+    enum err err = shell_type(owner_shell(queue->owner), buf_span(&keys), why);
     buf_free(&keys);
     return err;
 }
@@ -93,7 +90,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 
     if (!typist->task->machine)
         type_blind(typist);
-    else if (!owner_has_shell(typist->task->queue->owner))
+    else if (!shell_is_running(owner_shell(typist->task->queue->owner)))
         typist->events->done(typist->context, 0,
                              "the shared shell has exited; the owner's /sbx shell starts another");
     else

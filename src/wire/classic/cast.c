@@ -1,6 +1,7 @@
 /* Our own sandbox, for hack-house's programs. Paint is ANSI already, so it goes out as their shell
  * output. A screen draws itself from any state, so a newcomer's may go to everyone. */
 #include "wire/classic/private.h"
+#include "wire/shell_frames.h"
 
 static struct frame status_of(const struct classic *c)
 {
@@ -76,11 +77,12 @@ static void say_output(struct classic *c, struct span bytes)
 /* Whether the size is news. */
 static bool take_size(struct cast *cast, const struct frame *frame)
 {
-    json_int_t cols = frame_number(frame, "cols", 0), rows = frame_number(frame, "rows", 0);
-    bool changed = cols != cast->cols || rows != cast->rows;
+    struct paint_message paint;
+    bool changed = paint_message_parse(frame, &paint) &&
+                   (paint.cols != cast->cols || paint.rows != cast->rows);
 
-    cast->cols = cols;
-    cast->rows = rows;
+    cast->cols = paint.cols;
+    cast->rows = paint.rows;
     return changed;
 }
 
@@ -130,7 +132,7 @@ void cast_repeat(struct classic *c)
 void cast_flush(struct classic *c)
 {
     if (c->cast.owes_screen && c->other_count)
-        classic_deliver(c, &c->others[0]->person, (struct frame){FRAME_SCREEN_REQUEST});
+        classic_deliver(c, &c->others[0]->person, screen_request_frame(false));
 }
 
 void cast_take_input(struct classic *c, struct participant *from, const json_t *control)
@@ -138,11 +140,9 @@ void cast_take_input(struct classic *c, struct participant *from, const json_t *
     struct buf bytes = {0};
 
     fields_bytes(control, "b64", &bytes);
-    for (struct span keys = buf_span(&bytes); keys.len && is_ready(c);
-         keys = span_skip(keys, KEYS_MAX)) {
-        json_t *fields = json_pack("{ss}", "sandbox", fields_text(c->cast.status, "sandbox"));
-        classic_deliver(c, &from->person,
-                        (struct frame){FRAME_KEYS, fields, span_head(keys, KEYS_MAX)});
-    }
+    struct keys_message keys = {.bytes = buf_span(&bytes)};
+    while (keys.bytes.len && is_ready(c) &&
+           id_parse(fields_text(c->cast.status, "sandbox"), &keys.shell.sandbox))
+        classic_deliver(c, &from->person, keys_message_next_frame(&keys));
     buf_free_wiped(&bytes);
 }

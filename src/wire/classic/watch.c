@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "wire/classic/private.h"
+#include "wire/shell_frames.h"
 
 #define USUAL_COLS 80
 #define USUAL_ROWS 24
@@ -32,10 +33,9 @@ static void deliver_output(struct classic *c, struct participant *from, struct s
     claim->has_screen = true;
     claim->owes_screen = false;
     claim->number++;
-    json_t *fields =
-        json_pack("{sosIsIsIsI}", "sandbox", json_id(claim->sandbox), "number", claim->number,
-                  "base", claim->number - 1, "cols", claim->cols, "rows", claim->rows);
-    classic_deliver(c, &from->person, (struct frame){kind, fields, bytes});
+    struct paint_message paint = {kind,        {claim->sandbox}, claim->number, claim->number - 1,
+                                  claim->cols, claim->rows,      bytes};
+    classic_deliver(c, &from->person, paint_message_frame(paint));
 }
 
 static void set_sandbox(struct claim *claim, bool running, struct id sandbox)
