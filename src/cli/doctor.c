@@ -194,7 +194,7 @@ static void check_terminal(const struct config *config)
         row(true, "locale", "UTF-8");
     else
         row(false, "locale", "not UTF-8, or not installed; export LC_ALL=C.UTF-8");
-    if (tui_color_depth(config) == COLOR_DEPTH_TRUE)
+    if (tui_color_depth(config, (const char *const *)environ) == COLOR_DEPTH_TRUE)
         row(true, "colour", "24-bit");
     else
         row(false, "colour", "not 24-bit; if this terminal has it, export COLORTERM=truecolor");

@@ -161,9 +161,11 @@ enum err visit_show(struct visit *visit, struct why *why)
 {
     struct lines_options options = {args_has(visit->args, "json"),
                                     visit->self.agent && !args_has(visit->args, "until-eof")};
+    struct tui_terminal terminal = {STDIN_FILENO, STDOUT_FILENO, (const char *const *)environ};
 
     if (wants_full_screen(visit))
-        return tui_new(visit->client, args_text(visit->args, "theme", NULL), &visit->tui, why);
+        return tui_new(visit->client, args_text(visit->args, "theme", NULL), terminal, &visit->tui,
+                       why);
     /* An agent started with & must not be stopped for reading its terminal. */
     if (visit->self.agent)
         signal(SIGTTIN, SIG_IGN);
@@ -173,8 +175,7 @@ enum err visit_show(struct visit *visit, struct why *why)
 
 static void hide(struct visit *visit)
 {
-    if (visit->tui)
-        tui_free(visit->tui);
+    tui_free(visit->tui);
     lines_free(visit->lines);
     visit->tui = NULL;
     visit->lines = NULL;

@@ -138,6 +138,24 @@ TEST(two_ids_with_one_name_both_need_a_suffix)
     bed_free(t.bed);
 }
 
+TEST(drive_holds_only_on_the_shell_that_the_room_has)
+{
+    struct trio t = trio_new();
+
+    summon(t.bob);
+    grant(t.bob, t.cat);
+    const struct shell_id shells[] = {{custody_sandbox(t.bob->room)->id}, {id_random()}};
+    for (size_t i = 0; i < COUNT(shells); i++) {
+        struct frame keys =
+            keys_message_next_frame(&(struct keys_message){shells[i], span_text("x")});
+        assert_int_equal(authority_allows_frame(t.bob->room, t.cat->id, &keys), i == 0);
+        assert_false(authority_allows_frame(t.bob->room, t.ann->id, &keys));
+        frame_clear(&keys);
+    }
+    assert_false(authority_allows_frame(t.bob->room, t.cat->id, &(struct frame){FRAME_KEYS}));
+    bed_free(t.bed);
+}
+
 TEST(an_owner_who_is_away_keeps_the_sandbox_for_a_minute)
 {
     struct trio t = trio_new();
@@ -236,6 +254,7 @@ int main(void)
         cmocka_unit_test(a_private_message_waits_for_its_reader_and_is_given_up_aloud),
         cmocka_unit_test(a_private_message_is_not_lost_to_the_one_after_it),
         cmocka_unit_test(two_ids_with_one_name_both_need_a_suffix),
+        cmocka_unit_test(drive_holds_only_on_the_shell_that_the_room_has),
         cmocka_unit_test(an_owner_who_is_away_keeps_the_sandbox_for_a_minute),
         cmocka_unit_test(a_sandbox_that_replaces_another_has_no_grants_and_its_owner_gives_way),
         cmocka_unit_test(two_who_summon_at_once_end_with_one_sandbox),

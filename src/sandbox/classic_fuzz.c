@@ -19,6 +19,7 @@
 
 struct world {
     struct room *room;
+    struct term *term;
     struct screen_sender *screen_sender;
     int64_t now;
     json_t *sent;        /* tokens that the relay has yet to echo */
@@ -133,8 +134,8 @@ static void summon(struct world *world)
     if (world->screen_sender || custody_may_claim(world->room, NULL))
         return;
     custody_claim(world->room, (struct id){0}, "local", false);
-    world->screen_sender =
-        screen_sender_new(world->room, (struct id){0}, (struct term_size){20, 5});
+    world->term = term_new(20, 5, TERM_SCROLLBACK_DEFAULT);
+    world->screen_sender = screen_sender_new(world->room, (struct shell_id){0}, world->term);
     custody_set_phase(world->room, SANDBOX_READY);
 }
 
@@ -214,6 +215,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         rest = span_skip(rest, line.len + 1);
     }
     screen_sender_free(world.screen_sender);
+    term_free(world.term);
     viewer_free(viewer);
     room_free(world.room);
     json_decref(world.sent);

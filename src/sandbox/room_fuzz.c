@@ -31,8 +31,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct reader r = reader_over(span_of(data, size));
 
     custody_claim(owner->room, (struct id){0}, "local", false);
+    struct term *term = term_new(20, 5, TERM_SCROLLBACK_DEFAULT);
     struct screen_sender *screen_sender =
-        screen_sender_new(owner->room, (struct id){0}, (struct term_size){20, 5});
+        screen_sender_new(owner->room, (struct shell_id){0}, term);
     custody_set_phase(owner->room, SANDBOX_READY);
     for (int step = 0; step < STEPS_MAX && r.left.len && !r.failed; step++) {
         uint8_t how = reader_u8(&r);
@@ -49,6 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (custody_is_ours(owner->room) && custody_grant(owner->room, guest->id).drive)
         abort();
     screen_sender_free(screen_sender);
+    term_free(term);
     viewer_free(viewer);
     bed_free(bed);
     return 0;

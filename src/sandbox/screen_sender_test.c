@@ -9,6 +9,7 @@
 struct stage {
     struct testbed *bed;
     struct bed_member *owner, *viewer;
+    struct term *term;
     struct screen_sender *screen_sender;
     size_t paints;
     bool saw_prompt;
@@ -35,7 +36,8 @@ static void open_stage(struct stage *stage)
     struct room *owner = stage->owner->room;
     room_attach(stage->viewer->room, &hooks, stage);
     custody_claim(owner, sandbox, "local", false);
-    stage->screen_sender = screen_sender_new(owner, sandbox, (struct term_size){16, 4});
+    stage->term = term_new(16, 4, TERM_SCROLLBACK_DEFAULT);
+    stage->screen_sender = screen_sender_new(owner, (struct shell_id){sandbox}, stage->term);
     custody_set_phase(owner, SANDBOX_READY);
     bed_run(stage->bed, 1000);
 }
@@ -43,15 +45,14 @@ static void open_stage(struct stage *stage)
 static void close_stage(struct stage *stage)
 {
     screen_sender_free(stage->screen_sender);
+    term_free(stage->term);
     bed_free(stage->bed);
 }
 
 static void print(struct stage *stage, const char *text, int64_t pause)
 {
-    struct buf replies = {0};
-
-    screen_sender_feed(stage->screen_sender, span_text(text), &replies);
-    buf_free(&replies);
+    term_feed(stage->term, span_text(text));
+    screen_sender_update(stage->screen_sender);
     bed_settle(stage->bed);
     bed_run(stage->bed, pause);
 }

@@ -22,6 +22,7 @@ struct world {
     struct testbed *bed;
     struct bed_member *owner;
     struct id sandbox;
+    struct term *term;
     struct screen_sender *screen_sender;
     struct viewer *viewers[MEMBERS];
     bool granted[MEMBERS];
@@ -47,10 +48,9 @@ static void print_in_shell(struct world *w)
     static const char *const outputs[] = {
         "\r\n", "\033[31mred ", "日本語", "\033[H\033[2J", "\033[2;3H", "a long line that wraps",
     };
-    struct buf replies = {0};
 
-    screen_sender_feed(w->screen_sender, span_text(outputs[pick(w, COUNT(outputs))]), &replies);
-    buf_free(&replies);
+    term_feed(w->term, span_text(outputs[pick(w, COUNT(outputs))]));
+    screen_sender_update(w->screen_sender);
 }
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
@@ -75,7 +75,8 @@ static const struct room_hooks owner_hooks = {.frame = on_frame};
 
 static void press_key(struct world *w, size_t who)
 {
-    json_t *fields = json_pack("{sIsi}", "key", (json_int_t)++w->keys_sent, "sender", (int)who);
+    json_t *fields = json_pack("{sosIsi}", "sandbox", json_id(w->sandbox), "key",
+                               (json_int_t)++w->keys_sent, "sender", (int)who);
 
     room_send(w->bed->members[who].room, w->owner->id, (struct frame){FRAME_KEYS, fields}, NULL);
 }
@@ -163,8 +164,9 @@ static void step(struct world *w)
     } else if (roll < 35) {
         print_in_shell(w);
     } else if (roll < 36) {
-        screen_sender_resize(w->screen_sender,
-                             (struct term_size){10 + (int)pick(w, 9), 3 + (int)pick(w, 3)});
+        screen_sender_flush(w->screen_sender);
+        term_resize(w->term, 10 + (int)pick(w, 9), 3 + (int)pick(w, 3));
+        screen_sender_update(w->screen_sender);
     } else if (roll < 40) {
         say_line(w, member);
     } else if (roll < 42) {
@@ -201,8 +203,7 @@ static void check_member(struct world *w, size_t who)
     char line[40];
 
     CHECK(w, room_is_connected(member->room) && !custody_is_away(member->room));
-    CHECK(w, member == w->owner ||
-                 same_screen(screen_sender_term(w->screen_sender), viewer_term(w->viewers[who])));
+    CHECK(w, member == w->owner || same_screen(w->term, viewer_term(w->viewers[who])));
     for (size_t i = 0; i < MEMBERS; i++)
         CHECK(w, custody_grant(member->room, w->bed->members[i].id).drive == w->granted[i]);
     for (size_t i = 0; i < w->lines_said; i++) {
@@ -223,7 +224,8 @@ static size_t simulate(uint64_t seed, bool lies)
     w.granted[seed % MEMBERS] = true;
     room_attach(w.owner->room, &owner_hooks, &w);
     custody_claim(w.owner->room, w.sandbox, "local", false);
-    w.screen_sender = screen_sender_new(w.owner->room, w.sandbox, (struct term_size){16, 4});
+    w.term = term_new(16, 4, TERM_SCROLLBACK_DEFAULT);
+    w.screen_sender = screen_sender_new(w.owner->room, (struct shell_id){w.sandbox}, w.term);
     custody_set_phase(w.owner->room, SANDBOX_READY);
     set_grant(&w, (seed + 1) % MEMBERS, true);
 
@@ -241,6 +243,7 @@ static size_t simulate(uint64_t seed, bool lies)
     for (size_t i = 0; i < MEMBERS; i++)
         viewer_free(w.viewers[i]);
     screen_sender_free(w.screen_sender);
+    term_free(w.term);
     parcel_clear(&w.overheard);
     bed_free(w.bed);
     return w.keys_run;

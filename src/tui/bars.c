@@ -15,6 +15,12 @@ static struct style chip(struct style color)
     return style_with(color, ATTR_REVERSE | ATTR_BOLD);
 }
 
+static struct style bar_style(const struct tui *tui)
+{
+    return style_with(tui->theme->bar,
+                      tui->preferences.depth == COLOR_DEPTH_NONE ? ATTR_REVERSE : 0);
+}
+
 static void write_connection(const struct tui *tui, struct pen *pen)
 {
     const struct theme *theme = tui->theme;
@@ -27,13 +33,13 @@ static void write_connection(const struct tui *tui, struct pen *pen)
     else if (!room_is_connected(tui->room))
         pen_write_right(pen, chip(theme->error), is_wide ? " ○ offline, retrying " : " offline ");
     else
-        pen_write_right(pen, theme->bar, is_wide ? " ● connected " : " ● ");
+        pen_write_right(pen, bar_style(tui), is_wide ? " ● connected " : " ● ");
 }
 
 static void write_sandbox(const struct tui *tui, struct pen *pen)
 {
     const struct sandbox_status *status = custody_sandbox(tui->room);
-    struct style bar = tui->theme->bar, bold = style_with(bar, ATTR_BOLD);
+    struct style bar = bar_style(tui), bold = style_with(bar, ATTR_BOLD);
 
     if (!status) {
         pen_write(pen, bar, " no sandbox");
@@ -99,14 +105,14 @@ static void draw_status(const struct tui *tui)
     struct pen pen = pen_at(tui->canvas, tui->layout.status);
     bool has_hints = !rect_is_empty(tui->layout.hints);
 
-    canvas_fill(tui->canvas, tui->layout.status, " ", theme->bar);
+    canvas_fill(tui->canvas, tui->layout.status, " ", bar_style(tui));
     pen_write(&pen, chip(tui->focus == FOCUS_SHELL ? theme->good : theme->accent), " %s%s ",
               pen_room(&pen) >= COLS_FOR_WORDS ? "keys → " : "", places[tui->focus]);
     write_connection(tui, &pen);
     if (!has_hints && write_urgent(tui, &pen))
         return;
     if (!has_hints && tui->zoomed && pen_room(&pen) > COLS_FOR_WORDS / 2)
-        pen_write_right(&pen, theme->bar, " %s back ", tui_key(tui, ACTION_ZOOM).text);
+        pen_write_right(&pen, bar_style(tui), " %s back ", tui_key(tui, ACTION_ZOOM).text);
     write_sandbox(tui, &pen);
 }
 

@@ -150,6 +150,7 @@ void panes_draw(struct tui *tui);
 struct rect panes_chat_area(const struct tui *tui);
 /* Rules the row above the pane, and returns a pen that has written the title there. */
 struct pen panes_title(const struct tui *tui, struct rect pane, const char *title, bool is_active);
+size_t panes_count_members(const struct tui *tui);
 bool panes_spin(const struct tui *tui);
 
 /* bars.c */

@@ -33,5 +33,6 @@ unit_tests += {
   'predict': files('predict_test.c'),
   'theme': files('theme_test.c'),
   'transcript': files('transcript_test.c'),
+  'tty': files('tty_test.c'),
   'wrap': files('wrap_test.c'),
 }

@@ -133,7 +133,7 @@ static void write_member(const struct tui *tui, struct pen *pen, const struct me
         pen_write(pen, badges[i].style, " %s", badges[i].word);
 }
 
-static size_t count_members(const struct tui *tui)
+size_t panes_count_members(const struct tui *tui)
 {
     size_t count = 0;
 
@@ -147,7 +147,7 @@ static void draw_roster(const struct tui *tui)
     struct rect area = tui->layout.roster;
     struct pen pen = panes_title(tui, area, "here", false);
     const struct member *member;
-    size_t left = count_members(tui);
+    size_t left = panes_count_members(tui);
 
     pen_write(&pen, tui->theme->muted, "%zu ", left);
     for (size_t cursor = 0; area.rows > 0 && (member = room_next_member(tui->room, &cursor));
@@ -166,7 +166,7 @@ static void write_roster(const struct tui *tui, struct pen pen)
 {
     static const int cols_for_rest = sizeof ", +999 " - 1;
     const struct member *member;
-    size_t count = count_members(tui), left = count;
+    size_t count = panes_count_members(tui), left = count;
 
     for (size_t cursor = 0; (member = room_next_member(tui->room, &cursor)); left--) {
         int cols = 2 + width_of_text(span_text(member->name)) + badge_cols(tui, member);

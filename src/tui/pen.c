@@ -32,7 +32,7 @@ void pen_write(struct pen *pen, struct style style, const char *format, ...)
     free(text);
 }
 
-bool pen_write_right(struct pen *pen, struct style style, const char *format, ...)
+void pen_write_right(struct pen *pen, struct style style, const char *format, ...)
 {
     va_list args;
 
@@ -40,11 +40,9 @@ bool pen_write_right(struct pen *pen, struct style style, const char *format, ..
     char *text = xvasprintf(format, args);
     va_end(args);
     int cols = width_of_text(span_text(text));
-    bool fits = cols <= pen_room(pen);
-    if (fits) {
+    if (cols <= pen_room(pen)) {
         pen->end -= cols;
         canvas_text(pen->canvas, pen->row, pen->end, cols, span_text(text), style);
     }
     free(text);
-    return fits;
 }

@@ -16,5 +16,5 @@ static inline int pen_room(const struct pen *pen)
 }
 
 PRINTF(3, 4) void pen_write(struct pen *pen, struct style style, const char *format, ...);
-/* At the right end, which then moves left; false, with nothing written, if it does not fit. */
-PRINTF(3, 4) bool pen_write_right(struct pen *pen, struct style style, const char *format, ...);
+/* At the right end, which then moves left; nothing is written if it does not fit. */
+PRINTF(3, 4) void pen_write_right(struct pen *pen, struct style style, const char *format, ...);

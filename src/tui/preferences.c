@@ -2,8 +2,8 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 
+#include "base/process/words.h"
 #include "tui/predict.h"
 #include "tui/tui.h"
 
@@ -33,9 +33,9 @@ static const struct config_section look_config = {
 
 const struct config_section *const tui_config[] = {&look_config, &keys_config, NULL};
 
-static const char *variable(const char *name)
+static const char *variable(const char *const *env, const char *name)
 {
-    const char *value = getenv(name);
+    const char *value = words_get(env, name);
 
     return value ? value : "";
 }
@@ -50,57 +50,59 @@ static bool is_plain_terminal(const char *term)
     return span_starts(span_text(term), "vt");
 }
 
-enum color_depth tui_color_depth(const struct config *config)
+enum color_depth tui_color_depth(const struct config *config, const char *const *env)
 {
     static const char *const modern[] = {"direct",  "kitty",   "alacritty", "foot",
                                          "wezterm", "ghostty", "truecolor", "24bit"};
-    const char *term = variable("TERM");
+    const char *term = variable(env, "TERM");
 
     for (enum color_depth depth = 0; depth <= COLOR_DEPTH_NONE; depth++) {
         if (is_chosen(config, "colors", depth_names[depth + 1]))
             return depth;
     }
-    if (*variable("NO_COLOR") || is_plain_terminal(term) || strcmp(term, "dumb") == 0)
+    if (*variable(env, "NO_COLOR") || is_plain_terminal(term) || strcmp(term, "dumb") == 0)
         return COLOR_DEPTH_NONE;
     for (size_t i = 0; i < COUNT(modern); i++) {
-        if (strstr(term, modern[i]) || strstr(variable("COLORTERM"), modern[i]))
+        if (strstr(term, modern[i]) || strstr(variable(env, "COLORTERM"), modern[i]))
             return COLOR_DEPTH_TRUE;
     }
     return strstr(term, "256") ? COLOR_DEPTH_256 : COLOR_DEPTH_16;
 }
 
 /* With no locale at all, as in a container, the terminal is most likely a modern one. */
-static bool wants_ascii(const struct config *config)
+static bool wants_ascii(const struct config *config, const char *const *env)
 {
-    const char *locale = *variable("LC_ALL")     ? variable("LC_ALL")
-                         : *variable("LC_CTYPE") ? variable("LC_CTYPE")
-                                                 : variable("LANG");
+    const char *locale = *variable(env, "LC_ALL")     ? variable(env, "LC_ALL")
+                         : *variable(env, "LC_CTYPE") ? variable(env, "LC_CTYPE")
+                                                      : variable(env, "LANG");
 
     if (!is_chosen(config, "charset", "auto"))
         return is_chosen(config, "charset", "ascii");
     if (!*locale)
-        return is_plain_terminal(variable("TERM"));
+        return is_plain_terminal(variable(env, "TERM"));
     return !strcasestr(locale, "utf-8") && !strcasestr(locale, "utf8");
+}
+
+void preferences_fit_terminal(struct preferences *preferences, const struct config *config,
+                              const char *const *env)
+{
+    preferences->depth = tui_color_depth(config, env);
+    preferences->ascii = wants_ascii(config, env);
 }
 
 enum err preferences_set_theme(struct preferences *preferences, const char *name, struct why *why)
 {
     enum err err = theme_load(name, &preferences->theme, why);
 
-    if (err)
-        return err;
-    snprintf(preferences->theme_name, sizeof preferences->theme_name, "%s", name);
-    if (preferences->depth == COLOR_DEPTH_NONE)
-        preferences->theme.bar.attrs = ATTR_REVERSE;
-    return ERR_OK;
+    if (!err)
+        snprintf(preferences->theme_name, sizeof preferences->theme_name, "%s", name);
+    return err;
 }
 
 enum err preferences_load(const struct config *config, const char *theme, struct preferences *out,
                           struct why *why)
 {
     *out = (struct preferences){
-        .depth = tui_color_depth(config),
-        .ascii = wants_ascii(config),
         .mouse = config_bool(config, &look_config, "mouse"),
         .bell = config_bool(config, &look_config, "bell"),
         .share = (int)config_number(config, &look_config, "shell_share"),

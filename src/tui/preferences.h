@@ -19,4 +19,6 @@ struct preferences {
 /* `theme` may be NULL. */
 enum err preferences_load(const struct config *config, const char *theme, struct preferences *out,
                           struct why *why);
+void preferences_fit_terminal(struct preferences *preferences, const struct config *config,
+                              const char *const *env);
 enum err preferences_set_theme(struct preferences *preferences, const char *name, struct why *why);

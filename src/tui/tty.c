@@ -16,7 +16,7 @@
 
 struct tty {
     struct tty_events events;
-    int output_fd;
+    struct tty_state state;
     struct buf output;
     struct keys *keys;
     enum mouse_mode mouse;
@@ -64,7 +64,7 @@ static void on_key_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *con
     int waiting = 0;
 
     /* On a busy machine the rest of a sequence may be here already, unread. */
-    if (ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0)
+    if (ioctl(tty->state.input, FIONREAD, &waiting) == 0 && waiting > 0)
         return;
     keys_expire(tty->keys);
     deliver(tty);
@@ -72,7 +72,7 @@ static void on_key_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *con
 
 static void flush(struct tty *tty)
 {
-    ssize_t wrote = write(tty->output_fd, tty->output.data, tty->output.len);
+    ssize_t wrote = write(tty->state.output, tty->output.data, tty->output.len);
 
     if (wrote < 0 && errno != EAGAIN && errno != EINTR) {
         close_down(tty);
@@ -96,7 +96,7 @@ void tty_write(struct tty *tty, struct span bytes)
 {
     bool was_ready = tty_is_ready(tty);
 
-    if (tty->lent || tty->closed || !bytes.len)
+    if (!tty || tty->lent || tty->closed || !bytes.len)
         return;
     buf_put_span(&tty->output, bytes);
     if (was_ready)
@@ -105,13 +105,13 @@ void tty_write(struct tty *tty, struct span bytes)
 
 bool tty_is_ready(const struct tty *tty)
 {
-    return !tty->lent && !tty->closed && !tty->output.len;
+    return tty && !tty->lent && !tty->closed && !tty->output.len;
 }
 
 static void take(struct tty *tty)
 {
     tty->mouse = MOUSE_MODE_OFF;
-    tty_write(tty, span_text(tty_state_take()));
+    tty_write(tty, span_text(tty_state_take(&tty->state)));
     if (!tty->closed)
         event_add(tty->readable, NULL);
 }
@@ -127,7 +127,7 @@ static void give_back(struct tty *tty)
 
 void tty_lend(struct tty *tty, bool lent)
 {
-    if (tty->lent == lent)
+    if (!tty || tty->lent == lent)
         return;
     tty->lent = lent;
     if (lent) {
@@ -146,7 +146,7 @@ static void suspend(struct tty *tty, bool whole_job)
 
     tty_lend(tty, true);
     sigaction(SIGTSTP, &stop, &ours);
-    if (whole_job && job > 1 && job == tcgetpgrp(STDIN_FILENO))
+    if (whole_job && job > 1 && job == tcgetpgrp(tty->state.input))
         killpg(job, SIGTSTP);
     else
         raise(SIGTSTP);
@@ -174,22 +174,22 @@ static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
     }
 }
 
-enum err tty_open(struct event_base *base, const struct tty_events *events, struct tty **out,
-                  struct why *why)
+enum err tty_open(struct event_base *base, int input, int output, const struct tty_events *events,
+                  struct tty **out, struct why *why)
 {
     static const int numbers[] = {SIGWINCH, SIGTSTP, SIGCONT};
-    int output_fd = tty_state_open();
+    struct tty_state state;
 
-    if (output_fd < 0)
+    if (!tty_state_open(&state, input, output))
         return fail_with(why, ERR_SYSTEM, "cannot use the terminal: %s; try --plain",
                          strerror(errno));
 
     struct tty *tty = xcalloc(1, sizeof *tty);
     tty->events = *events;
-    tty->output_fd = output_fd;
+    tty->state = state;
     tty->keys = keys_new();
-    tty->readable = event_new(base, STDIN_FILENO, EV_READ | EV_PERSIST, on_readable, tty);
-    tty->writable = event_new(base, output_fd, EV_WRITE, on_writable, tty);
+    tty->readable = event_new(base, input, EV_READ | EV_PERSIST, on_readable, tty);
+    tty->writable = event_new(base, state.output, EV_WRITE, on_writable, tty);
     tty->key_timer = evtimer_new(base, on_key_timer, tty);
     for (size_t i = 0; i < COUNT(numbers); i++) {
         tty->signals[i] = evsignal_new(base, numbers[i], on_signal, tty);
@@ -210,7 +210,7 @@ void tty_free(struct tty *tty)
     event_free(tty->readable);
     event_free(tty->writable);
     event_free(tty->key_timer);
-    tty_state_close();
+    tty_state_close(&tty->state);
     keys_free(tty->keys);
     buf_free(&tty->output);
     free(tty);
@@ -221,7 +221,7 @@ struct term_size tty_size(const struct tty *tty)
     struct winsize size;
 
     /* A serial line has no size. */
-    if (ioctl(tty->output_fd, TIOCGWINSZ, &size) != 0 || !size.ws_col || !size.ws_row)
+    if (ioctl(tty->state.output, TIOCGWINSZ, &size) != 0 || !size.ws_col || !size.ws_row)
         return (struct term_size){.cols = 80, .rows = 24};
     return (struct term_size){.cols = size.ws_col, .rows = size.ws_row};
 }

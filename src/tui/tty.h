@@ -1,5 +1,6 @@
 /* tty.h: the user's real terminal: its modes, its input as events, and output that never blocks.
- * It is put back as it was on every way out, signals and crashes included. One at a time. */
+ * It is put back as it was on every way out, signals and crashes included. One at a time.
+ * NULL stands for no terminal, which is never ready and drops what it is given. */
 #pragma once
 #include "base/err.h"
 #include "term/keys.h"
@@ -17,8 +18,9 @@ struct tty_events {
     void (*closed)(void *context);
 };
 
-enum err tty_open(struct event_base *base, const struct tty_events *events, struct tty **out,
-                  struct why *why);
+/* The descriptors are borrowed until tty_free. */
+enum err tty_open(struct event_base *base, int input, int output, const struct tty_events *events,
+                  struct tty **out, struct why *why);
 void tty_free(struct tty *tty);
 
 struct term_size tty_size(const struct tty *tty);

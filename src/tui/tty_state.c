@@ -3,9 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include "base/macros.h"
@@ -21,49 +19,48 @@
 static const int fatal_signals[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGABRT, SIGTRAP,  SIGSYS,
                                     SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGXFSZ, SIGVTALRM};
 
+/* What a signal handler must reach. */
 static struct {
     pid_t process;
-    int fd, flags;
-    struct termios modes;
-    volatile sig_atomic_t taken;
+    const struct tty_state *volatile taken;
     struct sigaction handlers[COUNT(fatal_signals)];
-} found;
+} rescue;
 
 void tty_state_restore(void)
 {
-    struct pollfd output = {.fd = found.fd, .events = POLLOUT};
+    const struct tty_state *state = rescue.taken;
     struct span left = span_text(LEAVE);
 
-    if (!found.taken || found.process != getpid())
+    if (!state || rescue.process != getpid())
         return;
-    found.taken = false;
-    while (left.len && poll(&output, 1, LEAVE_PATIENCE_MS) > 0) {
-        ssize_t wrote = write(found.fd, left.data, left.len);
+    rescue.taken = NULL;
+    while (left.len && poll(&(struct pollfd){state->output, POLLOUT}, 1, LEAVE_PATIENCE_MS) > 0) {
+        ssize_t wrote = write(state->output, left.data, left.len);
         if (wrote <= 0)
             break;
         left = span_skip(left, (size_t)wrote);
     }
     /* Keys meant for the room must not reach the user's own shell. */
-    tcflush(STDIN_FILENO, TCIFLUSH);
-    tcsetattr(STDIN_FILENO, TCSANOW, &found.modes);
-    fcntl(found.fd, F_SETFL, found.flags);
+    tcflush(state->input, TCIFLUSH);
+    tcsetattr(state->input, TCSANOW, &state->modes);
+    fcntl(state->output, F_SETFL, state->output_flags);
 }
 
-const char *tty_state_take(void)
+const char *tty_state_take(const struct tty_state *state)
 {
-    struct termios raw = found.modes;
+    struct termios raw = state->modes;
 
     cfmakeraw(&raw);
-    tcsetattr(STDIN_FILENO, TCSANOW, &raw);
-    fcntl(found.fd, F_SETFL, found.flags | O_NONBLOCK);
-    found.taken = true;
+    tcsetattr(state->input, TCSANOW, &raw);
+    fcntl(state->output, F_SETFL, state->output_flags | O_NONBLOCK);
+    rescue.taken = state;
     return ENTER;
 }
 
 static void put_handlers_back(void)
 {
     for (size_t i = 0; i < COUNT(fatal_signals); i++)
-        sigaction(fatal_signals[i], &found.handlers[i], NULL);
+        sigaction(fatal_signals[i], &rescue.handlers[i], NULL);
 }
 
 static void on_fatal_signal(int number, siginfo_t *info, void *context UNUSED)
@@ -85,31 +82,33 @@ static void catch_fatal_signals(void)
     if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
         sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
     for (size_t i = 0; i < COUNT(fatal_signals); i++) {
-        sigaction(fatal_signals[i], NULL, &found.handlers[i]);
-        if (found.handlers[i].sa_handler != SIG_IGN)
+        sigaction(fatal_signals[i], NULL, &rescue.handlers[i]);
+        if (rescue.handlers[i].sa_handler != SIG_IGN)
             sigaction(fatal_signals[i], &action, NULL);
     }
 }
 
-int tty_state_open(void)
+bool tty_state_open(struct tty_state *state, int input, int output)
 {
-    const char *path = ttyname(STDOUT_FILENO);
+    const char *path = ttyname(output);
 
-    if (tcgetattr(STDIN_FILENO, &found.modes) != 0)
-        return -1;
+    state->input = input;
+    if (tcgetattr(input, &state->modes) != 0)
+        return false;
     /* Opened afresh where we may, so that O_NONBLOCK is not shared with the user's shell. */
-    found.fd = path ? open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC) : -1;
-    if (found.fd < 0 && (found.fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0)
-        return -1;
-    found.flags = fcntl(found.fd, F_GETFL);
-    found.process = getpid();
+    state->output = path ? open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC) : -1;
+    if (state->output < 0 && (state->output = fcntl(output, F_DUPFD_CLOEXEC, 0)) < 0)
+        return false;
+    state->output_flags = fcntl(state->output, F_GETFL);
+    if (!rescue.process)
+        atexit(tty_state_restore);
+    rescue.process = getpid();
     catch_fatal_signals();
-    atexit(tty_state_restore);
-    return found.fd;
+    return true;
 }
 
-void tty_state_close(void)
+void tty_state_close(const struct tty_state *state)
 {
     put_handlers_back();
-    close(found.fd);
+    close(state->output);
 }

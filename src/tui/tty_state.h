@@ -1,14 +1,21 @@
-/* tty_state.h: the terminal's modes as they were found. They are global, because a crash must be
- * able to put them back. For tty.c alone. */
+/* tty_state.h: a terminal's modes as they were found, which are put back even after a crash. One
+ * terminal is open at a time. For tty.c alone. */
 #pragma once
+#include <stdbool.h>
+#include <termios.h>
 
 #define TTY_MOUSE_OFF "\033[?1003l\033[?1002l\033[?1006l"
 
-/* Returns a descriptor for output, which does not block once taken; or -1 with errno set. */
-int tty_state_open(void);
-void tty_state_close(void);
+struct tty_state {
+    int input;
+    int output, output_flags; /* our own descriptor, which does not block once taken */
+    struct termios modes;
+};
 
+/* False, with errno set, if it cannot be used. */
+bool tty_state_open(struct tty_state *state, int input, int output);
+void tty_state_close(const struct tty_state *state);
 /* Sets raw mode, and returns the bytes that set the rest. */
-const char *tty_state_take(void);
-/* Undoes it all, if it was taken. Safe in a signal handler. */
+const char *tty_state_take(const struct tty_state *state);
+/* Undoes that for the terminal that is taken, if any. Safe in a signal handler. */
 void tty_state_restore(void);

@@ -64,6 +64,7 @@ void tui_arrange(struct tui *tui)
     struct term_size window = canvas_size(tui->canvas);
     struct layout_wish wish = {
         .window = window,
+        .members = (int)panes_count_members(tui),
         .arrangement = tui->zoomed ? ARRANGE_SHELL : tui->preferences.arrangement,
         .share = tui->preferences.share,
         .has_shell = custody_sandbox(tui->room),
@@ -74,8 +75,6 @@ void tui_arrange(struct tui *tui)
     };
 
     wish.banner_rows += wish.banner_rows > 0;
-    for (size_t cursor = 0; room_next_member(tui->room, &cursor);)
-        wish.members++;
     if (term && !custody_is_ours(tui->room))
         wish.watched = term_size(term);
     tui->layout = layout_make(&wish);
@@ -197,24 +196,15 @@ static void on_lend_terminal(void *context, bool lent)
     tty_lend(((struct tui *)context)->tty, lent);
 }
 
-enum err tui_new(struct client *client, const char *theme, struct tui **out, struct why *why)
+enum err tui_new(struct client *client, const char *theme, struct tui_terminal terminal,
+                 struct tui **out, struct why *why)
 {
     struct event_base *base = client_base(client);
     struct tui *tui = xcalloc(1, sizeof *tui);
-    struct tty_events events = {.context = tui,
-                                .input = on_input,
-                                .disturbed = on_disturbed,
-                                .drained = on_drained,
-                                .closed = on_closed};
 
     tui->client = client;
     tui->room = client_room(client);
     tui->theme = &tui->preferences.theme;
-    enum err err = preferences_load(client_options(client)->config, theme, &tui->preferences, why);
-    if (err || (err = tty_open(base, &events, &tui->tty, why))) {
-        free(tui);
-        return err;
-    }
     tui->canvas = canvas_new(1, 1);
     tui->painter = painter_new();
     tui->draw_now = evtimer_new(base, on_draw, tui);
@@ -222,13 +212,42 @@ enum err tui_new(struct client *client, const char *theme, struct tui **out, str
     event_priority_set(tui->draw_when_idle, PRIORITY_IDLE);
     tui->draw_later = evtimer_new(base, on_draw, tui);
     tui->tick = evtimer_new(base, on_tick, tui);
+
+    enum err err = preferences_load(client_options(client)->config, theme, &tui->preferences, why);
+    if (err || (err = tui_attach(tui, terminal, why))) {
+        tui_free(tui);
+        return err;
+    }
     client_set_front_end(client, &(struct front_end){.context = tui,
                                                      .report = on_report,
                                                      .command = on_command,
                                                      .lend_terminal = on_lend_terminal});
-    on_disturbed(tui);
     *out = tui;
     return ERR_OK;
+}
+
+enum err tui_attach(struct tui *tui, struct tui_terminal terminal, struct why *why)
+{
+    struct tty_events events = {.context = tui,
+                                .input = on_input,
+                                .disturbed = on_disturbed,
+                                .drained = on_drained,
+                                .closed = on_closed};
+
+    tui_detach(tui);
+    enum err err = tty_open(client_base(tui->client), terminal.input, terminal.output, &events,
+                            &tui->tty, why);
+    if (err)
+        return err;
+    preferences_fit_terminal(&tui->preferences, client_options(tui->client)->config, terminal.env);
+    on_disturbed(tui);
+    return ERR_OK;
+}
+
+void tui_detach(struct tui *tui)
+{
+    tty_free(tui->tty);
+    tui->tty = NULL;
 }
 
 void tui_free(struct tui *tui)
@@ -236,7 +255,7 @@ void tui_free(struct tui *tui)
     if (!tui)
         return;
     client_set_front_end(tui->client, NULL);
-    tty_free(tui->tty);
+    tui_detach(tui);
     sheet_close(tui);
     activities_clear(&tui->activities);
     transcript_clear(&tui->chat);

@@ -6,13 +6,24 @@
 
 struct tui;
 
+/* Borrowed. The descriptors give its size, and `env` tells what it can show. */
+struct tui_terminal {
+    int input, output;
+    const char *const *env;
+};
+
 /* Its sections of the configuration file; the list ends with NULL. */
 extern const struct config_section *const tui_config[];
 
 /* As configured, or as the environment says. `config` may be NULL. */
-enum color_depth tui_color_depth(const struct config *config);
+enum color_depth tui_color_depth(const struct config *config, const char *const *env);
 
 /* `theme` is a name or a file, or NULL for the configured one. */
-enum err tui_new(struct client *client, const char *theme, struct tui **out, struct why *why);
-/* Gives the terminal back as it was. */
+enum err tui_new(struct client *client, const char *theme, struct tui_terminal terminal,
+                 struct tui **out, struct why *why);
+/* Moves it to another terminal. If that fails, it has none. */
+enum err tui_attach(struct tui *tui, struct tui_terminal terminal, struct why *why);
+/* Gives the terminal back as it was. Reports are still taken. Not from the terminal's own events.
+ */
+void tui_detach(struct tui *tui);
 void tui_free(struct tui *tui);
