@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "room/room.h"
+#include "wire/transfer_frames.h"
 
-#define OFFER_SERVICE "file"
 #define OFFER_ID_MAX 64
 #define OFFER_LIFE_MS (60 * 60 * 1000)
 #define OFFERS_PER_SENDER 256
@@ -24,11 +24,11 @@ struct offer {
 };
 
 /* False if a field is missing or wrong. */
-bool offer_parse(const struct frame *frame, struct offer *out);
+bool offer_parse(const struct file_message *message, struct offer *out);
 /* For one member, or with `to_room`, for everyone. */
 struct frame offer_frame(const struct offer *offer, bool to_room);
 /* Sends the `file` frame `op`. If it cannot go, the offer's repeating makes up for it. */
-void offer_answer(struct room *room, struct id to, const char *op, const char *id,
+void offer_answer(struct room *room, struct id to, enum file_op op, const char *id,
                   const char *reason);
 
 /* For EVP_DigestUpdate and EVP_DigestFinal_ex. Free it with EVP_MD_CTX_free. */

@@ -55,7 +55,7 @@ static const char *sender_name(const struct arrival *arrival)
 
 static void tell_outcome(const struct arrival *arrival)
 {
-    offer_answer(arrival->receiver->room, arrival->from, arrival->refusal ? "reject" : "done",
+    offer_answer(arrival->receiver->room, arrival->from, arrival->refusal ? FILE_REJECT : FILE_DONE,
                  arrival->offer.id, arrival->refusal ? arrival->refusal : "");
 }
 
@@ -197,11 +197,10 @@ static void on_closed(void *context, enum err err, const char *reason)
 static void fetch(struct arrival *arrival)
 {
     static const struct stream_hooks hooks = {.data = on_data, .end = on_end, .closed = on_closed};
-    json_t *params =
-        json_pack("{sssI}", "id", arrival->offer.id, "offset", (json_int_t)arrival->received);
+    json_t *params = file_fetch_params((struct file_fetch){arrival->offer.id, arrival->received});
     struct why why;
-    enum err err = stream_open(arrival->receiver->room, arrival->from, OFFER_SERVICE, params,
-                               &hooks, arrival, &arrival->stream, &why);
+    enum err err = stream_open(arrival->receiver->room, arrival->from, FILE_SERVICE, params, &hooks,
+                               arrival, &arrival->stream, &why);
 
     arrival->hash_owed = arrival->offer.hash_follows ? sizeof arrival->offer.hash : 0;
     arrival->next_try = clock_now() + RETRY_MS;
@@ -340,12 +339,13 @@ static void show(const struct arrival *arrival)
     free(kind);
 }
 
-static void take_offer(struct receiver *receiver, struct id from, const struct frame *frame)
+static void take_offer(struct receiver *receiver, struct id from,
+                       const struct file_message *message)
 {
     struct offer offer;
     size_t open = 0;
 
-    if (room_self(receiver->room)->agent || !offer_parse(frame, &offer))
+    if (room_self(receiver->room)->agent || !offer_parse(message, &offer))
         return;
     forget_outcomes(receiver, OUTCOMES_KEPT);
     for (const struct arrival *other = receiver->arrivals; other; other = other->next)
@@ -364,17 +364,15 @@ static void take_offer(struct receiver *receiver, struct id from, const struct f
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
 {
-    if (frame->kind != FRAME_OFFER && frame->kind != FRAME_FILE)
-        return;
-    const char *op = frame->kind == FRAME_OFFER ? "offer" : frame_text(frame, "op");
-    struct arrival *known = find(context, from->id, frame_text(frame, "id"));
+    struct file_message message = file_parse(frame);
+    struct arrival *known = message.op == FILE_UNKNOWN ? NULL : find(context, from->id, message.id);
 
-    if (!strcmp(op, "offer") && !known) {
-        take_offer(context, from->id, frame);
-    } else if (!strcmp(op, "offer") && known->stage == OVER) {
+    if (message.op == FILE_OFFER && !known) {
+        take_offer(context, from->id, &message);
+    } else if (message.op == FILE_OFFER && known->stage == OVER) {
         tell_outcome(known);
-    } else if (!strcmp(op, "withdraw") && known) {
-        char *reason = text_clean_line(utf8_prefix(frame->bytes, REASON_MAX));
+    } else if (message.op == FILE_WITHDRAW && known) {
+        char *reason = text_clean_line(utf8_prefix(message.reason, REASON_MAX));
         lapse(known, *reason ? reason : "it was withdrawn");
         free(reason);
     }

@@ -68,7 +68,7 @@ void recipient_withdraw(struct recipient *recipient, const char *reason)
     if (recipient->stream)
         hang_up(recipient, reason);
     else if (!parcel->survey)
-        offer_answer(parcel->sender->room, recipient->job.peer, "withdraw", parcel->offer.id,
+        offer_answer(parcel->sender->room, recipient->job.peer, FILE_WITHDRAW, parcel->offer.id,
                      reason);
     recipient_conclude(recipient, reason);
 }

@@ -243,7 +243,7 @@ enum err sender_offer(struct sender *sender, const struct member *to, const char
 static struct recipient *find(const struct sender *sender, struct id member, const char *id)
 {
     for (const struct parcel *parcel = sender->parcels; parcel; parcel = parcel->next) {
-        if (parcel->survey || !id || strcmp(parcel->offer.id, id) != 0)
+        if (parcel->survey || strcmp(parcel->offer.id, id) != 0)
             continue;
         for (struct recipient *one = parcel->recipients; one; one = one->next) {
             if (id_equal(one->job.peer, member))
@@ -256,25 +256,24 @@ static struct recipient *find(const struct sender *sender, struct id member, con
 static enum err on_accept(void *context, struct stream *stream, const struct member *from,
                           const json_t *params, struct why *why)
 {
-    struct recipient *recipient =
-        find(context, from->id, json_string_value(json_object_get(params, "id")));
-    uint64_t offset = (uint64_t)json_integer_value(json_object_get(params, "offset"));
+    struct file_fetch fetch = file_fetch_parse(params);
+    struct recipient *recipient = find(context, from->id, fetch.id);
 
-    if (!recipient || offset > recipient->parcel->hashed)
+    if (!recipient || fetch.offset > recipient->parcel->hashed)
         return fail_with(why, ERR_MISSING, "it is no longer on offer; ask for it again");
-    return recipient_serve(recipient, stream, offset, why);
+    return recipient_serve(recipient, stream, fetch.offset, why);
 }
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
 {
+    struct file_message message = file_parse(frame);
     struct recipient *recipient =
-        frame->kind == FRAME_FILE ? find(context, from->id, frame_text(frame, "id")) : NULL;
-    const char *op = frame_text(frame, "op");
+        message.op == FILE_UNKNOWN ? NULL : find(context, from->id, message.id);
 
-    if (recipient && !strcmp(op, "done")) {
+    if (recipient && message.op == FILE_DONE) {
         recipient_conclude(recipient, NULL);
-    } else if (recipient && !strcmp(op, "reject")) {
-        char *reason = text_clean_line(utf8_prefix(frame->bytes, REASON_MAX));
+    } else if (recipient && message.op == FILE_REJECT) {
+        char *reason = text_clean_line(utf8_prefix(message.reason, REASON_MAX));
         recipient->has_answered = true;
         recipient_conclude(recipient, *reason ? reason : "it was rejected");
         free(reason);
@@ -327,7 +326,7 @@ struct sender *sender_new(struct event_base *base, struct jobs *jobs, int64_t re
 
     *sender = (struct sender){jobs->room, jobs, resume_ms, evtimer_new(base, on_work, sender)};
     room_attach(sender->room, &room_hooks, sender);
-    stream_serve(sender->room, OFFER_SERVICE, RIGHT_ANYONE, on_accept, sender);
+    stream_serve(sender->room, FILE_SERVICE, RIGHT_ANYONE, on_accept, sender);
     return sender;
 }
 
@@ -335,7 +334,7 @@ void sender_free(struct sender *sender)
 {
     if (!sender)
         return;
-    stream_serve(sender->room, OFFER_SERVICE, RIGHT_ANYONE, NULL, NULL);
+    stream_serve(sender->room, FILE_SERVICE, RIGHT_ANYONE, NULL, NULL);
     room_detach(sender->room, &room_hooks, sender);
     free_finished(sender);
     event_free(sender->work);

@@ -55,19 +55,23 @@ enum err copy_prepare(struct copy *copy, const struct copier *copier, bool is_pu
     return ERR_OK;
 }
 
-enum err copy_start(struct copy *copy, json_t *params, const struct stream_hooks *hooks,
+enum err copy_start(struct copy *copy, struct copy_params request, const struct stream_hooks *hooks,
                     void (*work)(int fd, short what, void *context), struct why *why)
 {
     struct jobs *jobs = copy->copier->jobs;
     struct id owner = room_self(jobs->room)->id;
+    struct id_text id;
 
     if (!copy->is_own) {
         const struct sandbox_status *sandbox = custody_sandbox(jobs->room);
-        struct id_text id = id_hex(sandbox->id);
 
+        id = id_hex(sandbox->id);
         owner = copy->job.peer = sandbox->owner;
-        json_object_set_new(params, "sandbox", json_string(id.text));
+        request.sandbox = id.text;
     }
+    json_t *params = copy_params_pack(&request);
+    if (!params)
+        return fail_with(why, ERR_USAGE, "that path is not UTF-8; get the folder that holds it");
     enum err err = stream_open(jobs->room, owner, copy->is_own ? OWN_COPY_SERVICE : COPY_SERVICE,
                                params, hooks, copy->job.context, &copy->stream, why);
     if (err)

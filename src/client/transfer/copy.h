@@ -2,6 +2,7 @@
 #pragma once
 #include "client/transfer/copier.h"
 #include "room/stream.h"
+#include "wire/transfer_frames.h"
 
 struct copy {
     const struct copier *copier;
@@ -18,8 +19,8 @@ struct copy {
 
 /* Whether this member may copy just now. If so, it fills in the first four fields of `copy`. */
 enum err copy_prepare(struct copy *copy, const struct copier *copier, bool is_put, struct why *why);
-/* Once `path`, `name` and the job's `context` and `cancel` are set. Takes over `params`. */
-enum err copy_start(struct copy *copy, json_t *params, const struct stream_hooks *hooks,
+/* Once `path`, `name` and the job's `context` and `cancel` are set. */
+enum err copy_start(struct copy *copy, struct copy_params request, const struct stream_hooks *hooks,
                     void (*work)(int fd, short what, void *context), struct why *why);
 /* Takes the header's share off `bytes`. False if the header is too long. */
 bool copy_read_header(struct copy *copy, struct span *bytes);

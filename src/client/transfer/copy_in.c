@@ -223,10 +223,12 @@ static enum err start(struct put *put, struct why *why)
         return fail_with(why, err, "cannot put %.300s: %s; check the path", copy->path, cause.text);
 
     const struct source_facts *facts = source_facts(put->source);
-    json_t *params =
-        json_pack("{sssssbsisIsi}", "op", "put", "name", facts->name, "folder", facts->is_folder,
-                  "mode", (int)facts->mode, "modified", (json_int_t)facts->modified.tv_sec,
-                  "modified_ns", (int)facts->modified.tv_nsec);
+    struct copy_params params = {.op = COPY_PUT,
+                                 .name = facts->name,
+                                 .is_folder = facts->is_folder,
+                                 .mode = (int)facts->mode,
+                                 .modified = facts->modified.tv_sec,
+                                 .modified_ns = (int)facts->modified.tv_nsec};
     copy->name = xstrdup(facts->name);
     copy->job = (struct job){.context = put, .cancel = cancel};
     put->size = facts->size;

@@ -324,10 +324,8 @@ static enum err start(struct get *get, struct why *why)
     static const struct stream_hooks hooks = {.data = on_data, .end = on_end, .closed = on_closed};
     struct copy *copy = &get->copy;
     const char *likeliest = get->shorter_path ? get->shorter_path : copy->path;
-    json_t *params = json_pack("{sss[ss*]}", "op", "get", "paths", copy->path, get->shorter_path);
+    struct copy_params params = {.op = COPY_GET, .paths = {copy->path, get->shorter_path}};
 
-    if (!params)
-        return fail_with(why, ERR_USAGE, "that path is not UTF-8; get the folder that holds it");
     copy->name = has_own_name(likeliest) ? name_make_safe(likeliest) : xstrdup("a folder");
     copy->job = (struct job){.context = get, .cancel = fail};
     get->moment = client_moment();

@@ -12,10 +12,10 @@
 #include "sandbox/owner.h"
 #include "transfer/name.h"
 #include "transfer/remover.h"
+#include "wire/transfer_frames.h"
 
 /* How long the owner, at the end of its input, stays for a driver's copy that does not move. */
 #define SILENCE_MS 30000
-#define GET_PATHS_MAX 2
 
 extern const struct span embedded_get_sh, embedded_put_sh;
 
@@ -195,38 +195,27 @@ static void on_closed(void *context, enum err err UNUSED, const char *reason)
 
 /* Both fill in the request, and the script's arguments. False if the params are wrong. */
 
-static bool read_put(struct request *request, json_t *params, struct words *argv)
+static bool read_put(struct request *request, const struct copy_params *params, struct words *argv)
 {
     struct id_text random = id_hex(id_random());
-    const char *name;
-    int is_folder, mode, nanoseconds;
-    json_int_t seconds;
 
-    if (json_unpack(params, "{sssbsisIsi}", "name", &name, "folder", &is_folder, "mode", &mode,
-                    "modified", &seconds, "modified_ns", &nanoseconds) != 0)
-        return false;
-    request->name = name_make_safe(name);
+    request->name = name_make_safe(params->name);
     request->part = xasprintf(".hackhouse-%.16s.part", random.text);
     words_add(argv, (const char *)embedded_put_sh.data, "sh", request->name, request->part,
-              is_folder ? "folder" : "file");
-    words_printf(argv, "%o", (unsigned)mode & 0777);
-    words_printf(argv, "%lld.%09u", (long long)seconds, (unsigned)nanoseconds % 1000000000);
-    return !strcmp(request->name, name);
+              params->is_folder ? "folder" : "file");
+    words_printf(argv, "%o", (unsigned)params->mode & 0777);
+    words_printf(argv, "%lld.%09u", (long long)params->modified,
+                 (unsigned)params->modified_ns % 1000000000);
+    return !strcmp(request->name, params->name);
 }
 
-static bool read_get(struct request *request, json_t *params, struct words *argv)
+static bool read_get(struct request *request, const struct copy_params *params, struct words *argv)
 {
-    const json_t *paths = json_object_get(params, "paths");
-    const char *path = NULL;
-
-    words_add(argv, (const char *)embedded_get_sh.data, "sh");
-    for (size_t i = 0; i < MIN(json_array_size(paths), GET_PATHS_MAX); i++) {
-        if (!(path = json_string_value(json_array_get(paths, i))))
-            return false;
-        words_add(argv, path);
-    }
-    request->name = path ? xstrdup(path) : NULL;
-    return path;
+    words_add(argv, (const char *)embedded_get_sh.data, "sh", params->paths[0]);
+    if (params->paths[1])
+        words_add(argv, params->paths[1]);
+    request->name = xstrdup(params->paths[params->paths[1] ? 1 : 0]);
+    return true;
 }
 
 static void list(struct request *request, const struct member *from)
@@ -254,25 +243,26 @@ static enum err serve(struct copy_service *service, struct stream *stream,
     static const struct stream_hooks hooks = {
         .data = on_data, .writable = on_writable, .end = on_end, .closed = on_closed};
     struct machine *machine = owner_machine(client_owner(service->client));
-    const char *op = json_string_value(json_object_get(params, "op"));
+    struct copy_params copy;
+    bool is_whole = copy_params_parse(params, &copy);
     struct words argv = {0};
     enum err err;
 
     if (!machine)
         return fail_with(why, ERR_OFFLINE, "the sandbox has stopped");
-    if (!op || (strcmp(op, "put") != 0 && strcmp(op, "get") != 0))
+    if (copy.op == COPY_UNKNOWN)
         return fail_with(why, ERR_UNSUPPORTED, "the sandbox's owner knows only put and get");
 
     struct request *request = xmalloc(sizeof *request);
     *request = (struct request){
         .next = service->requests,
         .service = service,
-        .is_put = !strcmp(op, "put"),
+        .is_put = copy.op == COPY_PUT,
         .is_on_this_machine = !machine_engine(machine)->isolates,
     };
     service->requests = request;
     words_add(&argv, "sh", "-c");
-    if ((request->is_put ? read_put : read_get)(request, (json_t *)params, &argv))
+    if (is_whole && (request->is_put ? read_put : read_get)(request, &copy, &argv))
         err = machine_exec(machine, &(struct machine_exec){.argv = words_list(&argv)}, &events,
                            request, &request->channel, why);
     else
@@ -293,10 +283,11 @@ static enum err on_request(void *context, struct stream *stream, const struct me
                            const json_t *params, struct why *why)
 {
     struct copy_service *service = context;
-    const char *meant = json_string_value(json_object_get(params, "sandbox"));
+    struct copy_params copy;
     struct id_text present = id_hex(custody_sandbox(service->jobs->room)->id);
 
-    if (!meant || strcmp(meant, present.text) != 0)
+    copy_params_parse(params, &copy);
+    if (!copy.sandbox || strcmp(copy.sandbox, present.text) != 0)
         return fail_with(why, ERR_MISSING, "that sandbox has stopped");
     return serve(service, stream, from, params, why);
 }

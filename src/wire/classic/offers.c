@@ -79,25 +79,22 @@ void offer_deliver_stream(struct classic *c, const struct offer *offer, const ch
 
 /* Frees the offer first, so that nothing is said in answer. With a stream and a `reason`, that is
  * a reset; with a stream alone, its end; otherwise `op` of a file frame. */
-void offer_deliver_end(struct classic *c, struct offer *offer, const char *op, const char *reason)
+void offer_deliver_end(struct classic *c, struct offer *offer, enum file_op op, const char *reason)
 {
     const struct participant *other = people_find(c, offer->other);
     struct span bytes = reason ? span_text(reason) : SPAN_EMPTY;
-    struct frame frame =
-        offer->has_stream
-            ? stream_frame(c, offer, reason ? "reset" : "end", bytes)
-            : (struct frame){FRAME_FILE, json_pack("{ssss}", "op", op, "id", offer->our_id), bytes};
+    struct frame frame = offer->has_stream
+                             ? stream_frame(c, offer, reason ? "reset" : "end", bytes)
+                             : file_frame(&(struct file_message){op, offer->our_id, bytes});
 
     offer_free(offer);
     classic_deliver(c, &other->person, frame);
 }
 
 void offer_deliver_answer(struct classic *c, const struct offer *offer,
-                          const struct participant *from, const char *op)
+                          const struct participant *from, enum file_op op)
 {
-    json_t *fields = json_pack("{ssss}", "op", op, "id", offer->our_id);
-
-    classic_deliver(c, &from->person, (struct frame){FRAME_FILE, fields});
+    classic_deliver(c, &from->person, file_frame(&(struct file_message){op, offer->our_id}));
 }
 
 static bool is_named(const struct offer *offer, const json_t *control)
@@ -133,9 +130,10 @@ void offers_take_reject(struct classic *c, struct participant *from, const json_
         /* Once an offer to the room is under way, others may be receiving it too. */
         if (!ours->accepted || ours->direct) {
             ours->other = from->person.id;
-            offer_deliver_end(c, ours, "reject", ours->has_stream ? "the receiver gave up" : NULL);
+            offer_deliver_end(c, ours, FILE_REJECT,
+                              ours->has_stream ? "the receiver gave up" : NULL);
         } else if (!id_equal(ours->other, from->person.id)) {
-            offer_deliver_answer(c, ours, from, "reject");
+            offer_deliver_answer(c, ours, from, FILE_REJECT);
         }
     }
 }
@@ -154,19 +152,19 @@ void offers_take_echo(struct classic *c, const struct echo *echo)
 enum err offers_give_file(struct classic *c, struct participant *to, const struct frame *frame,
                           struct why *why)
 {
-    const char *op = frame_text(frame, "op");
-    struct offer *incoming = offer_by_our_id(c->incoming, frame_text(frame, "id"));
+    struct file_message message = file_parse(frame);
+    struct offer *incoming = offer_by_our_id(c->incoming, message.id);
 
-    if (strcmp(op, "offer") == 0)
+    if (message.op == FILE_OFFER)
         return offers_out_give(c, to, frame, why);
-    if (strcmp(op, "reject") == 0 && incoming)
-        offers_in_decline(c, incoming, !frame->bytes.len);
+    if (message.op == FILE_REJECT && incoming)
+        offers_in_decline(c, incoming, !message.reason.len);
     /* A file that is offered again has an offer for each member. */
-    for (size_t i = 0; strcmp(op, "withdraw") == 0 && i < CLASSIC_OFFERS_MAX; i++) {
+    for (size_t i = 0; message.op == FILE_WITHDRAW && i < CLASSIC_OFFERS_MAX; i++) {
         struct offer *ours = &c->outgoing[i];
 
         if (ours->serial && !ours->accepted && may_answer(ours, to) &&
-            strcmp(ours->our_id, frame_text(frame, "id")) == 0)
+            strcmp(ours->our_id, message.id) == 0)
             offers_out_withdraw(c, ours);
     }
     return ERR_OK;
@@ -191,7 +189,7 @@ enum err offers_give_stream(struct classic *c, struct participant *to, const str
     struct offer *offer =
         by_stream(we_receive ? c->incoming : c->outgoing, to, frame_number(frame, "id", 0));
 
-    if (strcmp(op, "open") == 0 && strcmp(frame_text(frame, "service"), "file") != 0)
+    if (strcmp(op, "open") == 0 && strcmp(frame_text(frame, "service"), FILE_SERVICE) != 0)
         return fail_with(why, ERR_UNSUPPORTED, "that cannot work here: %s", c->envelope.lacks);
     if (strcmp(op, "open") == 0)
         return offers_in_accept(c, to, frame, why);

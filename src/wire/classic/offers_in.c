@@ -25,7 +25,7 @@ static struct offer *find(struct classic *c, const struct participant *from, con
 
 static void fail(struct classic *c, struct offer *offer, const char *reason)
 {
-    offer_deliver_end(c, offer, "withdraw", reason);
+    offer_deliver_end(c, offer, FILE_WITHDRAW, reason);
 }
 
 static struct offer *make_room(struct classic *c)
@@ -65,18 +65,26 @@ void offers_in_take_offer(struct classic *c, struct participant *from, const jso
     if (is_folder && name.len > strlen(TAR) &&
         span_starts(span_skip(name, name.len - strlen(TAR)), TAR))
         name.len -= strlen(TAR);
-    json_t *fields = json_pack("{ss*ssss%sOsssbsb}", "op", offer->direct ? "offer" : NULL, "id",
-                               offer->our_id, "name", name.data, name.len, "size", size, "sha256",
-                               fields_text(control, "sha256"), "folder", is_folder, "executable",
-                               json_is_true(json_object_get(control, "executable")));
-    classic_deliver(c, &from->person,
-                    (struct frame){offer->direct ? FRAME_FILE : FRAME_OFFER, fields});
+    char *short_name = xstrndup((const char *)name.data, name.len);
+    struct file_message message = {
+        .op = FILE_OFFER,
+        .id = offer->our_id,
+        .name = short_name,
+        .sha256 = fields_text(control, "sha256"),
+        .size = json_integer_value(size),
+        .to_room = !offer->direct,
+        .is_folder = is_folder,
+        .is_executable = json_is_true(json_object_get(control, "executable")),
+        .mode = -1,
+    };
+    classic_deliver(c, &from->person, file_frame(&message));
+    free(short_name);
 }
 
 enum err offers_in_accept(struct classic *c, const struct participant *to, const struct frame *open,
                           struct why *why)
 {
-    const char *our_id = fields_text(json_object_get(open->fields, "params"), "id");
+    const char *our_id = file_fetch_parse(json_object_get(open->fields, "params")).id;
     struct offer *offer = offer_by_our_id(c->incoming, our_id);
 
     if (!offer || offer->has_stream || !id_equal(offer->other, to->person.id))
@@ -145,5 +153,5 @@ void offers_in_take_done(struct classic *c, struct participant *from, const json
     else if (offer->moved < offer->size)
         fail(c, offer, "the sender stopped before the end");
     else
-        offer_deliver_end(c, offer, "done", NULL);
+        offer_deliver_end(c, offer, FILE_DONE, NULL);
 }

@@ -11,7 +11,7 @@
 enum err offers_out_give(struct classic *c, struct participant *to, const struct frame *frame,
                          struct why *why)
 {
-    bool is_folder = frame_flag(frame, "folder");
+    struct file_message ours = file_parse(frame);
 
     if (to && !people_named(c, to->username))
         return fail_with(why, ERR_DENIED, "two members are called %s; wait until one has left",
@@ -22,17 +22,16 @@ enum err offers_out_give(struct classic *c, struct participant *to, const struct
                          CLASSIC_OFFERS_MAX);
     /* An answer names no sender, so the id must be the only one of its kind in the room. */
     offer->wire_id = xstrdup(id_hex(id_random()).text);
-    offer->our_id = xstrdup(frame_text(frame, "id"));
+    offer->our_id = xstrdup(ours.id);
     offer->direct = to;
     if (to)
         offer->other = to->person.id;
     classic_control(c,
                     json_pack("{ssssss+sIsssbss*so*}", "_ft", "offer", "id", offer->wire_id, "name",
-                              frame_text(frame, "name"), is_folder ? ".tar" : "", "size",
-                              (json_int_t)frame_number(frame, "size", 0), "sha256",
-                              frame_text(frame, "sha256"), "dir", is_folder, "to",
-                              to ? to->username : NULL, "executable",
-                              frame_flag(frame, "executable") ? json_true() : NULL),
+                              ours.name, ours.is_folder ? ".tar" : "", "size",
+                              (json_int_t)ours.size, "sha256", ours.sha256, "dir", ours.is_folder,
+                              "to", to ? to->username : NULL, "executable",
+                              ours.is_executable ? json_true() : NULL),
                     NULL);
     return ERR_OK;
 }
@@ -48,10 +47,10 @@ void offers_out_take_accept(struct classic *c, const struct participant *from, s
     offer->accepted = offer->has_stream = true;
     offer->other = from->person.id;
     offer->stream = (json_int_t)offer->serial;
-    offer_deliver_stream(
-        c, offer, "open",
-        json_pack("{sss{sssi}}", "service", "file", "params", "id", offer->our_id, "offset", 0),
-        SPAN_EMPTY);
+    offer_deliver_stream(c, offer, "open",
+                         json_pack("{ssso}", "service", FILE_SERVICE, "params",
+                                   file_fetch_params((struct file_fetch){offer->our_id})),
+                         SPAN_EMPTY);
 }
 
 static void say_chunk(struct classic *c, struct offer *offer)
@@ -94,9 +93,9 @@ static void deliver_receipts(struct classic *c, struct offer *offer)
         reader_bytes(&r, id.bytes, ID_SIZE);
         const struct participant *rider = people_find(c, id);
         if (rider)
-            offer_deliver_answer(c, offer, rider, "done");
+            offer_deliver_answer(c, offer, rider, FILE_DONE);
     }
-    offer_deliver_end(c, offer, "done", NULL);
+    offer_deliver_end(c, offer, FILE_DONE, NULL);
 }
 
 void offers_out_take_echo(struct classic *c, struct offer *offer, const struct echo *echo)
@@ -116,7 +115,7 @@ void offers_out_take_refusal(struct classic *c, uint64_t serial, const char *rea
     if (!offer)
         return;
     offer_say(c, offer, "done", NULL);
-    offer_deliver_end(c, offer, "reject", reason);
+    offer_deliver_end(c, offer, FILE_REJECT, reason);
 }
 
 void offers_out_flush(struct classic *c)

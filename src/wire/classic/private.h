@@ -5,6 +5,7 @@
 #include "wire/classic/classic.h"
 #include "wire/classic/fields.h"
 #include "wire/classic/login.h"
+#include "wire/transfer_frames.h"
 
 /* Raw bytes in one control frame, which base64 twice over keeps within a token. */
 #define PART_MAX ((size_t)128 * 1024)
@@ -164,10 +165,10 @@ void offer_say(struct classic *c, const struct offer *offer, const char *verb,
  * takes over `extra`. */
 void offer_deliver_stream(struct classic *c, const struct offer *offer, const char *op,
                           json_t *extra, struct span bytes);
-void offer_deliver_end(struct classic *c, struct offer *offer, const char *op, const char *reason);
+void offer_deliver_end(struct classic *c, struct offer *offer, enum file_op op, const char *reason);
 /* The same for one member's answer to an offer of ours that goes on. */
 void offer_deliver_answer(struct classic *c, const struct offer *offer,
-                          const struct participant *from, const char *op);
+                          const struct participant *from, enum file_op op);
 taker offers_take_accept, offers_take_reject;
 giver offers_give_file, offers_give_stream;
 void offers_take_echo(struct classic *c, const struct echo *echo);
