@@ -1,9 +1,14 @@
-"""Fail when a source file includes a folder on its own row of the layout, or above it."""
+"""Fail when a source file includes what the layout keeps from it, or does I/O where none belongs.
+
+Run it from the folder that holds src/.
+"""
 
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
+SOURCE = Path("src")
 ROWS = [
     ["base"],
     ["term", "wire"],
@@ -15,25 +20,78 @@ ROWS = [
     ["cli"],
 ]
 ROW_OF = {folder: row for row, folders in enumerate(ROWS) for folder in folders}
-WITHOUT_IO = {"term", "wire", "room"}
-IO_HEADER = re.compile(r'#include [<"](event2/|unistd|sys/socket|base/(file|process))')
+
+FOR_TESTS = ("_test", "_fuzz", "_bench", "_tool", "properties")
+WITHOUT_IO = {"term", "wire", "room", "gate"}
+# All that those folders may include besides each other, so a new header counts as I/O until listed.
+HEADER_WITHOUT_IO = re.compile(
+    r"""( base/(alloc|buf|clock|err|macros|reader|span|text|process/words)
+        | assert|ctype|endian|errno|float|inttypes|limits|math|string|strings|sys/queue
+        | std(align|arg|bool|def|int|io|lib) | arm_neon|immintrin
+        | jansson|sodium|utf8proc|openssl/(bn|crypto|evp|hmac|kdf|sha)
+        )\.h""",
+    re.VERBOSE,
+)
+# The I/O that those headers declare all the same.
+IO_CALL = re.compile(
+    r"""(?<![\w.>])( v?[fd]?printf|v?f?scanf|f?puts|f?putc|putchar|f?getc|getchar|fgets|getline
+        | f(d|re)?open|fread|fwrite|perror|popen|system|getenv|tmpfile|mkstemp|remove|rename
+        | realpath|json_(load|dump)(f|fd|_file)|clock_now|timer_start )\(""",
+    re.VERBOSE,
+)
+COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'""", re.S)
+INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(?P<quoted>[^"]*)"|<(?P<angled>[^>]*)>)?')
+PRIVATE_NAME = re.compile(r"(\w+_)?(private|internal)")
+PRIVATE_WORDS = re.compile(r"\b[Pp]rivate to (?:(?P<folder>[\w/]+)/)?|^\w+\.h: what [^:]* share\.")
 
 
-def faults(source: Path, folder: str) -> list[str]:
-    is_test = source.stem.endswith(("_test", "_fuzz", "_bench", "_tool"))
-    found = []
-    for number, line in enumerate(source.read_text().splitlines(), 1):
-        include = re.match(r'#include "(\w+)/', line)
-        if include and include[1] != folder and ROW_OF[include[1]] >= ROW_OF[folder]:
-            found.append(f"{source}:{number}: {folder}/ may not include {include[1]}/")
-        if folder in WITHOUT_IO and not is_test and IO_HEADER.match(line):
-            found.append(f"{source}:{number}: {folder}/ does no I/O")
-    return found
+def private_folder(header: Path) -> Path | None:
+    """The folder that alone may include a header, if its name or its opening comment says so."""
+    opening = header.read_text().partition("*/")[0]
+    said = PRIVATE_WORDS.search(" ".join(re.sub(r"/?\*", " ", opening).split()))
+    if said and said["folder"] and header.is_relative_to(SOURCE / said["folder"]):
+        return SOURCE / said["folder"]
+    return header.parent if said or PRIVATE_NAME.fullmatch(header.stem) else None
+
+
+def does_no_io(source: Path) -> bool:
+    if source.stem.endswith(FOR_TESTS):
+        return False
+    name = source.relative_to(SOURCE)
+    return name.parts[0] in WITHOUT_IO or bool(HEADER_WITHOUT_IO.fullmatch(name.as_posix()))
+
+
+def include_fault(source: Path, include: re.Match[str]) -> str | None:
+    name = include["quoted"] or include["angled"] or ""
+    folder, header, other = source.parts[1], SOURCE / name, name.partition("/")[0]
+    is_ours = other in ROW_OF and header.is_file()
+    if {"", ".", ".."} & set(name.split("/")) or is_ours != bool(include["quoted"]):
+        return 'write "folder/name.h" for a header under src/, and <name.h> for any other'
+    if is_ours and other != folder and ROW_OF[other] >= ROW_OF[folder]:
+        return f"{folder}/ may not include {other}/"
+    if is_ours and (owner := private_folder(header)) and not source.is_relative_to(owner):
+        return f"{name} is private to {owner.relative_to(SOURCE)}/"
+    if does_no_io(source) and not does_no_io(header):
+        return f"no I/O belongs here, and {name} is not known to be free of it"
+    return None
+
+
+def faults(source: Path) -> Iterator[str]:
+    if source.parts[1] not in ROW_OF:
+        yield f"{source}:1: its folder has no row in the layout"
+        return
+    text = source.read_text()
+    code = COMMENT_OR_LITERAL.sub(lambda found: "\n" * found[0].count("\n"), text)
+    lines = zip(text.split("\n"), code.split("\n"), strict=True)
+    for number, (line, bare) in enumerate(lines, 1):
+        if (include := INCLUDE.match(line)) and (fault := include_fault(source, include)):
+            yield f"{source}:{number}: {fault}"
+        if source.parts[1] in WITHOUT_IO and does_no_io(source) and (call := IO_CALL.search(bare)):
+            yield f"{source}:{number}: no I/O belongs here, so {call[1]}() does not"
 
 
 def main() -> int:
-    sources = sorted(Path("src").glob("*/**/*.[ch]"))
-    found = [fault for source in sources for fault in faults(source, source.parts[1])]
+    found = [fault for source in sorted(SOURCE.rglob("*.[ch]")) for fault in faults(source)]
     for fault in found:
         print(fault)
     return 1 if found else 0
