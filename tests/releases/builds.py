@@ -23,23 +23,23 @@ def run(*command, **launch):
     return done.stdout
 
 
-def has_commit(commit, repository=ROOT):
-    look = ["git", "-C", repository, "cat-file", "-e", f"{commit}^{{tree}}"]
+def has_commit(commit):
+    look = ["git", "-C", ROOT, "cat-file", "-e", f"{commit}^{{tree}}"]
     return subprocess.run(look, capture_output=True).returncode == 0
 
 
-def build(commit, repository=ROOT) -> Path:
+def build(commit) -> Path:
     """A folder with the release's `hackhouse`, and its manual in `docs`."""
 
     def make(to):
-        if not has_commit(commit, repository):
+        if not has_commit(commit):
             raise NoHistoryError(
                 f"the release {commit[:7]} is not in this copy's history, so nothing is tested "
                 "against it; in a shallow clone, run 'git fetch --unshallow'"
             )
         source = to.parent / "source"
         source.mkdir()
-        run("tar", "-xC", source, input=run("git", "-C", repository, "archive", commit))
+        run("tar", "-xC", source, input=run("git", "-C", ROOT, "archive", commit))
         run("meson", "setup", "build", *OPTIONS, cwd=source)
         run("ninja", f"-j{os.cpu_count()}", "-C", "build", "hackhouse", cwd=source)
         to.mkdir()
