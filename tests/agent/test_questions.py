@@ -176,6 +176,7 @@ def test_old_lines_are_recalled_by_meaning(room, server):
 
     wait_until(recalled, "the history to be embedded")
     assert "filler 0" not in server.chats[-1].prompt
+    assert recalled()
 
 
 def test_old_lines_are_recalled_by_keyword_when_the_embedder_is_dead(room, server):

@@ -1,4 +1,3 @@
-import glob
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -7,6 +6,7 @@ from nacl.signing import SigningKey
 
 from relay import kit
 from relay.kit import Member, Relay
+from support.clocks import FalseTime
 
 
 @pytest.fixture
@@ -47,29 +47,6 @@ def make_certificate(tmp_path: Path) -> Callable[..., tuple[Path, Path]]:
     )
 
 
-class Date:
-    """The date as processes with this `env` see it."""
-
-    def __init__(self, library: str, offset: Path) -> None:
-        self.offset = offset
-        self.set("+0d")
-        self.env = {
-            "LD_PRELOAD": library,
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
-            "FAKETIME_TIMESTAMP_FILE": str(offset),
-            "FAKETIME_NO_CACHE": "1",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        }
-
-    def set(self, offset: str) -> None:
-        draft = self.offset.with_suffix(".new")
-        draft.write_text(offset)
-        draft.replace(self.offset)
-
-
 @pytest.fixture
-def date(tmp_path: Path) -> Date:
-    libraries = glob.glob("/usr/lib/*/faketime/libfaketime.so.1")
-    if not libraries:
-        pytest.skip("libfaketime is not installed")
-    return Date(libraries[0], tmp_path / "offset")
+def date(tmp_path: Path) -> FalseTime:
+    return FalseTime(tmp_path)

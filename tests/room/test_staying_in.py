@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from standins.model_server import ModelServer
+from support.clocks import RARE_PING_MS, RARE_PINGS, wakes_when_idle
 from support.peer import Peer
 from support.processes import same_screen, wait_until
 from support.proxy import Proxy
@@ -154,13 +155,11 @@ def test_a_stopped_viewer_holds_nobody_up_and_catches_up(house):
 
 
 def test_an_idle_room_sleeps(house):
-    alice = house.host("--sbx", "local")
-    bob = house.join(alice, "bob")
+    relay = house.relay("--ping-ms", RARE_PING_MS)
+    alice = house.host("--sbx", "local", "--relay", relay.url, env=RARE_PINGS)
+    bob = house.join(alice, "bob", env=RARE_PINGS)
     same_screen(alice, bob)
-
-    def sleeps_through_two_seconds():
-        before = [status_of(member, "voluntary_ctxt_switches") for member in (alice, bob)]
-        time.sleep(2)
-        return before == [status_of(member, "voluntary_ctxt_switches") for member in (alice, bob)]
-
-    wait_until(sleeps_through_two_seconds, "two seconds with no wake-up")
+    # Its own relay pings as usual, but not within the first 20 s.
+    alone = house.host("--sbx", "local")
+    alone.wait_screen(any)
+    assert wakes_when_idle(relay, alice, bob, alone) == [0, 0, 0, 0]

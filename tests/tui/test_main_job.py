@@ -1,13 +1,10 @@
 """A room and its shared shell, as people see them."""
 
-import re
 import signal
-import time
-from pathlib import Path
 
 import pytest
 
-from support.processes import wait_until
+from support.clocks import RARE_PING_MS, RARE_PINGS, FalseTime, wakes_when_idle
 from tui.kit import IN_CHAT, IN_SHELL, KeyLog, drive, shell_size, wait_row, wait_same_shell
 
 
@@ -124,27 +121,22 @@ def test_a_guest_leaves_nano_with_its_own_keys(screens, house):
     assert (house.work / "note").read_text() == "hi\n"
 
 
-def test_keys_meant_for_the_shell_do_not_spill_into_the_chat(screens):
-    owner, bob = screens.driver()
-    output = bob.tap()
+def test_keys_meant_for_the_shell_do_not_spill_into_the_chat(screens, tmp_path):
+    # Bob's time passes slowly, so that no delay on this machine counts as a pause of his.
+    clock = FalseTime(tmp_path, "+0 x0.05", deadlines=True)
+    owner, bob = screens.driver(env=clock.env)
+    bob.send("ж")
+    owner.wait_screen("ж")
+    clock.set("+5 x0.05")  # a pause for thought, which must not end the guard
+    owner.say("/panic")
+    bob.wait(IN_CHAT)
+    bob.say("щ secret")
+    bob.wait("dropped")
 
-    def is_dropped():
-        """After a pause they are chat again, so a slow machine may need more tries."""
-        bob.send("ж")
-        time.sleep(1)  # a pause for thought, which must not end the guard
-        owner.say("/panic")
-        bob.wait(IN_CHAT)
-        bob.send("щ")
-        wait_until(lambda: "dropped" in output() or "щ" in bob.text(), bob.text)
-        if "dropped" in output():
-            return True
-        bob.press("C-u")
-        owner.say("/grant bob")
-        bob.wait("drive: alice, bob")
-        drive(bob)
-
-    wait_until(is_dropped, "a key to be dropped")
-    assert "щ" not in bob.text()
+    clock.set("+6 x0.05")
+    bob.say("after a pause")
+    owner.wait("chat")
+    assert owner.chats() == ["after a pause"]
 
 
 def test_a_flood_is_interrupted_and_a_stopped_viewer_catches_up(screens):
@@ -161,23 +153,12 @@ def test_a_flood_is_interrupted_and_a_stopped_viewer_catches_up(screens):
     wait_same_shell(carol, owner)
 
 
-def test_an_idle_room_never_wakes(screens):
-    alice = screens.owner()
-    bob = screens.join(alice.way_in)
+def test_an_idle_room_never_wakes(screens, house):
+    relay = house.relay("--ping-ms", RARE_PING_MS)
+    alice = screens.owner("--relay", relay.url, env=RARE_PINGS)
+    bob = screens.join(alice.way_in, env=RARE_PINGS)
     wait_row(bob, "$")
-
-    def wakes():
-        return [
-            re.findall(r"ctxt_switches:\s*(\d+)", Path(f"/proc/{member.pid}/status").read_text())
-            for member in (alice, bob)
-        ]
-
-    def sleeps_on():
-        before = wakes()
-        time.sleep(3)
-        return wakes() == before
-
-    wait_until(sleeps_on, "three seconds without a wake-up")
+    assert wakes_when_idle(alice, bob) == [0, 0]
 
 
 def test_the_owners_pane_sizes_the_shell(screens, house):

@@ -335,11 +335,13 @@ def test_a_tunnel_outlasts_a_lost_connection_and_a_kick(house):
                 connection.recv(1)
         proxy.mend()
         wait_until(works)
+        assert all(works() for _ in range(10))
         house.join(alice, "carol")
         mark = bob.mark()
         alice.say("/kick carol")
         bob.wait("ready", after=mark)
         wait_until(works)
+        assert all(works() for _ in range(10))
 
 
 def test_a_server_that_is_absent_or_resets_is_not_taken_for_an_answer(room):

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import gzip
 import json
+import re
 import shutil
 import subprocess
 from http.client import HTTPConnection
@@ -28,6 +29,8 @@ def test_the_pages_unit_tests_and_the_published_vectors():
         pytest.skip("node is not installed")
     done = subprocess.run(["node", ROOT / "web/test.mjs"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+    if left_out := re.findall(r".*(?:# SKIP|# TODO|\b(?:skipped|todo) [1-9]).*", done.stdout):
+        pytest.skip("\n".join(left_out))
 
 
 def test_the_lock_file_pins_each_package_and_names_no_registry():
