@@ -49,8 +49,7 @@ static void on_frame(void *context, const struct member *from, const struct fram
     struct agent *agent = context;
     enum request_kind kind;
 
-    if (frame->kind != FRAME_ASK || request_travels_as_chat(agent->room) ||
-        !request_kind_of(frame_text(frame, "op"), &kind))
+    if (!ask_parse(frame, &kind) || request_travels_as_chat(agent->room))
         return;
     char *text = text_clean(utf8_prefix(frame->bytes, CHAT_MAX));
     take_request(agent, from, kind, text);

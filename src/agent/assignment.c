@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "room/custody.h"
+#include "room/task_messages.h"
 
 #define REASON_MAX 2000
 
@@ -22,11 +23,9 @@ struct assignment {
     void *step_context;
 };
 
-static enum err act(struct assignment *assignment, json_t *fields, struct span bytes,
-                    struct why *why)
+static enum err act(struct assignment *assignment, struct task_action action, struct why *why)
 {
-    return room_send(assignment->room, assignment->supervisor,
-                     (struct frame){FRAME_TASK_ACTION, fields, bytes}, why);
+    return room_send(assignment->room, assignment->supervisor, task_action_frame(&action), why);
 }
 
 static void forget_task(struct assignment *assignment)
@@ -40,77 +39,68 @@ static void forget_task(struct assignment *assignment)
 }
 
 static void take_start(struct assignment *assignment, struct id supervisor,
-                       const struct frame *frame)
+                       const struct task_order *order)
 {
-    struct assignment_task task = {.can_run = frame_flag(frame, "run"),
-                                   .has_goose = frame_flag(frame, "goose")};
-
-    if (!frame_id(frame, "task", &task.id) || !frame_id(frame, "asker", &task.asker))
-        return;
     if (assignment->has_task) {
         forget_task(assignment);
         assignment->events->ended(assignment->context, "the owner has moved on to another task");
     }
-    task.text = text_clean(utf8_prefix(frame->bytes, TASK_TEXT_MAX));
-    assignment->task = task;
+    assignment->task = (struct assignment_task){
+        order->task, order->asker, text_clean(utf8_prefix(order->bytes, TASK_TEXT_MAX)),
+        order->can_run, order->has_goose};
     assignment->has_task = true;
-    assignment->is_proposing &= !room_is_self(assignment->room, task.asker);
+    assignment->is_proposing &= !room_is_self(assignment->room, order->asker);
     assignment->supervisor = supervisor;
     assignment->sandbox = custody_sandbox(assignment->room)->id;
     assignment->events->ordered(assignment->context, &assignment->task);
 }
 
-static void take_end(struct assignment *assignment, const struct frame *frame)
+static void take_end(struct assignment *assignment, struct id task, struct id asker,
+                     const char *reason)
 {
-    struct id task, asker;
-    bool is_named = frame_id(frame, "task", &task);
+    bool is_late = id_equal(task, assignment->last) && !id_equal(task, (struct id){0});
 
-    if (is_named && assignment->has_task && id_equal(task, assignment->task.id))
+    if (assignment->has_task && id_equal(task, assignment->task.id))
         forget_task(assignment);
-    else if (assignment->is_proposing && !(is_named && id_equal(task, assignment->last)) &&
-             frame_id(frame, "asker", &asker) && room_is_self(assignment->room, asker))
+    else if (assignment->is_proposing && !is_late && room_is_self(assignment->room, asker))
         assignment->is_proposing = false;
     else
         return;
-    char *reason = frame_line(frame, "reason", REASON_MAX);
     assignment->events->ended(assignment->context, *reason ? reason : "the owner ended it");
-    free(reason);
 }
 
-static void take_step_news(struct assignment *assignment, const char *op, const struct frame *frame)
+static void take_step_news(struct assignment *assignment, const struct task_order *order,
+                           const char *reason)
 {
     const struct step_events *events = assignment->step_events;
-    char *line = frame_line(frame, strcmp(op, "held") == 0 ? "reason" : "failure", REASON_MAX);
 
-    if (strcmp(op, "held") == 0 && events->held) {
-        events->held(assignment->step_context, line);
-    } else if (strcmp(op, "output") == 0 && events->output) {
-        events->output(assignment->step_context, frame->bytes);
-    } else if (strcmp(op, "result") == 0) {
+    if (order->op == ORDER_HELD && events->held) {
+        events->held(assignment->step_context, reason);
+    } else if (order->op == ORDER_OUTPUT && events->output) {
+        events->output(assignment->step_context, order->bytes);
+    } else if (order->op == ORDER_RESULT) {
         assignment->step_events = NULL;
         events->done(assignment->step_context,
-                     &(struct step_result){*line ? line : NULL,
-                                           (int)frame_number(frame, "status", 0), frame->bytes,
-                                           frame_flag(frame, "clipped")});
+                     &(struct step_result){*reason ? reason : NULL, order->status, order->bytes,
+                                           order->clipped});
     }
-    free(line);
 }
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
 {
     struct assignment *assignment = context;
-    const char *op = frame_text(frame, "op");
-    struct id task;
+    struct task_order order;
 
-    if (frame->kind != FRAME_TASK_ORDER)
+    if (frame->kind != FRAME_TASK_ORDER || !task_order_parse(frame, &order))
         return;
-    if (strcmp(op, "start") == 0)
-        take_start(assignment, from->id, frame);
-    else if (strcmp(op, "end") == 0)
-        take_end(assignment, frame);
-    else if (assignment->step_events && frame_id(frame, "task", &task) &&
-             id_equal(task, assignment->task.id))
-        take_step_news(assignment, op, frame);
+    char *reason = field_line(order.reason, REASON_MAX);
+    if (order.op == ORDER_START)
+        take_start(assignment, from->id, &order);
+    else if (order.op == ORDER_END)
+        take_end(assignment, order.task, order.asker, reason);
+    else if (assignment->step_events && id_equal(order.task, assignment->task.id))
+        take_step_news(assignment, &order, reason);
+    free(reason);
 }
 
 static void give_up(struct assignment *assignment, const char *reason)
@@ -199,7 +189,8 @@ enum err assignment_propose(struct assignment *assignment, const char *text, str
     task_supervisor(room, &assignment->supervisor);
     assignment->sandbox = sandbox->id;
 
-    enum err err = act(assignment, json_pack("{ss}", "op", "propose"), span_text(text), why);
+    enum err err =
+        act(assignment, (struct task_action){ACTION_PROPOSE, .proposal = span_text(text)}, why);
     assignment->is_proposing = !err;
     return err;
 }
@@ -208,20 +199,19 @@ void assignment_begin(struct assignment *assignment, const char *harness, int se
 {
     if (assignment->has_task)
         act(assignment,
-            json_pack("{ss so ss si}", "op", "begin", "task", json_id(assignment->task.id),
-                      "harness", harness, "seconds", seconds),
-            SPAN_EMPTY, NULL);
+            (struct task_action){ACTION_BEGIN, assignment->task.id, .harness = harness,
+                                 .seconds = seconds},
+            NULL);
 }
 
 void assignment_end(struct assignment *assignment, bool succeeded, const char *text)
 {
     if (!assignment->has_task)
         return;
-    char *line = text ? text_clean_line(utf8_prefix(span_text(text), REASON_MAX)) : NULL;
+    char *line = text ? field_line(text, REASON_MAX) : NULL;
     act(assignment,
-        json_pack("{ss so sb ss*}", "op", "end", "task", json_id(assignment->task.id), "succeeded",
-                  succeeded, "text", line),
-        SPAN_EMPTY, NULL);
+        (struct task_action){ACTION_END, assignment->task.id, .text = line, .succeeded = succeeded},
+        NULL);
     free(line);
     forget_task(assignment);
 }
@@ -229,18 +219,18 @@ void assignment_end(struct assignment *assignment, bool succeeded, const char *t
 enum err assignment_do(struct assignment *assignment, const struct step *step,
                        const struct step_events *events, void *context, struct why *why)
 {
-    struct step checked;
+    struct task_action action = {ACTION_STEP, assignment->task.id, .step = *step};
 
     if (!assignment->has_task || assignment->step_events)
         return fail_with(why, ERR_DENIED, "a step needs a task, and the last step to have ended");
 
-    struct frame frame = {FRAME_TASK_ACTION, step_fields(step, assignment->task.id), step->bytes};
-    enum err err = step_parse(&frame, &checked, why);
-    if (err) {
+    /* Checked as the supervisor will read it. */
+    struct frame frame = task_action_frame(&action);
+    task_action_parse(&frame, &action);
+    enum err err = step_check(&action.step, why);
+    if (err)
         frame_clear(&frame);
-        return err;
-    }
-    if ((err = act(assignment, frame.fields, frame.bytes, why)))
+    if (err || (err = room_send(assignment->room, assignment->supervisor, frame, why)))
         return err;
     assignment->step_events = events;
     assignment->step_context = context;

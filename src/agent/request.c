@@ -5,28 +5,9 @@
 
 #include "base/text.h"
 #include "room/authority.h"
+#include "room/task.h"
 
 #define BLANKS " \t\n"
-
-static const char *const ops[] = {
-    [REQUEST_QUESTION] = "question", [REQUEST_TASK] = "task",       [REQUEST_LIST] = "list",
-    [REQUEST_MODELS] = "models",     [REQUEST_CONFIRM] = "confirm", [REQUEST_CANCEL] = "cancel",
-    [REQUEST_DIFF] = "diff",         [REQUEST_UNDO] = "undo",
-};
-
-const char *request_op(enum request_kind kind)
-{
-    return ops[kind];
-}
-
-bool request_kind_of(const char *op, enum request_kind *out)
-{
-    for (*out = 0; *out < COUNT(ops); ++*out) {
-        if (strcmp(op, ops[*out]) == 0)
-            return true;
-    }
-    return false;
-}
 
 bool request_travels_as_chat(const struct room *room)
 {
@@ -56,7 +37,8 @@ static const struct member *take_name(const struct room *room, const char **args
 /* One that answers every bare /ai anyway comes first, then one that can act on the task. */
 static int rank(const struct room *room, struct id asker, const struct member *agent, bool is_task)
 {
-    return 2 * agent->keys_only + (is_task && authority_may_task(room, asker, agent->id));
+    return 2 * task_agent_is_unsupervised(agent) +
+           (is_task && authority_may_task(room, asker, agent->id));
 }
 
 static const struct member *pick_agent(const struct room *room, struct id asker, bool is_task)
@@ -84,8 +66,9 @@ struct request request_parse(const struct room *room, struct id asker, const cha
         request.text += 1 + strspn(request.text + 1, BLANKS);
     }
     size_t len = text_trim(span_text(request.text)).len;
-    for (enum request_kind kind = REQUEST_LIST; !request.kind && kind < COUNT(ops); kind++) {
-        if (len == strlen(ops[kind]) && strncasecmp(request.text, ops[kind], len) == 0)
+    for (enum request_kind kind = REQUEST_LIST; !request.kind && kind < REQUEST_UNKNOWN; kind++) {
+        if (len == strlen(request_op(kind)) &&
+            strncasecmp(request.text, request_op(kind), len) == 0)
             request.kind = kind;
     }
     if (!request.agent)

@@ -1,17 +1,7 @@
 /* request.h: what an /ai line asks for, and of which agent. No I/O. */
 #pragma once
 #include "room/room.h"
-
-enum request_kind {
-    REQUEST_QUESTION,
-    REQUEST_TASK,
-    REQUEST_LIST,
-    REQUEST_MODELS,
-    REQUEST_DIFF,
-    REQUEST_UNDO,
-    REQUEST_CONFIRM,
-    REQUEST_CANCEL,
-};
+#include "wire/ask.h"
 
 struct request {
     enum request_kind kind;
@@ -28,7 +18,3 @@ bool request_travels_as_chat(const struct room *room);
 /* True if this is such a room, and the line one of those. */
 bool request_from_chat(const struct room *room, struct id asker, const char *line, bool history,
                        struct request *out);
-
-/* As the `op` of an `ask`, and back. */
-const char *request_op(enum request_kind kind);
-bool request_kind_of(const char *op, enum request_kind *out);

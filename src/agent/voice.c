@@ -46,24 +46,17 @@ void voice_free(struct voice *voice)
     free(voice);
 }
 
-/* Takes over `fields`. */
-static void post_typing(struct voice *voice, json_t *fields)
-{
-    json_object_set_new(fields, "on", json_boolean(voice->replies > 0));
-    room_post(voice->room, (struct frame){FRAME_TYPING, fields}, NULL);
-}
-
 void voice_begin(struct voice *voice)
 {
     if (!voice->replies++)
-        post_typing(voice, json_object());
+        room_post(voice->room, typing_frame((struct typing){true}), NULL);
 }
 
 void voice_end(struct voice *voice)
 {
     voice->replies--;
     evtimer_del(voice->timer);
-    post_typing(voice, json_object());
+    room_post(voice->room, typing_frame((struct typing){voice->replies > 0}), NULL);
 }
 
 void voice_preview(struct voice *voice, struct span so_far)
@@ -113,6 +106,7 @@ void voice_fail(struct voice *voice, struct id asker, const char *reason)
     if (request_travels_as_chat(voice->room))
         voice_say(voice, line);
     else
-        post_typing(voice, json_pack("{ss so}", "failure", reason, "asker", json_id(asker)));
+        room_post(voice->room, typing_frame((struct typing){voice->replies > 0, reason, asker}),
+                  NULL);
     free(line);
 }

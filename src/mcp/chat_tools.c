@@ -180,9 +180,7 @@ static void refuse(struct mcp *mcp, const struct member *asker)
 
     why_write(&why, "it has drive, so it hears only those who have too, until /grant %s open",
               room_self(mcp->room)->name);
-    json_t *fields =
-        json_pack("{sb ss so}", "on", false, "failure", why.text, "asker", json_id(asker->id));
-    room_post(mcp->room, (struct frame){FRAME_TYPING, fields}, NULL);
+    room_post(mcp->room, typing_frame((struct typing){false, why.text, asker->id}), NULL);
 }
 
 /* Agents are left out, so that two cannot keep each other talking. */
@@ -229,7 +227,7 @@ static void on_frame(void *context, const struct member *from, const struct fram
     struct mcp *mcp = context;
     enum request_kind kind;
 
-    if (frame->kind != FRAME_ASK || !request_kind_of(frame_text(frame, "op"), &kind))
+    if (!ask_parse(frame, &kind))
         return;
     if (kind == REQUEST_LIST || kind == REQUEST_MODELS) {
         room_chat(mcp->room, span_text("I am an MCP client, with a model of its own"), NULL);

@@ -59,10 +59,9 @@ bool authority_allows(const struct room *room, struct id id, enum right right)
         return custody_is_ours(room);
     case RIGHT_DRIVER:
         return custody_is_ours(room) && custody_grant(room, id).drive &&
-               (!member->agent || member->keys_only || room_is_self(room, id));
+               (!member->agent || task_agent_is_unsupervised(member) || room_is_self(room, id));
     case RIGHT_ACTING_AGENT:
-        return (custody_is_ours(room) || (task_is_self_kept(room) && room_is_self(room, id))) &&
-               custody_grant(room, id).drive && member->agent;
+        return task_is_ours_to_run(room, id) && custody_grant(room, id).drive && member->agent;
     case RIGHT_NOBODY:
         break;
     }

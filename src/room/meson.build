@@ -1,5 +1,5 @@
-sources += files('authority.c', 'chat.c', 'custody.c', 'hooks.c', 'kick.c', 'pace.c', 'room.c', 'roster.c', 'status.c', 'stream.c', 'task.c', 'task_changes.c')
-unit_tests += {'stream': files('stream_test.c')}
+sources += files('authority.c', 'chat.c', 'custody.c', 'hooks.c', 'kick.c', 'pace.c', 'room.c', 'roster.c', 'status.c', 'stream.c', 'task.c', 'task_changes.c', 'task_messages.c')
+unit_tests += {'stream': files('stream_test.c'), 'task_messages': files('task_messages_test.c')}
 
 testbed = files('testbed.c')
 unit_tests += {'room': files('room_test.c') + testbed}

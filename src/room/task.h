@@ -1,4 +1,4 @@
-/* task.h: what the two sides of a task agree on. docs/protocol.md has the frames. */
+/* task.h: what the two sides of a task agree on. room/task_messages.h has the frames. */
 #pragma once
 #include "room/room.h"
 
@@ -22,6 +22,7 @@ enum step_kind {
     STEP_READ,  /* the file at `path` */
     STEP_WRITE, /* `bytes` to the file at `path`, whose folders are made */
     STEP_GOOSE, /* Goose, on the task's own text; `bytes` adds to its system prompt */
+    STEP_UNKNOWN,
 };
 
 struct step {
@@ -36,13 +37,18 @@ struct step {
     } goose;
 };
 
-/* The fields of the `task_action` that asks for `step`. */
-json_t *step_fields(const struct step *step, struct id task);
-/* The reverse. *out borrows from the frame, and has its numbers filled in and in range. */
-enum err step_parse(const struct frame *frame, struct step *out, struct why *why);
+/* For a step that was parsed. */
+enum err step_check(const struct step *step, struct why *why);
+
+/* hack-house has no tasks: its owner takes only keys, and its agent types them. These four
+ * questions are all that follows from it. */
 
 /* Who runs this member's tasks, if it is an agent: the sandbox's owner; or, under an owner who
  * takes only keys, this member itself. False if the room has no sandbox. */
 bool task_supervisor(const struct room *room, struct id *out);
-/* Whether it is the second. */
-bool task_is_self_kept(const struct room *room);
+/* Whether this member is the supervisor of `agent`. */
+bool task_is_ours_to_run(const struct room *room, struct id agent);
+/* Whether it is an agent that reads every /ai line for itself, and types for whoever asks. */
+bool task_agent_is_unsupervised(const struct member *member);
+/* Whether `asker` gets no task frames, and must be told in chat. */
+bool task_is_told_in_chat(const struct room *room, struct id asker);

@@ -11,8 +11,6 @@
 #include "client/agent/observer.h"
 #include "client/commands.h"
 #include "client/project/project_commands.h"
-#include "gate/gate.h"
-#include "gate/keystrokes.h"
 #include "room/authority.h"
 #include "room/custody.h"
 #include "sandbox/task/task_queue.h"
@@ -75,19 +73,17 @@ static enum err aim(const struct ai *ai, struct request *request, struct why *wh
     return ERR_OK;
 }
 
-static struct frame task_request(const struct ai *ai, const struct request *request)
+/* `activity` must outlive the result. */
+static struct task_request task_request(const struct request *request,
+                                        const struct activity *activity)
 {
-    struct activity activity = observer_of(ai->observer, request->agent->id);
-    const char *op = request->kind == REQUEST_TASK ? "start" : request_op(request->kind);
-    struct frame frame = {FRAME_TASK_REQUEST,
-                          json_pack("{ss so}", "op", op, "agent", json_id(activity.agent))};
-
     if (request->kind == REQUEST_TASK)
-        frame.bytes = span_text(request->text);
-    if (request->kind == REQUEST_CONFIRM && activity.is_held)
-        json_object_update_new(frame.fields, json_pack("{so ss}", "task", json_id(activity.task),
-                                                       "hash", activity.hash));
-    return frame;
+        return (struct task_request){TASK_START, activity->agent, .text = span_text(request->text)};
+    if (request->kind == REQUEST_CANCEL)
+        return (struct task_request){TASK_CANCEL, activity->agent};
+    if (!activity->is_held)
+        return (struct task_request){TASK_CONFIRM, activity->agent, .hash = ""};
+    return (struct task_request){TASK_CONFIRM, activity->agent, activity->task, activity->hash};
 }
 
 static bool is_for_supervisor(const struct ai *ai, struct id asker, const struct request *request)
@@ -105,9 +101,7 @@ static bool is_for_supervisor(const struct ai *ai, struct id asker, const struct
 static enum err send_ask(struct room *room, struct id agent, const struct request *request,
                          struct why *why)
 {
-    json_t *fields = json_pack("{ss}", "op", request_op(request->kind));
-
-    return room_send(room, agent, (struct frame){FRAME_ASK, fields, span_text(request->text)}, why);
+    return room_send(room, agent, ask_frame(request->kind, span_text(request->text)), why);
 }
 
 static enum err send_request(struct ai *ai, const struct request *request, struct why *why)
@@ -124,9 +118,11 @@ static enum err send_request(struct ai *ai, const struct request *request, struc
     bool to_supervisor = is_for_supervisor(ai, room_self(room)->id, request);
     if (!to_supervisor || request->kind == REQUEST_CANCEL)
         err = send_ask(room, request->agent->id, request, why);
-    if (!err && to_supervisor)
-        err = room_send(room, custody_sandbox(room)->owner, task_request(ai, request), why);
-    return err;
+    if (err || !to_supervisor)
+        return err;
+    struct activity activity = observer_of(ai->observer, request->agent->id);
+    struct task_request message = task_request(request, &activity);
+    return room_send(room, custody_sandbox(room)->owner, task_request_frame(&message), why);
 }
 
 static enum err check_request(const struct ai *ai, const struct request *request, struct why *why)
@@ -183,15 +179,13 @@ static void on_chat(void *context, const struct member *from, const char *text, 
     struct ai *ai = context;
     struct request request;
 
-    /* An agent that has no tasks reads the line for itself. */
     if (!request_from_chat(ai->room, from->id, text, history, &request) ||
-        aim(ai, &request, NULL) || !request.agent || request.agent->keys_only ||
-        !request.agent->agent || !is_for_supervisor(ai, from->id, &request) ||
-        (task_is_self_kept(ai->room) && !room_is_self(ai->room, request.agent->id)))
+        aim(ai, &request, NULL) || !request.agent || task_agent_is_unsupervised(request.agent) ||
+        !request.agent->agent || !is_for_supervisor(ai, from->id, &request))
         return;
-    struct frame frame = task_request(ai, &request);
-    task_queue_request(ai->queue, from, &frame);
-    frame_clear(&frame);
+    struct activity activity = observer_of(ai->observer, request.agent->id);
+    struct task_request message = task_request(&request, &activity);
+    task_queue_request(ai->queue, from, &message);
 }
 
 static const struct room_hooks hooks = {.chat = on_chat};
@@ -231,51 +225,9 @@ static enum err stop(struct client *client, const char *args, struct why *why)
 
 /* What the queue needs */
 
-static bool must_hold(const struct step *step, struct why *reason)
-{
-    struct gate_verdict verdict = {0};
-
-    if (step->kind == STEP_TYPE || step->kind == STEP_RUN)
-        gate_judge(step->bytes, &verdict);
-    else if (step->kind == STEP_WRITE)
-        gate_judge_write(step->path, &verdict);
-    why_write(reason, "%s", verdict.reason);
-    return verdict.confirm;
-}
-
-/* What members who get no task frames cannot do without. */
-static void retell(struct room *room, const struct frame *frame)
-{
-    const char *op = frame_text(frame, "op"), *text = frame_text(frame, "text");
-    struct buf line = {0};
-    struct id agent;
-
-    if (!frame_id(frame, "agent", &agent))
-        return;
-    if (strcmp(op, "held") == 0)
-        buf_printf(&line, "%s's plan is held (%s); '/ai %s confirm' runs it",
-                   room_name(room, agent), frame_text(frame, "reason"), room_name(room, agent));
-    else if (strcmp(op, "note") == 0)
-        buf_printf(&line, "%s %s", room_name(room, agent), text);
-    else if (*text)
-        buf_printf(&line, "%s's task %s: %s", room_name(room, agent), frame_text(frame, "state"),
-                   text);
-    if (line.len)
-        room_chat(room, buf_span(&line), NULL);
-    buf_free(&line);
-}
-
 static void on_posted(void *context, const struct frame *frame)
 {
-    struct ai *ai = context;
-    const struct member *asker = NULL;
-    struct id id;
-
-    observer_take_task(ai->observer, frame);
-    if (frame_id(frame, "asker", &id))
-        asker = room_member(ai->room, id);
-    if (task_is_self_kept(ai->room) || (asker && asker->keys_only))
-        retell(ai->room, frame);
+    observer_take_task(((struct ai *)context)->observer, frame);
 }
 
 static const struct term *shared_screen(void *context)
@@ -305,8 +257,6 @@ static void *attach(struct client *client)
         .confirm_seconds =
             (int)config_number(client_options(client)->config, &agent_config, "confirm_timeout"),
         .checkpoints = checkpoints_new(client_owner(client)),
-        .must_hold = must_hold,
-        .keys_for = keystrokes_for,
         .context = ai,
         .posted = on_posted,
         .screen = shared_screen,

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/process/words.h"
 #include "base/text.h"
 #include "room/custody.h"
-#include "room/task_changes.h"
+#include "room/task_messages.h"
+#include "wire/ask.h"
 
 #define LINE_BYTES_MAX 4096
 
@@ -65,18 +65,17 @@ static void show_writing(struct observer *observer, struct id agent, bool on, co
                 &(struct report){REPORT_PREVIEW, room_name(observer->room, agent), text, .on = on});
 }
 
-static void take_typing(struct observer *observer, struct id agent, const struct frame *frame)
+static void take_typing(struct observer *observer, struct id agent, struct typing typing)
 {
     struct room *room = observer->room;
-    char *failure = frame_line(frame, "failure", LINE_BYTES_MAX);
-    struct id asker;
+    char *failure = field_line(typing.failure, LINE_BYTES_MAX);
 
-    if (*failure && frame_id(frame, "asker", &asker) && room_is_self(room, asker))
+    if (*failure && room_is_self(room, typing.asker))
         room_error(room, "%s cannot answer: %s", room_name(room, agent), failure);
     else if (*failure)
         room_notice(room, "%s cannot answer: %s", room_name(room, agent), failure);
     free(failure);
-    show_writing(observer, agent, frame_flag(frame, "on"), NULL);
+    show_writing(observer, agent, typing.on, NULL);
 }
 
 static void take_preview(struct observer *observer, struct id agent, const struct frame *frame)
@@ -89,36 +88,30 @@ static void take_preview(struct observer *observer, struct id agent, const struc
 
 /* Tasks */
 
-static void take_state(struct room *room, struct activity *activity, const struct frame *frame)
+static void take_state(struct room *room, struct activity *activity, const struct task_news *news)
 {
-    const char *const *state = WORDS("started", "done", "failed", "stopped");
+    const struct task_changes *changes = &news->changes;
+    char *harness = field_line(news->harness, LINE_BYTES_MAX),
+         *text = field_line(news->text, LINE_BYTES_MAX);
 
-    while (*state && strcmp(*state, frame_text(frame, "state")) != 0)
-        state++;
-    if (!*state)
-        return;
-    char *harness = frame_line(frame, "harness", LINE_BYTES_MAX),
-         *text = frame_line(frame, "text", LINE_BYTES_MAX);
-    activity->has_task = strcmp(*state, "started") == 0;
-    frame_id(frame, "task", &activity->task);
-    struct task_changes changes = {0};
-    bool is_known = task_changes_take(frame->fields, &changes);
-    room_report(
-        room, &(struct report){REPORT_TASK, room_name(room, activity->agent), *text ? text : NULL,
-                               harness, *state,
-                               .changed = {changes.files, changes.count, changes.more, is_known}});
-    task_changes_free(&changes);
+    activity->has_task = news->state == TASK_STARTED;
+    activity->task = news->task;
+    room_report(room, &(struct report){REPORT_TASK, room_name(room, activity->agent),
+                                       *text ? text : NULL, harness, task_state_name(news->state),
+                                       .changed = {changes->files, changes->count, changes->more,
+                                                   news->knows_changes}});
     free(harness);
     free(text);
 }
 
-static void take_held(struct room *room, struct activity *activity, const struct frame *frame)
+static void take_held(struct room *room, struct activity *activity, const struct task_news *news)
 {
-    char *commands = text_clean(text_trim(frame->bytes)),
-         *reason = frame_line(frame, "reason", LINE_BYTES_MAX);
+    char *commands = text_clean(text_trim(news->commands)),
+         *reason = field_line(news->text, LINE_BYTES_MAX);
 
-    activity->has_task = activity->is_held = frame_id(frame, "task", &activity->task);
-    snprintf(activity->hash, sizeof activity->hash, "%s", frame_text(frame, "hash"));
+    activity->has_task = activity->is_held = true;
+    activity->task = news->task;
+    snprintf(activity->hash, sizeof activity->hash, "%s", news->hash);
     room_report(
         room, &(struct report){REPORT_CONFIRM, room_name(room, activity->agent), commands, reason});
     free(commands);
@@ -133,32 +126,31 @@ static void tell(struct room *room, const char *raw, bool is_failure)
     free(text);
 }
 
-static void take_note(struct room *room, struct id agent, const struct frame *frame)
+static void take_note(struct room *room, const struct task_news *news)
 {
-    char *line = xasprintf("%s %s", room_name(room, agent), frame_text(frame, "text"));
+    char *line = xasprintf("%s %s", room_name(room, news->agent), news->text);
 
-    tell(room, line, frame_flag(frame, "failed"));
-    if (*frame_text(frame, "output"))
-        tell(room, frame_text(frame, "output"), true);
+    tell(room, line, news->failed);
+    if (*news->output)
+        tell(room, news->output, true);
     free(line);
 }
 
 void observer_take_task(struct observer *observer, const struct frame *frame)
 {
-    struct room *room = observer->room;
-    const char *op = frame_text(frame, "op");
-    struct id agent, task;
+    struct task_news news;
 
-    if (!frame_id(frame, "agent", &agent) || !frame_id(frame, "task", &task))
+    if (!task_news_parse(frame, &news))
         return;
-    struct activity activity = observer_of(observer, agent);
-    activity.is_held &= !id_equal(task, activity.task);
-    if (strcmp(op, "state") == 0)
-        take_state(room, &activity, frame);
-    else if (strcmp(op, "held") == 0)
-        take_held(room, &activity, frame);
-    else if (strcmp(op, "note") == 0)
-        take_note(room, agent, frame);
+    struct activity activity = observer_of(observer, news.agent);
+    activity.is_held &= !id_equal(news.task, activity.task);
+    if (news.op == NEWS_STATE && news.state != TASK_STATE_UNKNOWN)
+        take_state(observer->room, &activity, &news);
+    else if (news.op == NEWS_HELD)
+        take_held(observer->room, &activity, &news);
+    else if (news.op == NEWS_NOTE)
+        take_note(observer->room, &news);
+    task_changes_free(&news.changes);
     store(observer, activity);
 }
 
@@ -167,7 +159,7 @@ void observer_take_task(struct observer *observer, const struct frame *frame)
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
 {
     if (frame->kind == FRAME_TYPING)
-        take_typing(context, from->id, frame);
+        take_typing(context, from->id, typing_parse(frame));
     else if (frame->kind == FRAME_PREVIEW)
         take_preview(context, from->id, frame);
     else if (frame->kind == FRAME_TASK)

@@ -35,40 +35,29 @@ static const struct provider {
 };
 
 struct goose {
-    struct task *task;
+    struct work *work, program;
     const struct step *step;
     const struct provider *provider;
-    const struct work_events *events;
-    void *context;
     struct channel *listener;
     struct splice *splices;
-    struct program *program;
 };
 
-enum err goose_probe(struct task *task, const struct work_events *events, struct program **out)
+enum err goose_probe(struct work *work)
 {
-    struct program_spec spec = {WORDS("sh", "-c", (WITH_ITS_PATH "command -v goose"))};
+    struct program program = {WORDS("sh", "-c", (WITH_ITS_PATH "command -v goose"))};
 
-    return program_start(task, &spec, events, task, out, NULL);
-}
-
-static void on_output(void *context, struct span bytes)
-{
-    struct goose *goose = context;
-
-    goose->events->output(goose->context, bytes);
+    return work->task->runner->run(work, &program, NULL);
 }
 
 static void on_done(void *context, int status, const char *failure)
 {
-    struct goose *goose = context;
-    struct task_queue *queue = goose->task->queue;
+    struct work *work = context;
 
     if (status == NOT_FOUND) {
-        queue->goose_seen = (struct id){0};
-        queue->goose_lost = goose->task->sandbox;
+        work->task->queue->goose_seen = (struct id){0};
+        work->task->queue->goose_lost = work->task->sandbox;
     }
-    goose->events->done(goose->context, status, failure);
+    work->events->done(work->context, status, failure);
 }
 
 static void add_gateway(struct words *env, const struct goose *goose, unsigned port)
@@ -96,15 +85,15 @@ static void read_own_cas(struct buf *out)
 /* With no port, Goose reaches a model as it was set up to in that sandbox. */
 static enum err launch(struct goose *goose, unsigned port, struct why *why)
 {
-    static const struct work_events events = {.output = on_output, .done = on_done};
+    struct task *task = goose->work->task;
     struct span instructions = goose->step->bytes;
     struct words argv = {0}, env = {0};
     struct buf cas = {0};
 
     words_add(&argv, "sh", "-c", port ? RUN_APART : RUN_AS_SET_UP);
-    words_printf(&argv, "%s", id_hex(goose->task->id).text);
+    words_printf(&argv, "%s", id_hex(task->id).text);
     words_add(&argv, "run");
-    words_printf(&argv, "--text=%s", goose->task->text);
+    words_printf(&argv, "--text=%s", task->text);
     words_add(&argv, "--no-session", "-q", "--max-turns");
     words_printf(&argv, "%d", goose->step->goose.turns);
     if (instructions.len)
@@ -117,8 +106,8 @@ static enum err launch(struct goose *goose, unsigned port, struct why *why)
         read_own_cas(&cas);
     }
 
-    struct program_spec spec = {words_list(&argv), words_list(&env), buf_span(&cas)};
-    enum err err = program_start(goose->task, &spec, &events, goose, &goose->program, why);
+    struct program program = {words_list(&argv), words_list(&env), buf_span(&cas)};
+    enum err err = task->runner->run(&goose->program, &program, why);
     words_free(&argv);
     words_free(&env);
     buf_free(&cas);
@@ -131,13 +120,13 @@ static void on_listening(void *context, unsigned port)
     struct why why;
 
     if (launch(goose, port, &why))
-        on_done(goose, 0, why.text);
+        on_done(goose->work, 0, why.text);
 }
 
 static void on_accepted(void *context, struct channel *connection)
 {
     struct goose *goose = context;
-    const struct task *task = goose->task;
+    const struct task *task = goose->work->task;
     struct stream *stream;
 
     if (stream_open(task->queue->room, task->agent, TASK_GATEWAY_SERVICE,
@@ -152,7 +141,7 @@ static void on_listener_closed(void *context, int status UNUSED, const char *why
     struct goose *goose = context;
 
     goose->listener = NULL;
-    on_done(goose, 0, why ? why : "the gateway's port closed");
+    on_done(goose->work, 0, why ? why : "the gateway's port closed");
 }
 
 static const struct provider *find_provider(const char *name)
@@ -164,40 +153,54 @@ static const struct provider *find_provider(const char *name)
     return NULL;
 }
 
-enum err goose_start(struct task *task, const struct step *step, const struct work_events *events,
-                     void *context, struct goose **out, struct why *why)
+static void close_goose(struct work *work)
 {
-    static const struct channel_events listener_events = {
-        .listening = on_listening, .accepted = on_accepted, .closed = on_listener_closed};
-    const struct provider *provider = find_provider(step->goose.provider);
+    struct goose *goose = work->state;
 
-    *out = NULL;
-    if (!provider || task->ran_goose)
+    work_close(&goose->program);
+    channel_close(goose->listener);
+    splice_close_all(&goose->splices, "the task has ended");
+    free(goose);
+}
+
+static enum err open_goose(struct work *work, const struct step *step, bool is_isolated,
+                           struct why *why)
+{
+    static const struct work_events events = {.output = work_output, .done = on_done};
+    struct task *task = work->task;
+    struct goose goose = {work, {task, &events, work}, step, find_provider(step->goose.provider)};
+
+    if (!goose.provider || task->ran_goose)
         return fail_with(why, ERR_UNSUPPORTED, "Goose runs once in a task, on a known provider");
     task->ran_goose = true;
-    if (task->machine && !machine_engine(task->machine)->isolates)
+    if (is_isolated)
+        task_note(task, "hands the task to Goose, whose commands do not pass the gate");
+    else
         task_note(task,
                   "hands the task to Goose. warning: this is no sandbox, so Goose acts as %s's own "
                   "account, and its commands do not pass the gate; /ai cancel stops it",
                   room_self(task->queue->room)->name);
-    else
-        task_note(task, "hands the task to Goose, whose commands do not pass the gate");
-
-    struct goose *goose = *out = xmalloc(sizeof *goose);
-    *goose = (struct goose){task, step, provider, events, context};
-    if (!task->machine)
-        return launch(goose, 0, why);
-    return machine_listen(task->machine, &listener_events, goose, &goose->listener, why);
+    work->state = xmemdup(&goose, sizeof goose);
+    work->close = close_goose;
+    return ERR_OK;
 }
 
-void goose_close(struct goose *goose)
+enum err goose_start_with_gateway(struct work *work, const struct step *step, struct why *why)
 {
-    if (!goose)
-        return;
-    program_close(goose->program);
-    channel_close(goose->listener);
-    splice_close_all(&goose->splices, "the task has ended");
-    free(goose);
+    static const struct channel_events events = {
+        .listening = on_listening, .accepted = on_accepted, .closed = on_listener_closed};
+    struct machine *machine = work->task->machine;
+    enum err err = open_goose(work, step, machine_engine(machine)->isolates, why);
+    struct goose *goose = work->state;
+
+    return err ? err : machine_listen(machine, &events, goose, &goose->listener, why);
+}
+
+enum err goose_start_as_set_up(struct work *work, const struct step *step, struct why *why)
+{
+    enum err err = open_goose(work, step, true, why);
+
+    return err ? err : launch(work->state, 0, why);
 }
 
 void goose_clean_up(struct task *task)
@@ -206,6 +209,6 @@ void goose_clean_up(struct task *task)
     struct machine_exec exec = {task->account, WORDS("sh", "-c", ("rm -rf " ITS_FOLDER), id.text)};
     struct channel *unheard;
 
-    if (task->ran_goose && task->machine)
+    if (task->ran_goose)
         machine_exec(task->machine, &exec, &(struct channel_events){0}, NULL, &unheard, NULL);
 }

@@ -1,4 +1,4 @@
 sources += files(
-  'capture.c', 'task_queue.c', 'goose.c', 'program.c', 'step.c', 'task.c', 'typist.c',
+  'capture.c', 'task_queue.c', 'goose.c', 'runner_keys.c', 'runner_machine.c', 'step.c', 'task.c',
 )
 unit_tests += {'capture': files('capture_test.c')}

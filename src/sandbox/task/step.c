@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "gate/gate.h"
 #include "sandbox/task/task.h"
 
 #define OUTPUT_GAP_MS 520
@@ -18,19 +19,24 @@
 
 struct running_step {
     struct task *task;
-    json_t *fields;
     struct buf bytes;
-    struct step step; /* borrows from those two */
+    struct step step; /* with its own copy of every text */
     bool held;
     char hash[2 * crypto_generichash_BYTES + 1];
 
-    struct typist *typist;
-    struct program *program;
-    struct goose *goose;
+    struct work work;
     struct capture capture;
     struct event *output_timer, *limit_timer;
     int64_t output_sent;
 };
+
+void work_output(void *context, struct span bytes)
+{
+    struct work *work = context;
+
+    if (work->events->output)
+        work->events->output(work->context, bytes);
+}
 
 void step_drop(struct task *task)
 {
@@ -39,14 +45,14 @@ void step_drop(struct task *task)
     if (!running)
         return;
     task->step = NULL;
-    typist_close(running->typist);
-    program_close(running->program);
-    goose_close(running->goose);
+    work_close(&running->work);
     event_free(running->output_timer);
     event_free(running->limit_timer);
     capture_free(&running->capture);
     buf_free(&running->bytes);
-    json_decref(running->fields);
+    free((char *)running->step.path);
+    free((char *)running->step.goose.provider);
+    free((char *)running->step.goose.model);
     free(running);
 }
 
@@ -75,9 +81,8 @@ static void on_done(void *context, int status, const char *failure)
 
     if (kind != STEP_TYPE && kind != STEP_GOOSE)
         tell_outcome(task, status, failure, buf_span(&output));
-    task_order(task, "result",
-               json_pack("{si sb ss*}", "status", status, "clipped", clipped, "failure", failure),
-               buf_span(&output));
+    task_order(task, (struct task_order){ORDER_RESULT, .status = status, .clipped = clipped,
+                                         .reason = failure, .bytes = buf_span(&output)});
     buf_free(&output);
     step_drop(task);
 }
@@ -98,7 +103,7 @@ static void on_output_due(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 
     running->output_sent = clock_now();
     capture_render(&running->capture, false, &output);
-    task_order(running->task, "output", NULL, buf_span(&output));
+    task_order(running->task, (struct task_order){ORDER_OUTPUT, .bytes = buf_span(&output)});
     buf_free(&output);
 }
 
@@ -111,15 +116,13 @@ static void on_limit(evutil_socket_t fd UNUSED, short what UNUSED, void *context
     on_done(running, 0, why.text);
 }
 
-static const struct work_events events = {.output = on_output, .done = on_done};
-
 static enum err run_shell(struct running_step *running, const char *script, const char *argument,
                           struct span input, struct why *why)
 {
-    struct program_spec spec = {WORDS("sh", "-c", script, "sh", argument),
-                                WORDS("PAGER=cat", "GIT_PAGER=cat", "NO_COLOR=1"), input};
+    struct program program = {WORDS("sh", "-c", script, "sh", argument),
+                              WORDS("PAGER=cat", "GIT_PAGER=cat", "NO_COLOR=1"), input};
 
-    return program_start(running->task, &spec, &events, running, &running->program, why);
+    return running->task->runner->run(&running->work, &program, why);
 }
 
 static void carry_out(struct running_step *running)
@@ -132,7 +135,7 @@ static void carry_out(struct running_step *running)
 
     switch (step->kind) {
     case STEP_TYPE:
-        running->typist = typist_start(task, step->bytes, &events, running);
+        task->runner->type(&running->work, step->bytes);
         break;
     case STEP_RUN:
         task_note(task, "runs: %.*s", (int)text_trim(step->bytes).len, text_trim(step->bytes).data);
@@ -147,7 +150,9 @@ static void carry_out(struct running_step *running)
         err = run_shell(running, WRITE_FILE, step->path, step->bytes, &why);
         break;
     case STEP_GOOSE:
-        err = goose_start(task, step, &events, running, &running->goose, &why);
+        err = task->runner->goose(&running->work, step, &why);
+        break;
+    case STEP_UNKNOWN:
         break;
     }
     if (err)
@@ -169,41 +174,50 @@ static void hold(struct running_step *running, const char *reason)
     sodium_bin2hex(running->hash, sizeof running->hash, hash, sizeof hash);
     running->held = true;
     task_wait_for_people(task, true);
-    task_post(task, "held", json_pack("{ss ss}", "hash", running->hash, "reason", reason),
-              buf_span(&shown));
-    task_order(task, "held", json_pack("{ss}", "reason", reason), SPAN_EMPTY);
+    task_post(task, (struct task_news){NEWS_HELD, .text = reason, .hash = running->hash,
+                                       .commands = buf_span(&shown)});
+    task_order(task, (struct task_order){ORDER_HELD, .reason = reason});
     buf_free(&shown);
 }
 
-static enum err check_possible(const struct task *task, enum step_kind kind, struct why *why)
+enum err step_need_privacy(const struct task *task, struct why *why)
 {
-    if (kind == STEP_TYPE || (kind == STEP_GOOSE && !task->machine))
-        return ERR_OK;
     return room_need(task->queue->room, CAN_KEEP_PRIVATE, "running a program for an agent", why);
 }
 
-void step_take(struct task *task, const struct frame *frame)
+void step_take(struct task *task, const struct step *step)
 {
-    struct task_queue *queue = task->queue;
+    static const struct work_events events = {.output = on_output, .done = on_done};
+    struct gate_verdict verdict = {0};
     struct why why;
 
     if (task->step)
         return;
-    struct running_step *running = task->step = xcalloc(1, sizeof *running);
-    running->task = task;
-    running->fields = json_incref(frame->fields);
-    running->output_timer = evtimer_new(queue->base, on_output_due, running);
-    running->limit_timer = evtimer_new(queue->base, on_limit, running);
-    buf_put_span(&running->bytes, frame->bytes);
+    struct running_step *running = task->step = xmalloc(sizeof *running);
+    *running = (struct running_step){
+        .task = task,
+        .step = *step,
+        .work = {task, &events, running},
+        .capture.max = step->output_max,
+        .output_timer = evtimer_new(task->queue->base, on_output_due, running),
+        .limit_timer = evtimer_new(task->queue->base, on_limit, running),
+    };
+    buf_put_span(&running->bytes, step->bytes);
+    running->step.bytes = span_of(buf_text(&running->bytes), step->bytes.len);
+    running->step.path = xstrdup(step->path);
+    running->step.goose.provider = xstrdup(step->goose.provider);
+    running->step.goose.model = xstrdup(step->goose.model);
 
-    struct span bytes = span_of(buf_text(&running->bytes), frame->bytes.len);
-    enum err err =
-        step_parse(&(struct frame){frame->kind, running->fields, bytes}, &running->step, &why);
-    running->capture.max = running->step.output_max;
-    if (err || check_possible(task, running->step.kind, &why))
+    if (step_check(step, &why) || task->runner->allows(task, step->kind, &why)) {
         on_done(running, 0, why.text);
-    else if (queue->options.must_hold(&running->step, &why))
-        hold(running, why.text);
+        return;
+    }
+    if (step->kind == STEP_TYPE || step->kind == STEP_RUN)
+        gate_judge(running->step.bytes, &verdict);
+    else if (step->kind == STEP_WRITE)
+        gate_judge_write(step->path, &verdict);
+    if (verdict.confirm)
+        hold(running, verdict.reason);
     else
         carry_out(running);
 }

@@ -16,34 +16,46 @@
 
 /* Telling people */
 
-static json_t *with_ids(const struct task *task, const char *op, json_t *fields)
+void task_order(struct task *task, struct task_order order)
 {
-    json_t *all = json_pack("{ss so so so}", "op", op, "task", json_id(task->id), "agent",
-                            json_id(task->agent), "asker", json_id(task->asker));
-
-    if (fields)
-        json_object_update_new(all, fields);
-    return all;
+    order.task = task->id;
+    order.agent = task->agent;
+    order.asker = task->asker;
+    room_send(task->queue->room, task->agent, task_order_frame(&order), NULL);
 }
 
-void task_order(struct task *task, const char *op, json_t *fields, struct span bytes)
+/* What members who get no task frames cannot do without. */
+static void retell(struct room *room, const struct task_news *news)
 {
-    room_send(task->queue->room, task->agent,
-              (struct frame){FRAME_TASK_ORDER, with_ids(task, op, fields), bytes}, NULL);
+    const char *agent = room_name(room, news->agent);
+    struct buf line = {0};
+
+    if (news->op == NEWS_HELD)
+        buf_printf(&line, "%s's plan is held (%s); '/ai %s confirm' runs it", agent, news->text,
+                   agent);
+    else if (news->op == NEWS_NOTE)
+        buf_printf(&line, "%s %s", agent, news->text);
+    else if (news->text && *news->text)
+        buf_printf(&line, "%s's task %s: %s", agent, task_state_name(news->state), news->text);
+    if (line.len)
+        room_chat(room, buf_span(&line), NULL);
+    buf_free(&line);
 }
 
-void task_post(struct task *task, const char *op, json_t *fields, struct span bytes)
+void task_post(struct task *task, struct task_news news)
 {
     struct task_queue *queue = task->queue;
-    struct frame frame = {FRAME_TASK, with_ids(task, op, fields), bytes};
 
-    if (task->machine &&
-        room_post(queue->room, (struct frame){FRAME_TASK, json_incref(frame.fields), bytes},
-                  NULL) == ERR_OFFLINE &&
-        strcmp(op, "state") == 0)
-        json_array_append(queue->unposted, frame.fields);
+    news.task = task->id;
+    news.agent = task->agent;
+    news.asker = task->asker;
+    if (task->runner->post)
+        task->runner->post(queue, &news);
+    struct frame frame = task_news_frame(&news);
     queue->options.posted(queue->options.context, &frame);
     frame_clear(&frame);
+    if (task_is_told_in_chat(queue->room, task->asker))
+        retell(queue->room, &news);
 }
 
 void task_note(struct task *task, const char *format, ...)
@@ -54,9 +66,9 @@ void task_note(struct task *task, const char *format, ...)
     char *raw = xvasprintf(format, args);
     va_end(args);
     struct span shown = utf8_prefix(span_text(raw), TASK_LINE_MAX);
-    char *text = text_clean(shown);
-    task_post(task, "note", json_pack("{ss+}", "text", text, raw[shown.len] ? "…" : ""),
-              SPAN_EMPTY);
+    char *clean = text_clean(shown), *text = xasprintf("%s%s", clean, raw[shown.len] ? "…" : "");
+    task_post(task, (struct task_news){NEWS_NOTE, .text = text});
+    free(clean);
     free(text);
     free(raw);
 }
@@ -71,22 +83,9 @@ void task_note_failure(struct task *task, const char *text, struct span output)
             break;
     }
     char *end = text_clean(span_skip(output, from));
-    task_post(task, "note", json_pack("{ss sb ss}", "text", text, "failed", true, "output", end),
-              SPAN_EMPTY);
+    task_post(task, (struct task_news){NEWS_NOTE, .text = text, .failed = true, .output = end});
     free(end);
     free(readable);
-}
-
-/* `changes` may be NULL. */
-static void post_state(struct task *task, const char *state, const char *text,
-                       const struct task_changes *changes)
-{
-    json_t *fields =
-        json_pack("{ss ss ss*}", "state", state, "harness", task->harness, "text", text);
-
-    if (changes)
-        task_changes_put(changes, fields);
-    task_post(task, "state", fields, SPAN_EMPTY);
 }
 
 /* A task's life */
@@ -116,13 +115,19 @@ void task_wait_for_people(struct task *task, bool waiting)
     }
 }
 
+struct term_modes task_shell_modes(const struct task *task)
+{
+    const struct term *screen = task->queue->options.screen(task->queue->options.context);
+
+    return screen ? term_modes(screen) : (struct term_modes){0};
+}
+
 static void send_start(struct task *task, bool has_goose)
 {
-    bool can_run = task->machine && !room_need(task->queue->room, CAN_KEEP_PRIVATE, "", NULL);
-
     task->phase = TASK_ORDERED;
-    task_order(task, "start", json_pack("{sb sb}", "run", can_run, "goose", has_goose),
-               span_text(task->text));
+    task_order(task, (struct task_order){ORDER_START, .has_goose = has_goose,
+                                         .can_run = !task->runner->allows(task, STEP_RUN, NULL),
+                                         .bytes = span_text(task->text)});
 }
 
 static void on_probed(void *context, int status, const char *failure)
@@ -130,61 +135,33 @@ static void on_probed(void *context, int status, const char *failure)
     struct task *task = context;
     bool found = !failure && status == 0;
 
-    program_close(task->probe);
-    task->probe = NULL;
+    work_close(&task->probe);
     if (found)
         task->queue->goose_seen = task->sandbox;
     send_start(task, found);
 }
 
-static bool is_known_to_have_goose(const struct task *task)
-{
-    return id_equal(task->queue->goose_seen, task->sandbox) ||
-           (task->machine && machine_has_goose(task->machine) &&
-            !id_equal(task->queue->goose_lost, task->sandbox));
-}
-
-static void look_for_goose(struct task *task)
+void task_prepared(struct task *task, bool ships_goose)
 {
     static const struct work_events probe_events = {.done = on_probed};
+    bool may_use_goose = !task->runner->allows(task, STEP_GOOSE, NULL);
 
     set_deadline(task, task->seconds * INT64_C(1000));
-    /* Its gateway needs a private link. */
-    bool may_use_goose =
-        !task->machine || !room_need(task->queue->room, CAN_KEEP_PRIVATE, "", NULL);
-    if (may_use_goose && is_known_to_have_goose(task))
+    task->probe = (struct work){task, &probe_events, task};
+    if (may_use_goose && (id_equal(task->queue->goose_seen, task->sandbox) ||
+                          (ships_goose && !id_equal(task->queue->goose_lost, task->sandbox))))
         send_start(task, true);
-    else if (!may_use_goose || goose_probe(task, &probe_events, &task->probe))
+    else if (!may_use_goose || goose_probe(&task->probe))
         send_start(task, false);
-}
-
-static void on_checkpoint(void *context, struct span output UNUSED, const char *failure)
-{
-    struct task *task = context;
-
-    /* The room's hook is about to end the task. */
-    if (!owner_machine(task->queue->owner))
-        return;
-    task->has_checkpoint = !failure;
-    if (failure)
-        task_note(task, "has no checkpoint, so /ai undo cannot take this task back: %s", failure);
-    look_for_goose(task);
-}
-
-static void start(struct task *task)
-{
-    task->phase = TASK_PREPARING;
-    if (task->machine)
-        checkpoint_before(task->queue->options.checkpoints, task->id, on_checkpoint, task);
-    else
-        look_for_goose(task);
 }
 
 void task_start_next(struct task_queue *queue)
 {
     for (struct task *task = queue->tasks; task; task = task->next) {
-        if (task->phase == TASK_WAITING && task_first_of(queue, task->agent) == task)
-            start(task);
+        if (task->phase == TASK_WAITING && task_first_of(queue, task->agent) == task) {
+            task->phase = TASK_PREPARING;
+            task->runner->prepare(task);
+        }
     }
 }
 
@@ -205,18 +182,15 @@ static void unlist(struct task *task)
 
 static void stop_work(struct task *task)
 {
-    program_close(task->probe);
-    task->probe = NULL;
+    work_close(&task->probe);
     step_drop(task);
-    goose_clean_up(task);
     event_del(task->timer);
 }
 
 void task_free(struct task *task)
 {
     unlist(task);
-    if (task->phase != TASK_ENDED)
-        stop_work(task);
+    stop_work(task);
     checkpoint_drop(task->queue->options.checkpoints, task);
     event_free(task->timer);
     free(task->end_text);
@@ -225,24 +199,35 @@ void task_free(struct task *task)
     free(task);
 }
 
-static void on_recorded(void *context, struct span output, const char *failure)
+/* The room hears of the end together with the files that changed. */
+void task_concluded(struct task *task, const struct task_changes *changes)
 {
-    struct task *task = context;
-    struct task_changes changes = {0};
-    bool is_known = !failure && checkpoint_read_changes(output, &changes);
-
-    if (failure && task->has_checkpoint && owner_machine(task->queue->owner))
-        task_note(task, "has finished, but what it changed cannot be shown or undone: %s", failure);
-    post_state(task, task->end_state, task->end_text, is_known ? &changes : NULL);
-    task_changes_free(&changes);
+    task_post(task, (struct task_news){NEWS_STATE, .state = task->end_state, .text = task->end_text,
+                                       .harness = task->harness, .knows_changes = changes,
+                                       .changes = changes ? *changes : (struct task_changes){0}});
     task_free(task);
 }
 
-/* The room hears of the end together with the files that changed. */
-static void record_end(struct task *task, const char *state, const char *text)
+void task_end(struct task *task, enum task_state state, const char *text)
 {
     struct task_queue *queue = task->queue;
 
+    if (task->phase != TASK_BEGUN) {
+        task_note(task, "will not do %s's task: %s", room_name(queue->room, task->asker),
+                  text ? text : "it declined");
+    } else if (state != TASK_DONE) {
+        task->runner->kill(queue, task->id);
+    } else {
+        if (queue->finished_count == FINISHED_MAX)
+            task_forget_finished(queue, 0);
+        queue->finished[queue->finished_count++] =
+            (struct finished){task->runner, task->id, task->agent, task->sandbox};
+    }
+    task_order(task, (struct task_order){ORDER_END, .reason = text});
+    if (task->phase != TASK_BEGUN) {
+        task_free(task);
+        return;
+    }
     stop_work(task);
     unlist(task);
     task->phase = TASK_ENDED;
@@ -250,32 +235,7 @@ static void record_end(struct task *task, const char *state, const char *text)
     task->end_text = text ? xstrdup(text) : NULL;
     task->next = queue->ended;
     queue->ended = task;
-    checkpoint_after(queue->options.checkpoints, task->id, task->agent, on_recorded, task);
-}
-
-void task_end(struct task *task, const char *state, const char *text)
-{
-    struct task_queue *queue = task->queue;
-
-    if (task->phase != TASK_BEGUN) {
-        task_note(task, "will not do %s's task: %s", room_name(queue->room, task->asker),
-                  text ? text : "it declined");
-    } else if (strcmp(state, "done") != 0) {
-        program_kill_all(queue, task->machine, task->id);
-    } else {
-        if (queue->finished_count == FINISHED_MAX)
-            task_forget_finished(queue, 0);
-        queue->finished[queue->finished_count++] =
-            (struct finished){task->id, task->agent, task->sandbox};
-    }
-    task_order(task, "end", json_pack("{ss*}", "reason", text), SPAN_EMPTY);
-    if (task->phase == TASK_BEGUN && task->machine && owner_machine(queue->owner)) {
-        record_end(task, state, text);
-        return;
-    }
-    if (task->phase == TASK_BEGUN)
-        post_state(task, state, text, NULL);
-    task_free(task);
+    task->runner->conclude(task);
 }
 
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -289,7 +249,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
         why_write(&why, "nobody confirmed within %d s", queue->options.confirm_seconds);
     else
         why_write(&why, "it reached the time limit of %d s", task->seconds);
-    task_end(task, lapsed ? "stopped" : "failed", why.text);
+    task_end(task, lapsed ? TASK_STOPPED : TASK_FAILED, why.text);
     task_start_next(queue);
 }
 
@@ -304,7 +264,7 @@ enum err task_add(struct task_queue *queue, struct id asker, struct id agent, st
 {
     struct room *room = queue->room;
     const struct member *member = room_member(room, agent);
-    struct machine *machine = owner_machine(queue->owner);
+    const struct runner *runner = custody_is_ours(room) ? &machine_runner : &keys_runner;
     struct task **at = &queue->tasks;
     size_t ahead = 0;
 
@@ -315,7 +275,7 @@ enum err task_add(struct task_queue *queue, struct id asker, struct id agent, st
     if (!task_is_allowed(room, asker, agent))
         return fail_with(why, ERR_DENIED, "a task needs drive for both you and %s; ask for /grant",
                          member->name);
-    if (custody_sandbox(room)->phase != SANDBOX_READY || (custody_is_ours(room) && !machine))
+    if (custody_sandbox(room)->phase != SANDBOX_READY || !runner->is_ready(queue))
         return fail_with(why, ERR_OFFLINE, "the sandbox is not ready; try again soon");
     if (!text_trim(text).len || text.len > TASK_TEXT_MAX)
         return fail_with(why, ERR_LIMIT, "a task has 1 to %d bytes", TASK_TEXT_MAX);
@@ -330,7 +290,7 @@ enum err task_add(struct task_queue *queue, struct id asker, struct id agent, st
         .agent = agent,
         .asker = asker,
         .sandbox = custody_sandbox(room)->id,
-        .machine = custody_is_ours(room) ? machine : NULL,
+        .runner = runner,
         .text = text_clean(text),
         .seconds = TASK_SECONDS,
         .timer = evtimer_new(queue->base, on_timer, task),
@@ -342,17 +302,16 @@ enum err task_add(struct task_queue *queue, struct id asker, struct id agent, st
     return ERR_OK;
 }
 
-void task_begin(struct task *task, const struct frame *frame)
+void task_begin(struct task *task, const struct task_action *action)
 {
-    int64_t seconds = frame_number(frame, "seconds", 0);
-
     free(task->harness);
-    task->harness = frame_line(frame, "harness", HARNESS_NAME_MAX);
+    task->harness = field_line(action->harness, HARNESS_NAME_MAX);
     if (task->phase == TASK_BEGUN)
         return;
     task->phase = TASK_BEGUN;
-    if (seconds > 0)
-        task->seconds = (int)MIN(seconds, TASK_SECONDS_MAX);
+    if (action->seconds)
+        task->seconds = action->seconds;
     set_deadline(task, task->seconds * INT64_C(1000));
-    post_state(task, "started", NULL, NULL);
+    task_post(task,
+              (struct task_news){NEWS_STATE, .state = TASK_STARTED, .harness = task->harness});
 }

@@ -2,29 +2,36 @@
 #pragma once
 #include "base/process/words.h"
 #include "sandbox/task/capture.h"
+#include "sandbox/task/runner.h"
 #include "sandbox/task/task_queue.h"
 
 #define FINISHED_MAX 64
 #define HARNESS_NAME_MAX 32
 #define TASK_LINE_MAX 2000 /* bytes of one line to the room */
+#define SHELL_IS_BUSY "a program is running in the shared shell; quit it, and ask again"
 
 struct task_queue {
     struct event_base *base;
     struct room *room;
     struct owner *owner;
     struct task_queue_options options;
+    struct task *tasks;   /* in the order they were asked for */
+    struct task *ended;   /* whose changes are being recorded */
+    struct id goose_seen; /* the last sandbox known to have it */
+    struct id goose_lost; /* the last one that turned out not to */
+
+    /* The machine runner's. */
+    struct work *typist; /* the one whose plan the shared shell is running */
+    json_t *unposted;    /* what the room missed while we were disconnected */
+
+    /* The keys runner's. */
     const char *exec_engine, *exec_name;
-    struct task *tasks;    /* in the order they were asked for */
-    struct task *ended;    /* whose changes are being recorded */
-    struct typist *typist; /* the one whose plan the shared shell is running */
-    struct id goose_seen;  /* the last sandbox known to have it */
-    struct id goose_lost;  /* the last one that turned out not to */
-    struct id last_typed;  /* the self-kept task that a Ctrl-C would reach */
-    int killers;           /* programs that are killing self-kept tasks */
-    json_t *unposted;      /* what the room missed while we were disconnected */
+    struct id last_typed; /* the task that a Ctrl-C would reach */
+    int killers;          /* programs that are killing tasks */
 
     /* Tasks that ended well, whose background jobs may live on. The oldest comes first. */
     struct finished {
+        const struct runner *runner;
         struct id id, agent, sandbox;
     } finished[FINISHED_MAX];
     size_t finished_count;
@@ -42,15 +49,16 @@ struct task {
     struct task *next;
     struct task_queue *queue;
     struct id id, agent, asker, sandbox;
-    struct machine *machine;            /* NULL if the task is self-kept */
+    const struct runner *runner;
+    struct machine *machine;            /* the machine runner's */
     char account[MACHINE_ACCOUNT_SIZE]; /* the asker's, as which its programs run */
     char *text;
     char *harness;
     enum task_phase phase;
-    struct program *probe;
+    struct work probe;
     struct running_step *step;
     bool ran_goose, has_checkpoint, last_step_failed;
-    const char *end_state;
+    enum task_state end_state;
     char *end_text;
 
     int seconds;
@@ -67,70 +75,45 @@ enum err task_add(struct task_queue *queue, struct id asker, struct id agent, st
                   struct why *why);
 /* Call it once done with adding and ending. */
 void task_start_next(struct task_queue *queue);
-void task_begin(struct task *task, const struct frame *frame);
+/* `ships_goose` is whether the sandbox's image is meant to have it. */
+void task_prepared(struct task *task, bool ships_goose);
+void task_begin(struct task *task, const struct task_action *action);
 /* Tells the room and the agent, and frees the task. `text` may be NULL. */
-void task_end(struct task *task, const char *state, const char *text);
+void task_end(struct task *task, enum task_state state, const char *text);
+/* `changes` is NULL if they are not known. */
+void task_concluded(struct task *task, const struct task_changes *changes);
 void task_free(struct task *task);
 void task_forget_finished(struct task_queue *queue, size_t index);
 
-/* These two take over `fields`, and add the task's ids. */
-void task_order(struct task *task, const char *op, json_t *fields, struct span bytes);
-void task_post(struct task *task, const char *op, json_t *fields, struct span bytes);
+/* These two add the task's ids. */
+void task_order(struct task *task, struct task_order order);
+void task_post(struct task *task, struct task_news news);
 /* A line that the room sees after the agent's name. */
 PRINTF(2, 3) void task_note(struct task *task, const char *format, ...);
 /* The same for a failure, with the end of the step's `output`. */
 void task_note_failure(struct task *task, const char *text, struct span output);
 /* Swaps the task's time limit for that of a confirmation, or back. */
 void task_wait_for_people(struct task *task, bool waiting);
+struct term_modes task_shell_modes(const struct task *task);
 
 /* step.c */
 
-void step_take(struct task *task, const struct frame *frame);
+void step_take(struct task *task, const struct step *step);
 bool step_is_held(const struct task *task);
 /* Runs the held step if `hash` names it. */
 enum err step_confirm(struct task *task, const char *hash, struct why *why);
 void step_drop(struct task *task);
-
-/* The rest carry steps out. Their callbacks come from the loop, `done` once and last; `failure` is
- * NULL if there is a status. Close one after `done`, or to give it up; closing accepts NULL. */
-
-struct work_events {
-    void (*output)(void *context, struct span bytes); /* may be NULL */
-    void (*done)(void *context, int status, const char *failure);
-};
-
-/* program.c: a program inside the sandbox. Closing kills one that still runs. */
-
-struct program_spec {
-    const char *const *argv, *const *env;
-    struct span input;
-};
-
-enum err program_start(struct task *task, const struct program_spec *spec,
-                       const struct work_events *events, void *context, struct program **out,
-                       struct why *why);
-void program_close(struct program *program);
-/* The number that names a task's processes to the machine. */
-uint64_t program_group(struct id task);
-/* Kills all that the task started. `machine` is NULL if it was self-kept. */
-void program_kill_all(struct task_queue *queue, struct machine *machine, struct id task);
-
-/* typist.c: a plan typed into the shared shell. `script` must outlive it. */
-
-struct typist *typist_start(struct task *task, struct span script, const struct work_events *events,
-                            void *context);
-void typist_close(struct typist *typist);
-/* Sends keys as any driver would, for a self-kept task. */
-enum err typist_send(struct room *room, struct span keys, struct why *why);
+/* Fails in a room where everyone would see what passes between owner and agent. */
+enum err step_need_privacy(const struct task *task, struct why *why);
+/* Passes output on; `context` is the work. */
+void work_output(void *context, struct span bytes);
 
 /* goose.c */
 
-/* Calls `done` with status 0 if the sandbox has Goose. */
-enum err goose_probe(struct task *task, const struct work_events *events, struct program **out);
-struct goose;
-/* `step` must outlive it. */
-enum err goose_start(struct task *task, const struct step *step, const struct work_events *events,
-                     void *context, struct goose **out, struct why *why);
-void goose_close(struct goose *goose);
-/* Removes the files that Goose kept for the task, once it is dead. */
+/* Its status is 0 if the sandbox has Goose. */
+enum err goose_probe(struct work *work);
+/* The first reaches the agent's model, and the second whichever the sandbox's settings name. */
+enum err goose_start_with_gateway(struct work *work, const struct step *step, struct why *why);
+enum err goose_start_as_set_up(struct work *work, const struct step *step, struct why *why);
+/* Removes the files that the first kept for the task, once it is dead. */
 void goose_clean_up(struct task *task);

@@ -10,32 +10,25 @@
 
 static void refuse(struct task_queue *queue, const struct member *member, const char *reason)
 {
-    if (member->keys_only || task_is_self_kept(queue->room))
+    if (task_is_told_in_chat(queue->room, member->id))
         room_chat(queue->room, span_text(reason), NULL);
     else
         owner_refuse(queue->owner, member->id, reason);
 }
 
-static bool is_supervisor(const struct room *room)
-{
-    return room_self(room) && authority_allows(room, room_self(room)->id, RIGHT_TASK_SUPERVISOR);
-}
-
-static enum err confirm(struct task_queue *queue, const struct member *from, struct id agent,
-                        const struct frame *frame, struct why *why)
+static enum err confirm(struct task_queue *queue, const struct member *from,
+                        const struct task_request *request, struct why *why)
 {
     struct room *room = queue->room;
-    struct task *task = task_first_of(queue, agent);
-    struct id named;
+    struct task *task = task_first_of(queue, request->agent);
 
-    if (!task || !step_is_held(task) || !frame_id(frame, "task", &named) ||
-        !id_equal(named, task->id))
+    if (!task || !step_is_held(task) || !id_equal(request->task, task->id))
         return fail_with(why, ERR_MISSING, "nothing of %s's waits for a confirmation",
-                         room_name(room, agent));
+                         room_name(room, request->agent));
     if (!authority_allows(room, from->id, RIGHT_OWNER) &&
         (!id_equal(from->id, task->asker) || from->agent))
         return fail_with(why, ERR_DENIED, "only whoever gave the task, or the owner, can confirm");
-    return step_confirm(task, frame_text(frame, "hash"), why);
+    return step_confirm(task, request->hash, why);
 }
 
 static enum err cancel(struct task_queue *queue, const struct member *from, struct id agent,
@@ -49,7 +42,7 @@ static enum err cancel(struct task_queue *queue, const struct member *from, stru
     why_write(&reason, "cancelled by %s", from->name);
     for (; task; task = task->next) {
         if (id_equal(task->agent, agent) && (has_drive || id_equal(task->asker, from->id))) {
-            task_end(task, "stopped", reason.text);
+            task_end(task, TASK_STOPPED, reason.text);
             return ERR_OK;
         }
     }
@@ -57,7 +50,7 @@ static enum err cancel(struct task_queue *queue, const struct member *from, stru
         return fail_with(why, ERR_DENIED, "without drive you can cancel only your own tasks");
     for (size_t i = queue->finished_count; i-- > 0;) {
         if (id_equal(queue->finished[i].agent, agent)) {
-            program_kill_all(queue, owner_machine(queue->owner), queue->finished[i].id);
+            queue->finished[i].runner->kill(queue, queue->finished[i].id);
             task_forget_finished(queue, i);
             room_announce(room, "stopped whatever %s's last task left running",
                           room_name(room, agent));
@@ -68,22 +61,19 @@ static enum err cancel(struct task_queue *queue, const struct member *from, stru
 }
 
 void task_queue_request(struct task_queue *queue, const struct member *from,
-                        const struct frame *frame)
+                        const struct task_request *request)
 {
-    const char *op = frame_text(frame, "op");
     enum err err = ERR_OK;
-    struct id agent;
     struct why why;
 
-    if (!is_supervisor(queue->room) || !frame_id(frame, "agent", &agent) ||
-        id_equal(agent, from->id))
+    if (!task_is_ours_to_run(queue->room, request->agent) || id_equal(request->agent, from->id))
         return;
-    if (strcmp(op, "start") == 0)
-        err = task_add(queue, from->id, agent, frame->bytes, &why);
-    else if (strcmp(op, "confirm") == 0)
-        err = confirm(queue, from, agent, frame, &why);
-    else if (strcmp(op, "cancel") == 0)
-        err = cancel(queue, from, agent, &why);
+    if (request->op == TASK_START)
+        err = task_add(queue, from->id, request->agent, request->text, &why);
+    else if (request->op == TASK_CONFIRM)
+        err = confirm(queue, from, request, &why);
+    else if (request->op == TASK_CANCEL)
+        err = cancel(queue, from, request->agent, &why);
     if (err)
         refuse(queue, from, why.text);
     task_start_next(queue);
@@ -91,35 +81,31 @@ void task_queue_request(struct task_queue *queue, const struct member *from,
 
 /* What agents do */
 
-static void take_end(struct task *task, const struct frame *frame)
+static void take_end(struct task *task, const struct task_action *action)
 {
-    char *text = frame_line(frame, "text", TASK_LINE_MAX);
-    bool succeeded = frame_flag(frame, "succeeded");
-    const char *doubt = succeeded && task->last_step_failed ? "its last step failed" : NULL;
+    char *text = field_line(action->text, TASK_LINE_MAX);
+    const char *doubt = action->succeeded && task->last_step_failed ? "its last step failed" : NULL;
 
-    task_end(task, succeeded ? "done" : "failed", *text ? text : doubt);
+    task_end(task, action->succeeded ? TASK_DONE : TASK_FAILED, *text ? text : doubt);
     free(text);
 }
 
-static void take_action(struct task_queue *queue, struct id agent, const struct frame *frame)
+static void take_action(struct task_queue *queue, struct id agent, const struct task_action *action)
 {
-    const char *op = frame_text(frame, "op");
     struct task *task = task_first_of(queue, agent);
-    struct id named;
     struct why why;
 
-    if (strcmp(op, "propose") == 0 && task_add(queue, agent, agent, frame->bytes, &why)) {
-        json_t *fields =
-            json_pack("{ss so ss}", "op", "end", "asker", json_id(agent), "reason", why.text);
-        room_send(queue->room, agent, (struct frame){FRAME_TASK_ORDER, fields}, NULL);
+    if (action->op == ACTION_PROPOSE && task_add(queue, agent, agent, action->proposal, &why)) {
+        struct task_order refusal = {ORDER_END, .asker = agent, .reason = why.text};
+        room_send(queue->room, agent, task_order_frame(&refusal), NULL);
     }
-    if (task && frame_id(frame, "task", &named) && id_equal(named, task->id)) {
-        if (strcmp(op, "begin") == 0 && task->phase >= TASK_ORDERED)
-            task_begin(task, frame);
-        else if (strcmp(op, "step") == 0 && task->phase == TASK_BEGUN)
-            step_take(task, frame);
-        else if (strcmp(op, "end") == 0)
-            take_end(task, frame);
+    if (task && id_equal(action->task, task->id)) {
+        if (action->op == ACTION_BEGIN && task->phase >= TASK_ORDERED)
+            task_begin(task, action);
+        else if (action->op == ACTION_STEP && task->phase == TASK_BEGUN)
+            step_take(task, &action->step);
+        else if (action->op == ACTION_END)
+            take_end(task, action);
     }
     task_start_next(queue);
 }
@@ -128,18 +114,20 @@ static void take_action(struct task_queue *queue, struct id agent, const struct 
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
 {
-    if (frame->kind == FRAME_TASK_REQUEST)
-        task_queue_request(context, from, frame);
-    else if (frame->kind == FRAME_TASK_ACTION)
-        take_action(context, from->id, frame);
+    struct task_request request;
+    struct task_action action;
+
+    if (frame->kind == FRAME_TASK_REQUEST && task_request_parse(frame, &request))
+        task_queue_request(context, from, &request);
+    else if (frame->kind == FRAME_TASK_ACTION && task_action_parse(frame, &action))
+        take_action(context, from->id, &action);
 }
 
-static bool has_sandbox(const struct task_queue *queue, struct id id)
+static bool has_sandbox(const struct task_queue *queue, const struct runner *runner, struct id id)
 {
     const struct sandbox_status *sandbox = custody_sandbox(queue->room);
 
-    return sandbox && id_equal(sandbox->id, id) &&
-           (task_is_self_kept(queue->room) || owner_machine(queue->owner));
+    return sandbox && id_equal(sandbox->id, id) && runner->is_ready(queue);
 }
 
 static void on_sandbox_changed(void *context)
@@ -148,18 +136,18 @@ static void on_sandbox_changed(void *context)
 
     for (struct task *task = queue->tasks, *next; task; task = next) {
         next = task->next;
-        if (!has_sandbox(queue, task->sandbox))
-            task_end(task, "stopped", "the sandbox has ended");
+        if (!has_sandbox(queue, task->runner, task->sandbox))
+            task_end(task, TASK_STOPPED, "the sandbox has ended");
         else if (!task_is_allowed(queue->room, task->asker, task->agent))
-            task_end(task, "stopped", "the grant that allowed it has ended");
+            task_end(task, TASK_STOPPED, "the grant that allowed it has ended");
     }
     for (size_t i = queue->finished_count; i-- > 0;) {
         const struct finished *finished = &queue->finished[i];
-        if (has_sandbox(queue, finished->sandbox) &&
-            custody_grant(queue->room, finished->agent).drive)
+        bool is_there = has_sandbox(queue, finished->runner, finished->sandbox);
+        if (is_there && custody_grant(queue->room, finished->agent).drive)
             continue;
-        if (owner_machine(queue->owner) || has_sandbox(queue, finished->sandbox))
-            program_kill_all(queue, owner_machine(queue->owner), finished->id);
+        if (is_there)
+            finished->runner->kill(queue, finished->id);
         task_forget_finished(queue, i);
     }
     task_start_next(queue);
@@ -171,7 +159,7 @@ static void fail_tasks(struct task_queue *queue, const struct id *agent, const c
     for (struct task *task = queue->tasks, *next; task; task = next) {
         next = task->next;
         if (!agent || id_equal(task->agent, *agent))
-            task_end(task, "failed", reason);
+            task_end(task, TASK_FAILED, reason);
     }
 }
 

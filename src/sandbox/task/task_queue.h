@@ -2,7 +2,7 @@
  * holds what the gate stops, and kills what a task started. Every member has one, idle unless it is
  * the task supervisor (room/task.h). */
 #pragma once
-#include "room/task.h"
+#include "room/task_messages.h"
 #include "sandbox/git/checkpoint.h"
 #include "sandbox/owner.h"
 
@@ -13,11 +13,6 @@ struct task_queue;
 struct task_queue_options {
     int confirm_seconds;
     struct checkpoints *checkpoints;
-
-    /* The gate: true, with the reason, if the step needs a confirmation. */
-    bool (*must_hold)(const struct step *step, struct why *reason);
-    /* Appends the keys that make a shell at its prompt run `script`. */
-    void (*keys_for)(struct span script, bool can_paste, struct buf *keys);
 
     void *context;
     /* Each `task` frame that it posts, as our own posts do not come back. */
@@ -36,6 +31,6 @@ bool task_queue_is_busy(const struct task_queue *queue);
 /* Before the owner. */
 void task_queue_free(struct task_queue *queue);
 
-/* Acts on a `task_request` that came some other way than as a frame. */
+/* Acts on a request that came some other way than as a frame. */
 void task_queue_request(struct task_queue *queue, const struct member *from,
-                        const struct frame *frame);
+                        const struct task_request *request);

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "wire/ask.h"
 #include "wire/classic/private.h"
 
 /* JSON may spell each byte of clean text as two. */
@@ -39,7 +40,7 @@ static void mark_as_agent(struct classic *c, struct participant *who)
 static void deliver_typing(struct classic *c, struct participant *from, bool on)
 {
     mark_as_agent(c, from);
-    classic_deliver(c, &from->person, (struct frame){FRAME_TYPING, json_pack("{sb}", "on", on)});
+    classic_deliver(c, &from->person, typing_frame((struct typing){on}));
 }
 
 /* These frames have a `name`, but it is their sender that counts. */
@@ -71,7 +72,7 @@ static void say_stream(struct classic *c, const char *text, bool done)
 enum err agents_give_typing(struct classic *c, struct participant *to UNUSED,
                             const struct frame *frame, struct why *why UNUSED)
 {
-    bool on = frame_flag(frame, "on");
+    bool on = typing_parse(frame).on;
 
     if (!on && c->previewing)
         say_stream(c, "", true);

@@ -1,0 +1,206 @@
+/* Steps in this member's own sandbox, between two checkpoints. */
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/reader.h"
+#include "gate/keystrokes.h"
+#include "sandbox/task/task.h"
+
+#define POLL_MS 100
+#define PROMPT_PATIENCE_MS 10000
+
+/* The number that names a task's processes to the machine. */
+static uint64_t group_of(struct id task)
+{
+    struct reader r = reader_over(id_span(&task));
+
+    return reader_u64(&r) | 1;
+}
+
+static bool is_ready(const struct task_queue *queue)
+{
+    return owner_machine(queue->owner);
+}
+
+/* Goose too, as its gateway needs a private link. */
+static enum err allows(const struct task *task, enum step_kind kind, struct why *why)
+{
+    return kind == STEP_TYPE ? ERR_OK : step_need_privacy(task, why);
+}
+
+static void post(struct task_queue *queue, const struct task_news *news)
+{
+    if (room_post(queue->room, task_news_frame(news), NULL) == ERR_OFFLINE &&
+        news->op == NEWS_STATE)
+        json_array_append_new(queue->unposted, task_news_frame(news).fields);
+}
+
+static void kill_all(struct task_queue *queue, struct id task)
+{
+    if (is_ready(queue))
+        machine_kill_group(owner_machine(queue->owner), group_of(task));
+}
+
+/* Checkpoints */
+
+static void on_checkpoint(void *context, struct span output UNUSED, const char *failure)
+{
+    struct task *task = context;
+
+    /* The room's hook is about to end the task. */
+    if (!is_ready(task->queue))
+        return;
+    task->has_checkpoint = !failure;
+    if (failure)
+        task_note(task, "has no checkpoint, so /ai undo cannot take this task back: %s", failure);
+    task_prepared(task, machine_has_goose(task->machine));
+}
+
+static void prepare(struct task *task)
+{
+    task->machine = owner_machine(task->queue->owner);
+    checkpoint_before(task->queue->options.checkpoints, task->id, on_checkpoint, task);
+}
+
+static void on_recorded(void *context, struct span output, const char *failure)
+{
+    struct task *task = context;
+    struct task_changes changes = {0};
+    bool is_known = !failure && checkpoint_read_changes(output, &changes);
+
+    if (failure && task->has_checkpoint && is_ready(task->queue))
+        task_note(task, "has finished, but what it changed cannot be shown or undone: %s", failure);
+    task_concluded(task, is_known ? &changes : NULL);
+    task_changes_free(&changes);
+}
+
+static void conclude(struct task *task)
+{
+    struct task_queue *queue = task->queue;
+
+    goose_clean_up(task);
+    if (is_ready(queue))
+        checkpoint_after(queue->options.checkpoints, task->id, task->agent, on_recorded, task);
+    else
+        task_concluded(task, NULL);
+}
+
+/* Typing: wait for the shared shell's prompt, type, and wait for the next prompt. */
+
+struct typist {
+    struct span script;
+    struct event *timer;
+    int64_t give_up_at;
+};
+
+static enum err type_now(struct work *work, struct span script, struct why *why)
+{
+    struct task *task = work->task;
+    struct buf keys = {0};
+
+    task->queue->typist = work;
+    keystrokes_for(script, task_shell_modes(task).bracketed_paste, &keys);
+    machine_shell_mark(task->machine, group_of(task->id));
+    enum err err = shell_type(owner_shell(task->queue->owner), buf_span(&keys), why);
+    buf_free(&keys);
+    return err;
+}
+
+static void on_answer(void *context, bool at_prompt)
+{
+    struct work *work = context;
+    struct typist *typist = work->state;
+    const struct work *holder = work->task->queue->typist;
+    struct why why;
+
+    timer_start(typist->timer, POLL_MS);
+    if (holder && holder != work)
+        typist->give_up_at = clock_now() + PROMPT_PATIENCE_MS;
+    else if (holder && at_prompt)
+        work->events->done(work->context, 0, NULL);
+    else if (!holder && at_prompt && type_now(work, typist->script, &why))
+        work->events->done(work->context, 0, why.text);
+    else if (!holder && !at_prompt && clock_now() >= typist->give_up_at)
+        work->events->done(work->context, 0, SHELL_IS_BUSY);
+}
+
+static void on_poll(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    struct work *work = context;
+
+    if (shell_is_running(owner_shell(work->task->queue->owner)))
+        machine_shell_ask(work->task->machine, on_answer, work);
+    else
+        work->events->done(work->context, 0,
+                           "the shared shell has exited; the owner's /sbx shell starts another");
+}
+
+static void close_typist(struct work *work)
+{
+    struct task *task = work->task;
+
+    machine_shell_cancel_ask(task->machine, work);
+    if (task->queue->typist == work) {
+        task->queue->typist = NULL;
+        machine_shell_unmark(task->machine, group_of(task->id));
+    }
+    event_free(((struct typist *)work->state)->timer);
+    free(work->state);
+}
+
+static void type(struct work *work, struct span script)
+{
+    struct typist *typist = work->state = xmalloc(sizeof *typist);
+
+    *typist = (struct typist){script, evtimer_new(work->task->queue->base, on_poll, work),
+                              clock_now() + PROMPT_PATIENCE_MS};
+    work->close = close_typist;
+    timer_start(typist->timer, 0);
+}
+
+/* Programs */
+
+static void on_closed(void *context, int status, const char *why)
+{
+    struct work *work = context;
+
+    work->close = NULL;
+    work->events->done(work->context, status, status == CHANNEL_FAILED ? why : NULL);
+}
+
+static void close_program(struct work *work)
+{
+    channel_close(work->state);
+}
+
+static enum err run(struct work *work, const struct program *program, struct why *why)
+{
+    static const struct channel_events events = {.data = work_output, .closed = on_closed};
+    struct task *task = work->task;
+    struct machine_exec exec = {task->account, program->argv, program->env, group_of(task->id)};
+    struct channel *channel;
+    enum err err = machine_exec(task->machine, &exec, &events, work, &channel, why);
+
+    if (err)
+        return err;
+    work->state = channel;
+    work->close = close_program;
+    if (program->input.len)
+        channel_write(channel, program->input);
+    channel_end(channel);
+    return ERR_OK;
+}
+
+const struct runner machine_runner = {
+    .is_ready = is_ready,
+    .allows = allows,
+    .prepare = prepare,
+    .post = post,
+    .type = type,
+    .run = run,
+    .goose = goose_start_with_gateway,
+    .conclude = conclude,
+    .kill = kill_all,
+};
