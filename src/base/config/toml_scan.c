@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <iconv.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -11,23 +12,20 @@
 #define DIGITS "0123456789"
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
-static uint32_t utf16_unit(struct span bytes, bool big_endian)
-{
-    return (uint32_t)bytes.data[!big_endian] << 8 | bytes.data[big_endian];
-}
-
 static void utf16_decode(struct span bytes, bool big_endian, struct buf *out)
 {
-    while (bytes.len >= 2) {
-        uint32_t c = utf16_unit(bytes, big_endian);
-        bytes = span_skip(bytes, 2);
-        if (c >> 10 == 0x36 && bytes.len >= 2 && utf16_unit(bytes, big_endian) >> 10 == 0x37) {
-            c = 0x10000 + ((c & 0x3FF) << 10) + (utf16_unit(bytes, big_endian) & 0x3FF);
-            bytes = span_skip(bytes, 2);
-        }
-        /* A lone surrogate comes out as invalid UTF-8, and is reported with its line. */
-        utf8_put(out, c);
+    iconv_t converter = iconv_open("UTF-8", big_endian ? "UTF-16BE" : "UTF-16LE");
+    size_t room = 2 * bytes.len;
+    char *from = (char *)bytes.data, *to = (char *)buf_reserve(out, room);
+
+    if ((intptr_t)converter != -1) {
+        iconv(converter, &from, &bytes.len, &to, &room);
+        iconv_close(converter);
     }
+    out->len = (size_t)(to - (char *)out->data);
+    /* What could not be read becomes invalid UTF-8, and so is reported with its line. */
+    if (bytes.len >= 2)
+        buf_put_u8(out, 0xFF);
 }
 
 void toml_scan_normalise(struct span bytes, struct buf *out)
