@@ -56,14 +56,13 @@ static void end_line(struct stdio_lines *stdio)
 static void take_input(struct stdio_lines *stdio, struct span input)
 {
     while (input.len) {
-        const uint8_t *newline = memchr(input.data, '\n', input.len);
-        struct span part = span_head(input, newline ? (size_t)(newline - input.data) : input.len);
+        size_t before = input.len;
+        struct span part = span_take(&input, '\n');
         stdio->overlong |= stdio->line.len + part.len > stdio->line_max;
         if (!stdio->overlong)
             buf_put_span(&stdio->line, part);
-        if (newline)
+        if (part.len < before)
             end_line(stdio);
-        input = span_skip(input, part.len + 1);
     }
 }
 

@@ -225,9 +225,3 @@ struct cell canvas_cell(const struct canvas *canvas, int row, int col)
 {
     return row_cell(row >= 0 && row < canvas->grid.rows ? canvas->grid.lines[row] : NULL, col);
 }
-
-void canvas_row_text(const struct canvas *canvas, int row, struct buf *out)
-{
-    if (row >= 0 && row < canvas->grid.rows)
-        row_text(canvas->grid.lines[row], out);
-}

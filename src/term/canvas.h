@@ -42,5 +42,3 @@ void canvas_set_cursor(struct canvas *canvas, struct cursor cursor);
 struct cursor canvas_cursor(const struct canvas *canvas);
 
 struct cell canvas_cell(const struct canvas *canvas, int row, int col);
-/* Appends the row as UTF-8, with trailing blanks cut. */
-void canvas_row_text(const struct canvas *canvas, int row, struct buf *out);

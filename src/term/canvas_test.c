@@ -6,6 +6,7 @@
 
 #include "base/testing.h"
 #include "term/painter.h"
+#include "term/testbed.h"
 #include "term/width.h"
 
 #define CODER "👩\u200d💻"

@@ -4,6 +4,7 @@
 
 #include "base/testing.h"
 #include "base/text.h"
+#include "term/testbed.h"
 
 static const struct theme theme = {
     .muted = {.fg = COLOR_INDEX(8)},

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/testing.h"
+#include "term/testbed.h"
 
 static void add(struct transcript *transcript, enum entry_kind kind, const char *who,
                 const char *text)

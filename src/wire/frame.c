@@ -37,11 +37,6 @@ static const struct kind {
     [FRAME_FILE] = {"file", ROUTE_LINK},
 };
 
-const char *frame_kind_name(enum frame_kind kind)
-{
-    return kinds[kind].name;
-}
-
 enum frame_route frame_route(enum frame_kind kind)
 {
     return kinds[kind].route;

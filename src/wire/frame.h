@@ -62,7 +62,6 @@ struct frame {
     struct span bytes;
 };
 
-const char *frame_kind_name(enum frame_kind kind);
 enum frame_route frame_route(enum frame_kind kind);
 
 /* Appends; ERR_LIMIT, and nothing appended, if the frame is too large. */

@@ -13,9 +13,8 @@
 #include "base/clock.h"
 #include "base/platform.h"
 
-#define READ_SIZE (64 * 1024)          /* for each turn of the loop */
-#define TERMINAL_BACKLOG (256 * 1024L) /* more than a terminal can hold unread */
-#define EXIT_POLL_MS 20                /* where the system cannot tell us */
+#define READ_SIZE (64 * 1024) /* for each turn of the loop */
+#define EXIT_POLL_MS 20       /* where the system cannot tell us */
 
 struct output_pipe {
     struct process *process;
@@ -34,7 +33,7 @@ struct process {
     struct output_pipe outputs[2];
     struct evbuffer *input;
     struct event *writable, *exit_watch, *drain;
-    bool terminal, input_closed, paused, exit_told;
+    bool input_closed, paused, exit_told;
 };
 
 static void drop_event(struct event **event)
@@ -44,24 +43,13 @@ static void drop_event(struct event **event)
     *event = NULL;
 }
 
-/* Reads what is there. A terminal gives a few KiB a call, so calls are gathered. */
 static size_t read_output(struct output_pipe *output, uint8_t *bytes, size_t size)
 {
-    size_t len = 0;
+    ssize_t got = read(event_get_fd(output->readable), bytes, size);
 
-    while (len < size) {
-        ssize_t got = read(event_get_fd(output->readable), bytes + len, size - len);
-
-        if (got <= 0) {
-            if (got == 0 || (errno != EAGAIN && errno != EINTR))
-                drop_event(&output->readable);
-            break;
-        }
-        len += (size_t)got;
-        if (!output->process->terminal)
-            break;
-    }
-    return len;
+    if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
+        drop_event(&output->readable);
+    return got > 0 ? (size_t)got : 0;
 }
 
 /* Every handler makes at most one callback, as its last act, so a callback may free the process. */
@@ -122,7 +110,7 @@ static void end_input(struct process *process)
     process->input_closed = true;
     evbuffer_drain(process->input, evbuffer_get_length(process->input));
     drop_event(&process->writable);
-    if (!process->terminal && process->ends.input >= 0) {
+    if (process->ends.input >= 0) {
         close(process->ends.input);
         process->ends.input = -1;
     }
@@ -145,7 +133,7 @@ static void on_exit_watch(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 
         if (output->readable)
             ioctl(event_get_fd(output->readable), FIONREAD, &unread);
-        output->left = process->terminal ? TERMINAL_BACKLOG : unread;
+        output->left = unread;
     }
     arm(process);
 }
@@ -208,11 +196,7 @@ enum err process_start(struct event_base *base, const struct spawn *spec,
         return fail_with(why, err, "cannot run %s: %s", spec->argv[0], strerror(errno));
     }
     *out = xmalloc(sizeof **out);
-    **out = (struct process){.events = *events,
-                             .context = context,
-                             .pid = pid,
-                             .ends = ours,
-                             .terminal = spec->cols > 0};
+    **out = (struct process){.events = *events, .context = context, .pid = pid, .ends = ours};
     watch(*out, base);
     return ERR_OK;
 }

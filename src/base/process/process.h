@@ -22,7 +22,8 @@ struct process_events {
     void (*exited)(void *context, int status);
 };
 
-/* ERR_MISSING if there is no such program. `events` is copied. */
+/* ERR_MISSING if there is no such program. `events` is copied. `spec` must not ask for a terminal.
+ */
 enum err process_start(struct event_base *base, const struct spawn *spec,
                        const struct process_events *events, void *context, struct process **out,
                        struct why *why);
@@ -32,7 +33,7 @@ void process_free(struct process *process);
 /* ERR_LIMIT, and nothing is written, if more than PROCESS_INPUT_MAX bytes would be queued. */
 enum err process_write(struct process *process, struct span bytes);
 size_t process_queued(const struct process *process);
-/* End of input, after what is queued. Not for a terminal. */
+/* End of input, after what is queued. */
 void process_close_input(struct process *process);
 /* While paused, its output and its exit wait, and it is held back. */
 void process_pause(struct process *process, bool paused);

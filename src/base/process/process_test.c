@@ -56,12 +56,12 @@ static int reset(void **state UNUSED)
     return waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD ? 0 : -1;
 }
 
-static void start(const char *script, unsigned cols)
+static void start(const char *script)
 {
     static const struct process_events events = {
         .output = on_output, .errors = on_errors, .drained = on_drained, .exited = on_exited};
     struct spawn spec = {WORDS("sh", "-c", script), WORDS("PATH=/usr/bin:/bin", "ONLY=this"),
-                         "/usr", cols, 7};
+                         "/usr"};
 
     assert_int_equal(process_start(base, &spec, &events, NULL, &seen.process, NULL), ERR_OK);
 }
@@ -75,7 +75,7 @@ static const char *finish(void)
 
 TEST(output_errors_and_status_come_apart)
 {
-    start("echo $ONLY$HOME $PWD; echo oops >&2; exit 5", 0);
+    start("echo $ONLY$HOME $PWD; echo oops >&2; exit 5");
     assert_string_equal(finish(), "this /usr\n");
     assert_string_equal(buf_text(&seen.errors), "oops\n");
     assert_int_equal(seen.status, 5);
@@ -85,7 +85,7 @@ TEST(a_child_inherits_no_descriptor_and_no_signal_handling)
 {
     int leaky = dup(STDIN_FILENO);
 
-    start("ls /proc/self/fd; kill -PIPE $$; echo survived", 0);
+    start("ls /proc/self/fd; kill -PIPE $$; echo survived");
     assert_string_equal(finish(), "0\n1\n2\n3\n");
     assert_int_equal(seen.status, 128 + SIGPIPE);
     close(leaky);
@@ -105,7 +105,7 @@ TEST(input_is_queued_within_its_limit)
 {
     struct span all = span_of(calloc(1, PROCESS_INPUT_MAX), PROCESS_INPUT_MAX);
 
-    start("wc -c", 0);
+    start("wc -c");
     assert_int_equal(process_write(seen.process, all), ERR_OK);
     assert_int_equal(process_write(seen.process, all), ERR_LIMIT);
     process_close_input(seen.process);
@@ -116,23 +116,15 @@ TEST(input_is_queued_within_its_limit)
 
 TEST(the_exit_does_not_wait_for_a_background_child)
 {
-    start("echo mine; (while echo theirs; do :; done) &", 0);
+    start("echo mine; (while echo theirs; do :; done) &");
     assert_true(span_starts(span_text(finish()), "mine\n"));
     assert_true(seen.exited);
-}
-
-TEST(a_terminal_has_a_size_and_loses_no_output)
-{
-    start("read x; stty size; head -c 500000 /dev/zero", 50);
-    process_write(seen.process, span_text("\n"));
-    assert_string_equal(finish(), "\r\n7 50\r\n");
-    assert_int_equal(seen.output.len, strlen("\r\n7 50\r\n") + 500000);
 }
 
 TEST(freeing_in_a_callback_ends_a_flood)
 {
     seen.free_on_output = true;
-    start("exec yes", 80);
+    start("exec yes");
     assert_true(span_starts(span_text(finish()), "y"));
     assert_false(seen.exited);
 }
@@ -179,7 +171,6 @@ int main(void)
         cmocka_unit_test_teardown(a_missing_program_fails_at_once, reset),
         cmocka_unit_test_teardown(input_is_queued_within_its_limit, reset),
         cmocka_unit_test_teardown(the_exit_does_not_wait_for_a_background_child, reset),
-        cmocka_unit_test_teardown(a_terminal_has_a_size_and_loses_no_output, reset),
         cmocka_unit_test_teardown(freeing_in_a_callback_ends_a_flood, reset),
         cmocka_unit_test_teardown(collecting_is_bounded_in_size_and_time, reset),
     };

@@ -194,7 +194,6 @@ TEST(posts_match_the_vectors_and_cover_every_byte_the_sender_and_the_class)
         struct buf frame_bytes = {0}, body = {0};
         struct frame frame;
         assert_int_equal(frame_parse(hex(vector, "frame"), &frame), ERR_OK);
-        assert_string_equal(frame_kind_name(frame.kind), text(vector, "kind"));
         frame_write(&frame, &frame_bytes);
         frame_clear(&frame);
         next_random = hex(vectors, "nonce");
