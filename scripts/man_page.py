@@ -29,7 +29,7 @@ The invite, when none is given as an argument.
 .B HACKHOUSE_RELAY_TOKEN
 The token that a relay needs, and a host gives, to open a room.
 .TP
-.BR https_proxy ", " http_proxy ", " no_proxy
+.BR https_proxy ", " http_proxy ", " all_proxy ", " no_proxy
 How to reach the relay.
 .SH FILES
 .TP

@@ -96,7 +96,7 @@ need_test_tools() {
     need_debian_packages libcmocka-dev git procps iproute2 openssl curl tmux vim htop less nano \
         ncurses-term bubblewrap podman runc uidmap mmdebstrap sudo haproxy nginx-light chromium \
         fonts-dejavu-core zsh fish groff-base asciinema libzbar0 nftables caddy tinyproxy-bin \
-        libfaketime
+        microsocks libfaketime
     # Docker's own packages conflict with Debian's.
     [ -x /usr/bin/dockerd ] || need_debian_packages docker.io
     [ -x /usr/bin/javac ] || need_debian_packages default-jdk-headless

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "net/backoff.h"
-#include "net/http_client.h"
+#include "net/exchange.h"
 #include "net/ws_client.h"
 
 #define CLOSE_NORMAL 1000
@@ -30,7 +30,7 @@ struct connection {
     struct connection_events events;
     struct room *room;
     struct ws_client *socket;
-    struct http_client *login;
+    struct exchange *login;
     struct event *timer, *tick;
     struct backoff backoff;
     enum stage stage;
@@ -42,7 +42,7 @@ struct connection {
 static void hang_up(struct connection *c)
 {
     ws_client_free(c->socket);
-    http_client_free(c->login);
+    exchange_free(c->login);
     c->socket = NULL;
     c->login = NULL;
     evtimer_del(c->timer);
@@ -126,13 +126,13 @@ static void on_closed(void *context, enum err err, int code, const struct why *w
         lose(c, err ? err : ERR_OFFLINE, err ? why : &closed);
 }
 
-static void on_login_reply(void *context, enum err err, int status, struct span body,
+static void on_login_reply(void *context, enum err err, const struct exchange_answer *answer,
                            const struct why *why)
 {
     if (err)
         lose(context, err, why);
     else
-        log_in(context, &(struct login_reply){status, body});
+        log_in(context, &(struct login_reply){answer->head->status, answer->body});
 }
 
 static void log_in(struct connection *c, const struct login_reply *reply)
@@ -150,8 +150,8 @@ static void log_in(struct connection *c, const struct login_reply *reply)
     else if (err)
         end(c, err, &why);
     else if (next.body)
-        c->login = http_client_post(c->base, &c->endpoint, next.path, span_text(next.body),
-                                    on_login_reply, c);
+        c->login = exchange_post(c->base, &c->endpoint, next.path, span_text(next.body),
+                                 on_login_reply, c);
     else
         c->socket = ws_client_open(c->base, &c->endpoint, next.path, &events, c);
     free(next.path);

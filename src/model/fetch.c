@@ -1,22 +1,21 @@
 #include "model/fetch.h"
 
-#include <curl/curl.h>
 #include <event2/event.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/socket.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/scrub.h"
+#include "net/libcurl.h"
+#include "net/proxy.h"
 
 #define RETRY_AFTER_MAX 1e9
 
 struct fetch_pool {
     struct event_base *base;
-    CURLM *multi;
-    struct event *timer;
+    struct libcurl *libcurl;
 };
 
 struct fetch {
@@ -45,7 +44,7 @@ static int patience(const struct fetch *fetch)
 
 static void finish(struct fetch *fetch)
 {
-    curl_multi_remove_handle(fetch->pool->multi, fetch->easy);
+    libcurl_remove(fetch->pool->libcurl, fetch->easy);
     event_del(fetch->silence);
     fetch->news.finished = true;
     announce(fetch);
@@ -83,87 +82,26 @@ static void explain(struct fetch *fetch, CURLcode code)
     free(detail);
 }
 
-static void drive(struct fetch_pool *pool, curl_socket_t fd, int ready)
+static void on_done(void *context, CURLcode code)
 {
-    int count;
-
-    curl_multi_socket_action(pool->multi, fd, ready, &count);
-    for (CURLMsg *message; (message = curl_multi_info_read(pool->multi, &count));) {
-        char *owner = NULL;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
-        if (message->data.result != CURLE_OK)
-            explain((struct fetch *)owner, message->data.result);
-        finish((struct fetch *)owner);
-    }
-}
-
-static void on_ready(evutil_socket_t fd, short what, void *pool)
-{
-    drive(pool, what & EV_TIMEOUT ? CURL_SOCKET_TIMEOUT : fd,
-          (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
-}
-
-static int watch_socket(CURL *easy UNUSED, curl_socket_t fd, int wanted, void *context,
-                        void *watcher)
-{
-    struct fetch_pool *pool = context;
-
-    if (watcher)
-        event_free(watcher);
-    if (wanted == CURL_POLL_REMOVE)
-        return 0;
-    short what = (wanted & CURL_POLL_IN ? EV_READ : 0) | (wanted & CURL_POLL_OUT ? EV_WRITE : 0);
-    watcher = event_new(pool->base, fd, (short)(what | EV_PERSIST), on_ready, pool);
-    curl_multi_assign(pool->multi, fd, watcher);
-    return event_add(watcher, NULL);
-}
-
-static int watch_clock(CURLM *multi UNUSED, long delay, void *context)
-{
-    struct fetch_pool *pool = context;
-
-    /* libevent's clock is coarse, and libcurl does not ask again after a timer that fired early. */
-    event_base_update_cache_time(pool->base);
-    if (delay < 0)
-        event_del(pool->timer);
-    else
-        timer_start(pool->timer, delay);
-    return 0;
-}
-
-static void on_clock(evutil_socket_t fd, short what, void *context)
-{
-    struct fetch_pool *pool = context;
-    long delay = -1;
-
-    on_ready(fd, what, pool);
-    curl_multi_timeout(pool->multi, &delay);
-    watch_clock(pool->multi, delay, pool);
+    if (code != CURLE_OK)
+        explain(context, code);
+    finish(context);
 }
 
 struct fetch_pool *fetch_pool_new(struct event_base *base)
 {
-    struct fetch_pool *pool = xcalloc(1, sizeof *pool);
+    struct fetch_pool *pool = xmalloc(sizeof *pool);
 
-    curl_global_init(CURL_GLOBAL_DEFAULT);
-    *pool = (struct fetch_pool){base, curl_multi_init(), evtimer_new(base, on_clock, pool)};
-    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, pool);
-    curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, watch_clock);
-    curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
-    /* On a shared connection, libcurl would buffer without bound for a paused fetch. */
-    curl_multi_setopt(pool->multi, CURLMOPT_PIPELINING, (long)CURLPIPE_NOTHING);
+    *pool = (struct fetch_pool){.base = base, .libcurl = libcurl_new(base, on_done)};
     return pool;
 }
 
 void fetch_pool_free(struct fetch_pool *pool)
 {
-    if (!pool)
-        return;
-    curl_multi_cleanup(pool->multi);
-    event_free(pool->timer);
+    if (pool)
+        libcurl_free(pool->libcurl);
     free(pool);
-    curl_global_cleanup();
 }
 
 /* In milliseconds, from a number of `unit`s or a date; -1 if it is neither. */
@@ -236,12 +174,6 @@ static void on_silence(evutil_socket_t fd UNUSED, short what UNUSED, void *conte
     finish(fetch);
 }
 
-static curl_socket_t open_socket(void *context UNUSED, curlsocktype purpose UNUSED,
-                                 struct curl_sockaddr *address)
-{
-    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-}
-
 static struct curl_slist *make_headers(const struct fetch_order *order)
 {
     const struct model_endpoint *endpoint = order->endpoint;
@@ -262,6 +194,19 @@ static struct curl_slist *make_headers(const struct fetch_order *order)
     return headers;
 }
 
+/* "" for none. */
+static const char *choose_proxy(const char *url)
+{
+    char *shown = endpoint_shown_url(url);
+    struct url target;
+
+    /* The scheme, host and port are read first, and are all that matters here. */
+    url_parse(shown, &target, NULL);
+    free(shown);
+    const char *variable = proxy_variable(&target);
+    return variable ? getenv(variable) : "";
+}
+
 static void set_route(CURL *easy, const struct fetch_order *order)
 {
     char *url = endpoint_join(order->endpoint->url, order->path);
@@ -269,16 +214,9 @@ static void set_route(CURL *easy, const struct fetch_order *order)
 
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)order->endpoint->connect_ms);
-    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-#if LIBCURL_VERSION_NUM >= 0x075700
-    /* Otherwise a cancel waits for a name look-up to end. */
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
-#endif
-    if (endpoint_is_loopback(url))
-        curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    curl_easy_setopt(easy, CURLOPT_PROXY, choose_proxy(url));
     if (ca_file && *ca_file)
         curl_easy_setopt(easy, CURLOPT_CAINFO, ca_file);
     free(url);
@@ -309,7 +247,6 @@ struct fetch *fetch_start(struct fetch_pool *pool, const struct fetch_order *ord
         .news = {.retry_after = -1, .should_retry = -1},
     };
     set_route(easy, order);
-    curl_easy_setopt(easy, CURLOPT_PRIVATE, fetch);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, fetch->detail);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "hackhouse/" HACKHOUSE_VERSION);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, fetch->headers);
@@ -319,7 +256,7 @@ struct fetch *fetch_start(struct fetch_pool *pool, const struct fetch_order *ord
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, fetch);
     if (order->body)
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, order->body);
-    curl_multi_add_handle(pool->multi, easy);
+    libcurl_add(pool->libcurl, easy, fetch);
     timer_start(fetch->silence, patience(fetch));
     return fetch;
 }
@@ -328,7 +265,7 @@ void fetch_free(struct fetch *fetch)
 {
     if (!fetch)
         return;
-    curl_multi_remove_handle(fetch->pool->multi, fetch->easy);
+    libcurl_remove(fetch->pool->libcurl, fetch->easy);
     curl_easy_cleanup(fetch->easy);
     curl_slist_free_all(fetch->headers);
     event_free(fetch->waker);

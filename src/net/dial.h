@@ -9,9 +9,9 @@ struct dial;
  * it over before it returns. The errors are those of ws_client.h. */
 typedef void dial_done(void *context, enum err err, struct conn *conn, const struct why *why);
 
-/* It has no time limit of its own. */
-struct dial *dial_start(struct event_base *base, const struct endpoint *endpoint, dial_done *done,
-                        void *context);
+/* A name's addresses share `patience`, in milliseconds. The TLS handshake has no time limit. */
+struct dial *dial_start(struct event_base *base, const struct endpoint *endpoint, int64_t patience,
+                        dial_done *done, void *context);
 void dial_free(struct dial *dial);
 /* For a caller whose patience ran out: says what the dial is waiting for. */
 void dial_explain_wait(const struct dial *dial, struct why *why);

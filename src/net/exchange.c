@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "net/dial.h"
-#include "net/http_client.h"
 
 #define CONNECT_MS 15000
 #define SETTING_MAX_MS 3600000
@@ -19,7 +18,7 @@ struct exchange {
     struct event *deadline;
     struct buf request;
     char *authority;
-    bool tls;
+    bool tls, may_upgrade;
     exchange_done *done;
     void *context;
 };
@@ -67,15 +66,18 @@ static size_t read_answer(struct exchange *exchange, struct span in, bool ended)
     enum err err = http_parse_response(in, &head);
 
     if (!err && head.status == 101) {
-        struct exchange_answer answer = {.head = &head, .upgraded = exchange->conn};
+        struct exchange_answer answer = {.head = &head};
 
-        exchange->conn = NULL;
+        if (exchange->may_upgrade) {
+            answer.upgraded = exchange->conn;
+            exchange->conn = NULL;
+        }
         finish(exchange, ERR_OK, &answer, NULL);
         return head.size;
     }
     if (!err)
         err = http_response_body(&head, span_skip(in, head.size), ended, &body);
-    if (err == ERR_INCOMPLETE && in.len > HTTP_HEAD_MAX + HTTP_CLIENT_BODY_MAX)
+    if (err == ERR_INCOMPLETE && in.len > HTTP_HEAD_MAX + EXCHANGE_BODY_MAX)
         err = ERR_LIMIT;
     bool waiting = err == ERR_INCOMPLETE && !ended;
 
@@ -130,12 +132,14 @@ struct exchange *exchange_start(struct event_base *base, const struct endpoint *
                                 void *context)
 {
     struct exchange *exchange = xmalloc(sizeof *exchange);
+    int64_t patience = exchange_setting("HACKHOUSE_CONNECT_MS", CONNECT_MS);
 
     *exchange = (struct exchange){
-        .dial = dial_start(base, endpoint, on_dialled, exchange),
+        .dial = dial_start(base, endpoint, patience, on_dialled, exchange),
         .deadline = evtimer_new(base, on_deadline, exchange),
         .authority = url_authority(endpoint->url.host, endpoint->url.port),
         .tls = endpoint->url.tls,
+        .may_upgrade = strcmp(request->method, "GET") == 0,
         .done = done,
         .context = context,
     };
@@ -146,8 +150,18 @@ struct exchange *exchange_start(struct event_base *base, const struct endpoint *
         buf_printf(&exchange->request, "Content-Length: %zu\r\n", request->body.len);
     buf_put_text(&exchange->request, "\r\n");
     buf_put_span(&exchange->request, request->body);
-    timer_start(exchange->deadline, exchange_setting("HACKHOUSE_CONNECT_MS", CONNECT_MS));
+    timer_start(exchange->deadline, patience);
     return exchange;
+}
+
+struct exchange *exchange_post(struct event_base *base, const struct endpoint *endpoint,
+                               const char *path, struct span json, exchange_done *done,
+                               void *context)
+{
+    const struct exchange_request request = {
+        "POST", path, "Content-Type: application/json\r\nConnection: close\r\n", json};
+
+    return exchange_start(base, endpoint, &request, done, context);
 }
 
 void exchange_free(struct exchange *exchange)

@@ -1,8 +1,10 @@
-/* exchange.h: dials, sends one HTTP request and reads its answer, within a time limit. What
- * ws_client.c and http_client.c share. */
+/* exchange.h: dials, sends one HTTP request and reads its answer, within a time limit. The errors
+ * are those of ws_client.h; any status is ERR_OK. */
 #pragma once
 #include "net/conn.h"
 #include "net/http.h"
+
+#define EXCHANGE_BODY_MAX (1U << 20)
 
 struct exchange;
 
@@ -27,6 +29,10 @@ typedef void exchange_done(void *context, enum err err, const struct exchange_an
 struct exchange *exchange_start(struct event_base *base, const struct endpoint *endpoint,
                                 const struct exchange_request *request, exchange_done *done,
                                 void *context);
+/* POSTs `json`, which it copies, and takes no upgrade. */
+struct exchange *exchange_post(struct event_base *base, const struct endpoint *endpoint,
+                               const char *path, struct span json, exchange_done *done,
+                               void *context);
 void exchange_free(struct exchange *exchange);
 
 /* The milliseconds that an environment variable gives, or `usual`. */

@@ -63,21 +63,12 @@ bool http_equal_nocase(struct span text, const char *word)
            (!text.len || strncasecmp((const char *)text.data, word, text.len) == 0);
 }
 
-struct span http_split(struct span *rest, char separator)
-{
-    const uint8_t *at = rest->len ? memchr(rest->data, separator, rest->len) : NULL;
-    struct span first = at ? span_head(*rest, (size_t)(at - rest->data)) : *rest;
-
-    *rest = span_skip(*rest, first.len + 1);
-    return first;
-}
-
 /* False until the line is whole. */
 static bool take_line(struct span *rest, struct span *line)
 {
     size_t before = rest->len;
 
-    *line = http_split(rest, '\n');
+    *line = span_take(rest, '\n');
     if (line->len == before)
         return false;
     if (line->len && line->data[line->len - 1] == '\r')
@@ -123,21 +114,20 @@ static bool is_version(struct span word)
 
 static bool parse_request_line(struct span line, struct http_head *head)
 {
-    head->method = http_split(&line, ' ');
-    head->target = http_split(&line, ' ');
+    head->method = span_take(&line, ' ');
+    head->target = span_take(&line, ' ');
     return is_token(head->method) && head->target.len && is_version(line);
 }
 
 static bool parse_status_line(struct span line, struct http_head *head)
 {
-    struct span version = http_split(&line, ' ');
-    struct span digits = http_split(&line, ' ');
+    struct span version = span_take(&line, ' ');
+    struct span digits = span_take(&line, ' ');
     uint64_t status;
 
     if (!is_version(version) || digits.len != 3 || !parse_number(digits, 10, &status))
         return false;
     head->status = (int)status;
-    head->reason = line;
     return true;
 }
 
@@ -146,7 +136,7 @@ static enum err parse_head(struct span in, bool (*parse_first)(struct span, stru
 {
     struct span allowed = span_head(in, HTTP_HEAD_MAX), rest = allowed, line;
 
-    head->method = head->target = head->reason = SPAN_EMPTY;
+    head->method = head->target = SPAN_EMPTY;
     head->status = 0;
     head->size = head->header_count = 0;
     for (bool first = true; take_line(&rest, &line); first = false) {
@@ -158,7 +148,7 @@ static enum err parse_head(struct span in, bool (*parse_first)(struct span, stru
             head->size = allowed.len - rest.len;
             return ERR_OK;
         }
-        struct span value = line, name = http_split(&value, ':');
+        struct span value = line, name = span_take(&value, ':');
 
         if (name.len == line.len || !is_token(name))
             return ERR_MALFORMED;
@@ -198,7 +188,7 @@ bool http_header_lists(const struct http_head *head, const char *name, const cha
         struct span rest = head->headers[i].value;
 
         while (rest.len && http_equal_nocase(head->headers[i].name, name)) {
-            if (http_equal_nocase(text_trim(http_split(&rest, ',')), token))
+            if (http_equal_nocase(text_trim(span_take(&rest, ',')), token))
                 return true;
         }
     }
@@ -226,7 +216,7 @@ static enum err join_chunks(struct span rest, struct buf *out)
     uint64_t size;
 
     while (take_line(&rest, &line)) {
-        if (!parse_number(text_trim(http_split(&line, ';')), 16, &size))
+        if (!parse_number(text_trim(span_take(&line, ';')), 16, &size))
             return ERR_MALFORMED;
         if (size == 0)
             return ERR_OK;

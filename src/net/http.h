@@ -14,8 +14,7 @@ struct http_header {
 struct http_head {
     struct span method, target; /* of a request */
     int status;                 /* of a response */
-    struct span reason;
-    size_t size; /* up to the end of the blank line */
+    size_t size;                /* up to the end of the blank line */
     size_t header_count;
     struct http_header headers[HTTP_HEADERS_MAX];
 };
@@ -30,8 +29,6 @@ bool http_equal_nocase(struct span text, const char *word);
 struct span http_header(const struct http_head *head, const char *name);
 /* Whether a comma-separated header lists `token`, in any case. */
 bool http_header_lists(const struct http_head *head, const char *name, const char *token);
-/* Takes what precedes the next `separator` off `*rest`, and the separator too. */
-struct span http_split(struct span *rest, char separator);
 
 /* ERR_MISSING if there is none; ERR_MALFORMED unless it is one plain number. */
 enum err http_content_length(const struct http_head *head, uint64_t *out);

@@ -106,23 +106,25 @@ TEST(a_proxy_is_chosen_by_scheme_and_never_for_loopback)
     setenv("HTTP_PROXY", "ignored:1", 1);
     setenv("HTTPS_PROXY", "http://me:p%40ss@gate:3128/", 1);
     url_parse("https://a.example", &url, NULL);
-    assert_int_equal(proxy_choose(&url, &proxy, NULL), ERR_OK);
+    assert_string_equal(proxy_variable(&url), "HTTPS_PROXY");
+    assert_int_equal(proxy_read("HTTPS_PROXY", &proxy, NULL), ERR_OK);
     assert_string_equal(proxy.url.host, "gate");
     assert_int_equal(proxy.url.port, 3128);
-    assert_string_equal(proxy.credentials, "bWU6cEBzcw==");
-    proxy_clear(&proxy);
+    assert_true(span_equal(proxy.login, span_text("me:p%40ss")));
 
-    setenv("https_proxy", "socks5://me:SECRET@gate", 1);
-    assert_int_equal(proxy_choose(&url, &proxy, &why), ERR_USAGE);
+    setenv("https_proxy", "https://me:SECRET@gate", 1);
+    assert_int_equal(proxy_read(proxy_variable(&url), &proxy, &why), ERR_USAGE);
     assert_null(strstr(why.text, "SECRET"));
 
     static const char *const direct[] = {"http://a.example", "https://localhost", "https://[::1]",
                                          "https://127.1.2.3"};
     for (size_t i = 0; i < COUNT(direct); i++) {
         url_parse(direct[i], &url, NULL);
-        assert_int_equal(proxy_choose(&url, &proxy, NULL), ERR_OK);
-        assert_null(proxy.variable);
+        assert_null(proxy_variable(&url));
     }
+    setenv("ALL_PROXY", "socks5h://gate", 1);
+    url_parse("http://a.example", &url, NULL);
+    assert_string_equal(proxy_variable(&url), "ALL_PROXY");
 }
 
 TEST(a_request_is_incomplete_until_its_last_byte)

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "net/resolve.h"
+#include "net/address.h"
 
 #define PROXY_PORT 1080 /* as curl assumes */
 #define LIST_SEPARATORS ", \t"
@@ -36,7 +36,7 @@ static bool entry_covers(const char *entry, const struct url *target)
     if (url_parse_authority(span_text(entry), &named, NULL) || named.port != target->port)
         return false;
     return is_address ? strcmp(named.host, target->host) == 0
-                      : named.host[0] && resolve_is_under(target->host, named.host);
+                      : named.host[0] && url_is_under(target, named.host);
 }
 
 bool proxy_is_bypassed(const char *no_proxy, const struct url *target)
@@ -52,72 +52,44 @@ bool proxy_is_bypassed(const char *no_proxy, const struct url *target)
     return bypassed;
 }
 
-static char *encode_credentials(struct span escaped)
-{
-    struct buf plain = {0};
-
-    buf_reserve(&plain, escaped.len + 1);
-    url_unescape(escaped, &plain);
-    if (!memchr(plain.data, ':', plain.len))
-        buf_put_u8(&plain, ':');
-    char *encoded = text_base64(buf_span(&plain));
-    buf_free_wiped(&plain);
-    return encoded;
-}
-
-/* No message quotes the value, which may hold a password. */
-static enum err parse_proxy(const char *value, struct proxy *proxy, struct why *why)
-{
-    if (strncasecmp(value, "http://", 7) == 0)
-        value += 7;
-    else if (strstr(value, "://"))
-        return fail_with(why, ERR_USAGE,
-                         "$%s names a kind of proxy that hackhouse cannot use; give an http:// "
-                         "one, or list the relay in no_proxy",
-                         proxy->variable);
-    const char *at = strrchr(value, '@');
-    const char *authority = at ? at + 1 : value;
-
-    proxy->url.port = PROXY_PORT;
-    if (url_parse_authority(text_trim(span_of(authority, strcspn(authority, "/"))), &proxy->url,
-                            NULL) ||
-        !proxy->url.host[0])
-        return fail_with(why, ERR_USAGE,
-                         "$%s is not a proxy's URL; write http://[USER:PASSWORD@]HOST:PORT",
-                         proxy->variable);
-    if (at)
-        proxy->credentials = encode_credentials(span_of(value, (size_t)(at - value)));
-    return ERR_OK;
-}
-
-static bool is_this_machine(const char *host)
-{
-    struct address address;
-
-    return address_parse(host, &address)
-               ? address_is_loopback(&address) || address_is_wildcard(&address)
-               : resolve_is_under(host, "localhost");
-}
-
-enum err proxy_choose(const struct url *target, struct proxy *out, struct why *why)
+const char *proxy_variable(const struct url *target)
 {
     /* A CGI caller can set HTTP_PROXY with a header, so, like curl, we do not read it. */
     const char *variable = target->tls ? pick_variable("https_proxy", "HTTPS_PROXY")
                                        : pick_variable("http_proxy", NULL);
     const char *bypass = pick_variable("no_proxy", "NO_PROXY");
-    const char *value = variable ? getenv(variable) : NULL;
 
-    *out = (struct proxy){0};
-    if (!value || is_this_machine(target->host) ||
-        (bypass && proxy_is_bypassed(getenv(bypass), target)))
-        return ERR_OK;
-    out->variable = variable;
-    return parse_proxy(value, out, why);
+    if (url_is_this_machine(target) || (bypass && proxy_is_bypassed(getenv(bypass), target)))
+        return NULL;
+    return variable ? variable : pick_variable("all_proxy", "ALL_PROXY");
 }
 
-void proxy_clear(struct proxy *proxy)
+/* No message quotes the value, which may hold a password. */
+enum err proxy_read(const char *variable, struct proxy *out, struct why *why)
 {
-    if (proxy->credentials)
-        free_wiped(proxy->credentials, strlen(proxy->credentials));
-    *proxy = (struct proxy){0};
+    /* Not https://, whose TLS would stay inside libcurl when we take the socket. */
+    static const char *const schemes[] = {"http://", "socks5://", "socks5h://", "socks4://",
+                                          "socks4a://"};
+    const char *set = getenv(variable), *value = set ? set : "", *mark = strstr(value, "://");
+
+    *out = (struct proxy){.scheme = mark ? NULL : schemes[0], .url.port = PROXY_PORT};
+    for (size_t i = 0; i < COUNT(schemes); i++) {
+        if (strncasecmp(value, schemes[i], strlen(schemes[i])) == 0)
+            out->scheme = schemes[i];
+    }
+    if (!out->scheme)
+        return fail_with(why, ERR_USAGE,
+                         "$%s names a kind of proxy that hackhouse cannot use; give an http:// or "
+                         "socks5h:// one, or list the relay in no_proxy",
+                         variable);
+    const char *rest = mark ? mark + 3 : value, *at = strrchr(rest, '@');
+    struct span authority = span_text(at ? at + 1 : rest);
+
+    if (url_parse_authority(text_trim(span_take(&authority, '/')), &out->url, NULL) ||
+        !out->url.host[0])
+        return fail_with(why, ERR_USAGE,
+                         "$%s is not a proxy's URL; write %s[USER:PASSWORD@]HOST:PORT", variable,
+                         out->scheme);
+    out->login = span_of(rest, at ? (size_t)(at - rest) : 0);
+    return ERR_OK;
 }

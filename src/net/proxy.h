@@ -1,16 +1,17 @@
-/* proxy.h: which HTTP proxy, if any, leads to a relay. The rules are in docs/relay.md. */
+/* proxy.h: which proxy, if any, leads to a relay or a model. The rules are in docs/relay.md. */
 #pragma once
 #include "net/url.h"
 
 struct proxy {
-    const char *variable; /* the one that named it; NULL for a direct connection */
+    const char *scheme; /* as libcurl spells it */
     struct url url;
-    char *credentials; /* in base64, for Proxy-Authorization; may be NULL */
+    struct span login; /* USER:PASSWORD with %XX escapes, in the environment; may be empty */
 };
 
-/* From the environment. ERR_USAGE if the variable names no HTTP proxy. */
-enum err proxy_choose(const struct url *target, struct proxy *out, struct why *why);
-void proxy_clear(struct proxy *proxy);
+/* The environment variable that names the proxy; NULL for a direct connection. */
+const char *proxy_variable(const struct url *target);
+/* ERR_USAGE unless the variable names a proxy that can carry a connection to a relay. */
+enum err proxy_read(const char *variable, struct proxy *out, struct why *why);
 
 /* Whether a no_proxy list covers the target. */
 bool proxy_is_bypassed(const char *no_proxy, const struct url *target);

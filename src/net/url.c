@@ -165,6 +165,30 @@ char *url_format(const struct url *url)
     return buf_take_text(&text);
 }
 
+static size_t length_without_root(const char *name)
+{
+    size_t len = strlen(name);
+
+    return len - (len && name[len - 1] == '.');
+}
+
+bool url_is_under(const struct url *url, const char *domain)
+{
+    size_t len = length_without_root(url->host), domain_len = length_without_root(domain);
+
+    return len >= domain_len && strncmp(url->host + len - domain_len, domain, domain_len) == 0 &&
+           (len == domain_len || url->host[len - domain_len - 1] == '.');
+}
+
+bool url_is_this_machine(const struct url *url)
+{
+    struct address address;
+
+    return address_parse(url->host, &address)
+               ? address_is_loopback(&address) || address_is_wildcard(&address)
+               : url_is_under(url, "localhost");
+}
+
 void url_unescape(struct span text, struct buf *out)
 {
     for (size_t i = 0; i < text.len; i++) {

@@ -29,6 +29,11 @@ char *url_format(const struct url *url);
 /* HOST:PORT, with brackets around an IPv6 address. */
 char *url_authority(const char *host, uint16_t port);
 
+/* Whether the host is `domain` or a name under it. */
+bool url_is_under(const struct url *url, const char *domain);
+/* Whether the host can only be this machine. */
+bool url_is_this_machine(const struct url *url);
+
 /* Appends `text` with its %XX escapes undone. */
 void url_unescape(struct span text, struct buf *out);
 

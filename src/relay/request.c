@@ -50,10 +50,10 @@ const struct address *request_address(const struct request *request)
 char *request_query(const struct request *request, const char *name)
 {
     for (struct span rest = request->query; rest.len;) {
-        struct span value = http_split(&rest, '&');
+        struct span value = span_take(&rest, '&');
         struct buf text = {0};
 
-        if (span_equal(http_split(&value, '='), span_text(name))) {
+        if (span_equal(span_take(&value, '='), span_text(name))) {
             url_unescape(value, &text);
             return buf_take_text(&text);
         }
@@ -246,7 +246,7 @@ static size_t on_received(void *context, uint8_t *data, size_t len)
     if (len - head.size < body_len)
         return 0;
     request.query = head.target;
-    request.path = http_split(&request.query, '?');
+    request.path = span_take(&request.query, '?');
     request.body = span_of(data + head.size, body_len);
     dispatch(&request);
     return head.size + body_len;

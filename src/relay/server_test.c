@@ -8,7 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/testing.h"
-#include "net/http_client.h"
+#include "net/exchange.h"
 #include "net/ws_client.h"
 #include "relay/relay.h"
 #include "wire/sealed/door.h"
@@ -287,15 +287,17 @@ TEST(each_failure_has_its_own_error)
     rig_free(rig);
 }
 
-static void on_answer(void *context, enum err err, int status, struct span body,
+static void on_answer(void *context, enum err err, const struct exchange_answer *answer,
                       const struct why *why UNUSED)
 {
     struct rig *rig = context;
 
     rig->closed = true;
     rig->err = err;
-    rig->code = status;
-    buf_put_span(&rig->last, body);
+    if (err)
+        return;
+    rig->code = answer->head->status;
+    buf_put_span(&rig->last, answer->body);
 }
 
 TEST(a_post_reaches_its_route_under_a_prefix)
@@ -305,13 +307,13 @@ TEST(a_post_reaches_its_route_under_a_prefix)
     memcpy(rig->endpoint.url.prefix, "/team/hh", sizeof "/team/hh");
     rig->endpoint.url.has_pin = false;
     rig->endpoint.insecure = true;
-    struct http_client *post = http_client_post(
-        rig->base, &rig->endpoint, "/describe/it?x=1&name=a%20b", span_text("{}"), on_answer, rig);
+    struct exchange *post = exchange_post(rig->base, &rig->endpoint, "/describe/it?x=1&name=a%20b",
+                                          span_text("{}"), on_answer, rig);
 
     RUN_UNTIL(rig, rig->closed);
     assert_int_equal(rig->code, 409);
     assert_string_equal(buf_text(&rig->last), "a b it{}");
-    http_client_free(post);
+    exchange_free(post);
     rig_free(rig);
 }
 

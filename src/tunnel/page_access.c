@@ -26,9 +26,9 @@ int page_access_check(const struct http_head *head, const char *token, struct sp
                       struct why *why)
 {
     struct span host = http_header(head, "Host"), origin = http_header(head, "Origin");
-    struct span target = head->target, path = http_split(&target, '?');
+    struct span target = head->target, path = span_take(&target, '?');
     size_t path_len = path.len;
-    struct span before = http_split(&path, '/'), given = http_split(&path, '/');
+    struct span before = span_take(&path, '/'), given = span_take(&path, '/');
 
     *file = SPAN_EMPTY;
     if (!names_loopback(host))

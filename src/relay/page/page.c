@@ -10,7 +10,7 @@
 static bool accepts_gzip(const struct request *request)
 {
     for (struct span rest = request_header(request, "Accept-Encoding"); rest.len;) {
-        if (http_equal_nocase(text_trim(http_split(&rest, ',')), "gzip"))
+        if (http_equal_nocase(text_trim(span_take(&rest, ',')), "gzip"))
             return true;
     }
     return false;
