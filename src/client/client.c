@@ -58,15 +58,11 @@ static void wake(struct client *client)
 
 enum err client_run(struct client *client, const char *line, struct why *why)
 {
-    const struct command *command;
-    const char *args;
-
     if (!room_self(client->room))
         return fail_with(why, ERR_OFFLINE, "not in the room yet");
     if (line[0] != '/' || line[1] == '/')
         return room_chat(client->room, span_text(line + (line[0] == '/')), why);
-    enum err err = command_find(line + 1, &command, &args, why);
-    return err ? err : command->run(client, args, why);
+    return command_run(client, line + 1, why);
 }
 
 static void drop_line(struct client *client)
@@ -79,16 +75,11 @@ static void drop_line(struct client *client)
     free_wiped(line, sizeof *line + line->len);
 }
 
-/* The ways to cut a wait short. */
 static bool overtakes(const struct line *line)
 {
-    static const char *const commands[] = {"/quit now", "/sbx stop now", "/panic", "/transfers"};
+    const char *text = line->text + strspn(line->text, " \t\n");
 
-    for (size_t i = 0; i < COUNT(commands); i++) {
-        if (command_is_word(line->text, commands[i]))
-            return true;
-    }
-    return span_starts(span_text(line->text), "/cancel");
+    return text[0] == '/' && command_overtakes(text + 1);
 }
 
 static bool may_run_lines(const struct client *client)

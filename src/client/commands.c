@@ -42,13 +42,6 @@ static const char *after_name(const char *line, const char *name)
     }
 }
 
-bool command_is_word(const char *args, const char *words)
-{
-    const char *rest = after_name(args + strspn(args, BLANKS), words);
-
-    return rest && command_is_bare(rest);
-}
-
 static enum err unknown(const char *line, struct why *why)
 {
     char *typed = xstrndup(line, utf8_prefix(span_of(line, strcspn(line, BLANKS)), 40).len);
@@ -90,29 +83,17 @@ enum err command_find(const char *line, const struct command **out, const char *
     return *out ? ERR_OK : unknown(line, why);
 }
 
-enum err command_misused(const char *name, struct why *why)
+bool command_overtakes(const char *line)
 {
     const struct command *command;
+    const char *rest;
 
-    for (size_t i = 0; (command = command_at(i, NULL)); i++) {
-        if (strcmp(command->name, name) == 0)
-            return fail_with(why, ERR_USAGE, "usage: /%s %s", name, command->usage);
-    }
-    return unknown(name, why);
-}
-
-enum err command_take_member(const struct client *client, const char *name, const char **args,
-                             const struct member **out, struct why *why)
-{
-    char *word = text_next_word(args);
-
-    if (!word) {
-        command_misused(name, why);
-        return ERR_USAGE;
-    }
-    enum err err = room_find_member(client_room(client), word, out, why);
-    free(word);
-    return err;
+    if (command_find(line, &command, &rest, NULL))
+        return false;
+    if (command->overtakes == OVERTAKES_WITH_NOW)
+        rest = after_name(rest + strspn(rest, BLANKS), "now");
+    return command->overtakes == OVERTAKES_ALWAYS ||
+           (command->overtakes && rest && command_is_bare(rest));
 }
 
 bool command_is_bare(const char *args)

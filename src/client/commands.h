@@ -9,15 +9,19 @@ const struct command *command_at(size_t index, const char **area);
 enum err command_find(const char *line, const struct command **out, const char **args,
                       struct why *why);
 
-/* For a handler: ERR_USAGE, with the usage of the command called `name`. */
-enum err command_misused(const char *name, struct why *why);
-/* For a handler: takes the next word of *args as someone present. */
-enum err command_take_member(const struct client *client, const char *name, const char **args,
-                             const struct member **out, struct why *why);
+/* Reads the line as its row declares, checks what the row needs, and calls its handler. */
+enum err command_run(struct client *client, const char *line, struct why *why);
+bool command_overtakes(const char *line);
+/* For needs that depend on what was typed. `what` is for the error, as "/ai undo". */
+enum err command_need(const struct client *client, unsigned needs, const char *what,
+                      struct why *why);
+
+/* Whether this word of the usage was typed, in any case of letters. */
+bool operands_have(const struct operands *args, const char *choice);
+/* ERR_USAGE, with the command's usage. */
+enum err command_misused(const struct operands *args, struct why *why);
 /* Whether `args` holds nothing but blanks. */
 bool command_is_bare(const char *args);
-/* Whether they are these words alone, in any case of letters. */
-bool command_is_word(const char *args, const char *words);
 
 /* An overview that fits 80x24, or with a `topic`, all about one command or area. The caller frees
  * it. */

@@ -6,27 +6,84 @@
 
 struct config_section;
 
-/* What Tab offers for one word. */
+struct engine;
+
+/* How one part of a command's usage is read, and what Tab offers for it. */
 enum operand {
     OPERAND_NONE,
-    OPERAND_MEMBER,
-    OPERAND_AGENT,
+    /* One word. */
+    OPERAND_WORD,
+    OPERAND_CHOICE, /* one of the usage's small-letter words, for operands_have */
+    OPERAND_MEMBER, /* someone present */
+    OPERAND_KNOWN,  /* a member who may be away, or have just left */
+    OPERAND_NAME,   /* a member's, which the handler looks up */
+    OPERAND_AGENT,  /* the same for an agent */
     OPERAND_ENGINE,
+    OPERAND_PORT,
+    /* The rest of the line. */
+    OPERAND_TEXT,    /* even blanks count */
+    OPERAND_CHOICES, /* any number */
     OPERAND_PATH,
+    OPERAND_SANDBOX_PATH,
+    OPERAND_TRANSFER, /* a file's name, or a member's */
+    OPERAND_REQUEST,  /* may start with an agent's name */
     OPERAND_COMMAND,
-    OPERAND_THEME
+    OPERAND_THEME,
+    OPERAND_IGNORED, /* for released commands that never looked; the usage leaves it out */
 };
 
+#define OPERANDS_MAX 2
+
+/* Checked in this order. */
+enum needs {
+    NEEDS_PRIVACY = 1 << 0,   /* a room that can keep a message to one member */
+    NEEDS_MOVING = 1 << 1,    /* a room that can change its invite */
+    NEEDS_OWNER = 1 << 2,     /* to own the sandbox, ready or not */
+    NEEDS_SANDBOX = 1 << 3,   /* as client_need_sandbox */
+    NEEDS_MACHINE = 1 << 4,   /* as client_need_machine */
+    NEEDS_OWN_FILES = 1 << 5, /* as client_need_own_files */
+    NEEDS_SERVICE = 1 << 6,   /* a sandbox, and a private way to ask its owner */
+    NEEDS_DRIVE = 1 << 7,     /* a sandbox, and drive in it */
+    NEEDS_FOUNDER = 1 << 8,
+};
+
+/* When a script's line runs at once, though others would wait for a copy, a stop or a /quit. */
+enum overtakes {
+    OVERTAKES_NEVER,
+    OVERTAKES_ALONE,
+    OVERTAKES_WITH_NOW,
+    OVERTAKES_ALWAYS,
+};
+
+/* A line, read as its command declares. It lasts until the handler returns. */
+struct operands {
+    const struct command *command;
+    char *words[OPERANDS_MAX];    /* by position; NULL if left out */
+    unsigned ports[OPERANDS_MAX]; /* by position; 0 if left out */
+    const struct member *member;
+    const struct engine *engine;
+    const char *choices;
+    const char *rest; /* as typed; may be empty */
+};
+
+/* With ERR_INCOMPLETE the line is tried again as the room changes, later lines wait, and `why` is
+ * shown if it takes too long. */
+typedef enum err command_handler(struct client *client, const struct operands *args,
+                                 struct why *why);
+
+/* A row starts with its line of /help, and names its other fields. */
 struct command {
     /* Without the slash. It may be two words, "sbx stop"; the longest match runs. */
     const char *name;
-    const char *usage;   /* what follows the name */
+    /* What follows the name: a part for each operand, in [brackets] if it may be left out. */
+    const char *usage;
     const char *summary; /* at most 48 characters, so that help fits 80 columns */
-    /* `args` is the rest of the line as typed, after one space. With ERR_INCOMPLETE the line is
-     * tried again as the room changes, later lines wait, and `why` is shown if it takes too long.
-     * NULL for a row that only documents another's form. */
-    enum err (*run)(struct client *client, const char *args, struct why *why);
-    enum operand operands[2];
+    /* Gets only lines that fit. NULL for a row that only documents another's form. */
+    command_handler *run;
+    command_handler *run_alone; /* if set, takes the bare name, whatever `needs` says */
+    enum operand operands[OPERANDS_MAX];
+    unsigned needs;
+    enum overtakes overtakes;
     const char *details; /* more for /help COMMAND; may be NULL */
 };
 

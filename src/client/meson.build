@@ -4,6 +4,7 @@ sources += files(
   'connection.c',
   'describe.c',
   'features.c',
+  'operands.c',
   'room_commands.c',
   'shell_commands.c',
   'work_list.c',

@@ -1,7 +1,6 @@
 /* Watching and driving the shared shell, and saying who may. */
 #include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -127,27 +126,15 @@ static enum err ask_for_drive(struct client *client, struct why *why)
     return err;
 }
 
-static enum err need_to_be_owner(const struct client *client, const char *what, struct why *why)
-{
-    const struct room *room = client_room(client);
-    enum err err = custody_need_owner(room, what, why);
-
-    return err && !custody_is_known(room) ? ERR_INCOMPLETE : err;
-}
-
-static enum err grant(struct client *client, const char *args, struct why *why)
+static enum err grant(struct client *client, const struct operands *args, struct why *why)
 {
     struct room *room = client_room(client);
-    const struct member *member;
-    enum err err = need_to_be_owner(client, "/grant", why);
-
-    if (err || (err = command_take_member(client, "grant", &args, &member, why)))
-        return err;
+    const struct member *member = args->member;
     struct grant given = custody_grant(room, member->id);
+    enum err err;
+
     given.drive = true;
-    given.open = !strncasecmp(args, "open", 4) && command_is_bare(args + 4);
-    if (*args && !given.open)
-        return command_misused("grant", why);
+    given.open = operands_have(args, "open");
     if (room_is_self(room, member->id))
         return fail_with(why, ERR_USAGE, "you own the sandbox, so you always have drive");
     given.open |= member->agent && member->keys_only;
@@ -163,21 +150,12 @@ static enum err grant(struct client *client, const char *args, struct why *why)
     return ERR_OK;
 }
 
-static enum err revoke_grant(struct client *client, const char *args, struct why *why)
+static enum err revoke_grant(struct client *client, const struct operands *args, struct why *why)
 {
     struct room *room = client_room(client);
-    const struct member *member;
-    char *name = text_next_word(&args);
-    enum err err = need_to_be_owner(client, "/revoke", why);
+    const struct member *member = args->member;
+    enum err err;
 
-    if (!err && (!name || *args))
-        err = command_misused("revoke", why);
-    /* A grant outlasts a lost connection, so it must be revocable meanwhile. */
-    if (!err)
-        err = room_find_known(room, name, &member, why);
-    free(name);
-    if (err)
-        return err;
     if (room_is_self(room, member->id))
         return fail_with(why, ERR_USAGE, "the owner always has drive; /sbx stop ends the sandbox");
     if (!(err = custody_set_grant(room, (struct grant){member->id}, why)))
@@ -185,31 +163,26 @@ static enum err revoke_grant(struct client *client, const char *args, struct why
     return err;
 }
 
-static enum err panic(struct client *client, const char *args UNUSED, struct why *why)
+static enum err panic(struct client *client, const struct operands *args UNUSED,
+                      struct why *why UNUSED)
 {
     struct room *room = client_room(client);
-    enum err err = need_to_be_owner(client, "/panic", why);
 
-    if (err)
-        return err;
     custody_revoke_all(room);
     ai_drop_pending_grants(client);
     room_announce(room, "every grant is revoked");
     return ERR_OK;
 }
 
-static enum err drive(struct client *client, const char *args, struct why *why)
+static enum err drive(struct client *client, const struct operands *args, struct why *why)
 {
     const struct front_end *front_end = client_front_end(client);
     struct room *room = client_room(client);
-    enum err err = client_need_sandbox(client, "/drive", why);
 
-    if (err)
-        return err;
     if (!custody_grant(room, room_self(room)->id).drive)
         return ask_for_drive(client, why);
     if (front_end->command)
-        return front_end->command(front_end->context, "drive", args, why);
+        return front_end->command(front_end->context, "drive", args->rest, why);
     room_notice(room, "you have drive; in this mode /type sends keys, and /screen shows the shell");
     return ERR_OK;
 }
@@ -234,19 +207,17 @@ static void unescape(const char *text, struct buf *keys)
     }
 }
 
-static enum err type(struct client *client, const char *args, struct why *why)
+static enum err type(struct client *client, const struct operands *args, struct why *why)
 {
     struct buf keys = {0};
 
-    if (!*args)
-        return command_misused("type", why);
-    unescape(args, &keys);
+    unescape(args->rest, &keys);
     enum err err = client_keys(client, buf_span(&keys), why);
     buf_free_wiped(&keys);
     return err;
 }
 
-static enum err screen(struct client *client, const char *args UNUSED, struct why *why)
+static enum err screen(struct client *client, const struct operands *args UNUSED, struct why *why)
 {
     enum err err = client_need_screen(client, "/screen", why);
 
@@ -288,24 +259,22 @@ const struct feature shell_feature = {
     .area = "shell",
     .commands =
         (const struct command[]){
-            {"drive", "", "send your keys to the shell, or ask to (F2)", drive},
-            {"grant",
-             "NAME [open]",
-             "let a member drive, or an agent act",
-             grant,
-             {OPERAND_MEMBER},
-             "Everyone who drives has the rights of the one shared shell. An agent takes tasks "
-             "only "
-             "from members with drive; with open, from anyone."},
-            {"revoke", "NAME", "take a grant back", revoke_grant, {OPERAND_MEMBER}},
-            {"panic", "", "revoke everyone at once (Ctrl-X)", panic},
-            {"type",
-             "TEXT",
-             "send keystrokes to the shell",
-             type,
-             {OPERAND_NONE},
-             "\\n is Enter; \\t, \\e, \\xHH and \\\\ are the usual bytes. /type \\x03 is Ctrl-C."},
-            {"screen", "", "print the shared screen as text", screen},
+            {"drive", "", "send your keys to the shell, or ask to (F2)", .run = drive,
+             .operands = {OPERAND_IGNORED}, .needs = NEEDS_SANDBOX},
+            {"grant", "NAME [open]", "let a member drive, or an agent act", .run = grant,
+             .operands = {OPERAND_MEMBER, OPERAND_CHOICE}, .needs = NEEDS_OWNER,
+             .details = "Everyone who drives has the rights of the one shared shell. An agent "
+                        "takes tasks only from members with drive; with open, from anyone."},
+            {"revoke", "NAME", "take a grant back", .run = revoke_grant,
+             .operands = {OPERAND_KNOWN}, .needs = NEEDS_OWNER},
+            {"panic", "", "revoke everyone at once (Ctrl-X)", .run = panic,
+             .operands = {OPERAND_IGNORED}, .needs = NEEDS_OWNER, .overtakes = OVERTAKES_ALONE},
+            {"type", "TEXT", "send keystrokes to the shell", .run = type,
+             .operands = {OPERAND_TEXT},
+             .details = "\\n is Enter; \\t, \\e, \\xHH and \\\\ are the usual bytes. /type \\x03 "
+                        "is Ctrl-C."},
+            {"screen", "", "print the shared screen as text", .run = screen,
+             .operands = {OPERAND_IGNORED}},
             {0},
         },
     .attach = attach,

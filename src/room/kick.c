@@ -39,17 +39,22 @@ static void move(struct room *room, struct span secret)
     room->host.reenter(room->host.context);
 }
 
+enum err room_need_founder(const struct room *room, const char *what, struct why *why)
+{
+    if (authority_allows(room, room->self->member.id, RIGHT_FOUNDER))
+        return ERR_OK;
+    return fail_with(why, ERR_DENIED, "only %s, who opened the room, can %s",
+                     room_name(room, room->envelope->founder), what + 1);
+}
+
 enum err room_kick(struct room *room, struct id member, struct why *why)
 {
     struct seat *target = roster_find(room, member);
     struct kick *kick = &room->kick;
     enum err err = room_need(room, CAN_MOVE, "/kick", why);
 
-    if (err)
+    if (err || (err = room_need_founder(room, "/kick", why)))
         return err;
-    if (!authority_allows(room, room->self->member.id, RIGHT_FOUNDER))
-        return fail_with(why, ERR_DENIED, "only %s, who opened the room, can kick",
-                         room_name(room, room->envelope->founder));
     if (!target || target == room->self)
         return fail_with(why, ERR_USAGE, "name someone else; /quit is how you leave");
     if (!room_is_open(room))

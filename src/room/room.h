@@ -98,6 +98,8 @@ enum err room_whisper(struct room *room, struct id to, struct span text, struct 
 /* A passing line that everyone, this member too, sees as "NAME: text". */
 PRINTF(2, 3) void room_announce(struct room *room, const char *format, ...);
 
+/* `what` is the command, as "/kick". */
+enum err room_need_founder(const struct room *room, const char *what, struct why *why);
 /* The founder moves everyone else to a new room. */
 enum err room_kick(struct room *room, struct id member, struct why *why);
 

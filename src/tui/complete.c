@@ -149,8 +149,11 @@ static void offer_operand(struct search *search, enum operand operand)
 {
     const struct engine *engine;
 
-    if (operand == OPERAND_MEMBER || operand == OPERAND_AGENT)
-        offer_members(search, operand == OPERAND_AGENT, "", " ");
+    if (operand == OPERAND_MEMBER || operand == OPERAND_KNOWN || operand == OPERAND_NAME ||
+        operand == OPERAND_TRANSFER)
+        offer_members(search, false, "", " ");
+    else if (operand == OPERAND_AGENT || operand == OPERAND_REQUEST)
+        offer_members(search, true, "", " ");
     else if (operand == OPERAND_COMMAND)
         offer_commands(search, typed(search)[0] == '/' ? "/" : "");
     else if (operand == OPERAND_THEME)

@@ -155,10 +155,10 @@ static enum err say_line(struct room *room, const char *args, struct why *why)
     return err;
 }
 
-static enum err ask(struct client *client, const char *args, struct why *why)
+static enum err ask(struct client *client, const struct operands *args, struct why *why)
 {
     struct ai *ai = client_feature(client, &agent_feature);
-    struct request request = request_parse(ai->room, room_self(ai->room)->id, args);
+    struct request request = request_parse(ai->room, room_self(ai->room)->id, args->rest);
     enum err err;
 
     if (!*request.text)
@@ -167,9 +167,9 @@ static enum err ask(struct client *client, const char *args, struct why *why)
         return project_review_task(client, request.kind == REQUEST_UNDO,
                                    request.is_named ? &request.agent->id : NULL, why);
     if (request_travels_as_chat(ai->room))
-        return say_line(ai->room, args, why);
+        return say_line(ai->room, args->rest, why);
     if ((err = aim(ai, &request, why)) || (err = check_request(ai, &request, why)) ||
-        (request.kind <= REQUEST_TASK && (err = say_line(ai->room, args, why))))
+        (request.kind <= REQUEST_TASK && (err = say_line(ai->room, args->rest, why))))
         return err;
     return send_request(ai, &request, why);
 }
@@ -192,35 +192,28 @@ static const struct room_hooks hooks = {.chat = on_chat};
 
 /* Agents of our own */
 
-static enum err start(struct client *client, const char *args, struct why *why)
+static enum err start(struct client *client, const struct operands *args, struct why *why)
 {
     struct ai *ai = client_feature(client, &agent_feature);
-    char *first = text_next_word(&args), *second = text_next_word(&args);
+    const char *first = args->words[0], *second = args->words[1];
     const char *last = second ? second : first;
     bool allow = last && strcasecmp(last, "allow") == 0;
     enum err err = ERR_OK;
 
-    if (*args || (second && !allow))
-        err = command_misused("ai start", why);
-    else if (allow && !custody_is_known(ai->room))
+    if (allow && !custody_is_known(ai->room))
         err = fail_with(why, ERR_INCOMPLETE, "the room has yet to say who owns it; try again");
     else if (allow && custody_sandbox(ai->room))
         err = custody_need_owner(ai->room, "/ai start allow", why);
     if (!err)
         err = launcher_start(ai->launcher, allow && !second ? NULL : first, allow, why);
-    free(first);
-    free(second);
     return err;
 }
 
-static enum err stop(struct client *client, const char *args, struct why *why)
+static enum err stop(struct client *client, const struct operands *args, struct why *why)
 {
     struct ai *ai = client_feature(client, &agent_feature);
-    char *name = text_next_word(&args);
-    enum err err = *args ? command_misused("ai stop", why) : launcher_stop(ai->launcher, name, why);
 
-    free(name);
-    return err;
+    return launcher_stop(ai->launcher, args->words[0], why);
 }
 
 /* What the queue needs */
@@ -303,28 +296,23 @@ const struct feature agent_feature = {
     .area = "agent",
     .commands =
         (const struct command[]){
-            {"ai",
-             "[NAME] QUESTION|!TASK",
-             "ask an agent, or give it a task",
-             ask,
-             {OPERAND_AGENT},
-             "An agent sees recent chat and the shared screen. It acts on a !TASK once the owner "
-             "has given it /grant and you have drive too; until then it only advises."},
+            {"ai", "[NAME] QUESTION|!TASK", "ask an agent, or give it a task", .run = ask,
+             .operands = {OPERAND_REQUEST},
+             .details =
+                 "An agent sees recent chat and the shared screen. It acts on a !TASK once the "
+                 "owner has given it /grant and you have drive too; until then it only advises."},
             {"ai confirm", "", "run the commands that the gate has held"},
             {"ai cancel", "", "stop an agent's task or reply"},
             {"ai diff", "", "show what the last task changed"},
             {"ai undo", "", "put back the files that the last task changed"},
             {"ai list", "", "show the agents and their models"},
             {"ai models", "", "list the models on an agent's server"},
-            {"ai start",
-             "[MODEL|PROFILE] [allow]",
-             "run an agent on this machine",
-             start,
-             {OPERAND_NONE},
-             "With no word it finds a local Ollama, or a key in the environment. With allow it "
-             "also "
-             "gets /grant. It leaves when you do."},
-            {"ai stop", "[NAME]", "stop the agents that you started", stop, {OPERAND_AGENT}},
+            {"ai start", "[MODEL|PROFILE] [allow]", "run an agent on this machine", .run = start,
+             .operands = {OPERAND_WORD, OPERAND_CHOICE},
+             .details = "With no word it finds a local Ollama, or a key in the environment. With "
+                        "allow it also gets /grant. It leaves when you do."},
+            {"ai stop", "[NAME]", "stop the agents that you started", .run = stop,
+             .operands = {OPERAND_AGENT}},
             {0},
         },
     .config = &agent_config,

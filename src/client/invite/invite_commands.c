@@ -1,9 +1,7 @@
 /* Showing what lets someone else in. */
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "base/web/web.h"
 #include "client/commands.h"
 
@@ -54,23 +52,11 @@ static enum err show_link(struct client *client, bool as_qr, struct why *why)
     return ERR_OK;
 }
 
-static enum err invite(struct client *client, const char *args, struct why *why)
+static enum err invite(struct client *client, const struct operands *args, struct why *why)
 {
-    bool web = false, as_qr = false, unknown = false;
-
-    for (char *word; (word = text_next_word(&args)); free(word)) {
-        if (!strcasecmp(word, "web"))
-            web = true;
-        else if (!strcasecmp(word, "qr"))
-            as_qr = true;
-        else
-            unknown = true;
-    }
-    if (unknown)
-        return command_misused("invite", why);
     /* A camera hands what it reads to a browser. */
-    if (web || as_qr)
-        return show_link(client, as_qr, why);
+    if (operands_have(args, "web") || operands_have(args, "qr"))
+        return show_link(client, operands_have(args, "qr"), why);
 
     char *text = room_invite(client_room(client), false);
     show(client_room(client), text ? text : xstrdup(client_options(client)->how_to_join), NULL,
@@ -78,12 +64,12 @@ static enum err invite(struct client *client, const char *args, struct why *why)
     return ERR_OK;
 }
 
-static enum err password(struct client *client, const char *args UNUSED, struct why *why)
+static enum err password(struct client *client, const struct operands *args, struct why *why)
 {
     const char *secret = client_options(client)->password;
 
     if (!secret)
-        return invite(client, "", why);
+        return invite(client, args, why);
     room_notice(client_room(client), "the room's password is %s", secret);
     return ERR_OK;
 }
@@ -92,14 +78,13 @@ const struct feature invite_feature = {
     .area = "room",
     .commands =
         (const struct command[]){
-            {"invite",
-             "[web|qr]",
-             "show the invite, or a link for a browser",
-             invite,
-             {OPERAND_NONE},
-             "web shows a link that needs nothing installed, and qr the same link as a QR code. "
-             "Whoever serves the page could alter it, so the plain invite is the safer one."},
-            {"pw", "", "show the room's password or invite, to you alone", password},
+            {"invite", "[web|qr]", "show the invite, or a link for a browser", .run = invite,
+             .operands = {OPERAND_CHOICES},
+             .details = "web shows a link that needs nothing installed, and qr the same link as a "
+                        "QR code. Whoever serves the page could alter it, so the plain invite is "
+                        "the safer one."},
+            {"pw", "", "show the room's password or invite, to you alone", .run = password,
+             .operands = {OPERAND_IGNORED}},
             {0},
         },
 };

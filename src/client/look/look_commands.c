@@ -14,31 +14,16 @@ struct look {
     struct recorder *recorder;
 };
 
-static enum err on_full_screen(struct client *client, const char *name, const char *args,
-                               struct why *why)
+static enum err on_full_screen(struct client *client, const struct operands *args, struct why *why)
 {
     const struct front_end *front_end = client_front_end(client);
+    const char *name = args->command->name;
 
     if (!front_end->command)
         return fail_with(why, ERR_UNSUPPORTED,
                          "/%s is for the full screen; run in a terminal, without --plain or --json",
                          name);
-    return front_end->command(front_end->context, name, args, why);
-}
-
-static enum err theme(struct client *client, const char *args, struct why *why)
-{
-    return on_full_screen(client, "theme", args, why);
-}
-
-static enum err layout(struct client *client, const char *args, struct why *why)
-{
-    return on_full_screen(client, "layout", args, why);
-}
-
-static enum err search(struct client *client, const char *args, struct why *why)
-{
-    return on_full_screen(client, "search", args, why);
+    return front_end->command(front_end->context, name, args->rest, why);
 }
 
 static void stop_recording(void *context)
@@ -122,10 +107,10 @@ static enum err start_recording(struct look *look, const char *path, struct why 
     return err;
 }
 
-static enum err record(struct client *client, const char *args, struct why *why)
+static enum err record(struct client *client, const struct operands *args, struct why *why)
 {
     struct look *look = client_feature(client, &look_feature);
-    char *typed = name_unquote(args), *path = file_expand_home(typed);
+    char *typed = name_unquote(args->rest), *path = file_expand_home(typed);
     enum err err = ERR_OK;
 
     if (*typed && strcasecmp(typed, "stop") != 0)
@@ -161,22 +146,19 @@ const struct feature look_feature = {
     .area = "look",
     .commands =
         (const struct command[]){
-            {"theme", "[NAME]", "change the colours, or list the themes", theme, {OPERAND_THEME}},
-            {"layout",
-             "[auto|stack|side|chat|shell] [PERCENT]",
-             "move or resize panes",
-             layout,
-             {OPERAND_NONE},
-             "Alone, it goes to the next layout. PERCENT is the shell's share of the window. The "
-             "owner's pane sets the size of the shared shell."},
-            {"search", "[TEXT]", "find text in the chat", search},
-            {"record",
-             "FILE",
-             "record the shell, for asciinema to play",
-             record,
-             {OPERAND_PATH},
-             "The room is told, and so is everyone who joins. Chat is not recorded, nor keys that "
-             "the shell does not show. An existing file is never overwritten."},
+            {"theme", "[NAME]", "change the colours, or list the themes", .run = on_full_screen,
+             .operands = {OPERAND_THEME}},
+            {"layout", "[auto|stack|side|chat|shell] [PERCENT]", "move or resize panes",
+             .run = on_full_screen, .operands = {OPERAND_TEXT},
+             .details = "Alone, it goes to the next layout. PERCENT is the shell's share of the "
+                        "window. The owner's pane sets the size of the shared shell."},
+            {"search", "[TEXT]", "find text in the chat", .run = on_full_screen,
+             .operands = {OPERAND_TEXT}},
+            {"record", "FILE", "record the shell, for asciinema to play", .run = record,
+             .operands = {OPERAND_PATH}, .run_alone = record,
+             .details =
+                 "The room is told, and so is everyone who joins. Chat is not recorded, nor keys "
+                 "that the shell does not show. An existing file is never overwritten."},
             {"record stop", "", "end the recording"},
             {0},
         },

@@ -69,21 +69,19 @@ void project_bring_when_ready(struct client *client, const char *checkout)
     on_sandbox_changed(projects);
 }
 
-static enum err run_bring(struct client *client, const char *args, struct why *why)
+static enum err run_bring(struct client *client, const struct operands *args, struct why *why)
 {
     struct projects *projects = projects_of(client);
+    enum err err = client_need_machine(client, "/project", why);
     char *checkout;
 
-    if (command_is_bare(args))
-        return command_misused("project", why);
-    enum err err = client_need_machine(client, "/project", why);
     /* A sandbox can take minutes to start, which is longer than a typed line waits. */
     if (err && !(err == ERR_INCOMPLETE && owner_machine(client_owner(client))))
         return err;
     if (projects->bring || projects->waiting)
         return fail_with(why, ERR_INCOMPLETE, "another project is on its way in; try again soon");
 
-    char *path = name_find_typed(args);
+    char *path = name_find_typed(args->rest);
     if (!(err = packer_find_checkout(path, &checkout, why))) {
         project_bring_when_ready(client, checkout);
         if (projects->waiting)
@@ -94,34 +92,19 @@ static enum err run_bring(struct client *client, const char *args, struct why *w
     return err;
 }
 
-static enum err need_owner_to_ask(const struct client *client, const char *what, bool needs_drive,
-                                  struct why *why)
-{
-    const struct room *room = client_room(client);
-    enum err err = client_need_sandbox(client, what, why);
-
-    if (err || custody_is_ours(room))
-        return err;
-    if ((err = room_need(room, CAN_KEEP_PRIVATE, what, why)))
-        return err;
-    if (needs_drive && !custody_grant(room, room_self(room)->id).drive)
-        return fail_with(why, ERR_DENIED, "%s needs drive; ask %s for /grant", what,
-                         room_name(room, custody_sandbox(room)->owner));
-    return ERR_OK;
-}
-
-static enum err may_review(const struct client *client, const char *what, bool needs_drive,
+static enum err may_review(const struct client *client, const char *what, unsigned needs,
                            struct why *why)
 {
     if (projects_of(client)->review)
         return fail_with(why, ERR_INCOMPLETE, "the owner has yet to answer your last request");
-    return need_owner_to_ask(client, what, needs_drive, why);
+    return command_need(client, NEEDS_SERVICE | needs, what, why);
 }
 
 enum err project_review_task(struct client *client, bool is_undo, const struct id *agent,
                              struct why *why)
 {
-    enum err err = may_review(client, is_undo ? "/ai undo" : "/ai diff", is_undo, why);
+    enum err err =
+        may_review(client, is_undo ? "/ai undo" : "/ai diff", is_undo ? NEEDS_DRIVE : 0, why);
 
     if (err)
         return err;
@@ -130,10 +113,9 @@ enum err project_review_task(struct client *client, bool is_undo, const struct i
                         is_undo ? NULL : "What the last task changed", why);
 }
 
-static enum err run_diff(struct client *client, const char *args, struct why *why)
+static enum err run_diff(struct client *client, const struct operands *args UNUSED, struct why *why)
 {
-    enum err err = command_is_bare(args) ? may_review(client, "/project diff", false, why)
-                                         : command_misused("project diff", why);
+    enum err err = may_review(client, "/project diff", 0, why);
 
     if (err)
         return err;
@@ -141,22 +123,19 @@ static enum err run_diff(struct client *client, const char *args, struct why *wh
                         "What has changed since the project came in", why);
 }
 
-static enum err run_pull(struct client *client, const char *args, struct why *why)
+static enum err run_pull(struct client *client, const struct operands *args, struct why *why)
 {
     struct projects *projects = projects_of(client);
-    enum err err = need_owner_to_ask(client, "/project pull", true, why);
 
-    if (err)
-        return err;
     if (projects->pull || projects->bring)
         return fail_with(why, ERR_INCOMPLETE, "a project is on its way already; try again soon");
-    if (command_is_bare(args) && !custody_is_ours(projects->room))
+    if (command_is_bare(args->rest) && !custody_is_ours(projects->room))
         return fail_with(
             why, ERR_USAGE,
             "say where it goes: /project pull PATH, with your own clone or a new folder");
 
-    char *path = command_is_bare(args) ? NULL : name_find_typed(args);
-    err = pull_start(projects, path, why);
+    char *path = command_is_bare(args->rest) ? NULL : name_find_typed(args->rest);
+    enum err err = pull_start(projects, path, why);
     free(path);
     return err;
 }
@@ -225,23 +204,16 @@ const struct feature project_feature = {
     .area = "project",
     .commands =
         (const struct command[]){
-            {"project",
-             "PATH",
-             "bring a git checkout into the sandbox",
-             run_bring,
-             {OPERAND_PATH},
-             "Its history and uncommitted work go in, and the shell goes there. Ignored files, "
-             "hooks "
-             "and git's settings stay here."},
-            {"project diff", "", "show what has changed since it came in", run_diff},
-            {"project pull",
-             "[PATH]",
-             "bring the work home, to a new branch",
-             run_pull,
-             {OPERAND_PATH},
-             "Work left uncommitted comes as one last commit. Your files and other branches stay "
-             "as "
-             "they are. A driver names their own clone, or a new folder."},
+            {"project", "PATH", "bring a git checkout into the sandbox", .run = run_bring,
+             .operands = {OPERAND_PATH},
+             .details = "Its history and uncommitted work go in, and the shell goes there. Ignored "
+                        "files, hooks and git's settings stay here."},
+            {"project diff", "", "show what has changed since it came in", .run = run_diff},
+            {"project pull", "[PATH]", "bring the work home, to a new branch", .run = run_pull,
+             .operands = {OPERAND_PATH}, .needs = NEEDS_SERVICE | NEEDS_DRIVE,
+             .details =
+                 "Work left uncommitted comes as one last commit. Your files and other branches "
+                 "stay as they are. A driver names their own clone, or a new folder."},
             {0},
         },
     .attach = attach,

@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "client/commands.h"
 #include "room/custody.h"
 #include "sandbox/owner.h"
 
@@ -154,23 +153,16 @@ void accounts_free(struct accounts *accounts)
     free(accounts);
 }
 
-static enum err set_sudo(struct client *client, const char *args, bool allowed, struct why *why)
+static enum err set_sudo(struct client *client, const char *name, bool allowed, struct why *why)
 {
-    const char *command = allowed ? "/sudo" : "/unsudo";
     struct room *room = client_room(client);
     const struct member *member;
-    char *name = text_next_word(&args);
-    enum err err = name && !*args ? ERR_OK : command_misused(command + 1, why);
+    enum err err =
+        engine_need(machine_engine(owner_machine(client_owner(client))), ENGINE_ACCOUNTS, why);
 
-    if (!err)
-        err = client_need_machine(client, command, why);
-    if (!err)
-        err =
-            engine_need(machine_engine(owner_machine(client_owner(client))), ENGINE_ACCOUNTS, why);
     /* A grant outlasts a lost connection, so it must be revocable meanwhile. */
     if (!err)
         err = (allowed ? room_find_member : room_find_known)(room, name, &member, why);
-    free(name);
     if (err)
         return err;
 
@@ -183,12 +175,12 @@ static enum err set_sudo(struct client *client, const char *args, bool allowed, 
     return custody_set_grant(room, grant, why);
 }
 
-enum err accounts_give_sudo(struct client *client, const char *args, struct why *why)
+enum err accounts_give_sudo(struct client *client, const struct operands *args, struct why *why)
 {
-    return set_sudo(client, args, true, why);
+    return set_sudo(client, args->words[0], true, why);
 }
 
-enum err accounts_take_sudo(struct client *client, const char *args, struct why *why)
+enum err accounts_take_sudo(struct client *client, const struct operands *args, struct why *why)
 {
-    return set_sudo(client, args, false, why);
+    return set_sudo(client, args->words[0], false, why);
 }

@@ -1,7 +1,7 @@
 /* accounts.h: keeps the sudoers entries of our sandbox in step with the room's grants, however
  * those change. */
 #pragma once
-#include "client/client.h"
+#include "client/feature.h"
 
 struct accounts;
 
@@ -11,5 +11,4 @@ void accounts_free(struct accounts *accounts);
 void accounts_rewrite(struct accounts *accounts);
 
 /* /sudo and /unsudo */
-enum err accounts_give_sudo(struct client *client, const char *args, struct why *why);
-enum err accounts_take_sudo(struct client *client, const char *args, struct why *why);
+command_handler accounts_give_sudo, accounts_take_sudo;

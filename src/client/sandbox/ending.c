@@ -270,12 +270,11 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
     advance(context);
 }
 
-bool ending_read_wish(const char *args, enum leaving *how)
+enum leaving ending_wish(const struct operands *args)
 {
-    *how = command_is_word(args, "save")  ? LEAVE_SAVING
-           : command_is_word(args, "now") ? LEAVE_AT_ONCE
-                                          : LEAVE_ASKING;
-    return *how != LEAVE_ASKING || command_is_bare(args);
+    return operands_have(args, "save")  ? LEAVE_SAVING
+           : operands_have(args, "now") ? LEAVE_AT_ONCE
+                                        : LEAVE_ASKING;
 }
 
 static bool is_asking(const struct ending *ending)

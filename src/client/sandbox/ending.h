@@ -7,6 +7,7 @@
     "It waits for saves and copies, and the full screen asks before it discards changed files. "   \
     "With save it makes a snapshot first. With now it neither waits nor asks."
 
+struct operands;
 struct ending;
 
 enum goal {
@@ -21,8 +22,8 @@ void ending_free(struct ending *ending);
 /* From the machine feature. */
 struct ending *client_ending(const struct client *client);
 
-/* For /quit and /sbx stop: nothing, "save" or "now". False for anything else. */
-bool ending_read_wish(const char *args, enum leaving *how);
+/* For /quit and /sbx stop: nothing, "save" or "now". */
+enum leaving ending_wish(const struct operands *args);
 /* Fails only if a save is wanted and cannot be had. A greater goal replaces a lesser one. */
 enum err ending_begin(struct ending *ending, enum goal goal, enum leaving how, struct why *why);
 /* Leaves, without what needs the room. */

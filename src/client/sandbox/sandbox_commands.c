@@ -88,50 +88,40 @@ static bool read_wishes(const char *args, struct wishes *out)
     return true;
 }
 
-static enum err start(struct client *client, const char *args, struct why *why)
+static enum err start(struct client *client, const struct operands *args, struct why *why)
 {
-    struct sandbox_commands *commands = sandbox_commands_of(client);
-    const struct engine *engine;
     struct wishes wishes = {0};
-    char *name = text_next_word(&args);
+    enum err err = read_wishes(args->rest, &wishes) ? ERR_OK : command_misused(args, why);
+    struct machine_options options = {wishes.name, .gui = wishes.gui, .offline = wishes.offline,
+                                      .config = client_options(client)->config};
 
-    if (!name)
-        return inventory_show(commands->inventory, SURVEY_ENGINES, why);
-    enum err err = engine_choose(name, &engine, why);
-    if (!err && !read_wishes(args, &wishes))
-        err = command_misused("sbx", why);
-    if (!err && wishes.install) {
-        err = installer_offer(commands->installer, engine, why);
-    } else if (!err) {
-        struct machine_options options = {wishes.name, .gui = wishes.gui, .offline = wishes.offline,
-                                          .config = client_options(client)->config};
-
-        err = owner_start(client_owner(client), engine, &options, why);
-    }
+    if (!err && wishes.install)
+        err = installer_offer(sandbox_commands_of(client)->installer, args->engine, why);
+    else if (!err)
+        err = owner_start(client_owner(client), args->engine, &options, why);
     free(wishes.name);
-    free(name);
     return err;
 }
 
-static enum err stop(struct client *client, const char *args, struct why *why)
+static enum err engines(struct client *client, const struct operands *args UNUSED, struct why *why)
+{
+    return inventory_show(sandbox_commands_of(client)->inventory, SURVEY_ENGINES, why);
+}
+
+static enum err stop(struct client *client, const struct operands *args, struct why *why)
 {
     struct sandbox_commands *commands = sandbox_commands_of(client);
-    enum leaving how;
 
-    if (!ending_read_wish(args, &how))
-        return command_misused("sbx stop", why);
     if (inventory_cancel_load(commands->inventory))
         return ERR_OK;
     if (owner_is_idle(client_owner(client)))
         return custody_need_owner(client_room(client), "/sbx stop", why);
-    return ending_begin(commands->ending, GOAL_STOP, how, why);
+    return ending_begin(commands->ending, GOAL_STOP, ending_wish(args), why);
 }
 
-static enum err shell(struct client *client, const char *args UNUSED, struct why *why)
+static enum err shell(struct client *client, const struct operands *args UNUSED, struct why *why)
 {
-    enum err err = client_need_machine(client, "/sbx shell", why);
-
-    return err ? err : shell_start(owner_shell(client_owner(client)), why);
+    return shell_start(owner_shell(client_owner(client)), why);
 }
 
 static void on_saved(void *context, const char *failure)
@@ -154,14 +144,13 @@ static void on_saved(void *context, const char *failure)
     room_announce(room, "saved the sandbox's files as '%s'", commands->label);
 }
 
-static enum err save(struct client *client, const char *args, struct why *why)
+static enum err save(struct client *client, const struct operands *args, struct why *why)
 {
     struct sandbox_commands *commands = sandbox_commands_of(client);
-    char *label = command_is_bare(args) ? snapshot_label_of_now("snap") : text_next_word(&args);
-    enum err err = command_is_bare(args) ? ERR_OK : command_misused("sbx save", why);
+    char *label = args->words[0] ? xstrdup(args->words[0]) : snapshot_label_of_now("snap");
+    enum err err = wait_for_save(client, why);
 
-    if (!err && !(err = client_need_own_files(client, "/sbx save", why)) &&
-        !(err = wait_for_save(client, why)))
+    if (!err)
         err = machine_save(owner_machine(client_owner(client)), label, on_saved, commands, why);
     if (!err) {
         snprintf(commands->label, sizeof commands->label, "%s", label);
@@ -172,22 +161,20 @@ static enum err save(struct client *client, const char *args, struct why *why)
     return err;
 }
 
-static enum err load(struct client *client, const char *args, struct why *why)
+static enum err load(struct client *client, const struct operands *args, struct why *why)
 {
     struct wishes wishes = {0};
-    char *label = text_next_word(&args);
-    bool well_formed = label && read_wishes(args, &wishes) && !wishes.name && !wishes.install;
-    enum err err =
-        well_formed ? snapshot_label_check(label, why) : command_misused("sbx load", why);
+    const char *label = args->words[0];
+    bool well_formed = read_wishes(args->rest, &wishes) && !wishes.name && !wishes.install;
+    enum err err = well_formed ? snapshot_label_check(label, why) : command_misused(args, why);
 
     if (!err)
         err = inventory_load(sandbox_commands_of(client)->inventory, label, wishes.offline, why);
     free(wishes.name);
-    free(label);
     return err;
 }
 
-static enum err snaps(struct client *client, const char *args UNUSED, struct why *why)
+static enum err snaps(struct client *client, const struct operands *args UNUSED, struct why *why)
 {
     enum err err = wait_for_save(client, why);
 
@@ -195,17 +182,13 @@ static enum err snaps(struct client *client, const char *args UNUSED, struct why
                : inventory_show(sandbox_commands_of(client)->inventory, SURVEY_SNAPSHOTS, why);
 }
 
-static enum err clean(struct client *client, const char *args, struct why *why)
+static enum err clean(struct client *client, const struct operands *args, struct why *why)
 {
-    bool all = command_is_word(args, "all");
-
-    if (!all && !command_is_bare(args))
-        return command_misused("sbx clean", why);
     return inventory_show(sandbox_commands_of(client)->inventory,
-                          all ? SURVEY_CLEAN_ALL : SURVEY_CLEAN, why);
+                          operands_have(args, "all") ? SURVEY_CLEAN_ALL : SURVEY_CLEAN, why);
 }
 
-static enum err yes(struct client *client, const char *args UNUSED, struct why *why)
+static enum err yes(struct client *client, const struct operands *args UNUSED, struct why *why)
 {
     return installer_accept(sandbox_commands_of(client)->installer, why);
 }
@@ -260,31 +243,34 @@ const struct feature sandbox_feature = {
     .config = &sandbox_config,
     .commands =
         (const struct command[]){
-            {"sbx",
-             "ENGINE [gui] [IMAGE]",
-             "give the room a shell; alone, list the engines",
-             start,
-             {OPERAND_ENGINE},
-             "gui adds a desktop, for /desktop. Add the word offline to cut the network off."},
-            {"sbx launch", "ENGINE", "the same as /sbx ENGINE", start, {OPERAND_ENGINE}},
+            {"sbx", "ENGINE [gui] [IMAGE]", "give the room a shell; alone, list the engines",
+             .run = start, .operands = {OPERAND_ENGINE, OPERAND_TEXT}, .run_alone = engines,
+             .details =
+                 "gui adds a desktop, for /desktop. Add the word offline to cut the network off."},
+            {"sbx launch", "ENGINE", "the same as /sbx ENGINE", .run = start,
+             .operands = {OPERAND_ENGINE, OPERAND_TEXT}, .run_alone = engines},
             {"sbx", "ENGINE install", "show the commands that install an engine"},
-            {"sbx yes", "", "run those commands", yes},
-            {"sbx shell", "", "start another shell after the last one exited", shell},
-            {"sbx stop", "[save|now]", "end the sandbox, or cancel its start", stop,
+            {"sbx yes", "", "run those commands", .run = yes, .operands = {OPERAND_IGNORED}},
+            {"sbx shell", "", "start another shell after the last one exited", .run = shell,
+             .operands = {OPERAND_IGNORED}, .needs = NEEDS_MACHINE},
+            {"sbx stop", "[save|now]", "end the sandbox, or cancel its start", .run = stop,
+             .operands = {OPERAND_CHOICE}, .overtakes = OVERTAKES_WITH_NOW,
              .details = ENDING_DETAILS},
-            {"sbx save", "[LABEL]", "keep the sandbox's files as a snapshot", save},
-            {"sbx load", "LABEL [offline]", "start a sandbox from a snapshot", load},
-            {"sbx snaps", "", "list the snapshots", snaps},
-            {"sbx clean", "[all]", "remove what a killed hackhouse left behind", clean,
+            {"sbx save", "[LABEL]", "keep the sandbox's files as a snapshot", .run = save,
+             .operands = {OPERAND_WORD}, .needs = NEEDS_OWN_FILES},
+            {"sbx load", "LABEL [offline]", "start a sandbox from a snapshot", .run = load,
+             .operands = {OPERAND_WORD, OPERAND_TEXT}},
+            {"sbx snaps", "", "list the snapshots", .run = snaps, .operands = {OPERAND_IGNORED}},
+            {"sbx clean", "[all]", "remove what a killed hackhouse left behind", .run = clean,
+             .operands = {OPERAND_CHOICE},
              .details = "With all, also the sandboxes that were kept because a save failed."},
-            {"sudo",
-             "NAME",
-             "give a member, and so the shared shell, sudo",
-             accounts_give_sudo,
-             {OPERAND_MEMBER},
-             "The shared shell cannot tell who types. It has sudo while any member has, and then "
-             "everyone who drives can be root. /revoke and /panic take sudo away too."},
-            {"unsudo", "NAME", "take sudo away", accounts_take_sudo, {OPERAND_MEMBER}},
+            {"sudo", "NAME", "give a member, and so the shared shell, sudo",
+             .run = accounts_give_sudo, .operands = {OPERAND_NAME}, .needs = NEEDS_MACHINE,
+             .details =
+                 "The shared shell cannot tell who types. It has sudo while any member has, and "
+                 "then everyone who drives can be root. /revoke and /panic take sudo away too."},
+            {"unsudo", "NAME", "take sudo away", .run = accounts_take_sudo,
+             .operands = {OPERAND_NAME}, .needs = NEEDS_MACHINE},
             {0},
         },
     .attach = attach,

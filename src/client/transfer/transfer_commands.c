@@ -44,28 +44,13 @@ struct jobs *client_jobs(const struct client *client)
     return &files_of(client)->jobs;
 }
 
-static enum err offer(struct client *client, const struct member *to, const char *typed,
-                      struct why *why)
+static enum err run_send(struct client *client, const struct operands *args, struct why *why)
 {
-    if (command_is_bare(typed))
-        return command_misused(to ? "send" : "sendroom", why);
-    char *path = name_find_typed(typed);
-    enum err err = sender_offer(files_of(client)->sender, to, path, why);
+    char *path = name_find_typed(args->rest);
+    enum err err = sender_offer(files_of(client)->sender, args->member, path, why);
+
     free(path);
     return err;
-}
-
-static enum err run_send(struct client *client, const char *args, struct why *why)
-{
-    const struct member *to;
-    enum err err = command_take_member(client, "send", &args, &to, why);
-
-    return err ? err : offer(client, to, args, why);
-}
-
-static enum err run_sendroom(struct client *client, const char *args, struct why *why)
-{
-    return offer(client, NULL, args, why);
 }
 
 static enum err answer(struct client *client, const char *args, bool accept, struct why *why)
@@ -87,19 +72,19 @@ static enum err answer(struct client *client, const char *args, bool accept, str
     return found ? ERR_OK : ERR_MISSING;
 }
 
-static enum err run_accept(struct client *client, const char *args, struct why *why)
+static enum err run_accept(struct client *client, const struct operands *args, struct why *why)
 {
-    return answer(client, args, true, why);
+    return answer(client, args->rest, true, why);
 }
 
-static enum err run_reject(struct client *client, const char *args, struct why *why)
+static enum err run_reject(struct client *client, const struct operands *args, struct why *why)
 {
-    return answer(client, args, false, why);
+    return answer(client, args->rest, false, why);
 }
 
-static enum err run_cancel(struct client *client, const char *args, struct why *why)
+static enum err run_cancel(struct client *client, const struct operands *args, struct why *why)
 {
-    char *pattern = name_unquote(args);
+    char *pattern = name_unquote(args->rest);
     char *reason = xasprintf("%s cancelled it", room_self(client_room(client))->name);
     bool found = jobs_cancel(&files_of(client)->jobs, pattern, reason);
 
@@ -132,7 +117,7 @@ static void put_job(struct buf *out, const struct job *job)
                    (uintmax_t)((job->total - job->done) / job->per_second + 1));
 }
 
-static enum err run_transfers(struct client *client, const char *args UNUSED,
+static enum err run_transfers(struct client *client, const struct operands *args UNUSED,
                               struct why *why UNUSED)
 {
     struct files *files = files_of(client);
@@ -154,16 +139,14 @@ static enum err run_transfers(struct client *client, const char *args UNUSED,
     return ERR_OK;
 }
 
-static enum err run_put(struct client *client, const char *args, struct why *why)
+static enum err run_put(struct client *client, const struct operands *args, struct why *why)
 {
-    return command_is_bare(args) ? command_misused("sbx put", why)
-                                 : copier_put(&files_of(client)->copier, args, why);
+    return copier_put(&files_of(client)->copier, args->rest, why);
 }
 
-static enum err run_get(struct client *client, const char *args, struct why *why)
+static enum err run_get(struct client *client, const struct operands *args, struct why *why)
 {
-    return command_is_bare(args) ? command_misused("sbx get", why)
-                                 : copier_get(&files_of(client)->copier, args, why);
+    return copier_get(&files_of(client)->copier, args->rest, why);
 }
 
 static void *attach(struct client *client)
@@ -254,44 +237,25 @@ const struct feature transfer_feature = {
     .area = "files",
     .commands =
         (const struct command[]){
-            {"send",
-             "NAME PATH",
-             "offer a file or folder to one member",
-             run_send,
-             {OPERAND_MEMBER, OPERAND_PATH},
-             PATH_DETAILS},
-            {"sendroom",
-             "PATH",
-             "offer a file or folder to everyone here",
-             run_sendroom,
-             {OPERAND_PATH},
-             PATH_DETAILS},
-            {"accept",
-             "[NAME|all]",
-             "take an offer into the download folder",
-             run_accept,
-             {OPERAND_MEMBER},
-             CHOICE_DETAILS " Nothing is ever overwritten."},
-            {"reject",
-             "[NAME|all]",
-             "turn an offer down",
-             run_reject,
-             {OPERAND_MEMBER},
-             CHOICE_DETAILS},
-            {"cancel",
-             "[NAME|all]",
-             "stop a transfer, or withdraw an offer",
-             run_cancel,
-             {OPERAND_MEMBER},
-             CHOICE_DETAILS},
-            {"transfers", "", "list offers and transfers, with their progress", run_transfers},
-            {"sbx put",
-             "PATH",
-             "copy a file or folder into the sandbox",
-             run_put,
-             {OPERAND_PATH},
-             "It goes to the shared shell's present folder. It needs drive."},
-            {"sbx get", "PATH [DESTINATION]", "copy a file or folder out of the sandbox", run_get,
+            {"send", "NAME PATH", "offer a file or folder to one member", .run = run_send,
+             .operands = {OPERAND_MEMBER, OPERAND_PATH}, .details = PATH_DETAILS},
+            {"sendroom", "PATH", "offer a file or folder to everyone here", .run = run_send,
+             .operands = {OPERAND_PATH}, .details = PATH_DETAILS},
+            {"accept", "[NAME|all]", "take an offer into the download folder", .run = run_accept,
+             .operands = {OPERAND_TRANSFER},
+             .details = CHOICE_DETAILS " Nothing is ever overwritten."},
+            {"reject", "[NAME|all]", "turn an offer down", .run = run_reject,
+             .operands = {OPERAND_TRANSFER}, .details = CHOICE_DETAILS},
+            {"cancel", "[NAME|all]", "stop a transfer, or withdraw an offer", .run = run_cancel,
+             .operands = {OPERAND_TRANSFER}, .overtakes = OVERTAKES_ALWAYS,
+             .details = CHOICE_DETAILS},
+            {"transfers", "", "list offers and transfers, with their progress",
+             .run = run_transfers, .operands = {OPERAND_IGNORED}, .overtakes = OVERTAKES_ALONE},
+            {"sbx put", "PATH", "copy a file or folder into the sandbox", .run = run_put,
+             .operands = {OPERAND_PATH},
+             .details = "It goes to the shared shell's present folder. It needs drive."},
+            {"sbx get", "PATH [DESTINATION]", "copy a file or folder out of the sandbox",
+             .run = run_get, .operands = {OPERAND_SANDBOX_PATH},
              .details = "The path starts at the shared shell's present folder, and the copy goes "
                         "to the download folder, or to DESTINATION as with cp. Nothing is "
                         "overwritten. It needs drive."},

@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "client/commands.h"
 #include "client/tunnel/tunnel_ends.h"
 #include "room/custody.h"
@@ -21,35 +20,14 @@ static struct tunnels *tunnels_of(const struct client *client)
     return client_feature(client, &tunnel_feature);
 }
 
-/* Takes the next word of *args. */
-static enum err take_port(const char *command, const char **args, unsigned *out, struct why *why)
-{
-    char *word = text_next_word(args);
-    uint64_t port = 0;
-    enum err err = word ? ERR_OK : command_misused(command, why);
-
-    if (word && !text_to_number(word, 1, UINT16_MAX, &port))
-        err =
-            fail_with(why, ERR_USAGE, "'%.80s' is not a port; give a number from 1 to 65535", word);
-    free(word);
-    *out = (unsigned)port;
-    return err;
-}
-
-static enum err take_last_port(const char *command, const char *args, unsigned *out,
-                               struct why *why)
-{
-    enum err err = take_port(command, &args, out, why);
-
-    return !err && *args ? command_misused(command, why) : err;
-}
-
-static enum err list(struct client *client, const char *what, struct why *why)
+static enum err list(struct client *client, const struct operands *args, struct why *why)
 {
     const struct tunnel_ends *ends = tunnels_of(client)->ends;
+    char *what = xasprintf("/%s", args->command->name);
     enum err err = client_need_sandbox(client, what, why);
     struct buf text = {0};
 
+    free(what);
     if (err)
         return err;
     const struct services *services = tunnel_ends_services(ends);
@@ -70,33 +48,25 @@ static enum err list(struct client *client, const char *what, struct why *why)
     return ERR_OK;
 }
 
-static enum err run_publish(struct client *client, const char *args, struct why *why)
+static enum err run_publish(struct client *client, const struct operands *args, struct why *why)
 {
-    struct room *room = client_room(client);
-    unsigned port;
-    enum err err;
+    unsigned port = args->ports[0];
+    enum err err = publisher_add(tunnels_of(client)->publisher, port, why);
 
-    if (command_is_bare(args))
-        return list(client, "/publish", why);
-    if ((err = take_last_port("publish", args, &port, why)) ||
-        (err = room_need(room, CAN_KEEP_PRIVATE, "/publish", why)) ||
-        (err = client_need_machine(client, "/publish", why)) ||
-        (err = publisher_add(tunnels_of(client)->publisher, port, why)))
-        return err;
-    room_announce(room, "port %u is published; with drive, /forward %u brings it to your machine",
-                  port, port);
-    return ERR_OK;
+    if (!err)
+        room_announce(client_room(client),
+                      "port %u is published; with drive, /forward %u brings it to your machine",
+                      port, port);
+    return err;
 }
 
-static enum err run_unpublish(struct client *client, const char *args, struct why *why)
+static enum err run_unpublish(struct client *client, const struct operands *args, struct why *why)
 {
     struct tunnels *tunnels = tunnels_of(client);
-    unsigned port;
-    enum err err;
+    unsigned port = args->ports[0];
+    enum err err = publisher_remove(tunnels->publisher, port, why);
 
-    if ((err = take_last_port("unpublish", args, &port, why)) ||
-        (err = client_need_machine(client, "/unpublish", why)) ||
-        (err = publisher_remove(tunnels->publisher, port, why)))
+    if (err)
         return err;
     tunnel_ends_close(tunnels->ends, port);
     room_announce(client_room(client), "port %u is no longer published", port);
@@ -137,55 +107,42 @@ static enum err await_access(struct client *client, unsigned service, struct why
     return err;
 }
 
-/* `args` may hold a local port. */
-static enum err open_tunnel(struct client *client, unsigned service, const char *args,
-                            struct why *why)
+/* A local `port` of 0 is any. */
+static enum err open_tunnel(struct client *client, unsigned service, unsigned port, struct why *why)
 {
     const char *what = service == SERVICE_DESKTOP ? "/desktop" : "/forward";
-    const struct room *room = client_room(client);
-    bool has_port = !command_is_bare(args);
-    unsigned port;
-    enum err err = has_port ? take_last_port(what + 1, args, &port, why) : ERR_OK;
-
     /* The owner's own tunnel passes through no relay. */
-    if (!err && !custody_is_ours(room))
-        err = room_need(room, CAN_KEEP_PRIVATE, what, why);
-    if (err || (err = client_need_sandbox(client, what, why)) ||
-        (err = await_access(client, service, why)))
+    enum err err = command_need(
+        client, NEEDS_SANDBOX | (custody_is_ours(client_room(client)) ? 0 : NEEDS_PRIVACY), what,
+        why);
+
+    if (err || (err = await_access(client, service, why)))
         return err;
-    return tunnel_ends_open(tunnels_of(client)->ends, service, has_port ? &port : NULL, why);
+    return tunnel_ends_open(tunnels_of(client)->ends, service, port ? &port : NULL, why);
 }
 
-static enum err run_desktop(struct client *client, const char *args, struct why *why)
+static enum err run_desktop(struct client *client, const struct operands *args, struct why *why)
 {
-    return open_tunnel(client, SERVICE_DESKTOP, args, why);
+    return open_tunnel(client, SERVICE_DESKTOP, args->ports[0], why);
 }
 
-static enum err run_forward(struct client *client, const char *args, struct why *why)
+static enum err run_forward(struct client *client, const struct operands *args, struct why *why)
 {
-    unsigned port;
-
-    if (command_is_bare(args))
-        return list(client, "/forward", why);
-    enum err err = take_port("forward", &args, &port, why);
-    return err ? err : open_tunnel(client, port, args, why);
+    return open_tunnel(client, args->ports[0], args->ports[1], why);
 }
 
-static enum err run_unforward(struct client *client, const char *args, struct why *why)
+static enum err run_unforward(struct client *client, const struct operands *args, struct why *why)
 {
-    char *name = text_next_word(&args);
+    const char *name = args->words[0];
     unsigned service;
-    enum err err = ERR_OK;
 
-    if (!service_parse(name, &service) || *args)
-        err = command_misused("unforward", why);
-    else if (!tunnel_ends_close(tunnels_of(client)->ends, service))
-        err = fail_with(why, ERR_MISSING, "you have no tunnel to %s; /forward lists them", name);
-    else
-        room_notice(client_room(client), "the tunnel to %s %s is closed",
-                    service == SERVICE_DESKTOP ? "the" : "port", name);
-    free(name);
-    return err;
+    if (!service_parse(name, &service))
+        return command_misused(args, why);
+    if (!tunnel_ends_close(tunnels_of(client)->ends, service))
+        return fail_with(why, ERR_MISSING, "you have no tunnel to %s; /forward lists them", name);
+    room_notice(client_room(client), "the tunnel to %s %s is closed",
+                service == SERVICE_DESKTOP ? "the" : "port", name);
+    return ERR_OK;
 }
 
 static void *attach(struct client *client)
@@ -210,15 +167,20 @@ const struct feature tunnel_feature = {
     .area = "desktop",
     .commands =
         (const struct command[]){
-            {"desktop", "[LOCAL_PORT]", "get a URL that shows the sandbox's desktop", run_desktop,
+            {"desktop", "[LOCAL_PORT]", "get a URL that shows the sandbox's desktop",
+             .run = run_desktop, .operands = {OPERAND_PORT},
              .details = "It needs drive, and a sandbox started with gui. The URL works on this "
                         "machine alone; keep it to yourself."},
-            {"publish", "PORT", "let drivers reach a port in your sandbox", run_publish,
+            {"publish", "PORT", "let drivers reach a port in your sandbox", .run = run_publish,
+             .operands = {OPERAND_PORT}, .run_alone = list, .needs = NEEDS_PRIVACY | NEEDS_MACHINE,
              .details = "Alone, it lists what is published."},
-            {"unpublish", "PORT", "withdraw a port, and end its connections", run_unpublish},
-            {"forward", "PORT [LOCAL_PORT]", "bring a published port to this machine", run_forward,
+            {"unpublish", "PORT", "withdraw a port, and end its connections", .run = run_unpublish,
+             .operands = {OPERAND_PORT}, .needs = NEEDS_MACHINE},
+            {"forward", "PORT [LOCAL_PORT]", "bring a published port to this machine",
+             .run = run_forward, .operands = {OPERAND_PORT, OPERAND_PORT}, .run_alone = list,
              .details = "It needs drive, and listens on 127.0.0.1. Alone, it lists the tunnels."},
-            {"unforward", "PORT|desktop", "close a tunnel of yours", run_unforward},
+            {"unforward", "PORT|desktop", "close a tunnel of yours", .run = run_unforward,
+             .operands = {OPERAND_WORD}},
             {0},
         },
     .attach = attach,
