@@ -273,8 +273,7 @@ static enum err serve(struct launch *launch)
     ai_allow_exec(visit->client, args_text(args, "exec-engine", NULL),
                   args_text(args, "exec-name", "hack-house"));
     room_attach(room, &greeting, launch);
-    if (!(err = visit_show(visit, why)))
-        err = visit_run(visit, why);
+    err = visit_run(visit, why);
     discover_cancel(launch->check);
     agent_free(agent);
     return err;

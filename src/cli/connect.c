@@ -34,11 +34,8 @@ static int run(const struct args *args)
     struct why why;
     enum err err;
 
-    if ((err = visit_begin(&visit, args, &why)) || (err = choose_name(&visit, &why)) ||
-        (err = visit_classic(&visit, NULL, true, &why)))
-        return visit_end(&visit, err, &why);
-    visit_enter(&visit);
-    if (!(err = visit_show(&visit, &why)))
+    if (!(err = visit_begin(&visit, args, &why)) && !(err = choose_name(&visit, &why)) &&
+        !(err = visit_classic(&visit, NULL, true, &why)))
         err = visit_run(&visit, &why);
     return visit_end(&visit, err, &why);
 }

@@ -180,8 +180,7 @@ static int run(const struct args *args)
     }
     if (checkout)
         project_bring_when_ready(visit.client, checkout);
-    if (!(err = visit_show(&visit, &why)))
-        err = visit_run(&visit, &why);
+    err = visit_run(&visit, &why);
 out:
     free(checkout);
     close_embedded(&visit, &embedded);

@@ -7,11 +7,9 @@ static int run(const struct args *args)
     struct why why;
     enum err err;
 
-    if ((err = visit_begin(&visit, args, &why)) || (err = visit_name(&visit, NULL, false, &why)) ||
-        (err = visit_by_invite(&visit, args_operand(args, 0), true, &why)))
-        return visit_end(&visit, err, &why);
-    visit_enter(&visit);
-    if (!(err = visit_show(&visit, &why)))
+    if (!(err = visit_begin(&visit, args, &why)) &&
+        !(err = visit_name(&visit, NULL, false, &why)) &&
+        !(err = visit_by_invite(&visit, args_operand(args, 0), true, &why)))
         err = visit_run(&visit, &why);
     return visit_end(&visit, err, &why);
 }

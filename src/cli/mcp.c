@@ -25,7 +25,7 @@ static int run(const struct args *args)
     visit_enter(&visit);
 
     struct mcp *mcp = mcp_new(visit.client, (int)seconds);
-    err = visit_run(&visit, &why);
+    err = visit_wait(&visit, &why);
     mcp_free(mcp);
     return visit_end(&visit, err, &why);
 }

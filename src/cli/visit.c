@@ -157,7 +157,7 @@ static bool wants_full_screen(const struct visit *visit)
            !(term && strcmp(term, "dumb") == 0);
 }
 
-enum err visit_show(struct visit *visit, struct why *why)
+static enum err show(struct visit *visit, struct why *why)
 {
     struct lines_options options = {args_has(visit->args, "json"),
                                     visit->self.agent && !args_has(visit->args, "until-eof")};
@@ -181,13 +181,21 @@ static void hide(struct visit *visit)
     visit->lines = NULL;
 }
 
-enum err visit_run(struct visit *visit, struct why *why)
+enum err visit_wait(struct visit *visit, struct why *why)
 {
     event_base_dispatch(visit->base);
     hide(visit);
     fputs(client_farewell(visit->client), stderr);
     *why = visit->why;
     return visit->outcome;
+}
+
+enum err visit_run(struct visit *visit, struct why *why)
+{
+    if (!visit->client)
+        visit_enter(visit);
+    enum err err = show(visit, why);
+    return err ? err : visit_wait(visit, why);
 }
 
 int visit_end(struct visit *visit, enum err err, const struct why *why)

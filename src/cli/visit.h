@@ -1,6 +1,6 @@
 /* visit.h: what every subcommand that enters a room does, in order:
  *
- *     visit_begin, visit_name, an envelope (visit_sealed.h), visit_enter, visit_show, visit_run
+ *     visit_begin, visit_name, an envelope (visit_sealed.h), visit_run
  *
  * and visit_end whatever happened. Start from {0}. */
 #pragma once
@@ -35,11 +35,13 @@ struct visit {
 enum err visit_begin(struct visit *visit, const struct args *args, struct why *why);
 /* --name; otherwise `fallback`; without that, the configured name or the login name. */
 enum err visit_name(struct visit *visit, const char *fallback, bool agent, struct why *why);
-/* Makes the client. SIGINT, SIGTERM, SIGHUP and SIGQUIT make it leave. */
+/* Makes the client, for a subcommand that needs it before visit_run. SIGINT, SIGTERM, SIGHUP and
+ * SIGQUIT make it leave. */
 void visit_enter(struct visit *visit);
-/* The full screen or a line mode. An agent gets a line mode, and stays at the end of input. */
-enum err visit_show(struct visit *visit, struct why *why);
-/* Until the client has ended. The terminal is restored by the time it returns. */
+/* Enters, and shows the full screen or a line mode until the client has ended. An agent gets a line
+ * mode, and stays at the end of input. The terminal is restored by the time it returns. */
 enum err visit_run(struct visit *visit, struct why *why);
+/* The same after visit_enter, for a subcommand with a front end of its own. */
+enum err visit_wait(struct visit *visit, struct why *why);
 /* Frees it all, prints the failure if there is one, and returns the exit status. */
 int visit_end(struct visit *visit, enum err err, const struct why *why);
