@@ -51,7 +51,7 @@ struct frame task_request_frame(const struct task_request *request)
 
 bool task_request_parse(const struct frame *frame, struct task_request *out)
 {
-    *out = (struct task_request){field_choice(frame, "op", request_ops, COUNT(request_ops)),
+    *out = (struct task_request){frame_choice(frame, "op", request_ops, COUNT(request_ops)),
                                  .hash = frame_text(frame, "hash"), .text = frame->bytes};
     frame_id(frame, "task", &out->task);
     return frame->kind == FRAME_TASK_REQUEST && frame_id(frame, "agent", &out->agent);
@@ -75,7 +75,7 @@ struct frame task_order_frame(const struct task_order *order)
 bool task_order_parse(const struct frame *frame, struct task_order *out)
 {
     *out = (struct task_order){
-        .op = field_choice(frame, "op", order_ops, COUNT(order_ops)),
+        .op = frame_choice(frame, "op", order_ops, COUNT(order_ops)),
         .can_run = frame_flag(frame, "run"),
         .has_goose = frame_flag(frame, "goose"),
         .clipped = frame_flag(frame, "clipped"),
@@ -112,13 +112,13 @@ struct frame task_action_frame(const struct task_action *action)
 bool task_action_parse(const struct frame *frame, struct task_action *out)
 {
     *out = (struct task_action){
-        .op = field_choice(frame, "op", action_ops, COUNT(action_ops)),
+        .op = frame_choice(frame, "op", action_ops, COUNT(action_ops)),
         .proposal = frame->bytes,
         .harness = frame_text(frame, "harness"),
         .text = frame_text(frame, "text"),
         .seconds = number_within(frame, "seconds", 0, TASK_SECONDS_MAX, 0),
         .succeeded = frame_flag(frame, "succeeded"),
-        .step = {field_choice(frame, "kind", step_kinds, COUNT(step_kinds)), frame->bytes,
+        .step = {frame_choice(frame, "kind", step_kinds, COUNT(step_kinds)), frame->bytes,
                  frame_text(frame, "path"),
                  (size_t)number_within(frame, "output_max", STEP_OUTPUT_MIN, STEP_FILE_MAX,
                                        STEP_OUTPUT),
@@ -147,8 +147,8 @@ struct frame task_news_frame(const struct task_news *news)
 bool task_news_parse(const struct frame *frame, struct task_news *out)
 {
     *out = (struct task_news){
-        .op = field_choice(frame, "op", news_ops, COUNT(news_ops)),
-        .state = field_choice(frame, "state", states, COUNT(states)),
+        .op = frame_choice(frame, "op", news_ops, COUNT(news_ops)),
+        .state = frame_choice(frame, "state", states, COUNT(states)),
         .harness = frame_text(frame, "harness"),
         .hash = frame_text(frame, "hash"),
         .output = frame_text(frame, "output"),

@@ -6,7 +6,6 @@
 #pragma once
 #include "room/task.h"
 #include "room/task_changes.h"
-#include "wire/field.h"
 
 /* Anyone to the supervisor. */
 struct task_request {

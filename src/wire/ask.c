@@ -1,7 +1,5 @@
 #include "wire/ask.h"
 
-#include "wire/field.h"
-
 static const char *const ops[] = {
     [REQUEST_QUESTION] = "question", [REQUEST_TASK] = "task",       [REQUEST_LIST] = "list",
     [REQUEST_MODELS] = "models",     [REQUEST_CONFIRM] = "confirm", [REQUEST_CANCEL] = "cancel",
@@ -20,7 +18,7 @@ struct frame ask_frame(enum request_kind kind, struct span text)
 
 bool ask_parse(const struct frame *frame, enum request_kind *out)
 {
-    *out = field_choice(frame, "op", ops, COUNT(ops));
+    *out = frame_choice(frame, "op", ops, COUNT(ops));
     return frame->kind == FRAME_ASK && *out != REQUEST_UNKNOWN;
 }
 

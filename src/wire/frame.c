@@ -97,9 +97,19 @@ const char *frame_text(const struct frame *frame, const char *name)
     return text ? text : "";
 }
 
-char *frame_line(const struct frame *frame, const char *name, size_t max)
+unsigned frame_choice(const struct frame *frame, const char *name, const char *const *names,
+                      unsigned count)
 {
-    return text_clean_line(utf8_prefix(span_text(frame_text(frame, name)), max));
+    unsigned index = 0;
+
+    while (index < count && strcmp(names[index], frame_text(frame, name)) != 0)
+        index++;
+    return index;
+}
+
+char *field_line(const char *text, size_t max)
+{
+    return text_clean_line(utf8_prefix(span_text(text), max));
 }
 
 int64_t frame_number(const struct frame *frame, const char *name, int64_t fallback)

@@ -76,8 +76,11 @@ const char *frame_text(const struct frame *frame, const char *name);
 int64_t frame_number(const struct frame *frame, const char *name, int64_t fallback);
 bool frame_flag(const struct frame *frame, const char *name);
 bool frame_id(const struct frame *frame, const char *name, struct id *out);
+/* Which of `names` a text field is, or `count` if none. */
+unsigned frame_choice(const struct frame *frame, const char *name, const char *const *names,
+                      unsigned count);
 /* At most `max` bytes of a text field, as one line that is safe to print. The caller frees it. */
-char *frame_line(const struct frame *frame, const char *name, size_t max);
+char *field_line(const char *text, size_t max);
 
 /* An id as a new JSON value, for json_pack's "o". */
 json_t *json_id(struct id id);
