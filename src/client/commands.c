@@ -88,7 +88,7 @@ bool command_overtakes(const char *line)
     const struct command *command;
     const char *rest;
 
-    if (command_find(line, &command, &rest, NULL))
+    if (command_find(line, &command, &rest, NULL) || !command)
         return false;
     if (command->overtakes == OVERTAKES_WITH_NOW)
         rest = after_name(rest + strspn(rest, BLANKS), "now");
