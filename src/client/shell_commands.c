@@ -7,6 +7,7 @@
 #include "client/agent/agent_commands.h"
 #include "client/commands.h"
 #include "room/custody.h"
+#include "room/task.h"
 #include "sandbox/owner.h"
 #include "sandbox/viewer.h"
 
@@ -137,7 +138,7 @@ static enum err grant(struct client *client, const struct operands *args, struct
     given.open = operands_have(args, "open");
     if (room_is_self(room, member->id))
         return fail_with(why, ERR_USAGE, "you own the sandbox, so you always have drive");
-    given.open |= member->agent && member->keys_only;
+    given.open |= task_agent_is_unsupervised(member);
     if (given.open && !member->agent)
         return fail_with(why, ERR_USAGE, "open is for an agent, and %s is a person", member->name);
     if ((err = custody_set_grant(room, given, why)))
