@@ -64,11 +64,7 @@ static void on_soon(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 
 PRINTF(3, 4) static void answer(struct tool_use *use, bool failed, const char *format, ...)
 {
-    va_list args;
-
-    va_start(args, format);
-    use->answer = xvasprintf(format, args);
-    va_end(args);
+    use->answer = FORMAT_ARGUMENTS(format);
     use->failed = failed;
     timer_start(use->soon, 0);
 }

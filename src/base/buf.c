@@ -93,11 +93,8 @@ void buf_put_sized(struct buf *buf, struct span bytes)
 
 void buf_printf(struct buf *buf, const char *format, ...)
 {
-    va_list args;
+    char *text = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
     buf_put_text(buf, text);
     free(text);
 }

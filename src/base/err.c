@@ -7,13 +7,9 @@
 
 void why_write(struct why *why, const char *format, ...)
 {
-    va_list args;
-
     if (!why)
         return;
-    va_start(args, format);
-    char *raw = xvasprintf(format, args);
-    va_end(args);
+    char *raw = FORMAT_ARGUMENTS(format);
 
     char *line = text_clean_line(span_text(raw));
     size_t len = utf8_prefix(span_text(line), sizeof why->text - 1).len;

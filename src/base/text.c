@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <sodium.h>
-#include <stdlib.h>
 #include <utf8proc.h>
 
 #include "base/alloc.h"

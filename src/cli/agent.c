@@ -9,7 +9,6 @@
 #include "base/config/config.h"
 #include "base/process/words.h"
 #include "base/text.h"
-#include "cli/subcommands.h"
 #include "cli/visit_classic.h"
 #include "cli/visit_sealed.h"
 #include "client/agent/agent_commands.h"

@@ -4,7 +4,6 @@
 
 #include "cli/prompt.h"
 #include "cli/settings.h"
-#include "cli/subcommands.h"
 #include "cli/visit_classic.h"
 
 static const struct flag flags[] = {

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/process/spawn.h"
-#include "base/text.h"
 #include "cli/settings.h"
 #include "cli/subcommands.h"
 #include "model/discover.h"

@@ -1,4 +1,3 @@
-#include "cli/subcommands.h"
 #include "cli/visit_sealed.h"
 
 static int run(const struct args *args)

@@ -1,7 +1,6 @@
 /* hackhouse mcp: an agent member whose model is an MCP client's. */
 #include "mcp/mcp.h"
 
-#include "cli/subcommands.h"
 #include "cli/visit_sealed.h"
 #include "room/task.h"
 

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "cli/daemon.h"
 #include "cli/relay_flags.h"
-#include "cli/subcommands.h"
 #include "relay/relay.h"
 #include "wire/sealed/door.h"
 

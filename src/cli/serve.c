@@ -3,11 +3,9 @@
 #include <strings.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "cli/classic_args.h"
 #include "cli/daemon.h"
 #include "cli/relay_flags.h"
-#include "cli/subcommands.h"
 #include "relay/classic/classic_relay.h"
 #include "wire/classic/fields.h"
 

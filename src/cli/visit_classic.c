@@ -1,8 +1,5 @@
 #include "cli/visit_classic.h"
 
-#include <stdlib.h>
-
-#include "base/alloc.h"
 #include "cli/classic_args.h"
 #include "wire/classic/classic.h"
 

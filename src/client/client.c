@@ -3,7 +3,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "client/commands.h"
 #include "client/connection.h"
 #include "client/sandbox/ending.h"

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "client/agent/agent_commands.h"
 #include "client/commands.h"
 #include "room/custody.h"

@@ -9,13 +9,9 @@
 
 void work_list_add(struct work_list *list, unsigned needs, const char *format, ...)
 {
-    va_list args;
-
     if (!list->is_wanted(list->context, needs) || list->count++ >= NAMED_MAX)
         return;
-    va_start(args, format);
-    char *raw = xvasprintf(format, args), *clean = text_clean_line(span_text(raw));
-    va_end(args);
+    char *raw = FORMAT_ARGUMENTS(format), *clean = text_clean_line(span_text(raw));
     buf_printf(&list->text, "%s%s", list->text.len ? " and " : "", clean);
     free(clean);
     free(raw);

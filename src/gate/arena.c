@@ -30,11 +30,8 @@ char *arena_text(struct arena *arena, const void *text, size_t len)
 
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
-    va_list args;
+    char *text = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
     char *copy = arena_text(arena, text, strlen(text));
     free(text);
     return copy;

@@ -43,7 +43,7 @@ static const char *put_tilde(struct expansion *e, const char *text, bool assigns
     return text + skip + strcspn(text + skip, "/");
 }
 
-static const char *variable_value(struct expansion *e, const struct shell_part *part)
+static const char *variable_value(struct expansion *e, const struct syntax_part *part)
 {
     struct judge *j = e->j;
     const char *value = judge_get(j, *part->text == '*' ? "@" : part->text);
@@ -67,7 +67,7 @@ static const char *variable_value(struct expansion *e, const struct shell_part *
                         text_has(value, MANY GLOB) ? MANY : UNKNOWN);
 }
 
-static const char *command_value(struct expansion *e, const struct shell_part *part)
+static const char *command_value(struct expansion *e, const struct syntax_part *part)
 {
     const char *output = walk_subshell(e->j, part->body, e->input);
     size_t len = strlen(output);
@@ -77,7 +77,7 @@ static const char *command_value(struct expansion *e, const struct shell_part *p
     return arena_text(&e->j->arena, output, len);
 }
 
-static const char *part_value(struct expansion *e, const struct shell_part *part)
+static const char *part_value(struct expansion *e, const struct syntax_part *part)
 {
     struct judge *j = e->j;
     struct phrase elements = {0};
@@ -94,7 +94,7 @@ static const char *part_value(struct expansion *e, const struct shell_part *part
         expand_text(j, part->inner, e->input);
         return NUMBER;
     case PART_ARRAY:
-        for (const struct shell_word *word = part->inner; word; word = word->next)
+        for (const struct syntax_word *word = part->inner; word; word = word->next)
             expand_fields(j, word, e->input, &elements);
         return phrase_join(j, elements, BREAK);
     case PART_READ_FROM:
@@ -108,12 +108,12 @@ static const char *part_value(struct expansion *e, const struct shell_part *part
     return UNKNOWN;
 }
 
-static const char *flatten(struct judge *j, const struct shell_word *word, const char *input,
+static const char *flatten(struct judge *j, const struct syntax_word *word, const char *input,
                            bool fields)
 {
     struct expansion e = {j, input};
 
-    for (const struct shell_part *part = word->parts; part; part = part->next) {
+    for (const struct syntax_part *part = word->parts; part; part = part->next) {
         const char *value = part_value(&e, part);
         if (!judge_spend(j, strlen(value) + 1))
             break;
@@ -127,7 +127,7 @@ static const char *flatten(struct judge *j, const struct shell_word *word, const
     return arena_take(&j->arena, &e.out);
 }
 
-const char *expand_text(struct judge *j, const struct shell_word *word, const char *input)
+const char *expand_text(struct judge *j, const struct syntax_word *word, const char *input)
 {
     return flatten(j, word, input, false);
 }
@@ -162,11 +162,11 @@ static void expand_braces(struct judge *j, const char *text, struct phrase *out)
     j->depth--;
 }
 
-void expand_fields(struct judge *j, const struct shell_word *word, const char *input,
+void expand_fields(struct judge *j, const struct syntax_word *word, const char *input,
                    struct phrase *fields)
 {
     const char *text = flatten(j, word, input, true);
-    const struct shell_part *first = word->parts;
+    const struct syntax_part *first = word->parts;
 
     if (*text)
         expand_braces(j, text, fields);

@@ -8,7 +8,7 @@ static const char *admit(struct judge *j, struct span text)
     *j->verdict = (struct gate_verdict){0};
     if (text.len > GATE_SCRIPT_MAX)
         judge_hold(j, "is longer than the %d bytes that can be judged", GATE_SCRIPT_MAX);
-    else if (shell_has_controls(text))
+    else if (syntax_has_controls(text))
         judge_hold(j, "holds control characters, which a terminal takes for keys");
     else
         return arena_text(&j->arena, text.data, text.len);

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/testing.h"
-#include "gate/shell.h"
+#include "gate/syntax.h"
 
 static bool is_held(const char *script)
 {
@@ -117,11 +117,11 @@ TEST(what_does_not_parse_is_held)
     for (int round = 0; round < 5000; round++) {
         struct buf text = {0};
         struct arena arena = {0};
-        struct shell_script script;
+        struct syntax_script script;
         for (size_t n = rng_below(&seed, 10); n > 0; n--)
             buf_put_text(&text, pieces[rng_below(&seed, COUNT(pieces))]);
         bool held = is_held(buf_text(&text));
-        if (shell_parse(&arena, buf_text(&text), &script, NULL))
+        if (syntax_parse(&arena, buf_text(&text), &script, NULL))
             assert_true(held);
         else
             parsed++;

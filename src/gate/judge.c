@@ -24,13 +24,10 @@ static void put_readable(struct buf *out, char c)
 void judge_hold(struct judge *j, const char *format, ...)
 {
     struct buf readable = {0};
-    va_list args;
 
     if (j->verdict->confirm)
         return;
-    va_start(args, format);
-    char *marked = xvasprintf(format, args);
-    va_end(args);
+    char *marked = FORMAT_ARGUMENTS(format);
     for (const char *c = marked; *c; c++)
         put_readable(&readable, *c);
 

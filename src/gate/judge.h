@@ -2,7 +2,7 @@
  * stand for what cannot be known. All strings live in the judge's arena. */
 #pragma once
 #include "gate/gate.h"
-#include "gate/shell.h"
+#include "gate/syntax.h"
 
 /* Marks are control characters, which no judged script can hold or spell. */
 #define UNKNOWN "\001" /* one value from outside the script */
@@ -31,7 +31,7 @@ struct binding {
 };
 
 struct function {
-    const struct shell_node *node;
+    const struct syntax_node *node;
     bool called, running;
     int forks; /* the judge's count when it was entered */
     struct function *next;
@@ -83,15 +83,15 @@ void phrase_split(struct judge *j, struct phrase *words, const char *text, const
 
 /* expand.c. Substitutions are judged as they are met, and read `input`. */
 
-void expand_fields(struct judge *j, const struct shell_word *word, const char *input,
+void expand_fields(struct judge *j, const struct syntax_word *word, const char *input,
                    struct phrase *fields);
 /* With no splitting, braces or wildcards, as in an assignment. */
-const char *expand_text(struct judge *j, const struct shell_word *word, const char *input);
+const char *expand_text(struct judge *j, const struct syntax_word *word, const char *input);
 
 /* walk.c. `input` is what a command would read, NULL for the terminal; each returns what it would
  * print. */
 
-const char *walk_subshell(struct judge *j, const struct shell_node *node, const char *input);
+const char *walk_subshell(struct judge *j, const struct syntax_node *node, const char *input);
 /* In the present shell, as eval does. */
 const char *walk_script(struct judge *j, const char *script, const char *input);
 /* In a new shell, with `arguments` as $1 and on. */

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "gate/shell.h"
+#include "gate/syntax.h"
 
 /* Fences within a block are weighed by parsing it, so their number is bounded. */
 #define INNER_FENCES_MAX 64
@@ -114,8 +114,8 @@ static enum language language_of(struct span tag)
 static enum err parse(struct buf *script, size_t *commands, struct why *why)
 {
     struct arena arena = {0};
-    struct shell_script parsed;
-    enum err err = shell_parse(&arena, buf_text(script), &parsed, why);
+    struct syntax_script parsed;
+    enum err err = syntax_parse(&arena, buf_text(script), &parsed, why);
 
     if (commands)
         *commands = parsed.commands;
@@ -280,7 +280,7 @@ static enum err check(struct buf *script, size_t *commands, struct why *why)
         return fail_with(why, ERR_LIMIT,
                          "the plan is longer than the limit of %d bytes; ask for a smaller step",
                          PLAN_BYTES_MAX);
-    if (shell_has_controls(buf_span(script)) || !utf8_is_valid(buf_span(script)))
+    if (syntax_has_controls(buf_span(script)) || !utf8_is_valid(buf_span(script)))
         return fail_with(why, ERR_MALFORMED,
                          "the plan holds control characters or broken text; ask again");
     if (parse(script, commands, &cause))

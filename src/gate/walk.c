@@ -3,7 +3,7 @@
 
 #define LOOP_ITEMS_MAX 32
 
-static const char *walk(struct judge *j, const struct shell_node *node, const char *input);
+static const char *walk(struct judge *j, const struct syntax_node *node, const char *input);
 
 /* After code that may not have run, a variable that it changed has either value. Of two working
  * directories the more guarded one is assumed. */
@@ -23,7 +23,7 @@ static void merge_variables(struct judge *j, const struct binding *before)
     }
 }
 
-static const char *walk_maybe(struct judge *j, const struct shell_node *node, const char *input)
+static const char *walk_maybe(struct judge *j, const struct syntax_node *node, const char *input)
 {
     const struct binding *before = j->variables;
     const char *output = walk(j, node, input);
@@ -32,7 +32,7 @@ static const char *walk_maybe(struct judge *j, const struct shell_node *node, co
     return output;
 }
 
-const char *walk_subshell(struct judge *j, const struct shell_node *node, const char *input)
+const char *walk_subshell(struct judge *j, const struct syntax_node *node, const char *input)
 {
     const struct binding *before = j->variables;
     const char *output = walk(j, node, input);
@@ -41,7 +41,7 @@ const char *walk_subshell(struct judge *j, const struct shell_node *node, const 
     return output;
 }
 
-static const char *walk_forked(struct judge *j, const struct shell_node *node, const char *input)
+static const char *walk_forked(struct judge *j, const struct syntax_node *node, const char *input)
 {
     j->forks++;
     const char *output = walk_subshell(j, node, input);
@@ -135,10 +135,10 @@ static const char *walk_named(struct judge *j, struct phrase argv, const char *i
     return call_judge(j, argv, input);
 }
 
-static const char *walk_simple(struct judge *j, const struct shell_node *node, const char *input)
+static const char *walk_simple(struct judge *j, const struct syntax_node *node, const char *input)
 {
     struct phrase argv = {0}, assignments = {0};
-    const struct shell_word *word = node->words;
+    const struct syntax_word *word = node->words;
 
     for (; word && word->assigns; word = word->next)
         phrase_add(j, &assignments, expand_text(j, word, input));
@@ -167,11 +167,11 @@ static const char *walk_simple(struct judge *j, const struct shell_node *node, c
     return output;
 }
 
-static const char *walk_children(struct judge *j, const struct shell_node *node, const char *input)
+static const char *walk_children(struct judge *j, const struct syntax_node *node, const char *input)
 {
     struct phrase outputs = {0};
 
-    for (const struct shell_node *child = node->children; child; child = child->next) {
+    for (const struct syntax_node *child = node->children; child; child = child->next) {
         if (child->background && j->endless)
             judge_hold(j, "is a fork bomb: it starts processes without end");
         if (child->background)
@@ -185,19 +185,19 @@ static const char *walk_children(struct judge *j, const struct shell_node *node,
 }
 
 /* Whether some command directly in `node`, or in its branches, is one of `names`. */
-static bool has_command(const struct shell_node *node, const char *names)
+static bool has_command(const struct syntax_node *node, const char *names)
 {
-    const struct shell_part *first = node->words ? node->words->parts : NULL;
+    const struct syntax_part *first = node->words ? node->words->parts : NULL;
 
     if (node->kind == NODE_SIMPLE || node->kind == NODE_TEST)
         return first && first->kind == PART_TEXT && text_in(first->text, names);
-    for (const struct shell_node *child = node->children; child; child = child->next)
+    for (const struct syntax_node *child = node->children; child; child = child->next)
         if (has_command(child, names))
             return true;
     return false;
 }
 
-static const char *walk_while(struct judge *j, const struct shell_node *node, const char *input)
+static const char *walk_while(struct judge *j, const struct syntax_node *node, const char *input)
 {
     bool endless = j->endless;
 
@@ -210,11 +210,11 @@ static const char *walk_while(struct judge *j, const struct shell_node *node, co
     return output;
 }
 
-static const char *walk_for(struct judge *j, const struct shell_node *node, const char *input)
+static const char *walk_for(struct judge *j, const struct syntax_node *node, const char *input)
 {
     struct phrase items = {0}, outputs = {0};
 
-    for (const struct shell_word *word = node->words; word; word = word->next)
+    for (const struct syntax_word *word = node->words; word; word = word->next)
         expand_fields(j, word, input, &items);
     if (!items.count)
         phrase_add(j, &items, MANY);
@@ -229,7 +229,7 @@ static const char *walk_for(struct judge *j, const struct shell_node *node, cons
     return phrase_join(j, outputs, "");
 }
 
-static const char *walk_bare(struct judge *j, const struct shell_node *node, const char *input)
+static const char *walk_bare(struct judge *j, const struct syntax_node *node, const char *input)
 {
     struct function *function;
 
@@ -239,11 +239,11 @@ static const char *walk_bare(struct judge *j, const struct shell_node *node, con
     case NODE_TEST:
     case NODE_BRANCH:
     case NODE_LIST:
-        for (const struct shell_word *word = node->words; word; word = word->next)
+        for (const struct syntax_word *word = node->words; word; word = word->next)
             expand_text(j, word, input);
         return walk_children(j, node, input);
     case NODE_PIPELINE:
-        for (const struct shell_node *stage = node->children; stage; stage = stage->next)
+        for (const struct syntax_node *stage = node->children; stage; stage = stage->next)
             input = walk_forked(j, stage, input);
         return input ? input : "";
     case NODE_SUBSHELL:
@@ -261,10 +261,10 @@ static const char *walk_bare(struct judge *j, const struct shell_node *node, con
     return "";
 }
 
-static const char *redirected_input(struct judge *j, const struct shell_node *node,
+static const char *redirected_input(struct judge *j, const struct syntax_node *node,
                                     const char *input)
 {
-    for (const struct shell_redirect *r = node->redirects; r; r = r->next) {
+    for (const struct syntax_redirect *r = node->redirects; r; r = r->next) {
         if (r->kind == REDIRECT_TEXT) {
             input = expand_text(j, r->word, input);
         } else if (r->kind == REDIRECT_READ) {
@@ -280,7 +280,7 @@ static const char *redirected_input(struct judge *j, const struct shell_node *no
     return input;
 }
 
-static void redirect_output(struct judge *j, const struct shell_redirect *r, const char *output)
+static void redirect_output(struct judge *j, const struct syntax_redirect *r, const char *output)
 {
     struct phrase paths = {0};
 
@@ -297,12 +297,12 @@ static void redirect_output(struct judge *j, const struct shell_redirect *r, con
     }
 }
 
-static const char *walk(struct judge *j, const struct shell_node *node, const char *input)
+static const char *walk(struct judge *j, const struct syntax_node *node, const char *input)
 {
     if (!judge_descend(j))
         return "";
     const char *output = walk_bare(j, node, redirected_input(j, node, input));
-    for (const struct shell_redirect *r = node->redirects; r; r = r->next)
+    for (const struct syntax_redirect *r = node->redirects; r; r = r->next)
         if (r->kind != REDIRECT_READ && r->kind != REDIRECT_TEXT)
             redirect_output(j, r, output);
     j->depth--;
@@ -311,7 +311,7 @@ static const char *walk(struct judge *j, const struct shell_node *node, const ch
 
 const char *walk_script(struct judge *j, const char *script, const char *input)
 {
-    struct shell_script parsed;
+    struct syntax_script parsed;
     struct why why;
 
     if (text_has(script, FETCHED))
@@ -320,7 +320,7 @@ const char *walk_script(struct judge *j, const char *script, const char *input)
         judge_hold(j, "builds a script too long to judge");
     if (!judge_spend(j, strlen(script)))
         return "";
-    if (shell_parse(&j->arena, text_replace(j, script, BREAK, " "), &parsed, &why)) {
+    if (syntax_parse(&j->arena, text_replace(j, script, BREAK, " "), &parsed, &why)) {
         judge_hold(j, "cannot be read as shell: %s", why.text);
         return "";
     }

@@ -83,11 +83,8 @@ PRINTF(4, 5)
 static void refuse(struct rpc *rpc, const struct request *request, enum code code,
                    const char *format, ...)
 {
-    va_list args;
+    char *raw = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *raw = xvasprintf(format, args);
-    va_end(args);
     char *text = text_clean_line(span_text(raw));
     respond(rpc, request, "error", json_pack("{si ss}", "code", code, "message", text));
     free(text);
@@ -236,11 +233,8 @@ static const struct method {
 static void drop_call(struct rpc *rpc, struct rpc_call *call)
 {
     struct pending *pending = (struct pending *)call;
-    struct rpc_call **at = &rpc->calls;
 
-    while (*at != call)
-        at = &(*at)->next;
-    *at = call->next;
+    UNLINK(&rpc->calls, call);
     release_batch(rpc, pending->request.batch);
     json_decref(call->arguments);
     json_decref(pending->request.id);

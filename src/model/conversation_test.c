@@ -1,4 +1,3 @@
-#include <stdlib.h>
 
 #include "base/testing.h"
 #include "base/text.h"

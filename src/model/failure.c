@@ -101,11 +101,7 @@ static const struct {
 void failure_set(struct failure *failure, const struct model_endpoint *endpoint, enum err err,
                  enum remedy remedy, const char *format, ...)
 {
-    va_list args;
-
-    va_start(args, format);
-    char *rest = xvasprintf(format, args), *url = endpoint_shown_url(endpoint->url);
-    va_end(args);
+    char *rest = FORMAT_ARGUMENTS(format), *url = endpoint_shown_url(endpoint->url);
     failure->err = err;
     failure->remedy = remedy;
     why_write(&failure->why, "%s at %s %s", provider_name(endpoint->provider), url, rest);

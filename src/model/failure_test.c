@@ -1,4 +1,3 @@
-#include <stdlib.h>
 
 #include "base/testing.h"
 #include "model/failure.h"

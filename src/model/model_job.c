@@ -60,11 +60,7 @@ static void drop_fetch(struct model_job *job)
 /* Cuts every tie to the model and the loop. */
 static void detach(struct model_job *job)
 {
-    struct model_job **link = &job->model->jobs;
-
-    while (*link != job)
-        link = &(*link)->next;
-    *link = job->next;
+    UNLINK(&job->model->jobs, job);
     drop_fetch(job);
     event_free(job->timer);
     job->model = NULL;

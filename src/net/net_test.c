@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "base/testing.h"
-#include "net/address.h"
 #include "net/backoff.h"
 #include "net/http.h"
 #include "net/proxy.h"

@@ -122,11 +122,8 @@ void git_free(struct git *git)
 
 void git_set_env(struct git *git, const char *format, ...)
 {
-    va_list args;
+    char *entry = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *entry = xvasprintf(format, args);
-    va_end(args);
     words_set(&git->env, entry);
     free(entry);
 }

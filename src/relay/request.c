@@ -99,11 +99,8 @@ static void respond_line(struct request *request, int status, const char *header
 
 void request_refuse(struct request *request, int status, const char *format, ...)
 {
-    va_list args;
+    char *text = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
     respond_line(request, status, NULL, text);
     free(text);
 }

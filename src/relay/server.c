@@ -20,13 +20,10 @@ struct tally {
 void server_log(struct server *server, const char *format, ...)
 {
     struct why line;
-    va_list args;
 
     if (!server->options.log)
         return;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
+    char *text = FORMAT_ARGUMENTS(format);
     why_write(&line, "%s", text);
     server->options.log(server->options.log_ctx, line.text);
     free(text);

@@ -58,11 +58,7 @@ void table_add(struct table *table, struct table_entry *entry)
 
 void table_remove(struct table *table, struct table_entry *entry)
 {
-    struct table_entry **link = bucket(table, entry->key);
-
-    while (*link != entry)
-        link = &(*link)->next;
-    *link = entry->next;
+    UNLINK(bucket(table, entry->key), entry);
     table->count--;
 }
 

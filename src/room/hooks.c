@@ -70,11 +70,8 @@ void room_error(struct room *room, const char *format, ...)
 
 void room_announce(struct room *room, const char *format, ...)
 {
-    va_list args;
+    char *text = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
     room_post(room, (struct frame){FRAME_NOTICE, .bytes = span_text(text)}, NULL);
     room_notice(room, "%s: %s", room->self ? room->self->member.name : "you", text);
     free(text);

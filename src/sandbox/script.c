@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/process/words.h"
-#include "base/text.h"
 
 #define FAILURE_MAX 400
 /* A channel mixes the two outputs, so errors are held back, and follow a NUL if it fails. */

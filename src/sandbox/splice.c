@@ -15,11 +15,7 @@ struct splice {
 
 static void close_splice(struct splice *splice, const char *reason)
 {
-    struct splice **at = splice->list;
-
-    while (*at != splice)
-        at = &(*at)->next;
-    *at = splice->next;
+    UNLINK(splice->list, splice);
     channel_close(splice->channel);
     stream_reset(splice->stream, reason);
     free(splice);

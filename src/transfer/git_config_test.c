@@ -1,6 +1,5 @@
 #include "transfer/git_config.h"
 
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -27,11 +27,7 @@ static void report(struct job *job, bool goes_on)
 
 void job_start(struct jobs *jobs, struct job *job, const char *label, ...)
 {
-    va_list args;
-
-    va_start(args, label);
-    job->label = xvasprintf(label, args);
-    va_end(args);
+    job->label = FORMAT_ARGUMENTS(label);
     randombytes_buf(&job->key, sizeof job->key);
     job->busy_until = CLOCK_NEVER;
     job->jobs = jobs;
@@ -43,10 +39,7 @@ void job_end(struct job *job)
 {
     if (!job->jobs)
         return;
-    struct job **at = &job->jobs->first;
-    while (*at != job)
-        at = &(*at)->next;
-    *at = job->next;
+    UNLINK(&job->jobs->first, job);
     report(job, false);
     free(job->label);
     job->jobs = NULL;

@@ -18,11 +18,7 @@ static void hang_up(struct recipient *recipient, const char *reason)
 
 static void forget(struct recipient *recipient)
 {
-    struct recipient **at = &recipient->parcel->recipients;
-
-    while (*at != recipient)
-        at = &(*at)->next;
-    *at = recipient->next;
+    UNLINK(&recipient->parcel->recipients, recipient);
     hang_up(recipient, "the transfer is over");
     job_end(&recipient->job);
     sender_work_soon(recipient->parcel->sender);

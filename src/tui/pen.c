@@ -17,11 +17,8 @@ static void put(struct pen *pen, struct style style, struct span text)
 
 void pen_write(struct pen *pen, struct style style, const char *format, ...)
 {
-    va_list args;
+    char *text = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
     if (width_of_text(span_text(text)) <= pen_room(pen)) {
         put(pen, style, span_text(text));
     } else if (pen_room(pen) > 0) {
@@ -34,11 +31,8 @@ void pen_write(struct pen *pen, struct style style, const char *format, ...)
 
 void pen_write_right(struct pen *pen, struct style style, const char *format, ...)
 {
-    va_list args;
+    char *text = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
     int cols = width_of_text(span_text(text));
     if (cols <= pen_room(pen)) {
         pen->end -= cols;

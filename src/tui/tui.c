@@ -32,11 +32,8 @@ void tui_touch(struct tui *tui, unsigned stale)
 
 void tui_toast(struct tui *tui, const char *format, ...)
 {
-    va_list args;
+    char *text = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
     why_write(&tui->toast, "%s", text);
     free(text);
     tui->toast_until = clock_now() + TOAST_MS;

@@ -274,11 +274,8 @@ enum err config_complain(const struct config *config, const struct config_sectio
                          const char *key, struct why *why, const char *format, ...)
 {
     const struct toml *value = find_value(config, section, find_key(section, key));
-    va_list args;
 
-    va_start(args, format);
-    char *complaint = xvasprintf(format, args);
-    va_end(args);
+    char *complaint = FORMAT_ARGUMENTS(format);
     if (value)
         why_write(why, "%s:%d: %s: %s", config->path, value->line, key, complaint);
     else

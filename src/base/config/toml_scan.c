@@ -65,13 +65,9 @@ void toml_scan_check_text(struct toml_scan *scan)
 
 void toml_scan_fail(struct toml_scan *scan, const char *format, ...)
 {
-    va_list args;
-
     if (scan->failed)
         return;
-    va_start(args, format);
-    char *cause = xvasprintf(format, args);
-    va_end(args);
+    char *cause = FORMAT_ARGUMENTS(format);
     why_write(scan->why, "%s:%d: %s", scan->name, scan->line, cause);
     free(cause);
     scan->failed = true;

@@ -35,11 +35,7 @@ void words_extend(struct words *words, const char *const *list)
 
 void words_printf(struct words *words, const char *format, ...)
 {
-    va_list args;
-
-    va_start(args, format);
-    take(words, xvasprintf(format, args));
-    va_end(args);
+    take(words, FORMAT_ARGUMENTS(format));
 }
 
 void words_set(struct words *env, const char *entry)

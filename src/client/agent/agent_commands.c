@@ -5,7 +5,6 @@
 #include "agent/request.h"
 #include "base/alloc.h"
 #include "base/config/config.h"
-#include "base/text.h"
 #include "client/agent/agent_commands.h"
 #include "client/agent/launcher.h"
 #include "client/agent/observer.h"

@@ -1,5 +1,4 @@
 /* Showing what lets someone else in. */
-#include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/web/web.h"

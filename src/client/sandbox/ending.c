@@ -70,11 +70,8 @@ static const char *command_for(enum goal goal)
 
 static PRINTF(3, 4) void conclude(struct ending *ending, bool is_failure, const char *format, ...)
 {
-    va_list args;
+    char *text = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
     (is_failure ? room_error : room_notice)(ending->room, "%s", text);
     buf_printf(&ending->farewell, "hackhouse: %s\n", text);
     ending->has_failed |= is_failure;

@@ -44,11 +44,7 @@ struct copy_service {
 
 static void free_request(struct request *request, const char *reason)
 {
-    struct request **at = &request->service->requests;
-
-    while (*at != request)
-        at = &(*at)->next;
-    *at = request->next;
+    UNLINK(&request->service->requests, request);
     job_end(&request->job);
     stream_reset(request->stream, reason);
     channel_close(request->channel);

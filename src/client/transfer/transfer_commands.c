@@ -4,8 +4,6 @@
 #include "base/clock.h"
 #include "base/config/config.h"
 #include "base/file.h"
-#include "base/text.h"
-#include "client/commands.h"
 #include "client/describe.h"
 #include "client/transfer/copier.h"
 #include "client/transfer/copy_service.h"

@@ -53,11 +53,7 @@ const char *tunnel_ends_url(const struct tunnel_ends *ends, unsigned service)
 
 static void close_end(struct tunnel_ends *ends, struct tunnel_end *end, const char *reason)
 {
-    struct tunnel_end **at = &ends->first;
-
-    while (*at != end)
-        at = &(*at)->next;
-    *at = end->next;
+    UNLINK(&ends->first, end);
     desktop_free(end->desktop, reason);
     forward_free(end->forward);
     free(end->url);

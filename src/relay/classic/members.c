@@ -1,5 +1,4 @@
 /* The room itself: arrivals, departures and messages. */
-#include <event2/event.h>
 
 #include "base/clock.h"
 #include "relay/classic/private.h"

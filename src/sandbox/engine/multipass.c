@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "sandbox/engine/driver.h"
 #include "sandbox/engine/names.h"
 

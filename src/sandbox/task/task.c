@@ -60,11 +60,8 @@ void task_post(struct task *task, struct task_news news)
 
 void task_note(struct task *task, const char *format, ...)
 {
-    va_list args;
+    char *raw = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *raw = xvasprintf(format, args);
-    va_end(args);
     struct span shown = utf8_prefix(span_text(raw), TASK_LINE_MAX);
     char *clean = text_clean(shown), *text = xasprintf("%s%s", clean, raw[shown.len] ? "…" : "");
     task_post(task, (struct task_news){NEWS_NOTE, .text = text});
@@ -173,11 +170,7 @@ void task_forget_finished(struct task_queue *queue, size_t index)
 
 static void unlist(struct task *task)
 {
-    struct task **at = task->phase == TASK_ENDED ? &task->queue->ended : &task->queue->tasks;
-
-    while (*at != task)
-        at = &(*at)->next;
-    *at = task->next;
+    UNLINK(task->phase == TASK_ENDED ? &task->queue->ended : &task->queue->tasks, task);
 }
 
 static void stop_work(struct task *task)

@@ -1,7 +1,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "room/authority.h"
 #include "room/custody.h"
 #include "sandbox/task/task.h"

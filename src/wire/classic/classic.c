@@ -54,11 +54,8 @@ void classic_deliver(struct classic *c, const struct person *from, struct frame 
 
 void classic_warn(struct classic *c, const char *format, ...)
 {
-    va_list args;
+    char *text = FORMAT_ARGUMENTS(format);
 
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
     c->envelope.sink.warn(c->envelope.sink.context, text);
     free(text);
 }

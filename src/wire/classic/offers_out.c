@@ -1,6 +1,5 @@
 /* Files that we offer. The protocol has no flow control and no receipt, so the relay's echo of each
  * chunk stands for credit, and its echo of `done` for the receipt. */
-#include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/reader.h"

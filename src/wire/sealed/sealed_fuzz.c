@@ -1,7 +1,6 @@
 /* What a stranger can put before us without a key: an invite, an entry, a card, a frame. */
 #include <stdlib.h>
 
-#include "base/alloc.h"
 #include "base/fuzz.h"
 #include "wire/frame.h"
 #include "wire/sealed/card.h"

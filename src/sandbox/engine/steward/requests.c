@@ -1,6 +1,5 @@
 #include "sandbox/engine/steward/requests.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>

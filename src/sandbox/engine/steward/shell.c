@@ -3,12 +3,10 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 
-#include "base/macros.h"
 #include "sandbox/engine/steward/keeper.h"
 #include "sandbox/engine/steward/procs.h"
 

@@ -1,11 +1,11 @@
-/* shell.h: parses POSIX shell, with bash's common additions, into a tree. It expands nothing. */
+/* syntax.h: parses POSIX shell, with bash's common additions, into a tree. It expands nothing. */
 #pragma once
 #include "base/err.h"
 #include "gate/arena.h"
 
 #define SHELL_DEPTH_MAX 48
 
-enum shell_part_kind {
+enum syntax_part_kind {
     PART_TEXT,       /* `text`, with its quotes and escapes removed */
     PART_VARIABLE,   /* `text` is the name; `inner` is what follows it within ${ }, if anything */
     PART_ARITHMETIC, /* `inner` */
@@ -15,22 +15,22 @@ enum shell_part_kind {
     PART_WRITE_TO,   /* `body` of >( ) */
 };
 
-struct shell_part {
-    enum shell_part_kind kind;
+struct syntax_part {
+    enum syntax_part_kind kind;
     bool quoted;
     const char *text;
-    struct shell_word *inner;
-    struct shell_node *body;
-    struct shell_part *next;
+    struct syntax_word *inner;
+    struct syntax_node *body;
+    struct syntax_part *next;
 };
 
-struct shell_word {
-    struct shell_part *parts;
+struct syntax_word {
+    struct syntax_part *parts;
     bool assigns; /* shaped like name=value */
-    struct shell_word *next;
+    struct syntax_word *next;
 };
 
-enum shell_redirect_kind {
+enum syntax_redirect_kind {
     REDIRECT_READ,
     REDIRECT_WRITE,
     REDIRECT_APPEND,
@@ -38,13 +38,13 @@ enum shell_redirect_kind {
     REDIRECT_TEXT, /* a here-document or here-string, which is the word */
 };
 
-struct shell_redirect {
-    enum shell_redirect_kind kind;
-    struct shell_word *word;
-    struct shell_redirect *next;
+struct syntax_redirect {
+    enum syntax_redirect_kind kind;
+    struct syntax_word *word;
+    struct syntax_redirect *next;
 };
 
-enum shell_node_kind {
+enum syntax_node_kind {
     NODE_SIMPLE,   /* `words` */
     NODE_TEST,     /* [[ ]] or (( )): `words` are expanded and nothing is run */
     NODE_LIST,     /* `children` in turn */
@@ -56,26 +56,26 @@ enum shell_node_kind {
     NODE_FUNCTION, /* `name`; one child */
 };
 
-struct shell_node {
-    enum shell_node_kind kind;
+struct syntax_node {
+    enum syntax_node_kind kind;
     bool background;
     bool fallback; /* it follows || */
     const char *name;
-    struct shell_word *words;
-    struct shell_redirect *redirects;
-    struct shell_node *children;
-    struct shell_node *next;
+    struct syntax_word *words;
+    struct syntax_redirect *redirects;
+    struct syntax_node *children;
+    struct syntax_node *next;
 };
 
-struct shell_script {
-    struct shell_node *root;
+struct syntax_script {
+    struct syntax_node *root;
     size_t commands; /* simple commands and tests, outside substitutions */
 };
 
 /* The tree lives in `arena`. ERR_INCOMPLETE if a shell would wait for more, ERR_MALFORMED for a
  * syntax error, ERR_LIMIT past SHELL_DEPTH_MAX. */
-enum err shell_parse(struct arena *arena, const char *text, struct shell_script *out,
-                     struct why *why);
+enum err syntax_parse(struct arena *arena, const char *text, struct syntax_script *out,
+                      struct why *why);
 
 /* Whether a terminal would act on some of `text` as keys: any control but newline and tab. */
-bool shell_has_controls(struct span text);
+bool syntax_has_controls(struct span text);

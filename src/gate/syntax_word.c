@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "gate/shell_parser.h"
+#include "gate/syntax_parser.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 
@@ -11,33 +11,33 @@
 
 /* A word being built. Neighbouring text with the same quoting becomes one part. */
 struct builder {
-    struct shell_parser *p;
-    struct shell_word *word;
-    struct shell_part **tail;
+    struct syntax_parser *p;
+    struct syntax_word *word;
+    struct syntax_part **tail;
     struct buf text;
     bool pending, quoted;
 };
 
 static void read_unit(struct builder *b);
 
-static struct builder builder_start(struct shell_parser *p)
+static struct builder builder_start(struct syntax_parser *p)
 {
-    struct shell_word *word = arena_alloc(p->arena, sizeof *word);
+    struct syntax_word *word = arena_alloc(p->arena, sizeof *word);
 
     return (struct builder){.p = p, .word = word, .tail = &word->parts};
 }
 
-static struct shell_part *link_part(struct builder *b, enum shell_part_kind kind, bool quoted)
+static struct syntax_part *link_part(struct builder *b, enum syntax_part_kind kind, bool quoted)
 {
-    struct shell_part *part = arena_alloc(b->p->arena, sizeof *part);
+    struct syntax_part *part = arena_alloc(b->p->arena, sizeof *part);
 
-    *part = (struct shell_part){.kind = kind, .quoted = quoted};
+    *part = (struct syntax_part){.kind = kind, .quoted = quoted};
     *b->tail = part;
     b->tail = &part->next;
     return part;
 }
 
-static struct shell_word *flush(struct builder *b)
+static struct syntax_word *flush(struct builder *b)
 {
     if (b->pending)
         link_part(b, PART_TEXT, b->quoted)->text = arena_take(b->p->arena, &b->text);
@@ -45,7 +45,7 @@ static struct shell_word *flush(struct builder *b)
     return b->word;
 }
 
-static struct shell_part *add_part(struct builder *b, enum shell_part_kind kind, bool quoted)
+static struct syntax_part *add_part(struct builder *b, enum syntax_part_kind kind, bool quoted)
 {
     flush(b);
     return link_part(b, kind, quoted);
@@ -60,18 +60,18 @@ static void add_text(struct builder *b, const char *text, size_t len, bool quote
     buf_put(&b->text, text, len);
 }
 
-static void close_with(struct shell_parser *p, const char *token, const char *what)
+static void close_with(struct syntax_parser *p, const char *token, const char *what)
 {
-    if (!shell_parser_take(p, token))
-        shell_parser_fail(p, ERR_INCOMPLETE, "%s is not closed", what);
+    if (!syntax_parser_take(p, token))
+        syntax_parser_fail(p, ERR_INCOMPLETE, "%s is not closed", what);
 }
 
 static void read_escape(struct builder *b)
 {
-    struct shell_parser *p = b->p;
+    struct syntax_parser *p = b->p;
 
     if (!p->at[1] || (p->at[1] == '\n' && !p->at[2])) {
-        shell_parser_fail(p, ERR_INCOMPLETE, "the last line ends in a backslash");
+        syntax_parser_fail(p, ERR_INCOMPLETE, "the last line ends in a backslash");
         return;
     }
     if (p->at[1] != '\n')
@@ -79,7 +79,7 @@ static void read_escape(struct builder *b)
     p->at += 2;
 }
 
-static uint32_t read_digits(struct shell_parser *p, unsigned base, int most)
+static uint32_t read_digits(struct syntax_parser *p, unsigned base, int most)
 {
     static const char digits[] = "0123456789abcdef";
     uint32_t value = 0;
@@ -93,7 +93,7 @@ static uint32_t read_digits(struct shell_parser *p, unsigned base, int most)
     return value;
 }
 
-static uint32_t read_c_escape(struct shell_parser *p)
+static uint32_t read_c_escape(struct syntax_parser *p)
 {
     if (*p->at >= '0' && *p->at <= '7')
         return read_digits(p, 8, 3) & 0xFF;
@@ -117,11 +117,11 @@ static uint32_t read_c_escape(struct shell_parser *p)
 /* $'…'. Only printable ASCII can spell a command or a flag, so the rest is not kept. */
 static void read_c_string(struct builder *b)
 {
-    struct shell_parser *p = b->p;
+    struct syntax_parser *p = b->p;
 
     add_text(b, "", 0, true);
     while (*p->at && *p->at != '\'') {
-        if (!p->at[1] || !shell_parser_take(p, "\\")) {
+        if (!p->at[1] || !syntax_parser_take(p, "\\")) {
             add_text(b, p->at++, 1, true);
             continue;
         }
@@ -135,7 +135,7 @@ static void read_c_string(struct builder *b)
 
 static void read_backquotes(struct builder *b, bool quoted)
 {
-    struct shell_parser *p = b->p;
+    struct syntax_parser *p = b->p;
     struct buf body = {0};
 
     for (; *p->at && *p->at != '`'; p->at++) {
@@ -145,21 +145,21 @@ static void read_backquotes(struct builder *b, bool quoted)
     }
     close_with(p, "`", "a backquote");
     add_part(b, PART_COMMAND, quoted)->body =
-        shell_parser_inner_script(p, arena_take(p->arena, &body));
+        syntax_parser_inner_script(p, arena_take(p->arena, &body));
 }
 
-static void read_substitution(struct builder *b, enum shell_part_kind kind, bool quoted)
+static void read_substitution(struct builder *b, enum syntax_part_kind kind, bool quoted)
 {
-    struct shell_parser *p = b->p;
+    struct syntax_parser *p = b->p;
     size_t commands = p->commands;
     struct heredoc *outer = p->heredocs;
 
     p->heredocs = NULL;
-    add_part(b, kind, quoted)->body = shell_parser_list(p);
-    if (!shell_parser_take(p, ")"))
-        shell_parser_unexpected(p, ")");
+    add_part(b, kind, quoted)->body = syntax_parser_list(p);
+    if (!syntax_parser_take(p, ")"))
+        syntax_parser_unexpected(p, ")");
     if (p->heredocs)
-        shell_parser_fail(p, ERR_INCOMPLETE, "a here-document is not closed");
+        syntax_parser_fail(p, ERR_INCOMPLETE, "a here-document is not closed");
     p->heredocs = outer;
     p->commands = commands;
 }
@@ -173,9 +173,9 @@ static size_t name_length(const char *at, bool braced)
     return strspn(at, NAME_CHARACTERS);
 }
 
-static struct shell_part *read_name(struct builder *b, bool quoted, bool braced)
+static struct syntax_part *read_name(struct builder *b, bool quoted, bool braced)
 {
-    struct shell_part *part = add_part(b, PART_VARIABLE, quoted);
+    struct syntax_part *part = add_part(b, PART_VARIABLE, quoted);
     size_t len = name_length(b->p->at, braced);
 
     part->text = arena_text(b->p->arena, b->p->at, len);
@@ -185,12 +185,12 @@ static struct shell_part *read_name(struct builder *b, bool quoted, bool braced)
 
 static void read_braced(struct builder *b, bool quoted)
 {
-    struct shell_parser *p = b->p;
-    struct shell_part *part = read_name(b, quoted, true);
+    struct syntax_parser *p = b->p;
+    struct syntax_part *part = read_name(b, quoted, true);
 
     if (!*part->text)
-        shell_parser_unexpected(p, "a name");
-    if (shell_parser_take(p, "}") || !shell_parser_descend(p))
+        syntax_parser_unexpected(p, "a name");
+    if (syntax_parser_take(p, "}") || !syntax_parser_descend(p))
         return;
     struct builder inner = builder_start(p);
     while (*p->at && *p->at != '}')
@@ -203,18 +203,18 @@ static void read_braced(struct builder *b, bool quoted)
 /* Takes a substitution, or else one character. */
 static void read_expansion(struct builder *b, bool quoted)
 {
-    struct shell_parser *p = b->p;
+    struct syntax_parser *p = b->p;
 
-    if (shell_parser_take(p, "`")) {
+    if (syntax_parser_take(p, "`")) {
         read_backquotes(b, quoted);
-    } else if (shell_parser_take(p, "${")) {
+    } else if (syntax_parser_take(p, "${")) {
         read_braced(b, quoted);
     } else if (p->at[0] == '$' && p->at[1] == '(') {
         p->at++;
-        struct shell_word *sum = shell_parser_arithmetic(p);
+        struct syntax_word *sum = syntax_parser_arithmetic(p);
         if (sum)
             add_part(b, PART_ARITHMETIC, quoted)->inner = sum;
-        else if (shell_parser_take(p, "("))
+        else if (syntax_parser_take(p, "("))
             read_substitution(b, PART_COMMAND, quoted);
     } else if (p->at[0] == '$' && name_length(p->at + 1, false)) {
         p->at++;
@@ -227,7 +227,7 @@ static void read_expansion(struct builder *b, bool quoted)
 /* Up to `end`, which is a double quote or the end of the text. */
 static void read_quoted(struct builder *b, char end)
 {
-    struct shell_parser *p = b->p;
+    struct syntax_parser *p = b->p;
 
     add_text(b, "", 0, true);
     while (*p->at && *p->at != end) {
@@ -240,18 +240,18 @@ static void read_quoted(struct builder *b, char end)
 
 static void read_unit(struct builder *b)
 {
-    struct shell_parser *p = b->p;
+    struct syntax_parser *p = b->p;
 
     if (*p->at == '\\') {
         read_escape(b);
-    } else if (shell_parser_take(p, "'")) {
+    } else if (syntax_parser_take(p, "'")) {
         size_t len = strcspn(p->at, "'");
         add_text(b, p->at, len, true);
         p->at += len;
         close_with(p, "'", "a quote");
-    } else if (shell_parser_take(p, "$'")) {
+    } else if (syntax_parser_take(p, "$'")) {
         read_c_string(b);
-    } else if (shell_parser_take(p, "\"") || shell_parser_take(p, "$\"")) {
+    } else if (syntax_parser_take(p, "\"") || syntax_parser_take(p, "$\"")) {
         read_quoted(b, '"');
         close_with(p, "\"", "a double quote");
     } else {
@@ -262,7 +262,7 @@ static void read_unit(struct builder *b)
 /* An extended glob such as !(a|b). */
 static void read_pattern_group(struct builder *b)
 {
-    struct shell_parser *p = b->p;
+    struct syntax_parser *p = b->p;
     size_t open = 1;
 
     add_text(b, "*(", 2, false);
@@ -271,21 +271,21 @@ static void read_pattern_group(struct builder *b)
         open -= *p->at == ')';
     }
     if (open)
-        shell_parser_fail(p, ERR_INCOMPLETE, "a pattern is not closed");
+        syntax_parser_fail(p, ERR_INCOMPLETE, "a pattern is not closed");
 }
 
 static void read_array(struct builder *b)
 {
-    struct shell_parser *p = b->p;
-    struct shell_word **tail = &add_part(b, PART_ARRAY, true)->inner;
+    struct syntax_parser *p = b->p;
+    struct syntax_word **tail = &add_part(b, PART_ARRAY, true)->inner;
 
-    if (!shell_parser_descend(p))
+    if (!syntax_parser_descend(p))
         return;
-    for (shell_parser_skip_lines(p); (*tail = shell_parser_word(p)); shell_parser_skip_lines(p))
+    for (syntax_parser_skip_lines(p); (*tail = syntax_parser_word(p)); syntax_parser_skip_lines(p))
         tail = &(*tail)->next;
     p->depth--;
-    if (!shell_parser_take(p, ")"))
-        shell_parser_unexpected(p, ")");
+    if (!syntax_parser_take(p, ")"))
+        syntax_parser_unexpected(p, ")");
 }
 
 /* Where the value starts if `at` is name=, name+= or name[index]=; otherwise NULL. */
@@ -302,19 +302,19 @@ static const char *assigned_value(const char *at)
     return *at == '=' ? at + 1 : NULL;
 }
 
-struct shell_word *shell_parser_word(struct shell_parser *p)
+struct syntax_word *syntax_parser_word(struct syntax_parser *p)
 {
-    shell_parser_skip_blanks(p);
+    syntax_parser_skip_blanks(p);
     struct builder b = builder_start(p);
     const char *value = assigned_value(p->at);
 
     b.word->assigns = value != NULL;
     while (*p->at) {
-        if (shell_parser_take(p, "<("))
+        if (syntax_parser_take(p, "<("))
             read_substitution(&b, PART_READ_FROM, true);
-        else if (shell_parser_take(p, ">("))
+        else if (syntax_parser_take(p, ">("))
             read_substitution(&b, PART_WRITE_TO, true);
-        else if (p->at == value && shell_parser_take(p, "("))
+        else if (p->at == value && syntax_parser_take(p, "("))
             read_array(&b);
         else if (strchr("?*+@!", *p->at) && p->at[1] == '(' && p->at[2] != ')')
             read_pattern_group(&b);
@@ -326,12 +326,12 @@ struct shell_word *shell_parser_word(struct shell_parser *p)
     return flush(&b)->parts ? b.word : NULL;
 }
 
-struct shell_word *shell_parser_inner_text(struct shell_parser *p, const char *text)
+struct syntax_word *syntax_parser_inner_text(struct syntax_parser *p, const char *text)
 {
     const char *resume = p->at;
     struct builder b = builder_start(p);
 
-    if (!shell_parser_descend(p))
+    if (!syntax_parser_descend(p))
         return b.word;
     p->at = text;
     read_quoted(&b, '\0');
@@ -341,7 +341,7 @@ struct shell_word *shell_parser_inner_text(struct shell_parser *p, const char *t
     return flush(&b);
 }
 
-struct shell_word *shell_parser_arithmetic(struct shell_parser *p)
+struct syntax_word *syntax_parser_arithmetic(struct syntax_parser *p)
 {
     if (strncmp(p->at, "((", 2) != 0)
         return NULL;
@@ -354,10 +354,10 @@ struct shell_word *shell_parser_arithmetic(struct shell_parser *p)
     if (strncmp(end, "))", 2) != 0)
         return NULL;
     p->at = end + 2;
-    return shell_parser_inner_text(p, arena_text(p->arena, start, (size_t)(end - start)));
+    return syntax_parser_inner_text(p, arena_text(p->arena, start, (size_t)(end - start)));
 }
 
-struct shell_word *shell_parser_literal(struct shell_parser *p, const char *text)
+struct syntax_word *syntax_parser_literal(struct syntax_parser *p, const char *text)
 {
     struct builder b = builder_start(p);
 
