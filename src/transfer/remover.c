@@ -63,7 +63,7 @@ static bool start_pass(struct removal *removal)
     if (unlinkat(removal->parent, removal->name, AT_REMOVEDIR) == 0 ||
         removal->passes++ == PASSES_MAX)
         return false;
-    fchmodat(removal->parent, removal->name, S_IRWXU, 0);
+    (void)!fchmodat(removal->parent, removal->name, S_IRWXU, 0); /* if it fails, so does the open */
     removal->walk = walk_start(
         openat(removal->parent, removal->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (removal->walk)

@@ -66,7 +66,7 @@ static int enter(struct walk *walk, struct walk_entry *entry)
     if (entry->is_too_deep)
         return ENAMETOOLONG;
     if (walk->unlocks && (entry->info.st_mode & S_IRWXU) != S_IRWXU)
-        fchmodat(entry->parent, entry->name, S_IRWXU, 0);
+        (void)!fchmodat(entry->parent, entry->name, S_IRWXU, 0); /* if it fails, so does the open */
     return descend(
         walk, openat(entry->parent, entry->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
