@@ -45,6 +45,6 @@ const struct subcommand connect_subcommand = {
     .summary = "enter a classic room, on hack-house's relay or ours",
     .min_operands = 2,
     .max_operands = 3,
-    .flags = {classic_flags, flags, member_flags, front_end_flags},
+    .flags = {classic_flags, flags, member_flags, front_end_flags, lasting_flags},
     .run = run,
 };

@@ -191,6 +191,6 @@ const struct subcommand host_subcommand = {
     .name = "host",
     .operands = "",
     .summary = "open a sealed room and enter it",
-    .flags = {host_flags, member_flags, front_end_flags, sealed_flags},
+    .flags = {host_flags, member_flags, front_end_flags, lasting_flags, sealed_flags},
     .run = run,
 };

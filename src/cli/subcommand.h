@@ -23,7 +23,7 @@ struct flag {
 
 struct args;
 
-#define FLAG_GROUPS_MAX 6
+#define FLAG_GROUPS_MAX 10
 
 struct subcommand {
     const char *name;

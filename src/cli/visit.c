@@ -29,6 +29,11 @@ const struct flag front_end_flags[] = {
     {0},
 };
 
+const struct flag lasting_flags[] = {
+    {"room", "NAME", "what the room is called on this machine"},
+    {0},
+};
+
 static enum err parse_size(const char *text, struct term_size *size, struct why *why)
 {
     char *first = xstrndup(text, strcspn(text, "xX"));
@@ -60,8 +65,11 @@ static struct event_base *new_loop(void)
 enum err visit_begin(struct visit *visit, const struct args *args, struct why *why)
 {
     enum err err = parse_size(args_text(args, "size", "80x24"), &visit->options.size, why);
+    const char *room = args_text(args, "room", NULL);
 
     visit->args = args;
+    if (!err && room && !(err = room_name_check(room, why)))
+        err = room_name_take(room, &visit->room_name, why);
     if (!err && args_has(args, "plain") && args_has(args, "json"))
         err = fail_with(why, ERR_USAGE, "choose one of --plain and --json");
     if (!err)
@@ -213,5 +221,6 @@ int visit_end(struct visit *visit, enum err err, const struct why *why)
     config_free(visit->config);
     free_wiped(visit->password, visit->password ? strlen(visit->password) : 0);
     free(visit->how_to_join);
+    room_name_free(visit->room_name);
     return err ? subcommand_fail(err, why) : EXIT_DONE;
 }

@@ -4,11 +4,12 @@
  *
  * and visit_end whatever happened. Start from {0}. */
 #pragma once
+#include "base/room_name.h"
 #include "cli/subcommand.h"
 #include "client/client.h"
 
-/* Who the member is; and how the room is shown. */
-extern const struct flag member_flags[], front_end_flags[];
+/* Who the member is; how the room is shown; and how it is found again. */
+extern const struct flag member_flags[], front_end_flags[], lasting_flags[];
 
 struct visit {
     const struct args *args;
@@ -18,6 +19,7 @@ struct visit {
     struct client_options options; /* the subcommand adds the endpoint and the rest */
     struct envelope *envelope;     /* visit_enter takes it over */
     char *password, *how_to_join;  /* for the options, if the room has them; visit_end frees them */
+    struct room_name *room_name;   /* with --room, held from visit_begin to visit_end */
     struct client *client;
     /* Optional, for a relay in this process. */
     void (*moving)(void *context, struct id room);

@@ -241,7 +241,11 @@ class House:
         self.work.mkdir()
         (self.home / ".bashrc").write_text("PS1='$ '\n")
         (self.home / ".bash_profile").write_text(". ~/.bashrc\n")
+        # The path of a socket must be short.
+        self._runtime = tempfile.TemporaryDirectory(prefix="rooms-")
+        self.runtime = Path(self._runtime.name)
         self.env = {
+            "HACKHOUSE_RUNTIME_DIR": str(self.runtime),
             "PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
             "HOME": str(self.home),
             "SHELL": "/bin/bash",
@@ -314,4 +318,5 @@ class House:
                 faults.append(f"{process.popen.args[1]} did not end on SIGTERM")
             if any(mark in process.stderr for mark in SANITIZER_MARKS):
                 faults.append(process.stderr)
+        self._runtime.cleanup()
         assert not faults, "\n".join(faults)
