@@ -18,6 +18,8 @@ struct owner {
     bool stopping;
     struct id last_asker;
     int64_t last_asked;
+    void (*exited)(void *context, int status);
+    void *exited_context;
 };
 
 static void on_progress(void *context, const char *line)
@@ -52,6 +54,10 @@ static void on_shell_exited(void *context, int status)
     struct owner *owner = context;
 
     shell_take_exit(owner->shell);
+    if (owner->exited) {
+        owner->exited(owner->exited_context, status);
+        return;
+    }
     room_announce(owner->room,
                   "the shell exited with status %d; the files are intact, and the owner's next key "
                   "or /sbx shell starts another",
@@ -160,6 +166,12 @@ enum err owner_start(struct owner *owner, const struct engine *engine,
     if (engine->isolates)
         custody_name_machine(owner->room, machine_name(owner->machine));
     return ERR_OK;
+}
+
+void owner_watch_exit(struct owner *owner, void (*exited)(void *context, int status), void *context)
+{
+    owner->exited = exited;
+    owner->exited_context = context;
 }
 
 static void on_stopped(void *context)

@@ -13,6 +13,10 @@ void owner_free(struct owner *owner);
 enum err owner_may_start(const struct owner *owner, struct why *why);
 enum err owner_start(struct owner *owner, const struct engine *engine,
                      const struct machine_options *options, struct why *why);
+/* Tells `exited` when the first shell's program ends, in place of telling the room how to start
+ * another. NULL undoes that. */
+void owner_watch_exit(struct owner *owner, void (*exited)(void *context, int status),
+                      void *context);
 /* The room's `sandbox_changed` hooks run first, while the machine and its channels still exist,
  * and with owner_machine already NULL. The room hears "stopped" once everything is gone. */
 void owner_stop(struct owner *owner);

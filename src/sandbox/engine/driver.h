@@ -50,9 +50,10 @@ enum container_phase {
 /* What was asked for and configured, fixed at the start. */
 struct recipe {
     char *image, *snapshot, *shell;
-    char *goose;       /* the path of the copy to put inside, or NULL */
-    struct buf script; /* for provisioning; empty for none */
-    struct words env;  /* for the engine's program */
+    char *goose;          /* the path of the copy to put inside, or NULL */
+    struct buf script;    /* for provisioning; empty for none */
+    struct words env;     /* for the engine's program */
+    struct words command; /* as in machine_options */
     bool gui, wants_goose, offline, bwrap_network;
     long memory_mb, processes, cpus, disk_gb;
     struct capabilities capabilities;

@@ -22,6 +22,7 @@ struct machine_options {
     bool gui;
     bool offline;
     const struct config *config; /* its [sandbox] section; may be NULL; read only at the start */
+    const char *const *command;  /* `local` alone: what the first shell runs; NULL for a shell */
 };
 
 struct machine_events {

@@ -75,6 +75,7 @@ enum err recipe_make(const struct engine *engine, const struct machine_options *
     };
     out->goose = out->wants_goose ? find_goose() : NULL;
     environment_without_secrets(config, &out->env);
+    words_extend(&out->command, options->command);
 
     enum err err = engine_need(engine, abilities_needed(options, out->offline), why);
     if (!err && out->snapshot)
@@ -104,4 +105,5 @@ void recipe_free(struct recipe *recipe)
     free(recipe->goose);
     buf_free(&recipe->script);
     words_free(&recipe->env);
+    words_free(&recipe->command);
 }

@@ -156,7 +156,7 @@ static bool continue_below_keeper(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
+    if (argc < 3)
         return 2;
     if (strcmp(argv[1], "root") == 0)
         unlink(argv[0]); /* it was copied in, and has no place in a snapshot */
@@ -181,6 +181,8 @@ int main(int argc, char **argv)
         perror("cannot set up the shell's account");
         return 1;
     }
+    if (argc > 3)
+        requests_run_first((const char *const *)argv + 3);
     serve(signals);
 
     for (size_t i = 0; i < COUNT(conduits); i++) {

@@ -17,6 +17,7 @@
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 static char *shell_program;
+static const char *const *first_command;
 static const char *scratch_folder;
 static const struct account *shell_account; /* NULL where there is only one user */
 
@@ -122,10 +123,11 @@ static void read_list(struct reader *r, struct words *out)
 
 static void on_shell(uint32_t id, struct reader *r)
 {
-    struct spawn spec = {.argv = WORDS(shell_program, "-i"),
+    struct spawn spec = {.argv = first_command ? first_command : WORDS(shell_program, "-i"),
                          .env = WORDS("TERM=xterm-256color", "COLORTERM=truecolor")};
     struct conduit *conduit = conduit_new(CONDUIT_SHELL, id);
 
+    first_command = NULL;
     spec.cols = reader_u16(r);
     spec.rows = reader_u16(r);
     if (conduit)
@@ -294,6 +296,11 @@ static void say_hello(void)
     buf_put_u8(&body, is_real_root());
     message_put(&outbox, MESSAGE_HELLO, 0, buf_span(&body));
     buf_free(&body);
+}
+
+void requests_run_first(const char *const *command)
+{
+    first_command = command;
 }
 
 bool requests_open(const char *role, const char *shell, const char *scratch)
