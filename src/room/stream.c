@@ -209,6 +209,12 @@ void stream_consumed(struct stream *stream, size_t len)
         room_wake(stream->room, 0);
 }
 
+void stream_consumed_all(struct stream *stream)
+{
+    if (stream)
+        stream_consumed(stream, (size_t)(stream->received - stream->consumed));
+}
+
 void stream_end(struct stream *stream)
 {
     stream->wants_end = true;

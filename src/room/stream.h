@@ -54,6 +54,8 @@ uint64_t stream_delivered(const struct stream *stream);
  * room's backlog is bulk. */
 size_t stream_total_in_flight(const struct room *room);
 void stream_consumed(struct stream *stream, size_t len);
+/* The same for all that has come so far. Accepts NULL. */
+void stream_consumed_all(struct stream *stream);
 /* No more to write, after what is held. */
 void stream_end(struct stream *stream);
 /* Ends it with no more hooks, once the other side has ended too. Accepts NULL. */

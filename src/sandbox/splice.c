@@ -10,7 +10,6 @@ struct splice {
     /* After a good end, either is NULL while the other passes on what it holds. */
     struct channel *channel;
     struct stream *stream;
-    size_t unconsumed; /* came by the stream, and the channel still holds it */
 };
 
 static void close_splice(struct splice *splice, const char *reason)
@@ -42,11 +41,7 @@ static void on_channel_end(void *context)
 
 static void on_channel_drained(void *context)
 {
-    struct splice *splice = context;
-
-    if (splice->stream)
-        stream_consumed(splice->stream, splice->unconsumed);
-    splice->unconsumed = 0;
+    stream_consumed_all(((struct splice *)context)->stream);
 }
 
 static void on_channel_closed(void *context, int status, const char *why)
@@ -64,7 +59,6 @@ static void on_stream_data(void *context, struct span bytes)
 {
     struct splice *splice = context;
 
-    splice->unconsumed += bytes.len;
     if (!splice->channel || channel_write(splice->channel, bytes))
         close_splice(splice, "the connection has closed");
     else if (!channel_queued(splice->channel))

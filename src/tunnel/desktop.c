@@ -19,7 +19,6 @@ struct visitor {
     bool has_token;
     struct websocket *socket; /* once it is upgraded, which then owns `conn` */
     struct stream *stream;
-    size_t unconsumed; /* came by the stream, and waits to be written */
 };
 
 struct desktop {
@@ -59,10 +58,7 @@ static void on_message(void *context, struct span message, bool is_text UNUSED)
 
 static void on_drained(void *context)
 {
-    struct visitor *visitor = context;
-
-    stream_consumed(visitor->stream, visitor->unconsumed);
-    visitor->unconsumed = 0;
+    stream_consumed_all(((struct visitor *)context)->stream);
 }
 
 static void on_too_big(void *context)
@@ -80,7 +76,6 @@ static void on_data(void *context, struct span bytes)
 {
     struct visitor *visitor = context;
 
-    visitor->unconsumed += bytes.len;
     websocket_send(visitor->socket, WS_BINARY, bytes);
 }
 

@@ -20,7 +20,6 @@ struct pull {
     struct header header;
     struct unpacker *unpacker;
     uint64_t received;
-    size_t unconsumed;
 };
 
 static void end(struct pull *pull)
@@ -136,11 +135,7 @@ static void on_commits_known(void *context, const char *commits)
 
 static void on_drained(void *context)
 {
-    struct pull *pull = context;
-
-    if (pull->stream)
-        stream_consumed(pull->stream, pull->unconsumed);
-    pull->unconsumed = 0;
+    stream_consumed_all(((struct pull *)context)->stream);
 }
 
 static enum err take_header(struct pull *pull, struct why *why)
@@ -168,7 +163,6 @@ static void on_data(void *context, struct span bytes)
     struct pull *pull = context;
     struct why why;
 
-    pull->unconsumed += bytes.len;
     if (pull->unpacker) {
         unpacker_write(pull->unpacker, bytes);
         job_advance(&pull->job, pull->received += bytes.len);

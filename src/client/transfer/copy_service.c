@@ -29,7 +29,6 @@ struct request {
     /* Either is NULL once it has closed. */
     struct stream *stream;
     struct channel *channel;
-    size_t unconsumed;
     uint64_t moved;
 
     char *header; /* what the script printed before its first NUL */
@@ -126,11 +125,7 @@ static void on_output(void *context, struct span bytes)
 
 static void on_drained(void *context)
 {
-    struct request *request = context;
-
-    if (request->stream)
-        stream_consumed(request->stream, request->unconsumed);
-    request->unconsumed = 0;
+    stream_consumed_all(((struct request *)context)->stream);
 }
 
 static void on_exited(void *context, int status, const char *cause)
@@ -157,7 +152,6 @@ static void on_data(void *context, struct span bytes)
 {
     struct request *request = context;
 
-    request->unconsumed += bytes.len;
     advance(request, bytes.len);
     if (!request->is_put || (request->channel && channel_write(request->channel, bytes)))
         give_up(request, "more came than the copy has room for");
