@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/process/split.h"
 #include "base/text.h"
 
 #define READ_SIZE 65536
@@ -20,7 +21,7 @@ struct stdio_lines {
     struct event *readable, *always_readable, *writable;
     struct buf line, output;
     size_t written;
-    bool paused, overlong, at_end, broken;
+    bool paused, at_end, broken;
 };
 
 static size_t count_held(const struct stdio_lines *stdio)
@@ -45,25 +46,11 @@ static void end_line(struct stdio_lines *stdio)
 
     if (line.len && line.data[line.len - 1] == '\r')
         line.len--;
-    if (stdio->overlong)
+    if (stdio->line.len > stdio->line_max)
         stdio->events.overlong(stdio->events.context);
     else
         stdio->events.line(stdio->events.context, line);
     stdio->line.len = 0;
-    stdio->overlong = false;
-}
-
-static void take_input(struct stdio_lines *stdio, struct span input)
-{
-    while (input.len) {
-        size_t before = input.len;
-        struct span part = span_take(&input, '\n');
-        stdio->overlong |= stdio->line.len + part.len > stdio->line_max;
-        if (!stdio->overlong)
-            buf_put_span(&stdio->line, part);
-        if (part.len < before)
-            end_line(stdio);
-    }
 }
 
 static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
@@ -73,9 +60,11 @@ static void on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *cont
     ssize_t got = read(STDIN_FILENO, input, sizeof input);
 
     if (got > 0) {
-        take_input(stdio, span_of(input, (size_t)got));
+        struct span rest = span_of(input, (size_t)got);
+        while (split_record(&stdio->line, &rest, '\n', stdio->line_max + 1))
+            end_line(stdio);
     } else if (got == 0 || (errno != EINTR && errno != EAGAIN)) {
-        if (stdio->line.len || stdio->overlong)
+        if (stdio->line.len)
             end_line(stdio);
         stdio->at_end = true;
         stdio->events.end(stdio->events.context);

@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/process/split.h"
 
 #define SHALLOW_MAX ((size_t)512 << 10)
 #define GITLINK "160000 "
@@ -239,15 +240,8 @@ static void on_entries(void *context, struct span bytes)
 {
     struct packer *packer = context;
 
-    while (bytes.len) {
-        size_t before = bytes.len;
-        struct span part = span_take(&bytes, '\0');
-        buf_put_span(&packer->entry, part);
-        if (part.len == before)
-            break;
+    for (; split_record(&packer->entry, &bytes, '\0', SIZE_MAX); packer->entry.len = 0)
         take_entry(packer, buf_text(&packer->entry));
-        packer->entry.len = 0;
-    }
 }
 
 static void on_listed(void *context, const char *output UNUSED, const char *failure)

@@ -20,3 +20,21 @@ void split_lines(struct buf *partial, struct span bytes,
         free(text);
     }
 }
+
+void split_text(const char *text, void (*line)(void *context, const char *text), void *context)
+{
+    struct buf partial = {0};
+
+    split_lines(&partial, span_text(text), line, context);
+    split_lines(&partial, span_text("\n"), line, context);
+    buf_free(&partial);
+}
+
+bool split_record(struct buf *record, struct span *bytes, char end, size_t max)
+{
+    size_t before = bytes->len;
+    struct span part = span_take(bytes, end);
+
+    buf_put_span(record, span_head(part, max - record->len));
+    return part.len < before;
+}

@@ -1,4 +1,4 @@
-/* split.h: turns a program's output into lines that are safe to print. */
+/* split.h: cuts a program's output, which comes in pieces, into lines and records. */
 #pragma once
 #include "base/buf.h"
 
@@ -8,3 +8,9 @@
  * Blank lines are skipped. */
 void split_lines(struct buf *partial, struct span bytes,
                  void (*line)(void *context, const char *text), void *context);
+/* The same for a whole text. */
+void split_text(const char *text, void (*line)(void *context, const char *text), void *context);
+
+/* Moves bytes to `record` up to the next `end`, and drops that. True if it came. What would take
+ * the record past `max` bytes is dropped too. */
+bool split_record(struct buf *record, struct span *bytes, char end, size_t max);

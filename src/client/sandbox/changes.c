@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/process/split.h"
 #include "base/process/words.h"
 #include "base/text.h"
 #include "sandbox/engine/steward/protocol.h"
@@ -187,17 +188,8 @@ static void on_data(void *context, struct span bytes)
     struct changes *changes = context;
     struct buf *record = &changes->record;
 
-    while (bytes.len) {
-        const uint8_t *end = memchr(bytes.data, '\0', bytes.len);
-        size_t len = end ? (size_t)(end - bytes.data) : bytes.len;
-
-        buf_put_span(record, span_head(bytes, MIN(len, RECORD_MAX - record->len)));
-        if (!end)
-            return;
+    for (; split_record(record, &bytes, '\0', RECORD_MAX); record->len = 0)
         changes->take_record(changes, buf_text(record));
-        record->len = 0;
-        bytes = span_skip(bytes, len + 1);
-    }
 }
 
 void changes_cancel(struct changes *changes)

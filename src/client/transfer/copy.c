@@ -3,6 +3,7 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
+#include "base/process/split.h"
 #include "client/transfer/copy_service.h"
 #include "room/custody.h"
 #include "sandbox/owner.h"
@@ -86,14 +87,8 @@ enum err copy_start(struct copy *copy, struct copy_params request, const struct 
 
 bool copy_read_header(struct copy *copy, struct span *bytes)
 {
-    if (copy->has_header)
-        return true;
-    const uint8_t *end = memchr(bytes->data, '\0', bytes->len);
-    size_t len = end ? (size_t)(end - bytes->data) : bytes->len;
-
-    buf_put_span(&copy->header, span_head(*bytes, len));
-    *bytes = span_skip(*bytes, len + 1);
-    copy->has_header = end;
+    if (!copy->has_header)
+        copy->has_header = split_record(&copy->header, bytes, '\0', COPY_HEADER_MAX + 1);
     return copy->header.len <= COPY_HEADER_MAX;
 }
 

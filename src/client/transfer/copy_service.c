@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/process/split.h"
 #include "base/process/words.h"
 #include "base/text.h"
 #include "room/custody.h"
@@ -80,11 +81,6 @@ static void advance(struct request *request, size_t len)
 
 /* The script */
 
-static void keep_said(struct request *request, struct span bytes)
-{
-    buf_put_span(&request->said, span_head(bytes, COPY_HEADER_MAX - request->said.len));
-}
-
 /* By the path that the script found, since what a driver typed can hide that behind a link. */
 static void announce(const struct request *request)
 {
@@ -102,11 +98,8 @@ static void announce(const struct request *request)
 static void on_output(void *context, struct span bytes)
 {
     struct request *request = context;
-    const uint8_t *end = request->header ? NULL : memchr(bytes.data, '\0', bytes.len);
 
-    if (end) {
-        keep_said(request, span_head(bytes, (size_t)(end - bytes.data)));
-        bytes = span_skip(bytes, (size_t)(end - bytes.data) + 1);
+    if (!request->header && split_record(&request->said, &bytes, '\0', COPY_HEADER_MAX)) {
         request->header = buf_take_text(&request->said);
         if (request->job.jobs)
             announce(request);
@@ -114,7 +107,7 @@ static void on_output(void *context, struct span bytes)
             stream_write(request->stream, span_of(request->header, strlen(request->header) + 1));
     }
     if (request->is_put || !request->header) {
-        keep_said(request, bytes);
+        buf_put_span(&request->said, span_head(bytes, COPY_HEADER_MAX - request->said.len));
         return;
     }
     advance(request, bytes.len);

@@ -358,11 +358,9 @@ static void after_mounts(struct machine *machine, const struct collected *result
         return;
     }
     char *image = repository("snapshot", machine->label_to_save);
-    struct buf partial = {0};
 
-    split_lines(&partial, span_text(result->output), add_left_out, machine);
+    split_text(result->output, add_left_out, machine);
     machine_run(machine, WORDS("commit", machine->name, image), COMMIT_MS, after_snapshot_commit);
-    buf_free(&partial);
     free(image);
 }
 

@@ -171,11 +171,8 @@ static void consider(void *context, const char *line)
 void engine_reason(const char *complaints, struct why *out)
 {
     struct choice choice = {"it gave no reason"};
-    struct buf partial = {0};
 
-    split_lines(&partial, span_text(complaints), consider, &choice);
-    split_lines(&partial, span_text("\n"), consider, &choice);
-    buf_free(&partial);
+    split_text(complaints, consider, &choice);
     for (size_t i = 0; i < COUNT(advice); i++) {
         if (strcasestr(complaints, advice[i].symptom)) {
             char *guess = strstr(choice.line, ". Is the "); /* which the advice replaces */

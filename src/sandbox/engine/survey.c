@@ -106,15 +106,6 @@ static void ask(struct inquiry *inquiry, void (*question)(struct words *), inqui
     run(inquiry, &arguments, PROBE_MS, after);
 }
 
-static void each_line(struct inquiry *inquiry, const char *text,
-                      void (*line)(void *context, const char *text))
-{
-    struct buf partial = {0};
-
-    split_lines(&partial, span_text(text), line, inquiry);
-    buf_free(&partial);
-}
-
 static struct inquiry *inquire(struct survey *survey, const struct engine *engine)
 {
     struct inquiry *inquiry = xmalloc(sizeof *inquiry);
@@ -158,7 +149,7 @@ static void on_snapshot_line(void *context, const char *line)
 
 static void after_snapshots(struct inquiry *inquiry, const struct collected *result)
 {
-    each_line(inquiry, result->output, on_snapshot_line);
+    split_text(result->output, on_snapshot_line, inquiry);
 }
 
 static void list_snapshots(struct survey *survey, const struct engine *engine)
@@ -196,7 +187,7 @@ static void after_sandboxes(struct inquiry *inquiry, const struct collected *res
 
     if (result->status != 0) /* the engine is down; its turn will come another time */
         return;
-    each_line(inquiry, result->output, on_sandbox_line);
+    split_text(result->output, on_sandbox_line, inquiry);
     if (!inquiry->listed) {
         forget_registration(inquiry);
     } else if (registration_is_unsaved(inquiry->registration) &&
