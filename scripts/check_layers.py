@@ -25,7 +25,7 @@ FOR_TESTS = ("_test", "_fuzz", "_bench", "_tool", "properties")
 WITHOUT_IO = {"term", "wire", "room", "gate"}
 # All that those folders may include besides each other, so a new header counts as I/O until listed.
 HEADER_WITHOUT_IO = re.compile(
-    r"""( base/(alloc|buf|clock|err|macros|reader|span|text|process/words)
+    r"""( base/(alloc|buf|clock|err|json_field|macros|reader|span|text|process/words)
         | assert|ctype|endian|errno|float|inttypes|limits|math|string|strings|sys/queue
         | std(align|arg|bool|def|int|io|lib) | arm_neon|immintrin
         | jansson|sodium|utf8proc|openssl/(bn|crypto|evp|hmac|kdf|sha)

@@ -60,13 +60,6 @@ char *json_text_dump(const json_t *value)
     return buf_take_text(&out);
 }
 
-const char *json_text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
-}
-
 long json_number_at(const json_t *object, const char *key)
 {
     return (long)json_integer_value(json_object_get(object, key));

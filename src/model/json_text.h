@@ -2,6 +2,7 @@
 #pragma once
 #include <jansson.h>
 
+#include "base/json_field.h"
 #include "base/span.h"
 
 /* Valid UTF-8, with U+FFFD for each bad byte and NUL. The caller frees it. */
@@ -11,7 +12,5 @@ json_t *json_text_parse(struct span bytes);
 /* For the caller to free. */
 char *json_text_dump(const json_t *value);
 
-/* The string under `key`; "" if there is none, or if `object` is not an object. */
-const char *json_text_at(const json_t *object, const char *key);
-/* The same for a whole number, or 0. */
+/* The whole number under `key`, or 0. */
 long json_number_at(const json_t *object, const char *key);

@@ -54,7 +54,7 @@ static void transmit(void *context, struct span token, bool is_text)
     json_t *control = fields_parse(buf_span(&text));
     if (!control && span_starts(buf_span(&text), "{\"_"))
         abort();
-    if (strcmp(fields_text(control, "_ft"), "offer") == 0) {
+    if (strcmp(json_text_at(control, "_ft"), "offer") == 0) {
         world->offer_id.len = 0;
         buf_put_span(&world->offer_id, fields_span(control, "id"));
     }

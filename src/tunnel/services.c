@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/json_field.h"
 #include "base/text.h"
 #include "room/custody.h"
 
@@ -95,10 +96,9 @@ enum err service_connect(struct room *room, unsigned service, const struct strea
 
 bool services_allow(const struct services *services, const json_t *params, unsigned *out)
 {
-    const char *hex = json_string_value(json_object_get(params, "sandbox"));
     struct id sandbox;
 
-    return hex && id_parse(hex, &sandbox) && id_equal(sandbox, services->sandbox) &&
-           service_parse(json_string_value(json_object_get(params, "name")), out) &&
-           services_has(services, *out);
+    return id_parse(json_text_at(params, "sandbox"), &sandbox) &&
+           id_equal(sandbox, services->sandbox) &&
+           service_parse(json_text_at(params, "name"), out) && services_has(services, *out);
 }

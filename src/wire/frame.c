@@ -1,5 +1,6 @@
 #include "wire/frame.h"
 
+#include "base/json_field.h"
 #include "base/reader.h"
 #include "base/text.h"
 
@@ -92,9 +93,7 @@ void frame_clear(struct frame *frame)
 
 const char *frame_text(const struct frame *frame, const char *name)
 {
-    const char *text = json_string_value(json_object_get(frame->fields, name));
-
-    return text ? text : "";
+    return json_text_at(frame->fields, name);
 }
 
 unsigned frame_choice(const struct frame *frame, const char *name, const char *const *names,

@@ -1,20 +1,11 @@
 #include "wire/transfer_frames.h"
+#include "base/json_field.h"
 
 static const char *const file_ops[] = {[FILE_OFFER] = "offer",
                                        [FILE_WITHDRAW] = "withdraw",
                                        [FILE_REJECT] = "reject",
                                        [FILE_DONE] = "done"};
 static const char *const copy_ops[] = {[COPY_PUT] = "put", [COPY_GET] = "get"};
-
-/* `count` if it is none of them. */
-static size_t find_op(const char *const *ops, size_t count, const char *op)
-{
-    size_t i = 0;
-
-    while (i < count && (!op || strcmp(ops[i], op) != 0))
-        i++;
-    return i;
-}
 
 static json_t *offer_fields(const struct file_message *offer)
 {
@@ -50,7 +41,7 @@ struct file_message file_parse(const struct frame *frame)
     return (struct file_message){
         .op = frame->kind == FRAME_OFFER
                   ? FILE_OFFER
-                  : (enum file_op)find_op(file_ops, FILE_UNKNOWN, frame_text(frame, "op")),
+                  : (enum file_op)frame_choice(frame, "op", file_ops, COUNT(file_ops)),
         .id = frame_text(frame, "id"),
         .reason = frame->bytes,
         .name = frame_text(frame, "name"),
@@ -74,9 +65,7 @@ json_t *file_fetch_params(struct file_fetch fetch)
 
 struct file_fetch file_fetch_parse(const json_t *params)
 {
-    const char *id = json_string_value(json_object_get(params, "id"));
-
-    return (struct file_fetch){id ? id : "",
+    return (struct file_fetch){json_text_at(params, "id"),
                                (uint64_t)json_integer_value(json_object_get(params, "offset"))};
 }
 
@@ -92,11 +81,13 @@ json_t *copy_params_pack(const struct copy_params *copy)
 
 bool copy_params_parse(const json_t *params, struct copy_params *out)
 {
-    const char *op = json_string_value(json_object_get(params, "op"));
+    const char *op = json_text_at(params, "op");
     const json_t *paths = json_object_get(params, "paths");
 
     *out = (struct copy_params){
-        .op = (enum copy_op)find_op(copy_ops, COPY_UNKNOWN, op),
+        .op = !strcmp(op, copy_ops[COPY_PUT])   ? COPY_PUT
+              : !strcmp(op, copy_ops[COPY_GET]) ? COPY_GET
+                                                : COPY_UNKNOWN,
         .sandbox = json_string_value(json_object_get(params, "sandbox")),
         .is_folder = json_is_true(json_object_get(params, "folder")),
     };

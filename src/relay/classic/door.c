@@ -144,7 +144,7 @@ static bool proves(const struct session *session, const json_t *body)
 
 static struct refusal verify(struct classic_relay *relay, const json_t *body, json_t **answer)
 {
-    struct session *session = find(&relay->challenged, fields_text(body, "user_id"));
+    struct session *session = find(&relay->challenged, json_text_at(body, "user_id"));
     struct refusal refusal = {401, "Authentication failed"};
     char token[TOKEN_SIZE];
 

@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "base/alloc.h"
+#include "base/json_field.h"
 #include "base/process/words.h"
 #include "sandbox/script.h"
 #include "sandbox/splice.h"
@@ -86,9 +87,7 @@ static enum err add_request(struct git_services *services, struct stream *stream
 
 static const struct id *named_agent(const json_t *params, struct id *id)
 {
-    const char *text = json_string_value(json_object_get(params, "agent"));
-
-    return text && id_parse(text, id) ? id : NULL;
+    return id_parse(json_text_at(params, "agent"), id) ? id : NULL;
 }
 
 static void on_diff(void *context, struct span output, const char *failure)
@@ -121,14 +120,13 @@ static enum err accept_diff(void *context, struct stream *stream, const struct m
                             const json_t *params, struct why *why)
 {
     struct git_services *services = context;
-    const char *of = json_string_value(json_object_get(params, "of"));
     struct request *request;
     struct id agent;
     enum err err = add_request(services, stream, from, &request, why);
 
     if (err)
         return err;
-    if (of && strcmp(of, "project") == 0)
+    if (strcmp(json_text_at(params, "of"), "project") == 0)
         err = diff_project(request, why);
     else
         err = checkpoint_diff(services->checkpoints, named_agent(params, &agent), on_diff, request,

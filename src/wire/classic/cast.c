@@ -10,7 +10,7 @@ static struct frame status_of(const struct classic *c)
 
 static bool is_ready(const struct classic *c)
 {
-    return strcmp(fields_text(c->cast.status, "state"), "ready") == 0;
+    return strcmp(json_text_at(c->cast.status, "state"), "ready") == 0;
 }
 
 static json_t *names_with(const struct classic *c, const char *right)
@@ -142,7 +142,7 @@ void cast_take_input(struct classic *c, struct participant *from, const json_t *
     fields_bytes(control, "b64", &bytes);
     struct keys_message keys = {.bytes = buf_span(&bytes)};
     while (keys.bytes.len && is_ready(c) &&
-           id_parse(fields_text(c->cast.status, "sandbox"), &keys.shell.sandbox))
+           id_parse(json_text_at(c->cast.status, "sandbox"), &keys.shell.sandbox))
         classic_deliver(c, &from->person, keys_message_next_frame(&keys));
     buf_free_wiped(&bytes);
 }

@@ -81,7 +81,7 @@ TEST(the_key_and_tokens_match_the_vectors)
     struct buf text = {0};
 
     base64_put(&text, span_of(&key, sizeof key), BASE64_URL_SAFE);
-    assert_string_equal(buf_text(&text), fields_text(json_object_get(vectors, "room_key"), "key"));
+    assert_string_equal(buf_text(&text), json_text_at(json_object_get(vectors, "room_key"), "key"));
     assert_int_equal(json_array_size(cases), 5);
     for (size_t i = 0; i < json_array_size(cases); i++) {
         const json_t *vector = json_array_get(cases, i);
@@ -89,10 +89,10 @@ TEST(the_key_and_tokens_match_the_vectors)
 
         text.len = 0;
         fernet_seal(&key, fields_span(vector, "text"), time, hex(vector, "iv").bytes, &text);
-        assert_string_equal(buf_text(&text), fields_text(vector, "token"));
+        assert_string_equal(buf_text(&text), json_text_at(vector, "token"));
         text.len = 0;
         assert_false(fernet_open(&key, fields_span(vector, "token"), &text));
-        assert_string_equal(buf_text(&text), fields_text(vector, "text"));
+        assert_string_equal(buf_text(&text), json_text_at(vector, "text"));
     }
     buf_free(&text);
 }

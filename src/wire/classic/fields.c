@@ -12,16 +12,9 @@ json_t *fields_parse(struct span text)
     return NULL;
 }
 
-const char *fields_text(const json_t *object, const char *name)
-{
-    const char *text = json_string_value(json_object_get(object, name));
-
-    return text ? text : "";
-}
-
 struct span fields_span(const json_t *object, const char *name)
 {
-    return span_of(fields_text(object, name), json_string_length(json_object_get(object, name)));
+    return span_of(json_text_at(object, name), json_string_length(json_object_get(object, name)));
 }
 
 bool fields_bytes(const json_t *object, const char *name, struct buf *out)

@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include "base/buf.h"
+#include "base/json_field.h"
 
 /* The longest token that hack-house's relay passes on. */
 #define CLASSIC_TOKEN_MAX 262144
@@ -14,9 +15,7 @@
 
 /* NULL unless it is an object. Its strings may hold NUL. */
 json_t *fields_parse(struct span text);
-/* "" for a field that is absent or no string. */
-const char *fields_text(const json_t *object, const char *name);
-/* The same with its length, past any NUL. */
+/* A text field with its length, past any NUL. */
 struct span fields_span(const json_t *object, const char *name);
 /* Appends a field's base64; false if it is no such thing. */
 bool fields_bytes(const json_t *object, const char *name, struct buf *out);

@@ -40,7 +40,7 @@ static void take_control(struct classic *c, struct participant *from, const char
     json_t *control = fields_parse(text);
 
     for (size_t i = 0; i < COUNT(verbs); i++) {
-        if (!strcmp(verbs[i].kind, kind) && !strcmp(verbs[i].name, fields_text(control, kind)))
+        if (!strcmp(verbs[i].kind, kind) && !strcmp(verbs[i].name, json_text_at(control, kind)))
             verbs[i].take(c, from, control);
     }
     json_decref(control);
@@ -79,7 +79,7 @@ static bool find_echo(struct classic *c, struct tag tag, struct echo *out)
 
 static void take_message(struct classic *c, const json_t *data)
 {
-    const char *username = fields_text(data, "username");
+    const char *username = json_text_at(data, "username");
     struct span token = fields_span(data, "text");
     struct tag tag = inbox_tag(token);
     struct echo echo = {0};
@@ -172,7 +172,7 @@ static void take_error(struct classic *c, const json_t *message)
 
 void inbox_take(struct classic *c, const json_t *message)
 {
-    const char *type = fields_text(message, "type");
+    const char *type = json_text_at(message, "type");
 
     if (!c->inside) {
         if (strcmp(type, "init") == 0)
@@ -182,7 +182,7 @@ void inbox_take(struct classic *c, const json_t *message)
     } else if (strcmp(type, "user_joined") == 0) {
         take_joined(c, message);
     } else if (strcmp(type, "user_left") == 0) {
-        people_take_left(c, people_id(fields_text(message, "user_id")));
+        people_take_left(c, people_id(json_text_at(message, "user_id")));
     } else if (strcmp(type, "roster") == 0 && json_is_array(json_object_get(message, "users"))) {
         people_take_list(c, json_object_get(message, "users"));
     } else if (strcmp(type, "error") == 0) {

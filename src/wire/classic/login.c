@@ -50,7 +50,7 @@ static enum err prove(struct login *login, const json_t *answer, struct login_re
         err = fail_with(why, ERR_SYSTEM, "OpenSSL has no HKDF; check its configuration");
     if (!err) {
         login->has_proved = true;
-        snprintf(login->user_id, sizeof login->user_id, "%s", fields_text(answer, "user_id"));
+        snprintf(login->user_id, sizeof login->user_id, "%s", json_text_at(answer, "user_id"));
         ask(next, "/srp/verify",
             json_pack("{ssssso}", "user_id", login->user_id, "username", login->name, "M",
                       fields_base64(span_of(login->proofs.member, SRP_HASH_SIZE))));
@@ -82,7 +82,7 @@ static enum err finish(const struct login *login, const json_t *answer, struct l
                          "the relay let us in without knowing the password, so it is not the "
                          "room's; check its address");
     put_parameter(&path, "/ws/chat?user_id=", login->user_id);
-    put_parameter(&path, "&ws_token=", fields_text(answer, "ws_token"));
+    put_parameter(&path, "&ws_token=", json_text_at(answer, "ws_token"));
     *next = (struct login_request){.path = buf_take_text(&path)};
     return ERR_OK;
 }
@@ -121,7 +121,7 @@ enum err login_step(struct login *login, const struct login_reply *reply,
         return ERR_OK;
     }
     json_t *answer = fields_parse(reply->body);
-    enum err err = reply->status != 200 ? explain(login, reply, fields_text(answer, "error"), why)
+    enum err err = reply->status != 200 ? explain(login, reply, json_text_at(answer, "error"), why)
                    : login->has_proved  ? finish(login, answer, next, why)
                                         : prove(login, answer, next, why);
 

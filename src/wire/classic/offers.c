@@ -99,7 +99,7 @@ void offer_deliver_answer(struct classic *c, const struct offer *offer,
 
 static bool is_named(const struct offer *offer, const json_t *control)
 {
-    return offer->serial && strcmp(offer->wire_id, fields_text(control, "id")) == 0;
+    return offer->serial && strcmp(offer->wire_id, json_text_at(control, "id")) == 0;
 }
 
 /* Python's client is asked about offers to others too, so anyone may answer one. */

@@ -17,7 +17,7 @@ static struct offer *find(struct classic *c, const struct participant *from, con
 {
     for (struct offer *offer = c->incoming; offer < c->incoming + CLASSIC_OFFERS_MAX; offer++) {
         if (offer->serial && id_equal(offer->other, from->person.id) &&
-            strcmp(offer->wire_id, fields_text(control, "id")) == 0)
+            strcmp(offer->wire_id, json_text_at(control, "id")) == 0)
             return offer;
     }
     return NULL;
@@ -44,8 +44,8 @@ static struct offer *make_room(struct classic *c)
 
 void offers_in_take_offer(struct classic *c, struct participant *from, const json_t *control)
 {
-    const char *wire_id = fields_text(control, "id"), *to = fields_text(control, "to");
-    const char *given = fields_text(control, "name");
+    const char *wire_id = json_text_at(control, "id"), *to = json_text_at(control, "to");
+    const char *given = json_text_at(control, "name");
     struct span name = utf8_prefix(span_text(*given ? given : "file"), FILE_NAME_MAX);
     bool is_folder = json_is_true(json_object_get(control, "dir"));
     json_t *size = json_object_get(control, "size");
@@ -70,7 +70,7 @@ void offers_in_take_offer(struct classic *c, struct participant *from, const jso
         .op = FILE_OFFER,
         .id = offer->our_id,
         .name = short_name,
-        .sha256 = fields_text(control, "sha256"),
+        .sha256 = json_text_at(control, "sha256"),
         .size = json_integer_value(size),
         .to_room = !offer->direct,
         .is_folder = is_folder,

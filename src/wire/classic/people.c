@@ -85,7 +85,7 @@ struct participant *people_named(const struct classic *c, const char *username)
 
 void people_take_user(struct classic *c, const json_t *user)
 {
-    const char *user_id = fields_text(user, "user_id"), *username = fields_text(user, "username");
+    const char *user_id = json_text_at(user, "user_id"), *username = json_text_at(user, "username");
     struct id id = people_id(user_id);
     struct participant *other = people_find(c, id);
 
@@ -150,7 +150,7 @@ void people_take_list(struct classic *c, const json_t *users)
     struct id *ids = xcalloc(count + 1, sizeof *ids);
 
     for (size_t i = 0; i < count; i++)
-        ids[i] = people_id(fields_text(json_array_get(users, i), "user_id"));
+        ids[i] = people_id(json_text_at(json_array_get(users, i), "user_id"));
     qsort(ids, count, sizeof *ids, compare_ids);
     for (size_t at = c->other_count; at-- > 0;) {
         if (!bsearch(&c->others[at]->person.id, ids, count, sizeof *ids, compare_ids))

@@ -67,7 +67,7 @@ void watch_take_resize(struct classic *c, struct participant *from, const json_t
 
 static void set_engine(struct claim *claim, const json_t *control)
 {
-    const char *name = *fields_text(control, "engine") ? "engine" : "backend";
+    const char *name = *json_text_at(control, "engine") ? "engine" : "backend";
     struct span label = utf8_prefix(fields_span(control, name), sizeof claim->engine - 1);
 
     snprintf(claim->engine, sizeof claim->engine, "%.*s", (int)label.len, label.data);
@@ -76,9 +76,9 @@ static void set_engine(struct claim *claim, const json_t *control)
 void watch_take_status(struct classic *c, struct participant *from, const json_t *control)
 {
     struct claim *claim = &from->claim;
-    bool ready = strcmp(fields_text(control, "state"), "ready") == 0;
+    bool ready = strcmp(json_text_at(control, "state"), "ready") == 0;
 
-    if (!ready && strcmp(fields_text(control, "state"), "stopped") != 0)
+    if (!ready && strcmp(json_text_at(control, "state"), "stopped") != 0)
         return;
     /* One of our own has sent its fuller status just before, and this adds only the size. */
     if (from->person.keys_only) {
