@@ -60,12 +60,7 @@ char *xvasprintf(const char *format, va_list args)
 
 char *xasprintf(const char *format, ...)
 {
-    va_list args;
-
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
-    return text;
+    return FORMAT_ARGUMENTS(format);
 }
 
 void free_wiped(void *secret, size_t size)

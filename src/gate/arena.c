@@ -42,7 +42,6 @@ char *arena_take(struct arena *arena, struct buf *buf)
     char *copy = arena_text(arena, buf->data, buf->len);
 
     buf_free(buf);
-    *buf = (struct buf){0};
     return copy;
 }
 

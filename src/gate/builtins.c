@@ -26,11 +26,8 @@ static void judge_declare(struct call *call)
 static void judge_read(struct call *call)
 {
     const char *array = call_value(call, "-a");
-    const char *value = text_derived(call->input);
+    const char *value = call_input_item(call);
 
-    /* Lines from find keep their directory. */
-    if (text_has(call->input, MANY NUMBER) && !text_has(call->input, " \n"))
-        value = call->input;
     judge_set(call->j, array ? array : "REPLY", value);
     for (size_t i = 0; i < call->operands.count; i++)
         judge_set(call->j, call->operands.at[i], value);

@@ -85,6 +85,13 @@ const char *call_value(const struct call *call, const char *options)
     return values.count ? values.at[values.count - 1] : NULL;
 }
 
+const char *call_input_item(const struct call *call)
+{
+    bool is_pattern = text_has(call->input, MANY NUMBER) && !text_has(call->input, " \n");
+
+    return is_pattern ? call->input : text_derived(call->input);
+}
+
 static const struct command *find_command(const char *name)
 {
     static const struct command *const tables[] = {

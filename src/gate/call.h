@@ -37,6 +37,8 @@ struct call call_parse(struct judge *j, const char *name, struct phrase argument
 bool call_has(const struct call *call, const char *options);
 /* The last value given to one of `options`, or NULL. */
 const char *call_value(const struct call *call, const char *options);
+/* What one line or word of its input may be. Lines from find keep their directory. */
+const char *call_input_item(const struct call *call);
 struct phrase call_values(const struct call *call, const char *options);
 
 /* Holds the call if a row of the table in rules.c matches it. */

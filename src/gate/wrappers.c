@@ -133,20 +133,13 @@ static void run_for_each(struct call *call, struct phrase argv, const char *plac
     call_judge(call->j, filled, NULL);
 }
 
-static const char *piped_item(const struct call *call)
-{
-    bool is_pattern = text_has(call->input, MANY NUMBER) && !text_has(call->input, " \n");
-
-    return is_pattern ? call->input : text_derived(call->input);
-}
-
 static void judge_xargs(struct call *call)
 {
     const char *placeholder = call_value(call, "-I -J --replace");
 
     if (!placeholder)
         placeholder = call_has(call, "-i --replace") ? "{}" : "";
-    run_for_each(call, call->operands, placeholder, piped_item(call));
+    run_for_each(call, call->operands, placeholder, call_input_item(call));
 }
 
 static void judge_parallel(struct call *call)

@@ -68,17 +68,17 @@ static char *incomplete_marker(const struct machine *machine)
     return path;
 }
 
-static void run_cached_copy(struct machine *machine)
+static void run_image(struct machine *machine, enum container_phase phase, const char *image)
 {
-    machine->phase = PHASE_FINAL;
-    set_text(&machine->image_to_run, xstrdup(machine->cache_tag));
+    machine->phase = phase;
+    set_text(&machine->image_to_run, xstrdup(image));
     run_container(machine);
 }
 
 static void after_builder_removed(struct machine *machine, const struct collected *result UNUSED)
 {
     if (machine->phase == PHASE_BUILDING && machine->committed)
-        run_cached_copy(machine);
+        run_image(machine, PHASE_FINAL, machine->cache_tag);
     else
         run_container(machine);
 }
@@ -159,11 +159,9 @@ static void after_hello(struct machine *machine)
 
 static void build(struct machine *machine)
 {
-    machine->phase = PHASE_BUILDING;
     machine->incomplete = false;
-    set_text(&machine->image_to_run, xstrdup(machine->image_id));
     machine_say(machine, "preparing %s, which is done only once", machine->recipe.image);
-    run_container(machine);
+    run_image(machine, PHASE_BUILDING, machine->image_id);
 }
 
 static void after_refusal(struct machine *machine, const struct collected *result)
@@ -272,8 +270,7 @@ static void use_image(struct machine *machine)
     struct stat marked;
 
     if (!machine->recipe.script.len && !machine->recipe.goose) {
-        set_text(&machine->image_to_run, xstrdup(machine->image_id));
-        run_container(machine);
+        run_image(machine, PHASE_FINAL, machine->image_id);
         return;
     }
     machine->cache_tag = cache_tag(machine);
@@ -285,9 +282,7 @@ static void use_image(struct machine *machine)
         return;
     }
     /* Running it is the quickest way to learn whether it is there. */
-    machine->phase = PHASE_TRYING_CACHE;
-    set_text(&machine->image_to_run, xstrdup(machine->cache_tag));
-    run_container(machine);
+    run_image(machine, PHASE_TRYING_CACHE, machine->cache_tag);
 }
 
 static void after_pull(struct machine *machine, const struct collected *result)
