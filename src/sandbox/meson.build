@@ -2,6 +2,7 @@ sources += files('screen_sender.c', 'owner.c', 'script.c', 'shell.c', 'splice.c'
 unit_tests += {'simulation': files('simulation_test.c') + testbed}
 unit_tests += {'screen_sender': files('screen_sender_test.c') + testbed}
 fuzz_targets += {'room': files('room_fuzz.c') + testbed}
+fuzz_targets += {'messages': files('messages_fuzz.c')}
 fuzz_targets += {'classic': files('classic_fuzz.c')}
 
 subdir('engine')
