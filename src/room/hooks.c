@@ -39,10 +39,9 @@ void room_report(struct room *room, const struct report *report)
     ROOM_CALL(room, report, report);
 }
 
-PRINTF(3, 0)
-static void report_text(struct room *room, enum report_kind kind, const char *format, va_list args)
+/* Frees `raw`. */
+static void report_text(struct room *room, enum report_kind kind, char *raw)
 {
-    char *raw = xvasprintf(format, args);
     char *text = text_clean(span_text(raw));
 
     room_report(room, &(struct report){kind, .text = text});
@@ -52,20 +51,12 @@ static void report_text(struct room *room, enum report_kind kind, const char *fo
 
 void room_notice(struct room *room, const char *format, ...)
 {
-    va_list args;
-
-    va_start(args, format);
-    report_text(room, REPORT_NOTICE, format, args);
-    va_end(args);
+    report_text(room, REPORT_NOTICE, FORMAT_ARGUMENTS(format));
 }
 
 void room_error(struct room *room, const char *format, ...)
 {
-    va_list args;
-
-    va_start(args, format);
-    report_text(room, REPORT_ERROR, format, args);
-    va_end(args);
+    report_text(room, REPORT_ERROR, FORMAT_ARGUMENTS(format));
 }
 
 void room_announce(struct room *room, const char *format, ...)
