@@ -56,7 +56,7 @@ can_build() {
         command -v "$tool" >/dev/null || return 1
     done
     pkg-config --exists libevent openssl libsodium libcurl libutf8proc jansson \
-        libarchive libqrencode
+        libarchive libqrencode icu-i18n
 }
 
 need_build_tools() {
@@ -65,14 +65,14 @@ need_build_tools() {
     if command -v dnf >/dev/null; then
         packages=(dnf install -y gcc glibc-static meson pkgconf libevent-devel openssl-devel
             libsodium-devel libcurl-devel utf8proc-devel jansson-devel libarchive-devel
-            qrencode-devel)
+            qrencode-devel libicu-devel)
     elif command -v pacman >/dev/null; then
         packages=(pacman -S --needed --noconfirm gcc meson pkgconf libevent openssl libsodium curl
-            libutf8proc jansson libarchive qrencode)
+            libutf8proc jansson libarchive qrencode icu)
     else
         need_debian_packages gcc libc6-dev meson ninja-build pkg-config ca-certificates \
             libevent-dev libssl-dev libsodium-dev libcurl4-openssl-dev libutf8proc-dev \
-            libjansson-dev libarchive-dev libqrencode-dev
+            libjansson-dev libarchive-dev libqrencode-dev libicu-dev
         return
     fi
     echo "dev: running ${packages[*]}" >&2

@@ -5,6 +5,7 @@ import { basename, extname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
+import { define } from "./lookalikes.mjs";
 
 const ROOT = fileURLToPath(new URL(".", import.meta.url));
 const COPIED = ["src/index.html", "src/desktop.html", "src/icon.svg"];
@@ -59,6 +60,7 @@ const { outputFiles, metafile } = await build({
   entryPoints: ["src/app.ts", "src/desktop.ts", "src/style.css"],
   outdir: "assets",
   bundle: true,
+  define,
   splitting: true,
   minify: true,
   format: "esm",

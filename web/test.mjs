@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { define } from "./lookalikes.mjs";
 
 const outdir = mkdtempSync(join(tmpdir(), "hackhouse-web-"));
 
@@ -16,6 +17,7 @@ try {
     outExtension: { ".js": ".mjs" },
     outdir,
     bundle: true,
+    define,
     format: "esm",
     platform: "node",
     metafile: true,

@@ -39,7 +39,11 @@ static enum err who(struct client *client, const struct operands *args UNUSED,
 
 static enum err msg(struct client *client, const struct operands *args, struct why *why)
 {
-    return room_whisper(client_room(client), args->member->id, span_text(args->rest), why);
+    struct room *room = client_room(client);
+    const struct member *reader;
+    enum err err = room_find_reader(room, args->words[0], &reader, why);
+
+    return err ? err : room_whisper(room, reader->id, span_text(args->rest), why);
 }
 
 static enum err kick(struct client *client, const struct operands *args, struct why *why)
@@ -67,7 +71,7 @@ const struct feature room_feature = {
             {"who", "", "list who is here, and their rights", .run = who,
              .operands = {OPERAND_IGNORED}},
             {"msg", "NAME TEXT", "say something to one member alone", .run = msg,
-             .operands = {OPERAND_MEMBER, OPERAND_TEXT}, .needs = NEEDS_PRIVACY},
+             .operands = {OPERAND_NAME, OPERAND_TEXT}, .needs = NEEDS_PRIVACY},
             {"kick", "NAME", "remove a member, and change the invite", .run = kick,
              .operands = {OPERAND_KNOWN}, .needs = NEEDS_MOVING | NEEDS_FOUNDER,
              .details = "Only the member who opened the room can. Everyone else moves to a new "

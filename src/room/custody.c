@@ -120,13 +120,20 @@ static void changed(struct room *room)
     roster_report(room);
 }
 
+static void hear_owner(struct room *room)
+{
+    room->custody.silent_since = 0;
+    for (size_t i = 0; i < room->seat_count; i++)
+        room->seats[i]->claim_stands = false;
+}
+
 static void believe(struct room *room, struct seat *owner)
 {
     struct custody *custody = &room->custody;
     struct seat *before = custody->owner;
 
     custody->owner = owner;
-    custody->silent_since = 0;
+    hear_owner(room);
     custody->unsure_until = room_now(room) + UNSURE_MS;
     if (before == room->self && owner && is_running(before->claim)) {
         before->claim->grant_count = 0;
@@ -148,14 +155,16 @@ static void believe(struct room *room, struct seat *owner)
     changed(room);
 }
 
-/* Someone other than the owner who has a sandbox running; this member first. */
+/* Someone other than the owner who has a sandbox running; this member first. Whoever's claim has
+ * lapsed, and still has one, finds itself here and says so again. */
 static struct seat *next_in_line(const struct room *room)
 {
     if (room->custody.owner != room->self && is_running(own_claim(room)))
         return room->self;
     for (size_t i = 0; i < room->seat_count; i++) {
         struct seat *seat = room->seats[i];
-        if (seat != room->custody.owner && seat->member.present && is_running(seat->claim))
+        if (seat != room->custody.owner && seat->member.present && seat->claim_stands &&
+            is_running(seat->claim))
             return seat;
     }
     return NULL;
@@ -163,6 +172,9 @@ static struct seat *next_in_line(const struct room *room)
 
 static void withdraw(struct room *room, struct seat *seat)
 {
+    /* Some may have believed this rival, and let our claim lapse. */
+    if (custody_is_ours(room) && seat != room->self && is_running(seat->claim))
+        post_status(room);
     if (seat->claim)
         seat->claim->phase = SANDBOX_STOPPED;
     if (seat == room->custody.owner)
@@ -197,9 +209,10 @@ void custody_take_status(struct room *room, struct seat *from, const struct deli
         report(room, from->claim, "stopped");
     status_free(from->claim);
     from->claim = status;
+    from->claim_stands = custody->silent_since;
 
     if (from == custody->owner) {
-        custody->silent_since = 0;
+        hear_owner(room);
         changed(room);
     } else if (!custody->owner || is_silent_for(room, OWNER_AWAY_MS) || is_ruled_for(room, from) ||
                has_replaced_us(room, &delivery->frame)) {

@@ -1,24 +1,34 @@
 /* internal.h: what the files of room/ share, and nobody else sees. */
 #pragma once
 #include "base/clock.h"
+#include "room/allowance.h"
 #include "room/authority.h"
 #include "room/custody.h"
 #include "room/host.h"
+#include "room/look.h"
 
 /* Members remembered. Past it, the first who is absent and has no part in the sandbox goes. */
 #define ROSTER_MAX 4096
 /* How long those who were here still count as present after we re-enter without them. */
 #define LINGER_MS 5000
+/* Of one member's names: its first, and its latest. */
+#define NAMES_KEPT 8
 
 struct seat {
     struct member member;
     struct person person;
     char *folded_name;
-    bool reachable; /* the relay lists them on this connection */
-    bool link_lost; /* and the hooks have yet to hear of it */
-    bool excluded;  /* by a kick */
-    bool awaited;   /* to answer a move */
-    bool retired;   /* gone, and its name may be used again */
+    struct look looks[NAMES_KEPT]; /* the present name's first */
+    size_t look_count;
+    bool reachable;      /* the relay lists them on this connection */
+    bool link_lost;      /* and the hooks have yet to hear of it */
+    bool excluded;       /* by a kick */
+    bool awaited;        /* to answer a move */
+    bool retired;        /* gone, and its name may be used again */
+    bool may_return;     /* it lost the connection, and did not leave */
+    bool is_told_as_new; /* to a member who took it for an earlier one of its name */
+    bool claim_stands;   /* it was made while the owner was silent, who has been so since */
+    struct allowance requests;
     int64_t last_private;
     struct sandbox_status *claim; /* their last status */
 };

@@ -3,3 +3,7 @@ unit_tests += {'stream': files('stream_test.c'), 'task_messages': files('task_me
 
 testbed = files('testbed.c')
 unit_tests += {'room': files('room_test.c') + testbed}
+unit_tests += {'names': files('names_test.c') + testbed}
+
+lookalikes = generator(python, arguments: ['@INPUT@', 'c'], output: '@BASENAME@.c', capture: true)
+sources += [files('look.c'), lookalikes.process(meson.project_source_root() / 'scripts/lookalikes.py')]

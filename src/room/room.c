@@ -8,6 +8,11 @@
 #define EARLY_MAX (32 * 1024 * 1024)
 #define WATCHED_MS 10000
 #define NOTICE_MAX 4096
+/* Requests of one member that cost their reader much more than they cost to send. */
+#define REQUEST_BURST 50
+#define REQUEST_EVERY_MS 100
+/* Far above what streams and waiting chat come to: only replies that others force get here. */
+#define BACKLOG_MAX ((size_t)128 * 1024 * 1024)
 #define NOT_CONNECTED "not connected to the room just now; try again when it is back"
 
 int64_t room_now(const struct room *room)
@@ -33,8 +38,10 @@ static void take_bye(struct room *room, struct seat *from, const struct delivery
 static void take_notice(struct room *room, struct seat *from, const struct delivery *delivery)
 {
     char *text = text_clean_line(utf8_prefix(delivery->frame.bytes, NOTICE_MAX));
+    char *line = xasprintf("%s: %s", from->member.name, text);
 
-    room_notice(room, "%s: %s", from->member.name, text);
+    room_report(room, &(struct report){REPORT_NOTICE, .who = from->member.name, .text = line});
+    free(line);
     free(text);
 }
 
@@ -75,6 +82,13 @@ static void note_paint(struct room *room, const struct frame *frame)
         room->watched_until = room_now(room) + WATCHED_MS;
 }
 
+/* A viewer whose request goes unanswered asks again. */
+static bool asks_too_often(struct room *room, struct seat *from, enum frame_kind kind)
+{
+    return (kind == FRAME_SCREEN_REQUEST || kind == FRAME_DRIVE_REQUEST) &&
+           !allowance_spend(&from->requests, room_now(room), 1, REQUEST_EVERY_MS, REQUEST_BURST);
+}
+
 static void dispatch(struct room *room, const struct delivery *delivery)
 {
     enum frame_kind kind = delivery->frame.kind;
@@ -84,7 +98,8 @@ static void dispatch(struct room *room, const struct delivery *delivery)
     if (!from && is_kept)
         from = roster_seat(room, delivery->from);
     if (!from || (!is_kept && (delivery->history || !from->member.present)) ||
-        !authority_allows_frame(room, from->member.id, &delivery->frame))
+        !authority_allows_frame(room, from->member.id, &delivery->frame) ||
+        asks_too_often(room, from, kind))
         return;
     note_paint(room, &delivery->frame);
     if (handlers[kind])
@@ -142,7 +157,10 @@ static void on_transmit(void *context, struct span message, bool is_text)
 {
     struct room *room = context;
 
-    room->host.transmit(room->host.context, message, is_text);
+    if (room_backlog(room) > BACKLOG_MAX)
+        room->host.refused(room->host.context, false, "too much was waiting to go to the relay");
+    else
+        room->host.transmit(room->host.context, message, is_text);
 }
 
 static void on_deliver(void *context, const struct delivery *delivery)

@@ -62,6 +62,8 @@ bool room_is_self(const struct room *room, struct id id);
 const struct member *room_member(const struct room *room, struct id id);
 /* The name, or "someone". */
 const char *room_name(const struct room *room, struct id id);
+/* The same with no id suffix, as the member gave it. */
+const char *room_bare_name(const struct room *room, struct id id);
 /* Those present, in order of first arrival: start with *cursor at 0. NULL at the end. */
 const struct member *room_next_member(const struct room *room, size_t *cursor);
 /* Someone present, by what a person typed. ERR_MISSING, or ERR_USAGE if it needs a suffix. */
@@ -70,6 +72,9 @@ enum err room_find_member(const struct room *room, const char *name, const struc
 /* The same, but also someone who has left and could come back. */
 enum err room_find_known(const struct room *room, const char *name, const struct member **out,
                          struct why *why);
+/* Someone present, to write to. A bare name does, with a notice, if its other bearers have left. */
+enum err room_find_reader(struct room *room, const char *name, const struct member **out,
+                          struct why *why);
 
 /* What the room can do */
 

@@ -31,6 +31,15 @@ static void add_suffix(struct seat *seat, const struct seat *twin)
                  own.text);
 }
 
+static bool has_looked_like(const struct seat *seat, const struct look *look)
+{
+    for (size_t i = 0; i < seat->look_count; i++) {
+        if (looks_alike(&seat->looks[i], look))
+            return true;
+    }
+    return false;
+}
+
 static void name_seat(struct room *room, struct seat *seat)
 {
     char *folded = text_fold(seat->person.name);
@@ -38,15 +47,21 @@ static void name_seat(struct room *room, struct seat *seat)
     free(seat->folded_name);
     seat->folded_name = folded ? folded : xstrdup("");
     snprintf(seat->member.name, MEMBER_NAME_SIZE, "%s", seat->person.name);
-    /* Such a name could pass for someone else's suffixed one. */
-    if (strchr(seat->folded_name, '#'))
+    if (seat->look_count < NAMES_KEPT)
+        seat->look_count++;
+    else
+        seat->looks[NAMES_KEPT - 2] = seat->looks[NAMES_KEPT - 1];
+    memmove(seat->looks + 1, seat->looks, (seat->look_count - 1) * sizeof *seat->looks);
+    seat->looks[0] = look_of(seat->person.name);
+    if (seat->looks->needs_suffix)
         add_suffix(seat, seat);
     for (size_t i = 0; i < room->seat_count; i++) {
         struct seat *twin = room->seats[i];
-        if (twin != seat && !twin->retired && strcmp(twin->folded_name, seat->folded_name) == 0) {
-            add_suffix(seat, twin);
+        if (twin == seat || twin->retired || !has_looked_like(twin, seat->looks))
+            continue;
+        add_suffix(seat, twin);
+        if (looks_alike(twin->looks, seat->looks))
             add_suffix(twin, seat);
-        }
     }
 }
 
@@ -92,8 +107,11 @@ struct seat *roster_seat(struct room *room, const struct person *person)
     seat->member.id = person->id;
     seat->member.agent = person->agent;
     seat->member.keys_only = person->keys_only;
+    struct member before = seat->member;
     if (renamed || !seat->folded_name)
         name_seat(room, seat);
+    if (renamed && *before.name)
+        room_notice(room, "%s is now called %s", before.name, seat->member.name);
     return seat;
 }
 
@@ -143,6 +161,7 @@ void roster_left(struct room *room, struct seat *seat, bool for_good)
     if (seat == room->self || (!was_present && !for_good))
         return;
     seat->member.present = false;
+    seat->may_return = !for_good;
     retire(room, seat);
     streams_lose(room, &seat->member.id);
     if (was_present && !seat->excluded)
@@ -268,6 +287,7 @@ static enum err find_named(const struct room *room, const char *name, bool absen
                            const struct member **out, struct why *why)
 {
     char *folded = text_fold(name);
+    struct look look = look_of(name);
     struct buf twins = {0};
     const char *near = NULL;
     enum err err = ERR_OK;
@@ -277,11 +297,12 @@ static enum err find_named(const struct room *room, const char *name, bool absen
         const struct seat *seat = room->seats[i];
         if (!seat->member.present && (!absent_too || seat->excluded || seat->retired))
             continue;
+        bool is_alike = looks_alike(seat->looks, &look);
         if (is_called(seat, folded) || (!*out && folded[0] == '@' && is_called(seat, folded + 1)))
             *out = &seat->member;
-        else if (strcmp(folded, seat->folded_name) == 0)
+        else if (is_alike && strcmp(seat->member.name, seat->person.name) != 0)
             buf_printf(&twins, "%s%s", twins.len ? " or " : "", seat->member.name);
-        else if (text_distance(folded, seat->folded_name) <= 1)
+        else if (is_alike || text_distance(folded, seat->folded_name) <= 1)
             near = seat->member.name;
     }
     if (!*out && twins.len)
@@ -306,4 +327,48 @@ enum err room_find_known(const struct room *room, const char *name, const struct
                          struct why *why)
 {
     return find_named(room, name, true, out, why);
+}
+
+/* The member present who is called just so, if all others who were have left for good. */
+static struct seat *find_successor(const struct room *room, const char *name)
+{
+    struct look look = look_of(name);
+    struct seat *found = NULL;
+
+    for (size_t i = 0; i < room->seat_count; i++) {
+        struct seat *seat = room->seats[i];
+        if (!has_looked_like(seat, &look) || !(seat->member.present || seat->may_return))
+            continue;
+        if (found || !seat->member.present)
+            return NULL;
+        found = seat;
+    }
+    char *folded = text_fold(name + (*name == '@'));
+    bool is_exact = found && folded && strcmp(folded, found->folded_name) == 0;
+
+    free(folded);
+    return is_exact && !look.needs_suffix ? found : NULL;
+}
+
+enum err room_find_reader(struct room *room, const char *name, const struct member **out,
+                          struct why *why)
+{
+    enum err err = room_find_member(room, name, out, why);
+    struct seat *seat = err == ERR_USAGE ? find_successor(room, name) : NULL;
+
+    if (!seat)
+        return err;
+    if (!seat->is_told_as_new)
+        room_notice(room, "%s is not the %s who was here before: this one has another key",
+                    seat->member.name, seat->person.name);
+    seat->is_told_as_new = true;
+    *out = &seat->member;
+    return ERR_OK;
+}
+
+const char *room_bare_name(const struct room *room, struct id id)
+{
+    const struct seat *seat = roster_find(room, id);
+
+    return seat ? seat->person.name : "someone";
 }

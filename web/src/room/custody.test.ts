@@ -26,10 +26,21 @@ function contested() {
   return { owner, rival, clock, custody, claim };
 }
 
-test("a rival's claim waits until the owner stops", () => {
+test("a claim made against a present owner does not outlast her", () => {
   const { owner, rival, custody, claim } = contested();
 
   assert.deepEqual([custody.hasDrive(owner), custody.hasDrive(rival)], [true, false]);
+  claim(owner, "stopped");
+  assert.equal(custody.hasDrive(rival), false);
+  claim(rival);
+  assert.equal(custody.sandbox?.owner, rival);
+});
+
+test("whoever missed a change of owner finds the new one", () => {
+  const { owner, rival, custody, claim } = contested();
+
+  custody.entered(false);
+  claim(rival);
   claim(owner, "stopped");
   assert.equal(custody.sandbox?.owner, rival);
 });

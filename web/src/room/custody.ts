@@ -49,6 +49,8 @@ export class Custody {
   sandbox: Sandbox | undefined;
   /** The last status of each member who has a sandbox running, believed or not. */
   private readonly claims = new Map<Id, Sandbox>();
+  /** Those whose claim was made while the owner was silent, who has been so since. */
+  private readonly standing = new Set<Id>();
   private connected = false;
   private silentSince: number | undefined;
   private unsureUntil = 0;
@@ -104,6 +106,7 @@ export class Custody {
       return;
     }
     this.claims.set(from.id, claim);
+    if (this.silentSince !== undefined) this.standing.add(from.id);
     if (from === this.sandbox?.owner) this.adopt(claim);
     else if (!this.sandbox || this.silence >= OWNER_AWAY_MS || this.isRuledFor(claim))
       this.believe(claim);
@@ -133,11 +136,14 @@ export class Custody {
   }
 
   private nextInLine(): Sandbox | undefined {
-    return [...this.claims.values()].find((claim) => claim !== this.sandbox && claim.owner.present);
+    return [...this.claims.values()].find(
+      (claim) => claim !== this.sandbox && claim.owner.present && this.standing.has(claim.owner.id),
+    );
   }
 
   private adopt(claim: Sandbox | undefined): void {
     this.sandbox = claim;
+    this.standing.clear();
     this.silentSince = undefined;
     this.timer.stop();
     this.changed();

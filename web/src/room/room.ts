@@ -117,6 +117,18 @@ export class Room {
     if (!this.send(to, frame)) throw new Refusal(`${to.name} cannot be reached just now.`);
   }
 
+  /** Someone to write to. A bare name does, with a notice, if its other bearers have left. */
+  needReader(name: string): Member {
+    const member = this.roster.lookUp(name) ? undefined : this.roster.successor(name);
+    if (!member) return this.roster.need(name);
+    if (!member.isToldAsNew)
+      this.notify(
+        `${member.name} is not the ${member.card.name} who was here before: this one has another key`,
+      );
+    member.isToldAsNew = true;
+    return member;
+  }
+
   needConnection(): void {
     if (!this.connected)
       throw new Refusal("Not connected just now. Try again when the room is back.");
@@ -178,9 +190,12 @@ export class Room {
   }
 
   private arrived(card: Card): void {
+    const before = this.roster.get(card.id);
+    const formerName = before?.card.name === card.name ? undefined : before?.name;
     const member = this.roster.seat(card);
     const wasPresent = member.present;
 
+    if (formerName) this.notify(`${formerName} is now called ${member.name}`);
     // Whoever enters holds the present secret, even if they missed the move that made it.
     member.excluded = false;
     member.present = member.reachable = true;
@@ -205,6 +220,7 @@ export class Room {
 
     member.present = member.reachable = false;
     if (!wasPresent && !forGood) return;
+    member.mayReturn = !forGood;
     this.streams.lose(member);
     if (wasPresent && !member.excluded)
       this.notify(`${member.name} ${forGood ? "left" : "lost the connection"}`);

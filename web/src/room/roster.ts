@@ -1,10 +1,13 @@
 // Who is in the room, and what each is called.
+import { Look } from "../base/look";
 import { fold, Refusal } from "../base/text";
 import type { Card } from "../wire/card";
 import type { Id } from "../wire/keys";
 
 const ROSTER_MAX = 4096;
 const SUFFIX_DIGITS_MIN = 6;
+/** Of one member's names: its first, and its latest. */
+const NAMES_KEPT = 8;
 
 export class Member {
   readonly id: Id;
@@ -14,7 +17,13 @@ export class Member {
   reachable = false;
   /** Left behind by a kick, and so without any right. */
   excluded = false;
+  /** It lost the connection, and did not leave. */
+  mayReturn = false;
+  /** To a user who took it for an earlier member of its name. */
+  isToldAsNew = false;
   folded = "";
+  /** The present name's first. */
+  readonly looks: Look[] = [];
   suffixDigits = 0;
 
   constructor(public card: Card) {
@@ -32,6 +41,14 @@ export class Member {
   /** As it is shown and typed. */
   get name(): string {
     return this.card.name + this.suffix;
+  }
+
+  looksLike(look: Look): boolean {
+    return this.looks[0]?.isLike(look) ?? false;
+  }
+
+  hasLookedLike(look: Look): boolean {
+    return this.looks.some((own) => own.isLike(look));
   }
 
   /** The suffix grows until it differs from the twin's, since a short one can be ground out. */
@@ -83,13 +100,24 @@ export class Roster {
   need(name: string): Member {
     const member = this.lookUp(name);
     if (member) return member;
-    const twins = this.present().filter(({ folded }) => folded === fold(name));
+    const look = new Look(name);
+    const twins = this.present().filter((twin) => twin.suffix && twin.looksLike(look));
     const choices = twins.map((twin) => twin.name).join(" or ");
     throw new Refusal(
       choices
         ? `More than one member has used the name ${name}; say ${choices}.`
         : `Nobody here is called ${name}; /who lists the room.`,
     );
+  }
+
+  /** The member present who is called just so, if all others who were have left for good. */
+  successor(name: string): Member | undefined {
+    const look = new Look(name);
+    const [found, rival] = this.known().filter(
+      (member) => (member.present || member.mayReturn) && member.hasLookedLike(look),
+    );
+    const isExact = found?.present && found.folded === fold(name.replace(/^@/, ""));
+    return isExact && !rival && !look.needsSuffix ? found : undefined;
   }
 
   private add(card: Card): Member {
@@ -105,12 +133,13 @@ export class Roster {
   private name(member: Member): void {
     member.folded = fold(member.card.name);
     member.suffixDigits = 0;
-    // Such a name could pass for someone else's suffixed one.
-    if (member.folded.includes("#")) member.tellApartFrom(member);
+    const look = new Look(member.card.name);
+    if (member.looks.unshift(look) > NAMES_KEPT) member.looks.splice(-2, 1);
+    if (look.needsSuffix) member.tellApartFrom(member);
     for (const twin of this.members.values()) {
-      if (twin === member || twin.folded !== member.folded) continue;
+      if (twin === member || !twin.hasLookedLike(look)) continue;
       member.tellApartFrom(twin);
-      twin.tellApartFrom(member);
+      if (twin.looksLike(look)) twin.tellApartFrom(member);
     }
   }
 }
