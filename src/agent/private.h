@@ -20,6 +20,8 @@ struct agent {
     struct question *questions; /* the first is being answered */
     struct work *work;          /* the present task */
     bool lacks_tools;           /* the code model is known not to call any */
+    bool has_called_tools;
+    int tasks_without_calls;
     char *task_reply;           /* the last one said, to be known again when it comes back */
     char *last_excuse;          /* for not using the harness that was asked for */
 };
@@ -51,6 +53,7 @@ struct brief {
     struct id asker;
     const char *text;
     struct vector meaning; /* of the text; may be empty */
+    const char *files;     /* what the folder holds, or NULL */
 };
 
 void prompt_write(const struct agent *agent, const struct brief *brief, struct conversation *out);

@@ -1,27 +1,17 @@
+#include <event2/event.h>
 #include <stdlib.h>
 
+#include "agent/harness/own_harness.h"
 #include "agent/harness/salvage.h"
-#include "agent/harness/work.h"
 #include "agent/tools.h"
 #include "base/alloc.h"
 #include "base/text.h"
-#include "gate/plan.h"
 #include "model/json_text.h"
 
 #define REPEATS_RUN 2 /* of one call, in a row and with the same result */
 #define REPEATS_BORNE 4
+#define TASKS_WITHOUT_CALLS 3 /* after which a model that has never called a tool is offered none */
 #define CALL_ID_SIZE 9 /* the one length that every server takes */
-
-struct native {
-    int turns;
-    bool has_called;
-    const struct model_call *calls; /* the conversation's own, until it is next sent */
-    size_t calls_left;
-    struct tool_use *use;
-
-    char *last_call, *last_result;
-    int repeats;
-};
 
 void native_free(struct native *native)
 {
@@ -30,6 +20,11 @@ void native_free(struct native *native)
     tool_drop(native->use);
     free(native->last_call);
     free(native->last_result);
+    free(native->words);
+    free(native->failed_plan);
+    free(native->plan);
+    if (native->status_timer)
+        event_free(native->status_timer);
     free(native);
 }
 
@@ -112,7 +107,7 @@ static void take_calls(struct work *work, const struct model_reply *reply)
     struct conversation *conversation = &work->conversation;
 
     conversation_add_reply(conversation, reply);
-    work->native->has_called = true;
+    work->native->has_called = work->agent->has_called_tools = true;
     work->native->calls = conversation->turns[conversation->count - 1].calls;
     work->native->calls_left = conversation->turns[conversation->count - 1].call_count;
     make_calls(work);
@@ -138,30 +133,31 @@ static void take_written_calls(struct work *work, const json_t *written)
     free(calls);
 }
 
-static bool holds_plan(const char *text)
+static void go_on_without_tools(struct work *work, const char *words)
 {
-    struct plan plan;
-    enum err err = plan_from_reply(span_text(text), &plan, NULL);
+    struct agent *agent = work->agent;
 
-    plan_free(&plan);
-    return err != ERR_MISSING;
+    agent->lacks_tools = ++agent->tasks_without_calls >= TASKS_WITHOUT_CALLS;
+    simple_start_instead(work, words);
 }
 
 static void take_words(struct work *work, const char *text)
 {
-    bool has_called = work->native->has_called;
+    bool has_called = work->native->has_called, is_able = work->agent->has_called_tools;
 
-    if (salvage_sees_attempt(text)) {
+    if (salvage_sees_attempt(text) && (is_able || work->native->turns == 1)) {
         conversation_add_assistant(&work->conversation, text);
         conversation_add_user(&work->conversation,
                               "That tool call could not be read, so nothing was run. Send it "
                               "again as JSON, with \"name\" and \"arguments\".");
         take_turn(work);
-    } else if (!has_called && holds_plan(text)) {
-        assignment_begin(work->agent->assignment, "simple", 0);
-        simple_take_reply(work, text);
     } else if (!has_called && !text_trim(span_text(text)).len) {
         work_finish(work, false, "the model said nothing; ask in other words");
+    } else if (!is_able) {
+        go_on_without_tools(work, text);
+    } else if (!has_called && simple_sees_plan(text)) {
+        assignment_begin(work->agent->assignment, "simple", 0);
+        simple_take_reply(work, text);
     } else {
         work_say(work, text);
         work_finish(work, true, has_called ? NULL : "nothing was run");
@@ -179,6 +175,9 @@ static void on_reply(void *context, enum err err, const struct why *why,
     if (err == ERR_UNSUPPORTED && !work->native->has_called) {
         work->agent->lacks_tools = true;
         work_step_down(work, WORK_NO_TOOLS);
+    } else if (!err && reply->finish == MODEL_TRUNCATED && *reply->text &&
+               !work->agent->has_called_tools && !salvage_sees_attempt(reply->text)) {
+        go_on_without_tools(work, NULL);
     } else if (fault) {
         work_finish(work, false, fault);
     } else if (reply->call_count) {
