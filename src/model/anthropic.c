@@ -2,7 +2,8 @@
 #include "base/text.h"
 #include "model/dialect.h"
 
-#define THINKING "thinking_blocks"
+/* A reply's blocks in their order, with only a mark for each call. */
+#define BLOCKS "blocks"
 
 /* Adds to the last message if it has this role, and otherwise starts one. */
 static void add_block(json_t *messages, const char *role, json_t *block)
@@ -21,21 +22,34 @@ static void add_text(json_t *messages, const char *role, const char *text)
         add_block(messages, role, json_pack("{ss ss}", "type", "text", "text", text));
 }
 
+static void add_call(json_t *messages, const struct model_call *call)
+{
+    add_block(messages, "assistant",
+              json_pack("{ss ss ss so}", "type", "tool_use", "id", call->id, "name", call->name,
+                        "input", dialect_arguments(call)));
+}
+
 static void add_assistant(json_t *messages, const struct turn *turn)
 {
-    const json_t *thinking = json_object_get(turn->carried, THINKING);
+    /* Thinking is signed together with all that came before it, so an edit voids it. */
+    const json_t *blocks = turn->follows_edit ? NULL : json_object_get(turn->carried, BLOCKS);
+    size_t calls = 0;
 
     if (!json_array_size(messages))
         add_text(messages, "user", DIALECT_OPENER);
-    for (size_t i = 0; i < json_array_size(thinking); i++)
-        add_block(messages, "assistant", json_incref(json_array_get(thinking, i)));
-    add_text(messages, "assistant", turn->text);
-    for (size_t i = 0; i < turn->call_count; i++) {
-        const struct model_call *call = &turn->calls[i];
-        add_block(messages, "assistant",
-                  json_pack("{ss ss ss so}", "type", "tool_use", "id", call->id, "name", call->name,
-                            "input", dialect_arguments(call)));
+    if (!blocks)
+        add_text(messages, "assistant", turn->text);
+    for (size_t i = 0; i < json_array_size(blocks); i++) {
+        json_t *block = json_array_get(blocks, i);
+        if (json_is_object(block))
+            add_block(messages, "assistant", json_incref(block));
+        else if (json_is_string(block))
+            add_text(messages, "assistant", json_string_value(block));
+        else if (calls < turn->call_count)
+            add_call(messages, &turn->calls[calls++]);
     }
+    while (calls < turn->call_count)
+        add_call(messages, &turn->calls[calls++]);
 }
 
 static json_t *write_messages(const struct conversation *conversation)
@@ -84,17 +98,25 @@ static void start_message(struct draft *draft, const json_t *event)
     draft->prompt_tokens = json_number_at(usage, "input_tokens");
 }
 
+static void add_block_text(struct draft *draft, const char *text)
+{
+    draft_add_text(draft, text);
+    if (!draft->too_large)
+        buf_put_text(&draft->block_text, text);
+}
+
 static void start_block(struct draft *draft, const json_t *event)
 {
     json_t *block = json_object_get(event, "content_block");
     const char *type = json_text_at(block, "type");
 
     if (strcmp(type, "text") == 0) {
-        draft_add_text(draft, json_text_at(block, "text"));
+        add_block_text(draft, json_text_at(block, "text"));
     } else if (strcmp(type, "redacted_thinking") == 0) {
-        draft_carry(draft, THINKING, json_incref(block));
+        draft_carry(draft, BLOCKS, json_incref(block));
     } else if (strcmp(type, "tool_use") == 0) {
         struct draft_call *call = draft_add_call(draft, json_number_at(event, "index"));
+        draft_carry(draft, BLOCKS, json_null());
         draft_append(draft, &call->id, json_text_at(block, "id"));
         draft_append(draft, &call->name, json_text_at(block, "name"));
         if (json_object_size(json_object_get(block, "input")))
@@ -107,7 +129,7 @@ static void extend_block(struct draft *draft, const json_t *event)
     const json_t *delta = json_object_get(event, "delta");
     struct draft_call *call = draft_find_call(draft, json_number_at(event, "index"));
 
-    draft_add_text(draft, json_text_at(delta, "text"));
+    add_block_text(draft, json_text_at(delta, "text"));
     draft_append(draft, &draft->reasoning, json_text_at(delta, "thinking"));
     draft_append(draft, &draft->signature, json_text_at(delta, "signature"));
     if (call)
@@ -118,12 +140,16 @@ static void stop_block(struct draft *draft, const json_t *event UNUSED)
 {
     if (draft->reasoning.len || draft->signature.len) {
         draft->size -= draft->reasoning.len + draft->signature.len;
-        draft_carry(draft, THINKING,
+        draft_carry(draft, BLOCKS,
                     json_pack("{ss ss ss}", "type", "thinking", "thinking",
                               buf_text(&draft->reasoning), "signature",
                               buf_text(&draft->signature)));
     }
-    draft->reasoning.len = draft->signature.len = 0;
+    if (draft->block_text.len) {
+        draft->size -= draft->block_text.len;
+        draft_carry(draft, BLOCKS, json_string(buf_text(&draft->block_text)));
+    }
+    draft->reasoning.len = draft->signature.len = draft->block_text.len = 0;
 }
 
 static void extend_message(struct draft *draft, const json_t *event)

@@ -2,10 +2,12 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/process/words.h"
 #include "base/text.h"
 #include "model/model_job.h"
 
 #define NAME_MAX_LEN 512
+#define CONTEXT_ENOUGH 8192
 
 struct listing {
     struct model_job job;
@@ -17,16 +19,44 @@ struct probe {
     model_done_fn *done;
 };
 
-static bool lacks_capability(const json_t *model, const char *wanted)
+/* False if the model has no such list. */
+static bool list_lacks(const json_t *model, const char *key, const char *wanted)
+{
+    const json_t *list = json_object_get(model, key);
+
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *item = json_string_value(json_array_get(list, i));
+        if (item && strcmp(item, wanted) == 0)
+            return false;
+    }
+    return json_is_array(list);
+}
+
+/* By the fields of Groq, OpenRouter, Mistral, Azure, Together and Ollama. */
+static bool is_said_not_to_chat(const json_t *model)
 {
     const json_t *capabilities = json_object_get(model, "capabilities");
 
-    for (size_t i = 0; i < json_array_size(capabilities); i++) {
-        const char *capability = json_string_value(json_array_get(capabilities, i));
-        if (capability && strcmp(capability, wanted) == 0)
-            return false;
+    for (const char *const *type = WORDS("embed", "audio", "image", "video", "rerank", "moderation", "transcribe"); *type; type++) {
+        if (span_starts(span_text(json_text_at(model, "type")), *type))
+            return true;
     }
-    return json_is_array(capabilities);
+    return json_is_false(json_object_get(model, "active")) ||
+           list_lacks(model, "input_modalities", "text") ||
+           list_lacks(model, "output_modalities", "text") ||
+           list_lacks(json_object_get(model, "architecture"), "output_modalities", "text") ||
+           json_is_false(json_object_get(capabilities, "completion_chat")) ||
+           json_is_false(json_object_get(capabilities, "chat_completion")) ||
+           list_lacks(model, "capabilities", "completion");
+}
+
+static bool has_small_context(const json_t *model)
+{
+    for (const char *const *key = WORDS("context_window", "context_length", "max_context_length", "max_model_len"); *key; key++) {
+        if (json_number_at(model, *key) > 0)
+            return json_number_at(model, *key) < CONTEXT_ENOUGH;
+    }
+    return false;
 }
 
 /* Few lists say what a model is for, so mostly its name must tell. */
@@ -34,7 +64,7 @@ static bool can_chat(const json_t *model, const char *name)
 {
     static const char *const other_jobs[] = {
         "embed",    "minilm", "bge-",  "rerank", "whisper",    "tts",   "transcribe", "audio",
-        "realtime", "dall-e", "image", "sora",   "moderation", "guard", "davinci",    "babbage",
+        "realtime", "dall-e", "image", "sora",   "moderation", "guard", "davinci",    "babbage", "orpheus", "speech",
     };
     const char *file = strrchr(name, '/');
 
@@ -43,7 +73,7 @@ static bool can_chat(const json_t *model, const char *name)
             return false;
     }
     return !strstr(json_text_at(json_object_get(model, "details"), "family"), "bert") &&
-           !lacks_capability(model, "completion");
+           !is_said_not_to_chat(model);
 }
 
 /* The first of the highest rank is suggested; 0 never is. Hosted lists are in no useful order, so
@@ -57,9 +87,11 @@ static long rank(const json_t *model, const char *name)
     /* Ollama also lists models that run in its cloud, which nobody should get unasked. */
     if (*json_text_at(model, "remote_host"))
         return 0;
+    if (has_small_context(model))
+        return 1;
     if (strstr(name, "gpt-") && strcmp(last_word, "-mini") == 0 && !strstr(name, "codex"))
-        return 2 + MIN(MAX(json_number_at(model, "created"), 0), INT32_MAX - 2);
-    return span_starts(span_text(name), "claude-sonnet") ? 2 : 1;
+        return 3 + MIN(MAX(json_number_at(model, "created"), 0), INT32_MAX - 3);
+    return span_starts(span_text(name), "claude-sonnet") ? 3 : 2;
 }
 
 static struct model_names read_names(const json_t *models, const char *name_key)
@@ -116,7 +148,7 @@ static void finish_probe(struct model_job *job, struct failure *failure)
     /* An imitation of Ollama may lack this call; the first chat will then tell. */
     if (failure->err == ERR_MALFORMED)
         failure->err = ERR_OK;
-    if (!failure->err && lacks_capability(answer, "tools"))
+    if (!failure->err && list_lacks(answer, "capabilities", "tools"))
         failure_set(failure, &job->endpoint, ERR_UNSUPPORTED, REMEDY_NONE,
                     "cannot call tools with %s; use a model that can, or --harness simple",
                     job->name);

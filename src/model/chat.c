@@ -17,6 +17,7 @@ static void prepare(struct chat *chat)
 {
     enum provider provider = chat->job.endpoint.provider;
 
+    chat->order.quirks = *model_job_quirks(&chat->job);
     decoder_free(chat->decoder);
     chat->decoder = decoder_new(provider, randombytes_random());
     model_job_set_body(&chat->job, dialect_of(provider)->write_chat(&chat->order));
@@ -66,17 +67,39 @@ static bool shorten(struct chat *chat)
     return conversation_tokens(&chat->conversation) < tokens;
 }
 
+/* False if the request had that change already. */
+static bool adapt(struct chat *chat, enum remedy remedy)
+{
+    struct quirks *quirks = model_job_quirks(&chat->job);
+    bool is_openai = chat->job.endpoint.provider == PROVIDER_OPENAI;
+
+    switch (remedy) {
+    case REMEDY_SHORTEN:
+        return shorten(chat);
+    case REMEDY_LIMIT_FIELD:
+        if (chat->order.other_limit_field)
+            return false;
+        chat->order.other_limit_field = true;
+        return is_openai;
+    case REMEDY_NO_REASONING:
+        quirks->no_reasoning = true;
+        return is_openai && !chat->order.quirks.no_reasoning;
+    case REMEDY_NO_USAGE_OPTION:
+        quirks->no_usage_option = true;
+        return is_openai && !chat->order.quirks.no_usage_option;
+    case REMEDY_NO_OLD_THINKING:
+        return conversation_mark_edited(&chat->conversation);
+    default:
+        return true;
+    }
+}
+
 static bool try_again(struct model_job *job, const struct failure *failure, int64_t delay)
 {
     struct chat *chat = (struct chat *)job;
 
-    if (chat->showed_text || (failure->remedy == REMEDY_SHORTEN && !shorten(chat)))
+    if (chat->showed_text || !adapt(chat, failure->remedy))
         return false;
-    if (failure->remedy == REMEDY_LIMIT_FIELD) {
-        if (chat->order.other_limit_field || job->endpoint.provider != PROVIDER_OPENAI)
-            return false;
-        chat->order.other_limit_field = true;
-    }
     prepare(chat);
     if (failure->remedy == REMEDY_WAIT && chat->events.retrying)
         chat->events.retrying(job->context, &failure->why, delay);
@@ -119,6 +142,7 @@ struct model_job *model_chat(struct model *model, const struct model_request *re
     struct model_job *job = &chat->job;
 
     chat->events = *events;
+    job->is_chat = true;
     if (!job->name)
         return model_job_end_soon(job, ERR_MISSING, "was given no model; name one with --model");
     if (!fit(&job->endpoint, request))

@@ -113,6 +113,17 @@ void conversation_add_result(struct conversation *conversation, const struct mod
     add_turn(conversation, shape, text, call);
 }
 
+bool conversation_mark_edited(struct conversation *conversation)
+{
+    bool matters = false;
+
+    for (size_t i = 0; i < conversation->count; i++) {
+        matters |= conversation->turns[i].carried && !conversation->turns[i].follows_edit;
+        conversation->turns[i].follows_edit = true;
+    }
+    return matters;
+}
+
 size_t conversation_text_tokens(const char *text)
 {
     size_t quarters = 0;
@@ -220,6 +231,8 @@ bool conversation_fit(struct conversation *conversation, size_t budget)
 {
     size_t tokens;
 
+    if (conversation_tokens(conversation) > budget)
+        conversation_mark_edited(conversation);
     drop_old_turns(conversation, budget);
     while ((tokens = conversation_tokens(conversation)) > budget) {
         if (!shorten_longest(conversation, tokens - budget))

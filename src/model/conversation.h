@@ -46,6 +46,7 @@ struct turn {
     size_t call_count;
     bool failed; /* of a result */
     struct json_t *carried;
+    bool follows_edit; /* the conversation has been trimmed since this was said */
 };
 
 /* Start from {0}, and change it only through the functions below. */
@@ -67,6 +68,9 @@ void conversation_add_assistant(struct conversation *conversation, const char *t
 void conversation_add_reply(struct conversation *conversation, const struct model_reply *reply);
 void conversation_add_result(struct conversation *conversation, const struct model_call *call,
                              const char *text, bool failed);
+
+/* Sets `follows_edit` on every turn. False if none that carries reasoning lacked it. */
+bool conversation_mark_edited(struct conversation *conversation);
 
 /* An estimate that leans high, since each model has its own tokenizer. */
 size_t conversation_text_tokens(const char *text);

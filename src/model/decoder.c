@@ -65,6 +65,10 @@ static enum decoder_state read_event(struct decoder *decoder, struct span bytes)
     if (span_equal(bytes, span_text("[DONE]")))
         return decoder->saw_own_event ? DECODER_DONE : DECODER_FOREIGN;
 
+    /* A keep-alive such as `data: ping` or `data: null`. */
+    if (decoder->dialect->is_sse && !span_starts(bytes, "{") && !span_starts(bytes, "["))
+        return DECODER_READING;
+
     json_t *event = json_text_parse(bytes);
     if (!event)
         return DECODER_FOREIGN;

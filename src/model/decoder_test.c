@@ -114,6 +114,17 @@ TEST(openai_streams)
         {"error: {'code':400,'message':'too long'}\n\n" DONE, "error"},
         {"data: {'error':null,'choices':[{'delta':{'content':'a'}}]}\n\n" DONE, "a"},
         {"{'message':{'content':'a'}}\n{'done':true}\n", "foreign"},
+        {SAYS("a") "data: : still here\n\n" SAYS("b") DONE, "ab"},
+        {"data: ping\n\ndata: null\n\ndata:\n\n" SAYS("a") DONE, "a"},
+        {"data: ping\n\n", "foreign"},
+        {"data: " SAYS("a") "data: " DONE, "a"},
+        {"data: {'choices':[{'delta':{'content':'a'}}]}\ndata: : hm\n"
+         "data: {'choices':[{'delta':{'content':'b'}}]}\n" DONE, "ab"},
+        {CHOICE("'delta':{'content':'a'},'message':{'content':'a'}")
+         CHOICE("'delta':{'content':'b'},'message':{'content':'ab'}") STOPS("stop"), "ab"},
+        {SAYS("a") STOPS("model_length") DONE, "a (truncated)"},
+        {SAYS("Let me see.</think>It is 42.") DONE, "It is 42."},
+        {SAYS("Let me see. </think> It is 42.") DONE, "It is 42."},
         {0},
     };
 
@@ -138,6 +149,11 @@ TEST(openai_calls_as_servers_really_send_them)
              CALLS("'index':1,'id':'1','function':{'name':'b'}") DONE,
          "[1 a {}][c00000001 b {}]"},
         {SAYS("a") CALLS("'index':0,'function':{'arguments':''}") DONE, "a"},
+        {CALLS("'id':'1','function':{'name':'a','arguments':'{}'}")
+         CALLS("'function':{'name':'','arguments':'{ '}") STOPS("stop")
+         CALLS("'id':'','function':{'arguments':' }'}") STOPS("stop") DONE, "[1 a {  }]"},
+        {CALLS("'id':'1','function':{'name':'a','arguments':'{ }'}")
+         CALLS("'function':{'arguments':'{ }'}") CALLS("'function':{'arguments':'{}'}") DONE, "[1 a { }]"},
         {CALLS("'id':'1','function':{'name':'a','arguments':'{}'}") STOPS("length") DONE,
          " (truncated)"},
         {CALLS("'id':'1','function':{'name':'a','arguments':'{}'}"), "cut"},

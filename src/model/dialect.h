@@ -3,12 +3,19 @@
 #include "model/draft.h"
 #include "model/endpoint.h"
 
+/* What a server has asked for, by refusing a request. */
+struct quirks {
+    bool no_reasoning;    /* it takes tools only with reasoning switched off */
+    bool no_usage_option; /* it does not know stream_options */
+};
+
 struct chat_order {
     const struct model_endpoint *endpoint;
     const char *name;
     const struct conversation *conversation;
     json_t *tools;          /* from dialect_tools */
     bool other_limit_field; /* the server refused the usual name for the reply's limit */
+    struct quirks quirks;
 };
 
 struct dialect {

@@ -6,10 +6,12 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 #include "base/clock.h"
+#include "base/process/words.h"
 #include "model/failure.h"
 
 #define STARTER_MODEL "qwen2.5:3b"
 #define NAMES_SHOWN 5
+#define TRIAL_TOKENS 16
 
 struct discovery {
     struct event_base *base;
@@ -18,6 +20,13 @@ struct discovery {
     struct event *soon;
     model_done_fn *done;
     void *context;
+
+    /* Names that the list lacks, last first, each with what to say if the server refuses it too. */
+    struct {
+        const char *name;
+        struct failure failure;
+    } unlisted[2];
+    size_t unlisted_count;
 };
 
 void discover_cancel(struct discovery *discovery)
@@ -44,13 +53,23 @@ static void on_soon(evutil_socket_t fd UNUSED, short what UNUSED, void *discover
     finish(discovery, &(struct failure){0});
 }
 
-/* Ollama adds ":latest" to a name, and Anthropic lists an alias under its dated name. */
+/* Ollama adds ":latest" to a name, and Anthropic lists an alias under its dated name. Gemini
+ * lists names under "models/", and OpenRouter takes a way of routing after a colon. */
 static bool is_listed(const struct model_names *list, const char *name)
 {
+    size_t len = strlen(name);
+
+    for (const char *const *way = WORDS(":nitro", ":floor", ":online", ":exacto"); *way; way++) {
+        if (len > strlen(*way) && strcmp(name + len - strlen(*way), *way) == 0)
+            len -= strlen(*way);
+    }
     for (size_t i = 0; i < list->count; i++) {
-        if (strncasecmp(list->names[i], name, strlen(name)) != 0)
+        const char *listed = list->names[i];
+        if (span_starts(span_text(listed), "models/") && !span_starts(span_text(name), "models/"))
+            listed += strlen("models/");
+        if (strncasecmp(listed, name, len) != 0)
             continue;
-        const char *rest = list->names[i] + strlen(name);
+        const char *rest = listed + len;
         if (!*rest || strcmp(rest, ":latest") == 0 || span_starts(span_text(rest), "-20"))
             return true;
     }
@@ -78,9 +97,50 @@ static void verify_name(const struct model_endpoint *endpoint, const struct mode
     buf_free(&some);
 }
 
-static void settle_model(struct profile *profile, const struct model_names *list,
+static void note_if_unlisted(struct discovery *discovery, const struct model_names *list,
+                             const char *name)
+{
+    struct failure *failure = &discovery->unlisted[discovery->unlisted_count].failure;
+
+    verify_name(&discovery->profile->endpoint, list, name, failure);
+    if (failure->err)
+        discovery->unlisted[discovery->unlisted_count++].name = name;
+}
+
+static void try_unlisted(struct discovery *discovery);
+
+static void on_tried(void *context, enum err err, const struct why *why UNUSED,
+                     const struct model_reply *reply UNUSED)
+{
+    struct discovery *discovery = context;
+    struct failure failure = discovery->unlisted[--discovery->unlisted_count].failure;
+
+    if (err || !discovery->unlisted_count)
+        finish(discovery, err ? &failure : &(struct failure){0});
+    else
+        try_unlisted(discovery);
+}
+
+/* Azure's deployments and a proxy's aliases are in no list, so only a request can tell. */
+static void try_unlisted(struct discovery *discovery)
+{
+    struct model_endpoint endpoint = discovery->profile->endpoint;
+    struct conversation conversation = {0};
+    struct model_request request = {discovery->unlisted[discovery->unlisted_count - 1].name,
+                                    &conversation};
+
+    endpoint.reply_tokens = TRIAL_TOKENS;
+    model_free(discovery->model);
+    discovery->model = model_new(discovery->base, &endpoint);
+    conversation_add_task(&conversation, "Say ok.");
+    model_chat(discovery->model, &request, &(struct model_chat_events){.done = on_tried}, discovery);
+    conversation_clear(&conversation);
+}
+
+static void settle_model(struct discovery *discovery, const struct model_names *list,
                          struct failure *failure)
 {
+    struct profile *profile = discovery->profile;
     const struct model_endpoint *endpoint = &profile->endpoint;
 
     if (!profile->model && list->suggested)
@@ -92,8 +152,10 @@ static void settle_model(struct profile *profile, const struct model_names *list
                         : "name one with --model");
         return;
     }
-    verify_name(endpoint, list, profile->code_model, failure);
-    verify_name(endpoint, list, profile->model, failure);
+    note_if_unlisted(discovery, list, profile->code_model);
+    note_if_unlisted(discovery, list, profile->model);
+    if (discovery->unlisted_count)
+        *failure = discovery->unlisted[discovery->unlisted_count - 1].failure;
 }
 
 static void ask(struct discovery *discovery);
@@ -106,7 +168,11 @@ static void on_list(void *context, enum err err, const struct why *why,
     struct failure failure = {.err = err, .why = *why};
 
     if (list)
-        settle_model(profile, list, &failure);
+        settle_model(discovery, list, &failure);
+    if (discovery->unlisted_count && profile->endpoint.provider == PROVIDER_OPENAI) {
+        try_unlisted(discovery);
+        return;
+    }
     if (!profile->model && profile_adopt_key(profile)) {
         ask(discovery);
         return;

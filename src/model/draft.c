@@ -15,6 +15,7 @@ void draft_clear(struct draft *draft)
     }
     buf_free(&draft->reasoning);
     buf_free(&draft->signature);
+    buf_free(&draft->block_text);
     json_decref(draft->carried);
     free(draft->reply.calls);
     *draft = (struct draft){0};
@@ -57,10 +58,30 @@ struct draft_call *draft_find_call(struct draft *draft, long index)
     return NULL;
 }
 
+static bool is_whole_object(struct span text)
+{
+    json_t *value = text.len && text.data[text.len - 1] == '}' ? json_text_parse(text) : NULL;
+    bool is_whole = json_is_object(value);
+
+    json_decref(value);
+    return is_whole;
+}
+
+/* Some servers open with "{}", end with it, or send the whole again after its pieces. */
+static void add_piece(struct draft *draft, struct draft_call *call, const char *piece)
+{
+    if (*piece == '{' && is_whole_object(buf_span(&call->arguments))) {
+        if (strcmp(piece, "{}") == 0)
+            return;
+        call->arguments.len = 0;
+    }
+    draft_append(draft, &call->arguments, piece);
+}
+
 void draft_add_arguments(struct draft *draft, struct draft_call *call, const json_t *arguments)
 {
     if (json_is_string(arguments)) {
-        draft_append(draft, &call->arguments, json_string_value(arguments));
+        add_piece(draft, call, json_string_value(arguments));
     } else if (arguments && !json_is_null(arguments)) {
         char *text = json_text_dump(arguments);
         call->arguments.len = 0;
@@ -80,6 +101,15 @@ void draft_carry(struct draft *draft, const char *key, json_t *value)
     if (!json_object_get(draft->carried, key))
         json_object_set_new(draft->carried, key, json_array());
     json_array_append_new(json_object_get(draft->carried, key), value);
+}
+
+void draft_carry_reasoning(struct draft *draft, const char *key)
+{
+    if (!draft->call_count || !draft->reasoning.len || draft->too_large)
+        return;
+    draft->size -= draft->reasoning.len;
+    draft_carry(draft, key, json_string(buf_text(&draft->reasoning)));
+    draft->reasoning.len = 0;
 }
 
 static char *lend(struct buf *text)

@@ -16,7 +16,7 @@ struct draft {
     struct think text;
     struct draft_call calls[DRAFT_CALLS_MAX];
     size_t call_count;
-    struct buf reasoning, signature;
+    struct buf reasoning, signature, block_text;
     json_t *carried; /* an object; each dialect reads back only its own keys */
     enum model_finish finish;
     long prompt_tokens, reply_tokens;
@@ -40,6 +40,8 @@ struct draft_call *draft_find_call(struct draft *draft, long index);
 void draft_add_arguments(struct draft *draft, struct draft_call *call, const json_t *arguments);
 /* Appends `value`, which it takes over, to the array that is carried under `key`. */
 void draft_carry(struct draft *draft, const char *key, json_t *value);
+/* Moves the reasoning so far there, if there are calls that it led to. */
+void draft_carry_reasoning(struct draft *draft, const char *key);
 
 /* Calls that came with no id get one made from `id_seed`. It lasts until draft_clear. */
 const struct model_reply *draft_finish(struct draft *draft, uint32_t id_seed);

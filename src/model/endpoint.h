@@ -23,6 +23,7 @@ struct model_endpoint {
     char *key_advice;   /* the next step when the server refuses the key or wants one; or NULL */
     int context_tokens; /* Ollama's num_ctx; for the others, what conversations are fitted to */
     int reply_tokens;   /* the longest reply */
+    bool reply_tokens_chosen; /* set by model_new: that is the user's number, not a default */
     int threads;        /* Ollama's num_thread */
     int connect_ms, first_byte_ms, stall_ms;
 };

@@ -22,6 +22,9 @@ enum cause {
     CAUSE_EMBEDDINGS,
     CAUSE_OVERFLOW,
     CAUSE_LIMIT_FIELD,
+    CAUSE_REASONING,
+    CAUSE_USAGE_OPTION,
+    CAUSE_OLD_THINKING,
     CAUSE_RATE,
     CAUSE_TROUBLE,
 };
@@ -53,6 +56,12 @@ static const struct {
                         "ask something shorter, or set --num-ctx to the model's context"},
     [CAUSE_LIMIT_FIELD] = {ERR_MALFORMED, REMEDY_LIMIT_FIELD, "refused the reply's limit",
                            "change --num-predict"},
+    [CAUSE_REASONING] = {ERR_UNSUPPORTED, REMEDY_NO_REASONING, "cannot call tools with this model",
+                         "use one that can, or --harness simple"},
+    [CAUSE_USAGE_OPTION] = {ERR_MALFORMED, REMEDY_NO_USAGE_OPTION, "refused the request",
+                            "check --provider and --model"},
+    [CAUSE_OLD_THINKING] = {ERR_MALFORMED, REMEDY_NO_OLD_THINKING,
+                            "refused the model's earlier thinking", "ask again"},
     [CAUSE_RATE] = {ERR_LIMIT, REMEDY_WAIT, "is limiting the rate", "try again later"},
     [CAUSE_TROUBLE] = {ERR_OFFLINE, REMEDY_WAIT, "failed", "try again, or look at its log"},
 };
@@ -79,6 +88,17 @@ static const struct {
     {CAUSE_OVERFLOW, ANY_STATUS, {"maximum context"}},
     {CAUSE_OVERFLOW, ANY_STATUS, {"context length"}},
     {CAUSE_OVERFLOW, ANY_STATUS, {"prompt is too long"}},
+    {CAUSE_OVERFLOW, ANY_STATUS, {"n_keep", "n_ctx"}},
+    {CAUSE_OVERFLOW, ANY_STATUS, {"context", "overflow"}},
+    {CAUSE_OVERFLOW, ANY_STATUS, {"input is too long"}},
+    {CAUSE_OVERFLOW, ANY_STATUS, {"input token count", "exceed"}},
+    {CAUSE_OVERFLOW, ANY_STATUS, {"maximum model length"}},
+    {CAUSE_OVERFLOW, ANY_STATUS, {"maximum prompt length"}},
+    {CAUSE_OVERFLOW, ANY_STATUS, {"reduce the length"}},
+    {CAUSE_REASONING, ANY_STATUS, {"tool", "reasoning_effort"}},
+    {CAUSE_USAGE_OPTION, ANY_STATUS, {"stream_options"}},
+    {CAUSE_OLD_THINKING, 400, {"bound to a different conversation"}},
+    {CAUSE_OLD_THINKING, 400, {"thinking", "signature"}},
     {CAUSE_TROUBLE, ANY_STATUS, {"tool_use_failed"}},
     {CAUSE_TOOLS, ANY_STATUS, {"tool", "not support"}},
     {CAUSE_TOOLS, ANY_STATUS, {"tools", "unsupported"}},
@@ -186,8 +206,12 @@ static void explain_json(struct failure *failure, const struct model_endpoint *e
     for (const char *const *key = (const char *const[]){"message", "error", "detail", NULL};
          *key && !*message; key++)
         message = json_text_at(error, *key);
+    /* Servers built on FastAPI, Mistral's among them, give a list of the fields at fault. */
+    char *whole = *message || !json_object_size(error) ? NULL : json_text_dump(error);
+    message = whole ? whole : message;
     explain(failure, endpoint, name, status < 300 && code >= 400 && code < 600 ? (int)code : status,
             label, message);
+    free(whole);
     free(label);
 }
 

@@ -11,6 +11,9 @@ enum remedy {
     REMEDY_WAIT,
     REMEDY_SHORTEN,     /* the context overflowed */
     REMEDY_LIMIT_FIELD, /* the reply's limit goes by its other name here */
+    REMEDY_NO_REASONING,
+    REMEDY_NO_USAGE_OPTION,
+    REMEDY_NO_OLD_THINKING, /* what was sent back no longer matches what came before it */
 };
 
 struct failure {

@@ -8,7 +8,7 @@
 /* Start from {.is_sse = …}. */
 struct framer {
     bool is_sse;
-    bool after_cr, handed_out;
+    bool after_cr, handed_out, has_line;
     struct buf line, event;
     struct buf stray; /* lines that are no field of SSE: a server may answer with plain JSON */
 };

@@ -1,26 +1,30 @@
 #include "model/gateway.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
+#include "base/clock.h"
+#include "base/process/words.h"
 #include "model/model_job.h"
 #include "model/scrub.h"
 
 struct route {
     enum provider provider;
     const char *method, *path;
-    const char *onward; /* after the base URL */
+    const char *onward;      /* after the base URL */
+    const char *limit_field; /* of a chat: the name of its reply's limit */
 };
 
 static const struct route routes[] = {
-    {PROVIDER_OLLAMA, "POST", "/api/chat", "/api/chat"},
+    {PROVIDER_OLLAMA, "POST", "/api/chat", "/api/chat", "num_predict"},
     {PROVIDER_OLLAMA, "POST", "/api/show", "/api/show"},
-    {PROVIDER_OLLAMA, "POST", "/v1/chat/completions", "/v1/chat/completions"},
+    {PROVIDER_OLLAMA, "POST", "/v1/chat/completions", "/v1/chat/completions", "max_tokens"},
     {PROVIDER_OLLAMA, "GET", "/api/tags", "/api/tags"},
     {PROVIDER_OLLAMA, "GET", "/v1/models", "/v1/models"},
-    {PROVIDER_OPENAI, "POST", "/v1/chat/completions", "/chat/completions"},
-    {PROVIDER_OPENAI, "POST", "/v1/responses", "/responses"},
+    {PROVIDER_OPENAI, "POST", "/v1/chat/completions", "/chat/completions", "max_tokens"},
+    {PROVIDER_OPENAI, "POST", "/v1/responses", "/responses", "max_output_tokens"},
     {PROVIDER_OPENAI, "GET", "/v1/models", "/models"},
-    {PROVIDER_ANTHROPIC, "POST", "/v1/messages", "/v1/messages"},
+    {PROVIDER_ANTHROPIC, "POST", "/v1/messages", "/v1/messages", "max_tokens"},
     {PROVIDER_ANTHROPIC, "GET", "/v1/models", "/v1/models?limit=1000"},
 };
 
@@ -29,6 +33,7 @@ struct passage {
     struct gateway_events events;
     struct buf held, out;
     bool sent_head, paused;
+    bool may_drop_reasoning;
 };
 
 static void take_body(struct passage *passage, struct fetch_news *news)
@@ -53,6 +58,12 @@ static bool pass_back(struct model_job *job, struct fetch_news *news, struct fai
 {
     struct passage *passage = (struct passage *)job;
 
+    if (!passage->sent_head && news->status >= 300 && passage->may_drop_reasoning) {
+        failure_from_answer(failure, &job->endpoint, job->name, news->status, buf_span(&news->body));
+        if (failure->remedy == REMEDY_NO_REASONING)
+            return true;
+        *failure = (struct failure){0};
+    }
     if (!passage->sent_head) {
         char *type = scrub_error(&job->endpoint, span_text(news->content_type));
         passage->sent_head = true;
@@ -70,9 +81,29 @@ static bool pass_back(struct model_job *job, struct fetch_news *news, struct fai
     return news->finished;
 }
 
+static bool drop_reasoning(struct model_job *job, const struct failure *failure UNUSED, int64_t delay UNUSED)
+{
+    json_t *body = json_text_parse(span_text(job->body));
+
+    ((struct passage *)job)->may_drop_reasoning = false;
+    json_object_set_new(body, "reasoning_effort", json_string("none"));
+    model_job_set_body(job, body);
+    return true;
+}
+
 static void finish(struct model_job *job, struct failure *failure)
 {
-    ((struct passage *)job)->events.done(job->context, failure->err, &failure->why);
+    const struct gateway_events *events = &((struct passage *)job)->events;
+    struct failure flaw = {0};
+
+    if (job->tally.error)
+        failure_from_event(&flaw, &job->endpoint, job->name, job->tally.error);
+    else if (job->tally.truncated)
+        failure_set(&flaw, &job->endpoint, ERR_LIMIT, REMEDY_NONE,
+                    "cut off the reply at its limit; ask for less at once, or raise --num-predict");
+    if (flaw.err && !failure->err && events->flawed)
+        events->flawed(job->context, flaw.err, &flaw.why);
+    events->done(job->context, failure->err, &failure->why);
 }
 
 static void release(struct model_job *job)
@@ -93,26 +124,52 @@ static const struct route *find_route(enum provider provider, const struct gatew
     return NULL;
 }
 
-/* Ollama reads keys in any case, so every spelling of a pinned key has to go. */
-static void pin_model(json_t *body, const char *name)
+/* Ollama reads keys in any case, so every spelling has to go. */
+static void drop_keys(json_t *object, const char *const *keys)
 {
     const char *key;
     json_t *value;
     void *next;
 
-    json_object_foreach_safe(body, next, key, value)
-    {
-        if (strcasecmp(key, "model") == 0 || strcasecmp(key, "models") == 0)
-            json_object_del(body, key);
+    for (; *keys; keys++) {
+        json_object_foreach_safe(object, next, key, value)
+        {
+            if (strcasecmp(key, *keys) == 0)
+                json_object_del(object, key);
+        }
     }
+}
+
+static void pin_model(json_t *body, const char *name)
+{
+    drop_keys(body, WORDS("model", "models"));
     json_object_set_new(body, "model", json_string(name));
+}
+
+static void pin_reply_limit(json_t *body, const char *field, int tokens)
+{
+    json_t *holder = body;
+
+    if (strcmp(field, "num_predict") == 0) {
+        json_t *options = json_object_get(body, "options");
+        holder = json_is_object(options) ? json_incref(options) : json_object();
+        drop_keys(body, WORDS("options"));
+        json_object_set_new(body, "options", holder);
+    } else if (json_object_get(body, "max_completion_tokens")) {
+        field = "max_completion_tokens";
+    }
+    drop_keys(holder, WORDS("max_tokens", field));
+    json_object_set_new(holder, field, json_integer(tokens));
+    /* Anthropic refuses a budget for thinking that leaves nothing for the reply. */
+    if (json_number_at(json_object_get(body, "thinking"), "budget_tokens") >= tokens)
+        json_object_del(body, "thinking");
 }
 
 struct model_job *gateway_pass(struct model *model, const struct gateway_request *request,
                                const struct gateway_events *events, void *context)
 {
     static const struct model_job_kind kind = {
-        .takes_errors = true, .read = pass_back, .finish = finish, .release = release};
+        .takes_errors = true, .read = pass_back, .again = drop_reasoning, .finish = finish, .release = release};
     struct passage *passage = model_job_new(model, &kind, sizeof *passage, request->name, context);
     struct model_job *job = &passage->job;
     const struct route *route = find_route(job->endpoint.provider, request);
@@ -132,6 +189,12 @@ struct model_job *gateway_pass(struct model *model, const struct gateway_request
     }
     if (job->name)
         pin_model(body, job->name);
+    drop_keys(body, WORDS("n", "best_of"));
+    if (route->limit_field && job->endpoint.reply_tokens_chosen)
+        pin_reply_limit(body, route->limit_field, job->endpoint.reply_tokens);
+    job->is_chat = route->limit_field;
+    job->is_sse = strcmp(route->path, "/api/chat") != 0;
+    passage->may_drop_reasoning = strcmp(route->path, "/v1/chat/completions") == 0;
     model_job_set_body(job, body);
     return model_job_send(job, route->onward);
 }
@@ -139,8 +202,14 @@ struct model_job *gateway_pass(struct model *model, const struct gateway_request
 void gateway_pause(struct model_job *job, bool paused)
 {
     ((struct passage *)job)->paused = paused;
+    job->progress_at = clock_now();
     if (job->fetch)
         fetch_pause(job->fetch, paused);
+}
+
+int64_t gateway_retry_after(struct model_job *job)
+{
+    return fetch_news(job->fetch)->retry_after;
 }
 
 int gateway_status(enum err err)

@@ -5,7 +5,8 @@
  *   openai     POST /v1/chat/completions, /v1/responses           GET /v1/models
  *   anthropic  POST /v1/messages                                  GET /v1/models
  *
- * None of its headers and no query is passed on. It does its own retrying. */
+ * None of its headers and no query is passed on. It does its own retrying. A chat gets one
+ * answer, as long as --num-predict says if that was given, and counts on the model's meter. */
 #pragma once
 #include "model/model.h"
 
@@ -22,6 +23,8 @@ struct gateway_events {
     void (*head)(void *context, int status, const char *content_type);
     /* Without transfer or content encoding. The key is taken out of it. */
     void (*body)(void *context, struct span bytes);
+    /* Optional, just before `done`: a chat under a good status held an error, or was cut short. */
+    void (*flawed)(void *context, enum err err, const struct why *why);
     /* ERR_OK once the whole answer is through, whatever its status. If `head` has not run, answer
      * the program with gateway_status(err) and `why`; if it has, cut the connection. */
     model_done_fn *done;
@@ -32,4 +35,6 @@ struct model_job *gateway_pass(struct model *model, const struct gateway_request
                                const struct gateway_events *events, void *context);
 /* While paused, the server is not read, no callback runs and the job does not time out. */
 void gateway_pause(struct model_job *job, bool paused);
+/* From within `head`: the wait that the server asks for, in milliseconds, or -1. */
+int64_t gateway_retry_after(struct model_job *job);
 int gateway_status(enum err err);

@@ -29,6 +29,18 @@ void model_free(struct model *model);
 /* With the defaults filled in. */
 const struct model_endpoint *model_endpoint(const struct model *model);
 
+/* Counts chats, those through the gateway too. */
+struct model_meter {
+    /* Before each request. A refusal ends the job with ERR_DENIED and this `why`. */
+    enum err (*admit)(void *context, struct why *why);
+    /* An estimate when a request goes out, and a correction when it ends. One that the server
+     * refused, or never got, is given back whole. It also runs from model_cancel. */
+    void (*charge)(void *context, int calls, long tokens);
+    void *context;
+};
+
+void model_set_meter(struct model *model, struct model_meter meter);
+
 /* No callback of the job runs after this. Accepts NULL. */
 void model_cancel(struct model_job *job);
 

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 #define CONNECT_MS 10000
 #define FIRST_BYTE_MS 300000 /* a local model may have to load, then read the prompt on a CPU */
@@ -23,6 +24,8 @@ struct model {
     struct model_endpoint endpoint;
     struct fetch_pool *pool; /* made at the first request */
     struct model_job *jobs;
+    struct model_meter meter;
+    struct quirks quirks;
 };
 
 static void default_to(int *setting, int fallback)
@@ -38,6 +41,7 @@ struct model *model_new(struct event_base *base, const struct model_endpoint *en
 
     model->base = base;
     endpoint_copy(&model->endpoint, endpoint);
+    model->endpoint.reply_tokens_chosen = endpoint->reply_tokens > 0;
     default_to(&model->endpoint.context_tokens, dialect->context_tokens);
     default_to(&model->endpoint.reply_tokens, dialect->reply_tokens);
     default_to(&model->endpoint.connect_ms, CONNECT_MS);
@@ -51,8 +55,45 @@ const struct model_endpoint *model_endpoint(const struct model *model)
     return &model->endpoint;
 }
 
+void model_set_meter(struct model *model, struct model_meter meter)
+{
+    model->meter = meter;
+}
+
+struct quirks *model_job_quirks(struct model_job *job)
+{
+    return &job->model->quirks;
+}
+
+static enum err open_charge(struct model_job *job, struct why *why)
+{
+    const struct model_meter *meter = &job->model->meter;
+
+    if (!job->is_chat || !meter->admit)
+        return ERR_OK;
+    if (meter->admit(meter->context, why))
+        return ERR_DENIED;
+    job->is_charged = true;
+    job->charged_tokens = tally_tokens(&job->tally, strlen(job->body));
+    meter->charge(meter->context, 1, job->charged_tokens);
+    return ERR_OK;
+}
+
+static void settle_charge(struct model_job *job)
+{
+    const struct model_meter *meter = &job->model->meter;
+    const struct fetch_news *news = fetch_news(job->fetch);
+    bool was_free = news->status >= 300 || (!news->status && news->failure.remedy == REMEDY_WAIT);
+    long tokens = was_free ? 0 : tally_tokens(&job->tally, strlen(job->body));
+
+    job->is_charged = false;
+    meter->charge(meter->context, was_free ? -1 : 0, tokens - job->charged_tokens);
+}
+
 static void drop_fetch(struct model_job *job)
 {
+    if (job->is_charged)
+        settle_charge(job);
     fetch_free(job->fetch);
     job->fetch = NULL;
 }
@@ -75,6 +116,7 @@ static void free_unless_busy(struct model_job *job)
         job->kind->release(job);
     endpoint_clear(&job->endpoint);
     buf_free(&job->answer);
+    tally_clear(&job->tally);
     free(job->body);
     free(job->name);
     free(job);
@@ -111,10 +153,12 @@ static void finish(struct model_job *job, struct failure *failure)
 static int64_t next_delay(struct model_job *job, const struct fetch_news *news,
                           struct failure *failure)
 {
-    if (job->kind->takes_errors || (job->kind->quick && !news->status))
+    if (job->kind->quick && !news->status)
         return -1;
     if (failure->remedy > REMEDY_WAIT)
         return job->kind->again && job->changes++ < CHANGES_MAX ? 0 : -1;
+    if (job->kind->takes_errors)
+        return -1;
     if (news->status >= 300 && news->should_retry >= 0)
         failure->remedy = news->should_retry ? REMEDY_WAIT : REMEDY_NONE;
     if (failure->remedy != REMEDY_WAIT)
@@ -146,6 +190,18 @@ static void retry_or_finish(struct model_job *job, struct failure *failure)
         finish(job, failure);
 }
 
+/* Comments, pings and empty chunks keep a connection from looking silent for ever. */
+static bool only_keeps_alive(struct model_job *job, const struct fetch_news *news)
+{
+    size_t written = job->tally.written;
+
+    if (job->is_chat)
+        tally_feed(&job->tally, buf_span(&news->body), news->finished);
+    if (job->is_chat ? job->tally.written > written : text_trim(buf_span(&news->body)).len > 0)
+        job->progress_at = clock_now();
+    return !news->finished && clock_now() - job->progress_at > job->endpoint.first_byte_ms;
+}
+
 /* True when the attempt has ended, well or badly. */
 static bool read_news(struct model_job *job, struct failure *failure)
 {
@@ -169,6 +225,13 @@ static bool read_news(struct model_job *job, struct failure *failure)
     if (job->received > JOB_ANSWER_MAX) {
         failure_set(failure, &job->endpoint, ERR_LIMIT, REMEDY_NONE,
                     "sent more than %d MiB; check the base URL", JOB_ANSWER_MAX >> 20);
+        return true;
+    }
+    if (news->status < 300 && only_keeps_alive(job, news)) {
+        failure_set(failure, &job->endpoint, ERR_OFFLINE, REMEDY_NONE,
+                    "timed out: it sent only keep-alives for %d s; try a smaller model, or raise "
+                    "--model-timeout",
+                    job->endpoint.first_byte_ms / 1000);
         return true;
     }
     if (job->kind->read)
@@ -197,6 +260,14 @@ struct model_job *model_job_send(struct model_job *job, const char *path)
     struct model *model = job->model;
     struct fetch_order order = {&job->endpoint, path, job->body, job->endpoint.first_byte_ms};
 
+    tally_clear(&job->tally);
+    job->tally.framer.is_sse = job->is_sse;
+    job->progress_at = clock_now();
+    if ((job->verdict.err = open_charge(job, &job->verdict.why))) {
+        job->has_verdict = true;
+        timer_start(job->timer, 0);
+        return job;
+    }
     if (job->kind->quick && order.first_byte_ms == FIRST_BYTE_MS)
         order.first_byte_ms = QUICK_MS;
     if (!model->pool)
@@ -229,6 +300,7 @@ void *model_job_new(struct model *model, const struct model_job_kind *kind, size
         .model = model,
         .name = name ? json_text_repair(span_text(name)) : NULL,
         .context = context,
+        .is_sse = dialect_of(model->endpoint.provider)->is_sse,
         .next = model->jobs,
         .timer = evtimer_new(model->base, on_timer, job),
     };

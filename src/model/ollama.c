@@ -1,6 +1,8 @@
 /* Ollama's own API, which unlike its OpenAI-compatible one lets a request set the context. */
 #include "model/dialect.h"
 
+#define THINKING "thinking"
+
 static void add_calls(json_t *message, const struct turn *turn)
 {
     if (turn->role == TURN_RESULT) {
@@ -15,6 +17,7 @@ static void add_calls(json_t *message, const struct turn *turn)
                                                call->name, "arguments", dialect_arguments(call)));
     }
     json_object_set_new(message, "tool_calls", calls);
+    json_object_set(message, THINKING, json_array_get(json_object_get(turn->carried, THINKING), 0));
 }
 
 static json_t *write_chat(const struct chat_order *order)
@@ -36,6 +39,7 @@ static bool read_event(struct draft *draft, const json_t *event)
     const json_t *calls = json_object_get(message, "tool_calls");
 
     draft_add_text(draft, json_text_at(message, "content"));
+    draft_append(draft, &draft->reasoning, json_text_at(message, THINKING));
     for (size_t i = 0; i < json_array_size(calls); i++) {
         const json_t *function = json_object_get(json_array_get(calls, i), "function");
         struct draft_call *call = draft_add_call(draft, 0);
@@ -49,6 +53,7 @@ static bool read_event(struct draft *draft, const json_t *event)
         draft->prompt_tokens = json_number_at(event, "prompt_eval_count");
         draft->reply_tokens = json_number_at(event, "eval_count");
         draft->has_finish = draft->ended = true;
+        draft_carry_reasoning(draft, THINKING);
     }
     return json_is_object(message) || draft->ended;
 }

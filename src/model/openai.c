@@ -1,5 +1,6 @@
 /* OpenAI's chat completions, with the liberties that compatible servers take. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "model/dialect.h"
 
@@ -50,6 +51,10 @@ static json_t *write_chat(const struct chat_order *order)
 
     if (endpoint->reply_tokens)
         json_object_set_new(body, limit_field, json_integer(endpoint->reply_tokens));
+    if (!order->quirks.no_usage_option)
+        json_object_set_new(body, "stream_options", json_pack("{sb}", "include_usage", true));
+    if (order->quirks.no_reasoning && order->tools)
+        json_object_set_new(body, "reasoning_effort", json_string("none"));
     return body;
 }
 
@@ -109,15 +114,11 @@ static void read_delta(struct draft *draft, const json_t *delta)
 static void read_finish(struct draft *draft, const char *reason)
 {
     draft->has_finish = true;
-    if (strcmp(reason, "length") == 0 || strcmp(reason, "error") == 0)
+    if (strcmp(reason, "length") == 0 || strcmp(reason, "model_length") == 0 || strcasecmp(reason, "max_tokens") == 0 || strcmp(reason, "error") == 0)
         draft->finish = MODEL_TRUNCATED;
     else if (strcmp(reason, "content_filter") == 0)
         draft->finish = MODEL_REFUSED;
-    if (draft->call_count && draft->reasoning.len) {
-        draft->size -= draft->reasoning.len;
-        draft_carry(draft, CONTENT, json_string(buf_text(&draft->reasoning)));
-        draft->reasoning.len = 0;
-    }
+    draft_carry_reasoning(draft, CONTENT);
 }
 
 static bool read_event(struct draft *draft, const json_t *event)

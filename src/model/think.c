@@ -26,11 +26,25 @@ static void release_held(struct think *think)
     think->held.len = 0;
 }
 
+/* A template that opens the tag for the model leaves only the closer. One that stands as a word of
+ * a sentence, or in quotes, is being talked about. */
+static bool may_be_bare_closer(const struct think *think)
+{
+    const uint8_t *text = think->answer.data;
+    size_t len = think->answer.len;
+
+    if (think->saw_tag || !len)
+        return !think->saw_tag;
+    if (text[len - 1] == ' ')
+        return len > 1 && strchr(".!?\n", text[len - 2]);
+    return !strchr("\"'(", text[len - 1]);
+}
+
 /* Acts on a held tag. False if the held bytes are not even the start of one. */
 static bool match_tag(struct think *think)
 {
     const char *held = buf_text(&think->held);
-    bool may_match = false;
+    bool may_match = false, may_close = may_be_bare_closer(think);
 
     for (size_t i = 0; i < COUNT(tags); i++) {
         if (strcmp(held, tags[i].opener) == 0) {
@@ -38,9 +52,6 @@ static bool match_tag(struct think *think)
             think->saw_tag = true;
             return true;
         }
-        /* A template that opens the tag for the model leaves only the closer, on its own line. */
-        bool may_close = !think->saw_tag &&
-                         (!think->answer.len || think->answer.data[think->answer.len - 1] == '\n');
         if (may_close && strcmp(held, tags[i].closer) == 0) {
             think->answer_from = think->answer.len;
             think->held.len = 0;

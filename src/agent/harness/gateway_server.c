@@ -29,7 +29,7 @@ struct call {
     struct call **slot;
     struct stream *stream;
     struct buf request;
-    bool is_taken, is_chat, sent_continue;
+    bool is_taken, is_chat, sent_continue, is_flawed;
     struct model_job *job;
     int status; /* 0 until the head has been sent */
 };
@@ -48,13 +48,16 @@ static void call_free(struct call *call)
 static void on_head(void *context, int status, const char *content_type)
 {
     struct call *call = context;
-    char *head = xasprintf("HTTP/1.1 %d %s\r\nContent-Type: %s\r\nTransfer-Encoding: chunked\r\n"
-                           "Connection: close\r\n\r\n",
-                           status, http_status_text(status), content_type);
+    int64_t wait_ms = call->job ? gateway_retry_after(call->job) : -1;
+    struct buf head = {0};
 
+    buf_printf(&head, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\n", status, http_status_text(status), content_type);
+    if (wait_ms >= 0)
+        buf_printf(&head, "Retry-After: %lld\r\n", (long long)(wait_ms + 999) / 1000);
+    buf_put_text(&head, "Transfer-Encoding: chunked\r\nConnection: close\r\n\r\n");
     call->status = status;
-    stream_write(call->stream, span_text(head));
-    free(head);
+    stream_write(call->stream, buf_span(&head));
+    buf_free(&head);
 }
 
 static void write_chunk(struct call *call, struct span bytes)
@@ -101,13 +104,21 @@ static void on_body(void *context, struct span bytes)
         gateway_pause(call->job, true);
 }
 
+static void on_flawed(void *context, enum err err, const struct why *why)
+{
+    struct call *call = context;
+
+    call->is_flawed = true;
+    call->server->failure = (struct failure){.err = err, .why = *why};
+}
+
 static void on_done(void *context, enum err err, const struct why *why)
 {
     struct call *call = context;
     struct gateway_server *server = call->server;
 
     call->job = NULL;
-    if (call->is_chat && err != ERR_DENIED && (err || call->status < FIRST_ERROR_STATUS)) {
+    if (call->is_chat && !call->is_flawed && err != ERR_DENIED && (err || call->status < FIRST_ERROR_STATUS)) {
         server->failure = (struct failure){.err = err, .why = *why};
         server->has_chatted |= !err;
     }
@@ -123,7 +134,7 @@ static void on_done(void *context, enum err err, const struct why *why)
 
 static void pass_on(struct call *call, const struct http_head *head, struct span body)
 {
-    static const struct gateway_events events = {.head = on_head, .body = on_body, .done = on_done};
+    static const struct gateway_events events = {.head = on_head, .body = on_body, .flawed = on_flawed, .done = on_done};
     char *method = xstrndup((const char *)head->method.data, head->method.len);
     char *path = xstrndup((const char *)head->target.data, head->target.len);
 
