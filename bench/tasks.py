@@ -128,7 +128,7 @@ def succeeds(owner: Member, script: str) -> bool:
     return bool(wait_until(status, f"the end of {script}") == "0.")
 
 
-def attempt(house: House, task: Task, engine: str, flags: list[str]) -> tuple[bool, str]:
+def attempt(house: House, task: Task, engine: str, flags: list[str], show: bool = False) -> tuple[bool, str]:
     owner = house.host("--size", "250x50", env=dict(os.environ))
     owner.summon(f"/sbx {engine}")
     owner.say(r"/type mkdir ~/task\n")
@@ -144,6 +144,8 @@ def attempt(house: House, task: Task, engine: str, flags: list[str]) -> tuple[bo
         if errors := owner.seen("error"):
             return False, errors[0]["text"]
         time.sleep(0.1)
+    if show:
+        print(*owner.chats(), sep="\n")
     remark = f"{ended[0]['harness']}, {ended[0].get('text', ended[0]['state'])}"
     return succeeds(owner, task.check), remark
 
@@ -152,13 +154,14 @@ def run() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--sbx", default="bwrap", choices=["bwrap", "podman", "docker"])
     parser.add_argument("--only", nargs="+", choices=[task.name for task in TASKS])
+    parser.add_argument("--show", action="store_true", help="print the chat of each task")
     options, flags = parser.parse_known_args()
     tasks = [task for task in TASKS if not options.only or task.name in options.only]
     passed = 0
     for task in tasks:
         began = time.monotonic()
         with tempfile.TemporaryDirectory() as folder, contextlib.closing(House(Path(folder))) as h:
-            good, remark = attempt(h, task, options.sbx, flags)
+            good, remark = attempt(h, task, options.sbx, flags, options.show)
         passed += good
         took = time.monotonic() - began
         print(f"{task.name:8} {'pass' if good else 'FAIL'} {took:4.0f} s  {remark}", flush=True)

@@ -41,7 +41,7 @@ static void take_request(struct agent *agent, const struct member *from, enum re
     else if (kind == REQUEST_CANCEL)
         questions_cancel(agent, from);
     else if (kind != REQUEST_CONFIRM)
-        questions_add(agent, from->id, kind, text);
+        admission_take_question(agent->admission, from->id, kind, text);
 }
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
@@ -104,10 +104,13 @@ struct agent *agent_new(struct event_base *base, struct room *room,
         room,
         *options,
         .model = model_new(base, &profile->endpoint),
+        .answering_model = model_new(base, &profile->endpoint),
+        .ledger = ledger_new(room, (struct spend){options->max_calls, options->max_tokens}, (struct spend){options->turns, options->task_tokens}),
         .voice = voice_new(base, room),
         .memory = memory_new(),
-        .assignment = assignment_new(room, &work_assignment_events, agent),
+        .assignment = assignment_new(room, &admission_assignment_events, agent),
     };
+    agent->admission = admission_new(agent);
     agent->recall = recall_new(
         base, agent->memory,
         &(struct recall_options){.embedder = &profile->embedder,
@@ -131,6 +134,9 @@ void agent_free(struct agent *agent)
     memory_free(agent->memory);
     voice_free(agent->voice);
     model_free(agent->model);
+    model_free(agent->answering_model);
+    admission_free(agent->admission);
+    ledger_free(agent->ledger);
     free(agent->task_reply);
     free(agent->last_excuse);
     free(agent);

@@ -1,6 +1,7 @@
 /* agent.h: a member with a model behind it. It is silent unless asked, and executes nothing: its
  * tasks are steps that the sandbox's owner carries out. */
 #pragma once
+#include "agent/access.h"
 #include "model/profile.h"
 #include "room/room.h"
 #include "term/term.h"
@@ -18,6 +19,8 @@ struct agent_options {
     bool sees_screen;
     int turns, seconds; /* of one task */
     size_t output_max;
+    long max_calls, max_tokens, task_tokens; /* 0 for no limit */
+    struct access_options access;
 
     void *context;
     const struct term *(*screen)(void *context); /* the shared one, or NULL */

@@ -19,6 +19,10 @@ struct assignment {
     struct id supervisor, sandbox;
     struct id last; /* the task before, whose `end` may still be on its way */
 
+    int seconds;        /* 0 until the task has begun */
+    int64_t deadline;
+    int64_t held_since; /* 0 unless a confirmation is awaited */
+
     const struct step_events *step_events; /* NULL between steps */
     void *step_context;
 };
@@ -28,8 +32,12 @@ static enum err act(struct assignment *assignment, struct task_action action, st
     return room_send(assignment->room, assignment->supervisor, task_action_frame(&action), why);
 }
 
-static void forget_task(struct assignment *assignment)
+static void forget_task(struct assignment *assignment, const char *outcome)
 {
+    if (assignment->has_task && outcome && assignment->events->closed)
+        assignment->events->closed(assignment->context, outcome);
+    assignment->seconds = 0;
+    assignment->held_since = 0;
     if (assignment->has_task)
         assignment->last = assignment->task.id;
     free((char *)assignment->task.text);
@@ -42,8 +50,9 @@ static void take_start(struct assignment *assignment, struct id supervisor,
                        const struct task_order *order)
 {
     if (assignment->has_task) {
-        forget_task(assignment);
-        assignment->events->ended(assignment->context, "the owner has moved on to another task");
+        const char *reason = "the owner has moved on to another task";
+        forget_task(assignment, reason);
+        assignment->events->ended(assignment->context, reason);
     }
     assignment->task = (struct assignment_task){
         order->task, order->asker, text_clean(utf8_prefix(order->bytes, TASK_TEXT_MAX)),
@@ -60,13 +69,23 @@ static void take_end(struct assignment *assignment, struct id task, struct id as
 {
     bool is_late = id_equal(task, assignment->last) && !id_equal(task, (struct id){0});
 
+    reason = *reason ? reason : "the owner ended it";
     if (assignment->has_task && id_equal(task, assignment->task.id))
-        forget_task(assignment);
+        forget_task(assignment, reason);
     else if (assignment->is_proposing && !is_late && room_is_self(assignment->room, asker))
         assignment->is_proposing = false;
     else
         return;
-    assignment->events->ended(assignment->context, *reason ? reason : "the owner ended it");
+    assignment->events->ended(assignment->context, reason);
+}
+
+void assignment_resume_clock(struct assignment *assignment)
+{
+    if (!assignment->held_since)
+        return;
+    assignment->deadline += room_now(assignment->room) - assignment->held_since;
+    assignment->held_since = 0;
+    room_wake(assignment->room, assignment->deadline);
 }
 
 static void take_step_news(struct assignment *assignment, const struct task_order *order,
@@ -74,6 +93,9 @@ static void take_step_news(struct assignment *assignment, const struct task_orde
 {
     const struct step_events *events = assignment->step_events;
 
+    assignment_resume_clock(assignment);
+    if (order->op == ORDER_HELD)
+        assignment->held_since = room_now(assignment->room);
     if (order->op == ORDER_HELD && events->held) {
         events->held(assignment->step_context, reason);
     } else if (order->op == ORDER_OUTPUT && events->output) {
@@ -103,7 +125,7 @@ static void on_frame(void *context, const struct member *from, const struct fram
     free(reason);
 }
 
-static void give_up(struct assignment *assignment, const char *reason)
+void assignment_give_up(struct assignment *assignment, const char *reason)
 {
     if (!assignment->has_task && !assignment->is_proposing)
         return;
@@ -115,7 +137,7 @@ static void give_up(struct assignment *assignment, const char *reason)
 static void on_link_lost(void *context, const struct member *member)
 {
     if (id_equal(member->id, ((struct assignment *)context)->supervisor))
-        give_up(context, "the connection to the sandbox's owner was lost");
+        assignment_give_up(context, "the connection to the sandbox's owner was lost");
 }
 
 static void on_left(void *context, const struct member *member, bool for_good UNUSED)
@@ -126,7 +148,7 @@ static void on_left(void *context, const struct member *member, bool for_good UN
 static void on_connection(void *context, bool up)
 {
     if (!up)
-        give_up(context, "the connection to the room was lost");
+        assignment_give_up(context, "the connection to the room was lost");
 }
 
 static void on_sandbox_changed(void *context)
@@ -135,12 +157,28 @@ static void on_sandbox_changed(void *context)
     const struct sandbox_status *sandbox = custody_sandbox(assignment->room);
 
     if (!sandbox || !id_equal(sandbox->id, assignment->sandbox))
-        give_up(assignment, "the sandbox has ended");
+        assignment_give_up(assignment, "the sandbox has ended");
     else if (!custody_grant(assignment->room, room_self(assignment->room)->id).drive)
-        give_up(assignment, "the grant that allowed it has ended");
+        assignment_give_up(assignment, "the grant that allowed it has ended");
+}
+
+static void on_tick(void *context)
+{
+    struct assignment *assignment = context;
+    struct why why;
+
+    if (!assignment->seconds || assignment->held_since)
+        return;
+    if (room_now(assignment->room) < assignment->deadline) {
+        room_wake(assignment->room, assignment->deadline);
+        return;
+    }
+    why_write(&why, "it reached the time limit of %d s", assignment->seconds);
+    assignment_give_up(assignment, why.text);
 }
 
 static const struct room_hooks hooks = {
+    .tick = on_tick,
     .frame = on_frame,
     .left = on_left,
     .link_lost = on_link_lost,
@@ -163,7 +201,7 @@ void assignment_free(struct assignment *assignment)
     if (!assignment)
         return;
     room_detach(assignment->room, &hooks, assignment);
-    forget_task(assignment);
+    forget_task(assignment, NULL);
     free(assignment);
 }
 
@@ -197,6 +235,11 @@ enum err assignment_propose(struct assignment *assignment, const char *text, str
 
 void assignment_begin(struct assignment *assignment, const char *harness, int seconds)
 {
+    if (assignment->has_task && !assignment->seconds) {
+        assignment->seconds = seconds ? seconds : TASK_SECONDS;
+        assignment->deadline = room_now(assignment->room) + assignment->seconds * INT64_C(1000);
+        room_wake(assignment->room, assignment->deadline);
+    }
     if (assignment->has_task)
         act(assignment,
             (struct task_action){ACTION_BEGIN, assignment->task.id, .harness = harness,
@@ -212,8 +255,8 @@ void assignment_end(struct assignment *assignment, bool succeeded, const char *t
     act(assignment,
         (struct task_action){ACTION_END, assignment->task.id, .text = line, .succeeded = succeeded},
         NULL);
+    forget_task(assignment, line ? line : succeeded ? "done" : "failed");
     free(line);
-    forget_task(assignment);
 }
 
 enum err assignment_do(struct assignment *assignment, const struct step *step,

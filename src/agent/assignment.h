@@ -28,6 +28,9 @@ struct assignment_events {
      * cancelled, revoked or out of time, a confirmation lapsed, or the owner was lost. A proposal
      * that was refused or dropped ends here too. `reason` is safe to print. */
     void (*ended)(void *context, const char *reason);
+    /* Optional: a task is over, in whichever way. It alone may run from inside these calls, and may
+     * make none of them. */
+    void (*closed)(void *context, const char *outcome);
 };
 
 /* `events` must outlive it. Free it before the room. */
@@ -42,11 +45,16 @@ const struct assignment_task *assignment_task(const struct assignment *assignmen
  * only the owner can confirm its steps. */
 enum err assignment_propose(struct assignment *assignment, const char *text, struct why *why);
 /* Tells the room that the task has started. Called again, it only changes the harness's name.
- * Waiting for a confirmation does not count against `seconds`; 0 means TASK_SECONDS. */
+ * Waiting for a confirmation does not count against `seconds`; 0 means TASK_SECONDS. The limit is
+ * kept here too, whatever the owner does. */
 void assignment_begin(struct assignment *assignment, const char *harness, int seconds);
 /* Drops a step that is under way. After a failure the owner kills what the task started; after a
  * success that lives on, until the agent is revoked. `text` is a line for the room, or NULL. */
 void assignment_end(struct assignment *assignment, bool succeeded, const char *text);
+/* Ends it as failed, and runs `ended` at once. Not from inside a callback. */
+void assignment_give_up(struct assignment *assignment, const char *reason);
+/* The task is at work, whatever the owner has said of a confirmation. */
+void assignment_resume_clock(struct assignment *assignment);
 
 struct step_result {
     const char *failure; /* why it did not run to its end, safe to print; or NULL */

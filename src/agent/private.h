@@ -2,6 +2,7 @@
 #pragma once
 #include "agent/agent.h"
 #include "agent/assignment.h"
+#include "agent/ledger.h"
 #include "agent/memory/recall.h"
 #include "agent/request.h"
 #include "agent/voice.h"
@@ -11,7 +12,11 @@ struct agent {
     struct event_base *base;
     struct room *room;
     struct agent_options options;
-    struct model *model;
+    struct model *model; /* for tasks: all that it is asked counts against the present one */
+    struct model *answering_model;
+    struct id answering_for;
+    struct ledger *ledger;
+    struct admission *admission;
     struct voice *voice;
     struct memory *memory;
     struct recall *recall;
@@ -31,11 +36,21 @@ const char *agent_code_model(const struct agent *agent);
 /* NULL if there is none, or if the agent is not to see it. */
 const struct term *agent_screen(const struct agent *agent);
 
+/* admission.c: every question and task comes in here. */
+
+extern const struct assignment_events admission_assignment_events;
+struct admission *admission_new(struct agent *agent);
+void admission_free(struct admission *admission);
+void admission_take_question(struct admission *admission, struct id asker, enum request_kind kind,
+                             const char *text);
+
 /* questions.c: what is answered in words, one at a time. */
 
 void questions_add(struct agent *agent, struct id asker, enum request_kind kind, const char *text);
 /* Drops those that this member may stop. */
 void questions_cancel(struct agent *agent, const struct member *by);
+/* Drops those of the askers that `is_out` picks, without a word. */
+void questions_drop(struct agent *agent, bool (*is_out)(const void *context, struct id asker), const void *context);
 void questions_free(struct agent *agent);
 
 /* prompt.c */
@@ -57,6 +72,8 @@ struct brief {
 };
 
 void prompt_write(const struct agent *agent, const struct brief *brief, struct conversation *out);
+/* Whether the chat holds this member's /ai line with that text. */
+bool prompt_has_heard(const struct agent *agent, struct id asker, const char *text);
 /* For a harness that has a prompt of its own: only what the agent knows. The caller frees it. */
 char *prompt_background(const struct agent *agent, const struct brief *brief);
 

@@ -76,6 +76,15 @@ static bool carries(const struct memory_line *line, const struct brief *brief)
            end.len && memmem(line->text, strlen(line->text), end.data, end.len);
 }
 
+bool prompt_has_heard(const struct agent *agent, struct id asker, const char *text)
+{
+    for (size_t i = memory_count(agent->memory); i-- > 0;) {
+        if (carries(memory_at(agent->memory, i), &(struct brief){.asker = asker, .text = text}))
+            return true;
+    }
+    return false;
+}
+
 static struct view view_for(const struct agent *agent, const struct brief *brief)
 {
     size_t count = memory_count(agent->memory), lines = 0, tokens = 0;

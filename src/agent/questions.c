@@ -121,7 +121,7 @@ static void on_recalled(void *context, struct vector meaning)
                  &(struct brief){is_advice ? PURPOSE_ADVICE : PURPOSE_ANSWER, question->asker,
                                  question->text, meaning},
                  &conversation);
-    question->job = model_chat(agent->model, &request, &events, question);
+    question->job = model_chat(agent->answering_model, &request, &events, question);
     conversation_clear(&conversation);
 }
 
@@ -147,9 +147,10 @@ static void begin_next(struct agent *agent)
     if (!question || question->has_begun)
         return;
     question->has_begun = true;
+    agent->answering_for = question->asker;
     voice_begin(agent->voice);
     if (question->kind == REQUEST_MODELS)
-        question->job = model_list(agent->model, on_models, question);
+        question->job = model_list(agent->answering_model, on_models, question);
     else
         question->query = recall_ask(agent->recall, question->text, on_recalled, question);
 }
@@ -187,6 +188,17 @@ void questions_cancel(struct agent *agent, const struct member *by)
     }
     if (stopped)
         room_announce(agent->room, "stopped answering, as %s asked", by->name);
+    begin_next(agent);
+}
+
+void questions_drop(struct agent *agent, bool (*is_out)(const void *context, struct id asker), const void *context)
+{
+    for (struct question **at = &agent->questions; *at;) {
+        if (is_out(context, (*at)->asker))
+            drop(at);
+        else
+            at = &(*at)->next;
+    }
     begin_next(agent);
 }
 

@@ -47,6 +47,14 @@ static const struct flag agent_flags[] = {
     {"goose-max-turns", "N", "hack-house's name for that"},
     {"max-output", "BYTES", "output relayed from Goose or from one command (16384)"},
     {"task-timeout", "SECONDS", "the longest task (300)"},
+    {"task-tokens", "N", "tokens that one task may spend"},
+    {"max-calls", "N", "calls to the model in all"},
+    {"max-tokens", "N", "tokens in all"},
+    {"owner", "NAME", "who chooses who may ask it; otherwise the founder"},
+    {"query-acl", "MODE", "public (the default), or private to its owner and those allowed"},
+    {"allow", "NAMES", "who may ask it when private, with commas between"},
+    {"ask-mode", NULL, "hold others' requests until its owner approves"},
+    {"serve", "NAMES", "whose sandboxes it works in besides its owner's and the founder's; or all"},
     {"context-window", "LINES", "recent chat that the model is shown (12)"},
     {"token-budget", "TOKENS", "the most that those lines may take (2000)"},
     {"no-screen", NULL, "do not show the model the shared screen"},
@@ -115,6 +123,24 @@ static const struct term *shared_screen(void *visit)
     return client_screen(((struct visit *)visit)->client);
 }
 
+static enum err read_access(const struct args *args, struct access_options *out, struct why *why)
+{
+    const char *mode = args_text(args, "query-acl", "public");
+
+    *out = (struct access_options){
+        .owner = args_text(args, "owner", NULL),
+        .allowed = args_text(args, "allow", NULL),
+        .served = args_text(args, "serve", NULL),
+        .is_private = strcmp(mode, "private") == 0,
+        .asks_first = args_has(args, "ask-mode"),
+    };
+    if (!out->is_private && strcmp(mode, "public") != 0)
+        return fail_with(why, ERR_USAGE, "--query-acl takes public or private");
+    if (out->asks_first && !out->owner && args_operand(args, 1))
+        return fail_with(why, ERR_USAGE, "in a classic room, --ask-mode needs --owner");
+    return ERR_OK;
+}
+
 static enum err read_options(struct launch *launch)
 {
     const struct args *args = launch->visit.args;
@@ -138,7 +164,10 @@ static enum err read_options(struct launch *launch)
                               config_number(config, &agent_config, "task_timeout"));
     options->output_max = (size_t)number(launch, "max-output", STEP_OUTPUT_MIN, TASK_OUTPUT_MAX,
                                          config_number(config, &agent_config, "max_output"));
-    return launch->err;
+    options->task_tokens = number(launch, "task-tokens", 1, INT_MAX, config_number(config, &agent_config, "task_tokens"));
+    options->max_calls = number(launch, "max-calls", 1, INT_MAX, config_number(config, &agent_config, "max_calls"));
+    options->max_tokens = number(launch, "max-tokens", 1, INT_MAX, config_number(config, &agent_config, "max_tokens"));
+    return launch->err ? launch->err : read_access(args, &options->access, &launch->why);
 }
 
 static enum err check_exec_flags(const struct args *args, struct why *why)

@@ -133,11 +133,21 @@ static json_t *take_mention(struct mcp *mcp)
     return NULL;
 }
 
-static enum err wait_for_mention(struct mcp *mcp, const struct rpc_call *call UNUSED,
+static bool has_wait_from(const struct rpc_call *call)
+{
+    while (call && strcmp(mcp_tool_name(call), chat_wait_tool.about.name) != 0)
+        call = call->next;
+    return call;
+}
+
+static enum err wait_for_mention(struct mcp *mcp, const struct rpc_call *call,
                                  struct buf *out, struct why *why)
 {
-    json_t *mention = task_take_order(mcp);
+    /* Some clients give up on a call and never say so, so only the newest is known to be heard. */
+    if (has_wait_from(call->next))
+        return fail_with(why, ERR_MISSING, "a newer wait_for_mention has taken over");
 
+    json_t *mention = task_take_order(mcp);
     if (!mention && !(mention = take_mention(mcp)))
         return fail_with(why, ERR_INCOMPLETE, "nobody has called on you yet");
     if (mcp->journal.missed)
@@ -164,11 +174,7 @@ const struct mcp_tool chat_wait_tool = {
 
 void chat_excuse_delay(struct mcp *mcp)
 {
-    const struct rpc_call *call = rpc_calls(mcp->rpc);
-
-    while (call && strcmp(mcp_tool_name(call), chat_wait_tool.about.name) != 0)
-        call = call->next;
-    if (!call)
+    if (!has_wait_from(rpc_calls(mcp->rpc)))
         room_announce(mcp->room, "will see that when its MCP client next looks");
 }
 

@@ -146,8 +146,12 @@ static void stop_block(struct draft *draft, const json_t *event UNUSED)
                               buf_text(&draft->signature)));
     }
     if (draft->block_text.len) {
+        struct think *text = &draft->text;
+        /* It goes back as it came, unless reasoning in tags was taken out of it. */
+        const char *said = text->saw_tag ? buf_text(&text->answer) + MAX(draft->block_from, text->answer_from) : buf_text(&draft->block_text);
         draft->size -= draft->block_text.len;
-        draft_carry(draft, BLOCKS, json_string(buf_text(&draft->block_text)));
+        draft_carry(draft, BLOCKS, json_string(said));
+        draft->block_from = text->answer.len;
     }
     draft->reasoning.len = draft->signature.len = draft->block_text.len = 0;
 }

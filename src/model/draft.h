@@ -16,7 +16,9 @@ struct draft {
     struct think text;
     struct draft_call calls[DRAFT_CALLS_MAX];
     size_t call_count;
-    struct buf reasoning, signature, block_text;
+    struct buf reasoning, signature;
+    struct buf block_text; /* of the block that is coming, for a dialect that has blocks */
+    size_t block_from;     /* where that starts in the answer */
     json_t *carried; /* an object; each dialect reads back only its own keys */
     enum model_finish finish;
     long prompt_tokens, reply_tokens;

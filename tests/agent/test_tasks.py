@@ -47,11 +47,12 @@ def test_a_plan_acts_as_a_script_and_leaves_the_shell_alive(room, server):
     room.granted(*SIMPLE)
     server.script(
         plan("set -e\ntouch one\nfalse\ntouch never"),
+        "I give up.",
         plan("mkdir sub # it's new\ncd sub"),
         plan('cat > two <<PLAN\nx\nPLAN\necho "a!!b" > two; exit 1'),
     )
-    for _ in range(3):
-        assert finish(room.alice, "go")["state"] == "done"
+    for state in ("failed", "done", "failed"):
+        assert finish(room.alice, "go")["state"] == state
     assert sorted(path.name for path in room.work.iterdir()) == ["one", "sub"]
     assert (room.work / "sub/two").read_text() == "a!!b\n"
 

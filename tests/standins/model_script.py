@@ -30,9 +30,11 @@ class Break:
 
 
 class Hold:
-    """The reply stops here until release(). As its first part, even the status is held back."""
+    """The reply stops here until release(), or for `seconds`. As its first part, even the status
+    is held back."""
 
-    def __init__(self):
+    def __init__(self, seconds=None):
+        self.seconds = seconds
         self.reached = threading.Event()
         self.released = threading.Event()
         self.abandoned = threading.Event()

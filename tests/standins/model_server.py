@@ -51,6 +51,8 @@ class ModelServer:
     """Every setting is an attribute, and may be changed while it runs.
 
     models    the names it lists and accepts; those holding "embed" only embed
+    unlisted  more that it accepts
+    details   further fields of the list, by name
     key       the key it demands, if any
     tools     False makes it refuse requests that carry tools
     bytewise  True sends each byte of a stream as its own chunk
@@ -71,6 +73,7 @@ class ModelServer:
     ):
         self.models, self.key, self.tools, self.bytewise = list(models), key, tools, bytewise
         self.reply, self.embed, self.prefix = reply, embed, prefix
+        self.unlisted, self.details = [], {}
         self.requests = []
         self.violations = []
         self._script = []
@@ -198,11 +201,14 @@ class Handler(BaseHTTPRequestHandler):
         require(request.headers.get("content-type", "").startswith("application/json"), "not JSON")
         require(isinstance(request.body, dict), "the body is not a JSON object")
         require(isinstance(request.body.get("model"), str), "model is required")
-        if not {request.model, f"{request.model}:latest"} & set(self.owner.models):
+        if not {request.model, f"{request.model}:latest"} & {*self.owner.models, *self.owner.unlisted}:
             raise Failure(404, f"model '{request.model}' not found", "model_not_found")
 
     def serve_list(self, request):
-        self.send_whole(self.dialect.models(self.owner.models))
+        listing = self.dialect.models(self.owner.models)
+        for model in listing.get("data", []):
+            model |= self.owner.details.get(model["id"], {})
+        self.send_whole(listing)
 
     def serve_show(self, request):
         chat = ["completion", "tools"] if self.owner.tools else ["completion"]
@@ -263,6 +269,9 @@ class Handler(BaseHTTPRequestHandler):
         if not isinstance(part, Hold):
             return
         part.reached.set()
+        if part.seconds:
+            part.released.wait(part.seconds)
+            return
         while not part.released.wait(POLL):
             poller = select.poll()
             poller.register(self.connection, select.POLLIN)

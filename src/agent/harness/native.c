@@ -156,7 +156,6 @@ static void take_words(struct work *work, const char *text)
     } else if (!is_able) {
         go_on_without_tools(work, text);
     } else if (!has_called && simple_sees_plan(text)) {
-        assignment_begin(work->agent->assignment, "simple", 0);
         simple_take_reply(work, text);
     } else {
         work_say(work, text);

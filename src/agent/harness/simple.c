@@ -146,6 +146,8 @@ void simple_take_reply(struct work *work, const char *reply)
     enum err err = plan_from_reply(span_text(reply), &plan, &why);
 
     work_say(work, reply);
+    if (err != ERR_MISSING)
+        assignment_begin(work->agent->assignment, "simple", 0);
     if (own->failed_plan && (err || strcmp(plan.script, own->failed_plan) == 0)) {
         work_finish(work, false, own->failure.text);
     } else if (err == ERR_MISSING && own->words) {
@@ -225,6 +227,5 @@ void simple_start(struct work *work)
 void simple_start_instead(struct work *work, const char *words)
 {
     work->native->words = words ? xstrdup(words) : NULL;
-    assignment_begin(work->agent->assignment, "simple", 0);
     look(work);
 }

@@ -1,4 +1,5 @@
 /* Asking agents, and keeping their tasks when the sandbox is ours. */
+#include <limits.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -42,6 +43,9 @@ const struct config_section agent_config = {
          .max = TASK_OUTPUT_MAX, .help = "as the agent's --max-output"},
         {"task_timeout", CONFIG_NUMBER, .fallback.number = TASK_SECONDS, .min = 1,
          .max = TASK_SECONDS_MAX, .help = "as the agent's --task-timeout"},
+        {"task_tokens", CONFIG_NUMBER, .max = INT_MAX, .help = "as the agent's --task-tokens; 0 for no limit"},
+        {"max_calls", CONFIG_NUMBER, .max = INT_MAX, .help = "as the agent's --max-calls; 0 for no limit"},
+        {"max_tokens", CONFIG_NUMBER, .max = INT_MAX, .help = "as the agent's --max-tokens; 0 for no limit"},
         {"confirm_timeout", CONFIG_NUMBER, .fallback.number = 120, .min = 1, .max = 3600,
          .help = "seconds that held commands wait in your sandbox"},
         {0},
@@ -306,6 +310,10 @@ const struct feature agent_feature = {
             {"ai undo", "", "put back the files that the last task changed"},
             {"ai list", "", "show the agents and their models"},
             {"ai models", "", "list the models on an agent's server"},
+            {"ai usage", "", "show what an agent has spent, and for whom"},
+            {"ai allow", "NAME", "let someone ask your agent",
+             .details = "Its owner also has /ai reject NAME, private, public, ask-mode on|off, "
+                        "approve N, deny N, grant NAME, revoke NAME and serve NAME."},
             {"ai start", "[MODEL|PROFILE] [allow]", "run an agent on this machine", .run = start,
              .operands = {OPERAND_WORD, OPERAND_CHOICE},
              .details = "With no word it finds a local Ollama, or a key in the environment. With "
