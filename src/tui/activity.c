@@ -59,7 +59,7 @@ static void update(struct activities *activities, const struct report *report, b
         report->amount.total, report->amount.per_second,
     };
     if (report->kind == REPORT_PREVIEW && report->text && *report->text)
-        activity->reply = entry_new(ENTRY_CHAT, report->who, NULL, report->text, clock_wall());
+        activity->reply = entry_new_reply(report->who, report->text, clock_wall());
 }
 
 static void drop_the_absent(struct activities *activities, const struct room *room)

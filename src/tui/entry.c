@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "term/width.h"
+#include "tui/markdown.h"
 #include "tui/wrap.h"
 
 #define TIME_MARGIN 6
@@ -38,6 +39,7 @@ struct entry {
     size_t body; /* where the text starts, after the name */
     int cols;    /* that the rows are for */
     struct buf rows;
+    struct buf bold; /* of struct bold_part */
 };
 
 static void put_without_tabs(struct buf *out, const char *text)
@@ -92,6 +94,30 @@ struct entry *entry_new(enum entry_kind kind, const char *who, const char *to, c
     return entry;
 }
 
+struct entry *entry_new_reply(const char *who, const char *text, int64_t time)
+{
+    struct entry *entry = entry_new(ENTRY_CHAT, who, NULL, text, time);
+    struct buf written = entry->text;
+    bool in_code = false;
+
+    entry->text = (struct buf){0};
+    buf_put_span(&entry->text, span_head(buf_span(&written), entry->body));
+    /* A list's first item stands in line with the others. */
+    if (span_starts(span_text(text), "- ") || span_starts(span_text(text), "* "))
+        buf_put_u8(&entry->text, '\n');
+    for (struct span rest = span_skip(buf_span(&written), entry->body); rest.len;) {
+        struct span line = span_take(&rest, '\n');
+        in_code ^= is_fence(line);
+        if (in_code || is_fence(line))
+            buf_put_span(&entry->text, line);
+        else
+            markdown_put_line(line, &entry->text, &entry->bold);
+        buf_put_text(&entry->text, rest.len ? "\n" : "");
+    }
+    buf_free_wiped(&written);
+    return entry;
+}
+
 void entry_free(struct entry *entry)
 {
     if (!entry)
@@ -99,6 +125,7 @@ void entry_free(struct entry *entry)
     free(entry->who);
     buf_free_wiped(&entry->text);
     buf_free(&entry->rows);
+    buf_free(&entry->bold);
     free(entry);
 }
 
@@ -183,6 +210,8 @@ static int hang_of(const struct entry *entry, struct span first_row, int room)
 
     while (start < first_row.len && first_row.data[start] == ' ')
         start++;
+    if (span_starts(span_skip(first_row, start), MARKDOWN_BULLET))
+        start += strlen(MARKDOWN_BULLET);
     int cols = width_of_text(span_head(first_row, start));
     return cols <= room / 2 ? cols : 0;
 }
@@ -261,6 +290,17 @@ static void mark(const struct drawn *drawn, size_t start, size_t end, struct sty
     int cols = MIN(width_of_text(between(drawn->entry, start, end)), drawn->area.cols - col);
     canvas_restyle(drawn->canvas, (struct rect){drawn->area.row, drawn->area.col + col, 1, cols},
                    style);
+}
+
+static void mark_bold(const struct drawn *drawn, struct style style)
+{
+    const struct buf *parts = &drawn->entry->bold;
+    struct bold_part part;
+
+    for (size_t at = 0; at < parts->len; at += sizeof part) {
+        memcpy(&part, parts->data + at, sizeof part);
+        mark(drawn, part.start, part.end, style_with(style, ATTR_BOLD));
+    }
 }
 
 static void mark_quotes(const struct drawn *drawn, bool in_quotes, struct style style)
@@ -390,6 +430,7 @@ void entry_draw(struct entry *entry, int index, struct canvas *canvas, struct re
     if (entry->kind == ENTRY_VERBATIM && index + 1 < rows && used == canvas_size(canvas).cols)
         canvas_set_wraps(canvas, area.row);
     if (entry->who) {
+        mark_bold(&drawn, theme->text);
         if (row.kind == ROW_PROSE)
             mark_quotes(&drawn, row.in_quotes, theme->code);
         mark(&drawn, 0, entry->body, theme->warning);

@@ -28,6 +28,8 @@ struct entry_look {
 /* `who` may be NULL; `to` is for ENTRY_PRIVATE. `time` is clock_wall's, or 0 if it is unknown. */
 struct entry *entry_new(enum entry_kind kind, const char *who, const char *to, const char *text,
                         int64_t time);
+/* An agent's chat, with its Markdown made readable. */
+struct entry *entry_new_reply(const char *who, const char *text, int64_t time);
 void entry_free(struct entry *entry);
 
 enum entry_kind entry_kind(const struct entry *entry);

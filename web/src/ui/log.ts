@@ -1,5 +1,6 @@
 // The chat as it is shown: messages, notices, cards, and what is still on its way.
 import { splitFences } from "../base/fences";
+import { splitMarkdown } from "../base/markdown";
 import type { ChatLine } from "../room/chat";
 import type { Member } from "../room/roster";
 import { element, nameTag, part } from "./dom";
@@ -10,10 +11,20 @@ const CHARACTERS_MAX = 4 * 1024 * 1024;
 const NEAR_END = 48;
 const GROUP_MS = 120_000;
 
-/** Fenced code keeps its columns. Nothing else in a message has any effect on how it looks. */
-function bodyOf(text: string): HTMLElement {
+function readable(markdown: string): (HTMLElement | string)[] {
+  return splitMarkdown(markdown).map(({ kind, text }) =>
+    kind === "plain" ? text : element(kind === "bold" ? "strong" : "code", "", text),
+  );
+}
+
+/** Fenced code keeps its columns, and an agent's Markdown is made readable. All of it stays text. */
+function bodyOf(text: string, isAgents = false): HTMLElement {
   const blocks = splitFences(text).map(({ isCode, text }) => {
-    const block = element(isCode ? "pre" : "p", "", text);
+    const block = element(
+      isCode ? "pre" : "p",
+      "",
+      ...(isAgents && !isCode ? readable(text) : [text]),
+    );
     block.dir = isCode ? "ltr" : "auto";
     return block;
   });
@@ -92,7 +103,7 @@ export class Log {
     const key = `${from.name} ${to?.name ?? ""} ${history}`;
     const when = history ? "earlier" : new Date(at).toLocaleTimeString([], { timeStyle: "short" });
     const head = heading(from, to ? `in private to ${to.name}` : "", when);
-    const entry = element("div", "message", head, bodyOf(text));
+    const entry = element("div", "message", head, bodyOf(text, from.agent));
 
     entry.classList.toggle("private", to !== undefined);
     if (this.last?.key === key && at - this.last.at < GROUP_MS) {
@@ -132,7 +143,7 @@ export class Log {
       this.previews.delete(agent);
       return;
     }
-    entry.replaceChildren(heading(agent, "is writing…"), bodyOf(text));
+    entry.replaceChildren(heading(agent, "is writing…"), bodyOf(text, true));
     if (!this.previews.has(agent)) part("previews").append(entry);
     this.previews.set(agent, entry);
   }
