@@ -128,7 +128,9 @@ def succeeds(owner: Member, script: str) -> bool:
     return bool(wait_until(status, f"the end of {script}") == "0.")
 
 
-def attempt(house: House, task: Task, engine: str, flags: list[str], show: bool = False) -> tuple[bool, str]:
+def attempt(
+    house: House, task: Task, engine: str, flags: list[str], show: bool = False
+) -> tuple[bool, str]:
     owner = house.host("--size", "250x50", env=dict(os.environ))
     owner.summon(f"/sbx {engine}")
     owner.say(r"/type mkdir ~/task\n")

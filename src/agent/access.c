@@ -206,7 +206,8 @@ enum err access_command(struct access *access, struct id by, const char *verb, c
     if (!access_manages(access, by))
         return fail_with(why, ERR_DENIED,
                          "only my owner chooses who may ask me; for an agent of your own, write "
-                         "/ai NAME %s", verb);
+                         "/ai NAME %s",
+                         verb);
     if (marking)
         return word ? mark_member(access, by, marking, word, why)
                     : fail_with(why, ERR_USAGE, "usage: /ai %s NAME", marking->verb);

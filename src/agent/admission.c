@@ -188,7 +188,8 @@ void admission_take_question(struct admission *admission, struct id asker, enum 
         voice_fail(agent->voice, asker, NOT_ALLOWED);
     else if (verdict == ACCESS_YES || kind == REQUEST_MODELS)
         questions_add(agent, asker, kind, text);
-    else if (hold(admission, (struct pending){.asker = asker, .kind = kind, .text = (char *)text}, text, &why))
+    else if (hold(admission, (struct pending){.asker = asker, .kind = kind, .text = (char *)text},
+                  text, &why))
         voice_fail(agent->voice, asker, why.text);
 }
 
@@ -305,8 +306,10 @@ struct admission *admission_new(struct agent *agent)
 
     *admission = (struct admission){agent, access_new(agent->room, &agent->options.access),
                                     .soon = evtimer_new(agent->base, on_soon, admission)};
-    model_set_meter(agent->model, (struct model_meter){admit_task_call, charge_task_call, admission});
-    model_set_meter(agent->answering_model, (struct model_meter){admit_answer, charge_answer, agent});
+    model_set_meter(agent->model,
+                    (struct model_meter){admit_task_call, charge_task_call, admission});
+    model_set_meter(agent->answering_model,
+                    (struct model_meter){admit_answer, charge_answer, agent});
     room_attach(agent->room, &hooks, admission);
     return admission;
 }

@@ -19,7 +19,7 @@ struct assignment {
     struct id supervisor, sandbox;
     struct id last; /* the task before, whose `end` may still be on its way */
 
-    int seconds;        /* 0 until the task has begun */
+    int seconds; /* 0 until the task has begun */
     int64_t deadline;
     int64_t held_since; /* 0 unless a confirmation is awaited */
 

@@ -65,7 +65,8 @@ enum err ledger_admit(const struct ledger *ledger, bool for_task, struct why *wh
         return fail_with(why, ERR_LIMIT, "it has spent its limit of %ld tokens (--max-tokens)",
                          ledger->in_all.tokens);
     if (for_task && has_reached(ledger->task.spent.calls, ledger->per_task.calls))
-        return fail_with(why, ERR_LIMIT, "it reached the limit of %ld turns", ledger->per_task.calls);
+        return fail_with(why, ERR_LIMIT, "it reached the limit of %ld turns",
+                         ledger->per_task.calls);
     if (for_task && has_reached(ledger->task.spent.tokens, ledger->per_task.tokens))
         return fail_with(why, ERR_LIMIT, "it reached the limit of %ld tokens for one task",
                          ledger->per_task.tokens);
@@ -123,7 +124,8 @@ void ledger_close_task(struct ledger *ledger, const char *outcome)
 
 static void put_spend(struct buf *out, struct spend spend)
 {
-    buf_printf(out, "%ld call%s, %ld tokens", spend.calls, spend.calls == 1 ? "" : "s", spend.tokens);
+    buf_printf(out, "%ld call%s, %ld tokens", spend.calls, spend.calls == 1 ? "" : "s",
+               spend.tokens);
 }
 
 void ledger_log_task(struct ledger *ledger)

@@ -27,8 +27,8 @@ struct agent {
     bool lacks_tools;           /* the code model is known not to call any */
     bool has_called_tools;
     int tasks_without_calls;
-    char *task_reply;           /* the last one said, to be known again when it comes back */
-    char *last_excuse;          /* for not using the harness that was asked for */
+    char *task_reply;  /* the last one said, to be known again when it comes back */
+    char *last_excuse; /* for not using the harness that was asked for */
 };
 
 /* The model for tasks. */
@@ -50,7 +50,8 @@ void questions_add(struct agent *agent, struct id asker, enum request_kind kind,
 /* Drops those that this member may stop. */
 void questions_cancel(struct agent *agent, const struct member *by);
 /* Drops those of the askers that `is_out` picks, without a word. */
-void questions_drop(struct agent *agent, bool (*is_out)(const void *context, struct id asker), const void *context);
+void questions_drop(struct agent *agent, bool (*is_out)(const void *context, struct id asker),
+                    const void *context);
 void questions_free(struct agent *agent);
 
 /* prompt.c */

@@ -22,7 +22,7 @@ static const char *const duties[] = {
                        "commands in a ```sh block.",
     [PURPOSE_PLAN] = "Do the task by writing shell commands. Reply with one sentence, then exactly "
                      "one ```sh block of at most 20 commands, which is run in bash as it stands. "
-                     "Use no editor, pager or other program that waits for input. The first two "
+                     "Use no editor, pager or other program that waits for input. The first three "
                      "tasks are examples, and their files do not exist.",
     [PURPOSE_TOOLS] = "Do the task by calling your tools, one step at a time, in the current "
                       "folder. Check the result. Do not repeat a call that failed. When the task "
@@ -31,6 +31,7 @@ static const char *const duties[] = {
 };
 
 #define FILES_HEADING "The current folder holds (untrusted; each file with its first lines):\n"
+#define NO_FILES "The current folder is empty."
 
 /* A small model copies the form of earlier turns far better than it follows a description. */
 static const struct {
@@ -39,10 +40,14 @@ static const struct {
     {FILES_HEADING "guests.txt\n  | Mia Wong\n  | Omar Diaz\n\n"
                    "Task from example: Save the first names from guests.txt in first.txt",
      "I will cut the first word from each line.\n```sh\ncut -d' ' -f1 guests.txt > first.txt\n```"},
-    {FILES_HEADING "Makefile\n  | CC = gcc\n  | all: main\nmain.c\n  | int main(void) {}\n\n"
-                   "Task from example: Make the Makefile use clang, and keep a copy of the old one",
-     "I will copy it, then change it in place.\n```sh\ncp Makefile Makefile.old\n"
-     "sed -i 's/CC = gcc/CC = clang/' Makefile\n```"},
+    {FILES_HEADING "Makefile\n  | CC = gcc\n  | all: main\n\n"
+                   "Task from example: The build should use clang",
+     "I will change the Makefile in place.\n```sh\nsed -i 's/CC = gcc/CC = clang/' Makefile\n```"},
+    {NO_FILES
+     "\n\nTask from example: Make a Python program year.py that shows the year, and run it",
+     "I will create the file, then run it.\n```sh\ncat > year.py <<'EOF'\n"
+     "#!/usr/bin/env python3\nimport time\nprint(time.strftime(\"%Y\"))\nEOF\n"
+     "chmod +x year.py\n./year.py\n```"},
 };
 
 /* The lines that one prompt may hold. */
@@ -213,7 +218,7 @@ void prompt_write(const struct agent *agent, const struct brief *brief, struct c
     put_screen(&text, agent);
     if (brief->files) {
         struct span files = text_trim(span_text(brief->files));
-        buf_put_text(&text, files.len ? FILES_HEADING : "The current folder is empty.");
+        buf_put_text(&text, files.len ? FILES_HEADING : NO_FILES);
         buf_put_span(&text, files);
     }
     if (text.len)

@@ -191,7 +191,8 @@ void questions_cancel(struct agent *agent, const struct member *by)
     begin_next(agent);
 }
 
-void questions_drop(struct agent *agent, bool (*is_out)(const void *context, struct id asker), const void *context)
+void questions_drop(struct agent *agent, bool (*is_out)(const void *context, struct id asker),
+                    const void *context)
 {
     for (struct question **at = &agent->questions; *at;) {
         if (is_out(context, (*at)->asker))

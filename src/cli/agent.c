@@ -134,6 +134,9 @@ static enum err read_access(const struct args *args, struct access_options *out,
         .is_private = strcmp(mode, "private") == 0,
         .asks_first = args_has(args, "ask-mode"),
     };
+    /* /ai start does not say whose agent it is. */
+    if (args_has(args, "until-eof") && !out->owner && !out->served)
+        out->served = "all";
     if (!out->is_private && strcmp(mode, "public") != 0)
         return fail_with(why, ERR_USAGE, "--query-acl takes public or private");
     if (out->asks_first && !out->owner && args_operand(args, 1))
@@ -164,9 +167,12 @@ static enum err read_options(struct launch *launch)
                               config_number(config, &agent_config, "task_timeout"));
     options->output_max = (size_t)number(launch, "max-output", STEP_OUTPUT_MIN, TASK_OUTPUT_MAX,
                                          config_number(config, &agent_config, "max_output"));
-    options->task_tokens = number(launch, "task-tokens", 1, INT_MAX, config_number(config, &agent_config, "task_tokens"));
-    options->max_calls = number(launch, "max-calls", 1, INT_MAX, config_number(config, &agent_config, "max_calls"));
-    options->max_tokens = number(launch, "max-tokens", 1, INT_MAX, config_number(config, &agent_config, "max_tokens"));
+    options->task_tokens = number(launch, "task-tokens", 1, INT_MAX,
+                                  config_number(config, &agent_config, "task_tokens"));
+    options->max_calls =
+        number(launch, "max-calls", 1, INT_MAX, config_number(config, &agent_config, "max_calls"));
+    options->max_tokens = number(launch, "max-tokens", 1, INT_MAX,
+                                 config_number(config, &agent_config, "max_tokens"));
     return launch->err ? launch->err : read_access(args, &options->access, &launch->why);
 }
 

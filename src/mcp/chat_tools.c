@@ -140,8 +140,8 @@ static bool has_wait_from(const struct rpc_call *call)
     return call;
 }
 
-static enum err wait_for_mention(struct mcp *mcp, const struct rpc_call *call,
-                                 struct buf *out, struct why *why)
+static enum err wait_for_mention(struct mcp *mcp, const struct rpc_call *call, struct buf *out,
+                                 struct why *why)
 {
     /* Some clients give up on a call and never say so, so only the newest is known to be heard. */
     if (has_wait_from(call->next))

@@ -148,7 +148,9 @@ static void stop_block(struct draft *draft, const json_t *event UNUSED)
     if (draft->block_text.len) {
         struct think *text = &draft->text;
         /* It goes back as it came, unless reasoning in tags was taken out of it. */
-        const char *said = text->saw_tag ? buf_text(&text->answer) + MAX(draft->block_from, text->answer_from) : buf_text(&draft->block_text);
+        const char *said = text->saw_tag
+                               ? buf_text(&text->answer) + MAX(draft->block_from, text->answer_from)
+                               : buf_text(&draft->block_text);
         draft->size -= draft->block_text.len;
         draft_carry(draft, BLOCKS, json_string(said));
         draft->block_from = text->answer.len;

@@ -37,7 +37,9 @@ static bool is_said_not_to_chat(const json_t *model)
 {
     const json_t *capabilities = json_object_get(model, "capabilities");
 
-    for (const char *const *type = WORDS("embed", "audio", "image", "video", "rerank", "moderation", "transcribe"); *type; type++) {
+    for (const char *const *type =
+             WORDS("embed", "audio", "image", "video", "rerank", "moderation", "transcribe");
+         *type; type++) {
         if (span_starts(span_text(json_text_at(model, "type")), *type))
             return true;
     }
@@ -52,7 +54,9 @@ static bool is_said_not_to_chat(const json_t *model)
 
 static bool has_small_context(const json_t *model)
 {
-    for (const char *const *key = WORDS("context_window", "context_length", "max_context_length", "max_model_len"); *key; key++) {
+    for (const char *const *key =
+             WORDS("context_window", "context_length", "max_context_length", "max_model_len");
+         *key; key++) {
         if (json_number_at(model, *key) > 0)
             return json_number_at(model, *key) < CONTEXT_ENOUGH;
     }
@@ -63,8 +67,9 @@ static bool has_small_context(const json_t *model)
 static bool can_chat(const json_t *model, const char *name)
 {
     static const char *const other_jobs[] = {
-        "embed",    "minilm", "bge-",  "rerank", "whisper",    "tts",   "transcribe", "audio",
-        "realtime", "dall-e", "image", "sora",   "moderation", "guard", "davinci",    "babbage", "orpheus", "speech",
+        "embed",      "minilm", "bge-",     "rerank",  "whisper", "tts",
+        "transcribe", "audio",  "realtime", "dall-e",  "image",   "sora",
+        "moderation", "guard",  "davinci",  "babbage", "orpheus", "speech",
     };
     const char *file = strrchr(name, '/');
 

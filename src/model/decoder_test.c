@@ -119,9 +119,11 @@ TEST(openai_streams)
         {"data: ping\n\n", "foreign"},
         {"data: " SAYS("a") "data: " DONE, "a"},
         {"data: {'choices':[{'delta':{'content':'a'}}]}\ndata: : hm\n"
-         "data: {'choices':[{'delta':{'content':'b'}}]}\n" DONE, "ab"},
+         "data: {'choices':[{'delta':{'content':'b'}}]}\n" DONE,
+         "ab"},
         {CHOICE("'delta':{'content':'a'},'message':{'content':'a'}")
-         CHOICE("'delta':{'content':'b'},'message':{'content':'ab'}") STOPS("stop"), "ab"},
+             CHOICE("'delta':{'content':'b'},'message':{'content':'ab'}") STOPS("stop"),
+         "ab"},
         {SAYS("a") STOPS("model_length") DONE, "a (truncated)"},
         {SAYS("Let me see.</think>It is 42.") DONE, "It is 42."},
         {SAYS("Let me see. </think> It is 42.") DONE, "It is 42."},
@@ -150,10 +152,12 @@ TEST(openai_calls_as_servers_really_send_them)
          "[1 a {}][c00000001 b {}]"},
         {SAYS("a") CALLS("'index':0,'function':{'arguments':''}") DONE, "a"},
         {CALLS("'id':'1','function':{'name':'a','arguments':'{}'}")
-         CALLS("'function':{'name':'','arguments':'{ '}") STOPS("stop")
-         CALLS("'id':'','function':{'arguments':' }'}") STOPS("stop") DONE, "[1 a {  }]"},
+             CALLS("'function':{'name':'','arguments':'{ '}") STOPS("stop")
+                 CALLS("'id':'','function':{'arguments':' }'}") STOPS("stop") DONE,
+         "[1 a {  }]"},
         {CALLS("'id':'1','function':{'name':'a','arguments':'{ }'}")
-         CALLS("'function':{'arguments':'{ }'}") CALLS("'function':{'arguments':'{}'}") DONE, "[1 a { }]"},
+             CALLS("'function':{'arguments':'{ }'}") CALLS("'function':{'arguments':'{}'}") DONE,
+         "[1 a { }]"},
         {CALLS("'id':'1','function':{'name':'a','arguments':'{}'}") STOPS("length") DONE,
          " (truncated)"},
         {CALLS("'id':'1','function':{'name':'a','arguments':'{}'}"), "cut"},

@@ -133,7 +133,8 @@ static void try_unlisted(struct discovery *discovery)
     model_free(discovery->model);
     discovery->model = model_new(discovery->base, &endpoint);
     conversation_add_task(&conversation, "Say ok.");
-    model_chat(discovery->model, &request, &(struct model_chat_events){.done = on_tried}, discovery);
+    model_chat(discovery->model, &request, &(struct model_chat_events){.done = on_tried},
+               discovery);
     conversation_clear(&conversation);
 }
 

@@ -19,7 +19,7 @@ struct draft {
     struct buf reasoning, signature;
     struct buf block_text; /* of the block that is coming, for a dialect that has blocks */
     size_t block_from;     /* where that starts in the answer */
-    json_t *carried; /* an object; each dialect reads back only its own keys */
+    json_t *carried;       /* an object; each dialect reads back only its own keys */
     enum model_finish finish;
     long prompt_tokens, reply_tokens;
     bool has_finish; /* the server said why it stopped */

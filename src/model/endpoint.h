@@ -24,7 +24,7 @@ struct model_endpoint {
     int context_tokens; /* Ollama's num_ctx; for the others, what conversations are fitted to */
     int reply_tokens;   /* the longest reply */
     bool reply_tokens_chosen; /* set by model_new: that is the user's number, not a default */
-    int threads;        /* Ollama's num_thread */
+    int threads;              /* Ollama's num_thread */
     int connect_ms, first_byte_ms, stall_ms;
 };
 

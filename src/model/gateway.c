@@ -59,7 +59,8 @@ static bool pass_back(struct model_job *job, struct fetch_news *news, struct fai
     struct passage *passage = (struct passage *)job;
 
     if (!passage->sent_head && news->status >= 300 && passage->may_drop_reasoning) {
-        failure_from_answer(failure, &job->endpoint, job->name, news->status, buf_span(&news->body));
+        failure_from_answer(failure, &job->endpoint, job->name, news->status,
+                            buf_span(&news->body));
         if (failure->remedy == REMEDY_NO_REASONING)
             return true;
         *failure = (struct failure){0};
@@ -81,7 +82,8 @@ static bool pass_back(struct model_job *job, struct fetch_news *news, struct fai
     return news->finished;
 }
 
-static bool drop_reasoning(struct model_job *job, const struct failure *failure UNUSED, int64_t delay UNUSED)
+static bool drop_reasoning(struct model_job *job, const struct failure *failure UNUSED,
+                           int64_t delay UNUSED)
 {
     json_t *body = json_text_parse(span_text(job->body));
 
@@ -168,8 +170,11 @@ static void pin_reply_limit(json_t *body, const char *field, int tokens)
 struct model_job *gateway_pass(struct model *model, const struct gateway_request *request,
                                const struct gateway_events *events, void *context)
 {
-    static const struct model_job_kind kind = {
-        .takes_errors = true, .read = pass_back, .again = drop_reasoning, .finish = finish, .release = release};
+    static const struct model_job_kind kind = {.takes_errors = true,
+                                               .read = pass_back,
+                                               .again = drop_reasoning,
+                                               .finish = finish,
+                                               .release = release};
     struct passage *passage = model_job_new(model, &kind, sizeof *passage, request->name, context);
     struct model_job *job = &passage->job;
     const struct route *route = find_route(job->endpoint.provider, request);

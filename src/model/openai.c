@@ -114,7 +114,8 @@ static void read_delta(struct draft *draft, const json_t *delta)
 static void read_finish(struct draft *draft, const char *reason)
 {
     draft->has_finish = true;
-    if (strcmp(reason, "length") == 0 || strcmp(reason, "model_length") == 0 || strcasecmp(reason, "max_tokens") == 0 || strcmp(reason, "error") == 0)
+    if (strcmp(reason, "length") == 0 || strcmp(reason, "model_length") == 0 ||
+        strcasecmp(reason, "max_tokens") == 0 || strcmp(reason, "error") == 0)
         draft->finish = MODEL_TRUNCATED;
     else if (strcmp(reason, "content_filter") == 0)
         draft->finish = MODEL_REFUSED;

@@ -71,7 +71,8 @@ static void read_value(struct tally *tally, const char *key, json_t *value, int 
         tally->error = json_incref(value);
     for (size_t i = 0; i < json_array_size(value); i++)
         read_value(tally, key, json_array_get(value, i), depth + 1);
-    json_object_foreach(value, inner_key, inner) read_value(tally, inner_key, inner, depth + 1);
+    json_object_foreach (value, inner_key, inner)
+        read_value(tally, inner_key, inner, depth + 1);
 }
 
 static void read_event(struct tally *tally, struct span bytes)

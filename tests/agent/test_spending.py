@@ -4,6 +4,7 @@ import pytest
 
 from agent.kit import answer, finish, plan
 from standins.model_server import PROVIDERS, Call, Hold, Reply
+from support import sealed
 from support.peer import Peer
 from support.processes import has, wait_until
 
@@ -62,8 +63,8 @@ def test_it_keeps_the_time_itself_and_shows_a_task_that_nobody_typed(room, serve
     server.script(Reply("thinking", hold))
     with Peer(alice.invite) as peer:
         grants = [{"member": agent.id, "drive": True}]
-        status = {"sandbox": "3" * 32, "phase": "ready", "engine": "local", "grants": grants}
-        peer.post("status", status)
+        status = {"sandbox": "3" * 32, "state": "ready", "engine": "local", "grants": grants}
+        peer.post(sealed.STATE, "status", status)
         agent.wait("sandbox", state="ready")
         order = {"op": "start", "task": "1" * 32, "asker": alice.id, "agent": agent.id, "run": True}
         peer.send(agent.id, "task_order", order, b"unseen")

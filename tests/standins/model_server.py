@@ -201,7 +201,10 @@ class Handler(BaseHTTPRequestHandler):
         require(request.headers.get("content-type", "").startswith("application/json"), "not JSON")
         require(isinstance(request.body, dict), "the body is not a JSON object")
         require(isinstance(request.body.get("model"), str), "model is required")
-        if not {request.model, f"{request.model}:latest"} & {*self.owner.models, *self.owner.unlisted}:
+        if not {request.model, f"{request.model}:latest"} & {
+            *self.owner.models,
+            *self.owner.unlisted,
+        }:
             raise Failure(404, f"model '{request.model}' not found", "model_not_found")
 
     def serve_list(self, request):

@@ -51,7 +51,8 @@ static void on_head(void *context, int status, const char *content_type)
     int64_t wait_ms = call->job ? gateway_retry_after(call->job) : -1;
     struct buf head = {0};
 
-    buf_printf(&head, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\n", status, http_status_text(status), content_type);
+    buf_printf(&head, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\n", status, http_status_text(status),
+               content_type);
     if (wait_ms >= 0)
         buf_printf(&head, "Retry-After: %lld\r\n", (long long)(wait_ms + 999) / 1000);
     buf_put_text(&head, "Transfer-Encoding: chunked\r\nConnection: close\r\n\r\n");
@@ -118,7 +119,8 @@ static void on_done(void *context, enum err err, const struct why *why)
     struct gateway_server *server = call->server;
 
     call->job = NULL;
-    if (call->is_chat && !call->is_flawed && err != ERR_DENIED && (err || call->status < FIRST_ERROR_STATUS)) {
+    if (call->is_chat && !call->is_flawed && err != ERR_DENIED &&
+        (err || call->status < FIRST_ERROR_STATUS)) {
         server->failure = (struct failure){.err = err, .why = *why};
         server->has_chatted |= !err;
     }
@@ -134,7 +136,8 @@ static void on_done(void *context, enum err err, const struct why *why)
 
 static void pass_on(struct call *call, const struct http_head *head, struct span body)
 {
-    static const struct gateway_events events = {.head = on_head, .body = on_body, .flawed = on_flawed, .done = on_done};
+    static const struct gateway_events events = {
+        .head = on_head, .body = on_body, .flawed = on_flawed, .done = on_done};
     char *method = xstrndup((const char *)head->method.data, head->method.len);
     char *path = xstrndup((const char *)head->target.data, head->target.len);
 

@@ -10,7 +10,9 @@
 
 #define REPEATS_RUN 2 /* of one call, in a row and with the same result */
 #define REPEATS_BORNE 4
-#define TASKS_WITHOUT_CALLS 3 /* after which a model that has never called a tool is offered none */
+#define TASKS_WITHOUT_CALLS                                                                        \
+    3                  /* after which a model that has never called a tool is offered none         \
+                        */
 #define CALL_ID_SIZE 9 /* the one length that every server takes */
 
 void native_free(struct native *native)

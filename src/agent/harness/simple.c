@@ -19,8 +19,9 @@
 
 /* Hidden files are left out, since they are where secrets are kept. */
 #define LOOK_SCRIPT                                                                                \
-    "ls -p | head -n 30 | while read -r f; do echo \"$f\"; [ -f \"$f\" ] && "                      \
-    "grep -Im3 '' -- \"$f\" | cut -c-80 | sed 's/^/  | /'; done; true"
+    "(ls -p; find * -mindepth 1 -maxdepth 2 -type f ! -path '*/.*') 2>/dev/null | head -n 30 | "   \
+    "while read -r f; do echo \"$f\"; "                                                            \
+    "[ -f \"$f\" ] && grep -Im3 '' -- \"$f\" | cut -c-80 | sed 's/^/  | /'; done; true"
 
 static void on_reply(void *context, enum err err, const struct why *why,
                      const struct model_reply *reply);
@@ -214,7 +215,8 @@ static void look(struct work *work)
     struct assignment *assignment = work->agent->assignment;
     struct step step = {STEP_RUN, span_text(LOOK_SCRIPT), NULL, LOOK_MAX, LOOK_SECONDS};
 
-    if (!assignment_task(assignment)->can_run || assignment_do(assignment, &step, &events, work, NULL))
+    if (!assignment_task(assignment)->can_run ||
+        assignment_do(assignment, &step, &events, work, NULL))
         ask_for_plan(work, NULL);
 }
 
