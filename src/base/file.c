@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <poll.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -68,16 +67,6 @@ enum err file_make_folders(const char *path, unsigned mode, struct why *why)
     return err;
 }
 
-static const char *home_folder(void)
-{
-    const char *home = getenv("HOME");
-
-    if (home && *home)
-        return home;
-    const struct passwd *user = getpwuid(getuid());
-    return user ? user->pw_dir : "/";
-}
-
 static int remove_entry(const char *path, const struct stat *facts UNUSED, int kind UNUSED,
                         struct FTW *place UNUSED)
 {
@@ -95,30 +84,4 @@ const char *file_temporary_folder(void)
     const char *folder = getenv("TMPDIR");
 
     return folder && *folder == '/' ? folder : "/tmp";
-}
-
-char *file_expand_home(const char *path)
-{
-    if (path[0] == '~' && (path[1] == '/' || !path[1]))
-        return xasprintf("%s%s", home_folder(), path + 1);
-    return xstrdup(path);
-}
-
-static char *xdg_path(const char *variable, const char *fallback, const char *name)
-{
-    const char *folder = getenv(variable);
-
-    if (folder && folder[0] == '/')
-        return xasprintf("%s/hackhouse/%s", folder, name);
-    return xasprintf("%s/%s/hackhouse/%s", home_folder(), fallback, name);
-}
-
-char *file_config_path(const char *name)
-{
-    return xdg_path("XDG_CONFIG_HOME", ".config", name);
-}
-
-char *file_state_path(const char *name)
-{
-    return xdg_path("XDG_STATE_HOME", ".local/state", name);
 }
