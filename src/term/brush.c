@@ -55,7 +55,7 @@ static void put_color(struct buf *out, uint32_t color, unsigned base)
     }
 }
 
-void brush_style(struct brush *brush, struct style style)
+static void put_style(struct brush *brush, struct style style)
 {
     struct buf *out = brush->out;
     struct style now = brush->style;
@@ -72,6 +72,7 @@ void brush_style(struct brush *brush, struct style style)
         style_equal(style, STYLE_PLAIN)) {
         put_number(out, 0, ';');
         now = STYLE_PLAIN;
+        brush->extra.underline_color = COLOR_DEFAULT;
     }
 
     uint32_t added = style.attrs & ~now.attrs;
@@ -92,6 +93,54 @@ void brush_style(struct brush *brush, struct style style)
         put_csi(out, 4, ':');
         put_number(out, underline / ATTR_UNDERLINE, 'm');
     }
+}
+
+/* With colons and by itself, so that a terminal that lacks it mistakes no number for a style. */
+static void put_underline_color(struct brush *brush, uint32_t color)
+{
+    uint32_t value = COLOR_VALUE(color);
+
+    if (color == brush->extra.underline_color)
+        return;
+    brush->extra.underline_color = color;
+    if (COLOR_IS_RGB(color))
+        buf_printf(brush->out, "\033[58:2::%u:%u:%um", value >> 16, value >> 8 & 0xFF,
+                   value & 0xFF);
+    else if (color)
+        buf_printf(brush->out, "\033[58:5:%um", value);
+    else
+        put_csi(brush->out, 59, 'm');
+}
+
+/* The id makes one link of the pieces in which it is drawn. */
+static void put_link(struct brush *brush, const char *link)
+{
+    if (extras_same_link(link, brush->extra.link))
+        return;
+    if (link && (brush->link_bytes += strlen(link)) > BRUSH_LINK_BYTES_MAX)
+        link = NULL;
+    if (link)
+        buf_printf(brush->out, "\033]8;id=%x;%s\033\\", extras_hash((struct extra){.link = link}),
+                   link);
+    else if (brush->extra.link)
+        buf_put_text(brush->out, "\033]8;;\033\\");
+    brush->extra.link = link;
+}
+
+void brush_style(struct brush *brush, struct style style)
+{
+    uint32_t extra_bits = style.attrs & EXTRA_MASK;
+
+    style.attrs &= ~EXTRA_MASK;
+    put_style(brush, style);
+    if (!extra_bits && !brush->extra.link && !brush->extra.underline_color)
+        return;
+
+    struct extra extra = extras_find(brush->extras, extra_bits);
+    if (brush->depth <= COLOR_DEPTH_256)
+        put_underline_color(brush,
+                            color_reduce((struct style){extra.underline_color}, brush->depth).fg);
+    put_link(brush, extra.link);
 }
 
 void brush_move(struct brush *brush, int row, int col)
@@ -259,6 +308,7 @@ void brush_row(struct brush *brush, int y, const struct row *want)
         row_clear(have, COLOR_DEFAULT);
     }
     have->stamp = STAMP_NONE;
+    brush->link_bytes = 0;
     if (is_plainly_same(want, have))
         return;
 
@@ -285,6 +335,7 @@ void brush_wrap(struct brush *brush, int y)
     if (is_doubtful(row_at(row, last)) || first.doubtful)
         return;
 
+    brush->link_bytes = 0;
     /* A wide character that did not fit wraps by itself, and leaves no blank in the line. */
     brush_move(brush, y, last);
     if (first.end == 1 || row->used == row->cols)

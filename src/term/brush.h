@@ -9,9 +9,11 @@
 #define STAMP_NONE 0
 #define STAMP_UNKNOWN UINT64_MAX /* viewers may differ on what it holds */
 
-/* The most that one call below writes. A cell takes at most 39 bytes of text, 66 of style, 10 to
- * get there and 21 to guard a doubtful width. */
-#define BRUSH_BYTES_MAX ((size_t)140 * TERM_COLS_MAX)
+/* A row's links past this many bytes are drawn as plain text. */
+#define BRUSH_LINK_BYTES_MAX ((size_t)32 << 10)
+/* The most that one call below writes. A cell takes at most 39 bytes of text, 86 of style, 19 to
+ * frame a link, 10 to get there and 21 to guard a doubtful width. */
+#define BRUSH_BYTES_MAX ((size_t)180 * TERM_COLS_MAX + BRUSH_LINK_BYTES_MAX)
 
 /* Start with the viewer's style plain, and `row` -1. */
 struct brush {
@@ -19,8 +21,11 @@ struct brush {
     struct grid *shadow;
     enum color_depth depth;
     bool erases_in_color; /* erasing takes the background colour, which GNU screen's does not */
-    struct style style;
-    int row; /* the viewer's cursor, or -1 where terminals may disagree on it */
+    const struct extras *extras; /* of the rows that are drawn; NULL to leave them out */
+    struct style style;          /* without its extra */
+    struct extra extra;
+    size_t link_bytes; /* in this row */
+    int row;           /* the viewer's cursor, or -1 where terminals may disagree on it */
     int col;
 };
 
@@ -40,3 +45,4 @@ void brush_clear(struct brush *brush);
 
 /* canvas.c */
 const struct grid *canvas_grid(const struct canvas *canvas);
+const struct extras *canvas_extras(const struct canvas *canvas);

@@ -19,6 +19,7 @@ struct canvas {
     struct grid grid;
     struct blit blits[TERM_ROWS_MAX];
     struct cursor cursor;
+    struct extras extras;
 };
 
 struct canvas *canvas_new(int cols, int rows)
@@ -31,8 +32,10 @@ struct canvas *canvas_new(int cols, int rows)
 
 void canvas_free(struct canvas *canvas)
 {
-    if (canvas)
-        grid_release(&canvas->grid);
+    if (!canvas)
+        return;
+    grid_release(&canvas->grid);
+    extras_release(&canvas->extras);
     free(canvas);
 }
 
@@ -51,6 +54,11 @@ struct term_size canvas_size(const struct canvas *canvas)
 const struct grid *canvas_grid(const struct canvas *canvas)
 {
     return &canvas->grid;
+}
+
+const struct extras *canvas_extras(const struct canvas *canvas)
+{
+    return &canvas->extras;
 }
 
 /* Past the last of `count` places from `start`, or `limit` if that comes first. */
@@ -180,6 +188,22 @@ static void blit_row(struct row *row, int col, int cols, const struct row *from,
     }
 }
 
+/* Numbers the extras of copied cells afresh, in the canvas's own table. */
+static void adopt_extras(struct canvas *canvas, struct slot *slots, int count,
+                         const struct extras *from)
+{
+    uint32_t theirs = 0, ours = 0;
+
+    for (int i = 0; from->table && i < count; i++) {
+        uint32_t *attrs = &slots[i].style.attrs;
+        if ((*attrs & EXTRA_MASK) != theirs) {
+            theirs = *attrs & EXTRA_MASK;
+            ours = extras_add(&canvas->extras, extras_find(from, theirs));
+        }
+        *attrs = (*attrs & ~EXTRA_MASK) | ours;
+    }
+}
+
 static bool is_same_blit(struct blit a, struct blit b)
 {
     return a.stamp == b.stamp && a.from_stamp == b.from_stamp && a.col == b.col &&
@@ -202,6 +226,7 @@ void canvas_blit(struct canvas *canvas, struct rect area, const struct term *ter
         if (from != &scratch && is_same_blit(blit, canvas->blits[y]))
             continue;
         blit_row(grid_edit(&canvas->grid, y), blit.col, blit.cols, from, blit.from_col, base);
+        adopt_extras(canvas, row->slots + blit.col, blit.cols, &term->extras);
         blit.stamp = from == &scratch ? STAMP_NONE : row->stamp;
         canvas->blits[y] = blit;
     }
@@ -223,5 +248,6 @@ struct cursor canvas_cursor(const struct canvas *canvas)
 
 struct cell canvas_cell(const struct canvas *canvas, int row, int col)
 {
-    return row_cell(row >= 0 && row < canvas->grid.rows ? canvas->grid.lines[row] : NULL, col);
+    return row_cell(row >= 0 && row < canvas->grid.rows ? canvas->grid.lines[row] : NULL, col,
+                    &canvas->extras);
 }

@@ -49,6 +49,8 @@ struct cell {
     struct style style;
     int width;                    /* 1 or 2; 0 for the right half of a wide character */
     char text[CELL_TEXT_MAX + 1]; /* " " when blank, "" for a right half */
+    uint32_t underline_color;
+    const char *link; /* or NULL; borrowed until its term or canvas changes */
 };
 
 /* The numbers are those of DECSCUSR. */

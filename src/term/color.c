@@ -1,5 +1,8 @@
 #include "term/color.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "base/macros.h"
 
 #define CUBE_FIRST 16
@@ -33,6 +36,53 @@ uint32_t color_palette(uint8_t index)
 
     unsigned at = index - CUBE_FIRST;
     return cube_level(at / 36) << 16 | cube_level(at / 6 % 6) << 8 | cube_level(at % 6);
+}
+
+struct screen_colors color_defaults(void)
+{
+    struct screen_colors colors = {basic[7], basic[0]};
+
+    memcpy(colors.palette, basic, sizeof basic);
+    return colors;
+}
+
+bool color_is_dark(uint32_t rgb)
+{
+    struct rgb c = split(rgb);
+
+    return 3 * c.r + 6 * c.g + c.b <= 1270;
+}
+
+/* X11's form: three parts of one to four hex digits. Some terminals add an opacity. */
+static bool read_rgb(const char *text, uint32_t *out)
+{
+    char parts[3][5];
+    uint32_t rgb = 0;
+
+    if (sscanf(text, "rgb%*[a:]%4[0-9a-fA-F]/%4[0-9a-fA-F]/%4[0-9a-fA-F]", parts[0], parts[1],
+               parts[2]) != 3)
+        return false;
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        uint32_t full = (1U << 4 * strlen(parts[i])) - 1;
+        rgb = rgb << 8 | ((uint32_t)strtoul(parts[i], NULL, 16) * 0xFF + full / 2) / MAX(full, 1);
+    }
+    *out = rgb;
+    return true;
+}
+
+bool color_take_report(struct screen_colors *colors, struct span report)
+{
+    char text[64] = "", *rest;
+
+    memcpy(text, report.data, MIN(report.len, sizeof text - 1));
+    if (span_starts(report, "\033]10;") || span_starts(report, "\033]11;"))
+        return read_rgb(text + 5, text[3] == '0' ? &colors->fg : &colors->bg);
+    if (!span_starts(report, "\033]4;"))
+        return false;
+
+    unsigned long index = strtoul(text + 4, &rest, 10);
+    return index < COUNT(colors->palette) && *rest == ';' &&
+           read_rgb(rest + 1, &colors->palette[index]);
 }
 
 static int distance(struct rgb a, int index)
@@ -87,9 +137,7 @@ struct style color_reduce(struct style style, enum color_depth depth)
         return style;
 
     struct style out = {reduce(style.fg, depth), reduce(style.bg, depth), style.attrs};
-    if (out.fg == out.bg && out.bg != COLOR_DEFAULT && style.fg != style.bg) {
-        struct rgb bg = split(color_palette((uint8_t)COLOR_VALUE(out.bg)));
-        out.fg = COLOR_INDEX(3 * bg.r + 6 * bg.g + bg.b > 1270 ? 0 : 15);
-    }
+    if (out.fg == out.bg && out.bg != COLOR_DEFAULT && style.fg != style.bg)
+        out.fg = COLOR_INDEX(color_is_dark(color_palette((uint8_t)COLOR_VALUE(out.bg))) ? 15 : 0);
     return out;
 }

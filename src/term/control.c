@@ -305,6 +305,16 @@ static void set_cursor_shape(struct term *term, const struct sequence *sequence)
         term->cursor_shape = (enum cursor_shape)sequence->params[0];
 }
 
+static void window(struct term *term, const struct sequence *sequence)
+{
+    bool is_for_icon = sequence_param(sequence, 1, 0) == 1;
+
+    if ((sequence->params[0] == 22 || sequence->params[0] == 23) && !is_for_icon)
+        osc_stack_title(term, sequence->params[0] == 22);
+    else
+        query_window(term, sequence);
+}
+
 /* By final byte. */
 static handler *const plain[128] = {
     ['@'] = insert_chars, ['A'] = cursor_up,    ['B'] = cursor_down,    ['C'] = cursor_right,
@@ -315,7 +325,7 @@ static handler *const plain[128] = {
     ['a'] = cursor_right, ['b'] = repeat,       ['c'] = query_identity, ['d'] = go_to_row,
     ['e'] = cursor_down,  ['f'] = go_to,        ['g'] = clear_tabs,     ['h'] = modes_set,
     ['l'] = modes_reset,  ['m'] = sgr_apply,    ['n'] = query_status,   ['r'] = set_region,
-    ['s'] = save,         ['t'] = query_window, ['u'] = restore,
+    ['s'] = save,         ['t'] = window,       ['u'] = restore,
 };
 
 static const struct {
@@ -324,10 +334,24 @@ static const struct {
     uint8_t final;
     handler *run;
 } marked[] = {
-    {'?', 0, 'h', modes_set},        {'?', 0, 'l', modes_reset},  {'?', 0, 'J', erase_display},
-    {'?', 0, 'K', erase_line},       {'?', 0, 'n', query_status}, {'>', 0, 'c', query_identity},
-    {'>', 0, 'q', query_version},    {'?', '$', 'p', query_mode}, {0, '$', 'p', query_mode},
-    {0, ' ', 'q', set_cursor_shape}, {0, '!', 'p', soft_reset},
+    {'?', 0, 'h', modes_set},
+    {'?', 0, 'l', modes_reset},
+    {'?', 0, 'J', erase_display},
+    {'?', 0, 'K', erase_line},
+    {'?', 0, 'n', query_status},
+    {'>', 0, 'c', query_identity},
+    {'>', 0, 'q', query_version},
+    {'?', '$', 'p', query_mode},
+    {0, '$', 'p', query_mode},
+    {0, ' ', 'q', set_cursor_shape},
+    {0, '!', 'p', soft_reset},
+    {'=', 0, 'u', key_modes_set},
+    {'>', 0, 'u', key_modes_push},
+    {'<', 0, 'u', key_modes_pop},
+    {'?', 0, 'u', query_key_flags},
+    {'>', 0, 'm', key_modes_set_other_keys},
+    {'>', 0, 'n', key_modes_end_other_keys},
+    {'?', 0, 'm', query_other_keys},
 };
 
 void control_csi(struct term *term, const struct sequence *sequence, uint8_t final)

@@ -19,11 +19,26 @@ int modes_state(struct term *term, bool dec, int number);
 int modes_mouse_number(enum mouse_mode mode);
 int modes_encoding_number(enum mouse_encoding encoding);
 
-/* query.c: a reply is fixed text and numbers, never text that the program chose. */
+/* key_modes.c */
+void key_modes_set(struct term *term, const struct sequence *sequence);
+void key_modes_push(struct term *term, const struct sequence *sequence);
+void key_modes_pop(struct term *term, const struct sequence *sequence);
+void key_modes_set_other_keys(struct term *term, const struct sequence *sequence);
+void key_modes_end_other_keys(struct term *term, const struct sequence *sequence);
+
+/* osc.c. `rang` says that BEL ended the string. */
+void osc_run(struct term *term, struct span text, bool rang, bool is_cut);
+void osc_stack_title(struct term *term, bool pushes);
+
+/* query.c: a reply is fixed text and numbers, and holds no control that the program chose. */
 void query_identity(struct term *term, const struct sequence *sequence);
 void query_version(struct term *term, const struct sequence *sequence);
 void query_status(struct term *term, const struct sequence *sequence);
 void query_mode(struct term *term, const struct sequence *sequence);
 void query_window(struct term *term, const struct sequence *sequence);
-/* An OSC, DCS or other string. `rang` says that BEL ended it. */
-void query_string(struct term *term, uint8_t opener, struct span text, bool rang);
+void query_key_flags(struct term *term, const struct sequence *sequence);
+void query_other_keys(struct term *term, const struct sequence *sequence);
+void query_theme(struct term *term);
+void query_colors(struct term *term, struct span osc, bool rang);
+void query_notifications(struct term *term, struct span id);
+void query_setting(struct term *term, struct span dcs);

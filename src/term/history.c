@@ -24,10 +24,9 @@ struct head {
     uint16_t wraps : 1;
 };
 
-struct run {
-    uint32_t fg;
-    uint32_t bg;
-    uint32_t attrs_and_col; /* in the low and the high half */
+struct __attribute__((packed)) run {
+    struct style style;
+    uint16_t col;
 };
 
 #define SLOT_BYTES_MAX (sizeof(struct run) + CODE_BYTES + sizeof(struct cluster))
@@ -72,11 +71,12 @@ static uint8_t *pack_runs(uint8_t *out, const struct slot *slots, int used, uint
 #pragma GCC unroll 2
     for (int col = 0; col < used; col++) {
         uint32_t attrs = slots[col].style.attrs;
-        uint32_t attrs_and_col = attrs | (uint32_t)col << 16;
+        uint16_t place = (uint16_t)col;
         uint64_t colors;
         memcpy(&colors, &slots[col].style, sizeof colors);
         memcpy(out, &colors, sizeof colors);
-        memcpy(out + sizeof colors, &attrs_and_col, sizeof attrs_and_col);
+        memcpy(out + sizeof colors, &attrs, sizeof attrs);
+        memcpy(out + offsetof(struct run, col), &place, sizeof place);
         out += ((colors ^ colors_before) | (attrs ^ attrs_before)) ? sizeof(struct run) : 0;
         colors_before = colors;
         attrs_before = attrs;
@@ -155,8 +155,8 @@ void history_read(const struct history *history, int line, struct row *out)
         if (runs < codes) {
             struct run run;
             memcpy(&run, runs, sizeof run);
-            if ((int)(run.attrs_and_col >> 16) == col) {
-                slot.style = (struct style){run.fg, run.bg, run.attrs_and_col & 0xFFFF};
+            if (run.col == col) {
+                slot.style = run.style;
                 runs += sizeof run;
             }
         }

@@ -2,7 +2,7 @@
 
 #include <utf8proc.h>
 
-#define MODIFY_OTHER_KEYS 27
+#define KITTY_RELEASE 3
 /* The kitty protocol numbers keys that type nothing from the private use area. */
 #define KITTY_FIRST 57344
 #define KITTY_KEYPAD 57399
@@ -101,6 +101,31 @@ static unsigned mods_of(int param)
     return param ? (unsigned)(param - 1) & (MOD_SHIFT | MOD_ALT | MOD_CTRL | MOD_SUPER) : 0;
 }
 
+static uint32_t printable(int codepoint)
+{
+    bool is_kittys = codepoint >= KITTY_FIRST && codepoint <= KITTY_LAST;
+
+    return utf8proc_codepoint_valid(codepoint) && !is_kittys &&
+                   key_is_text((struct key){(uint32_t)codepoint})
+               ? (uint32_t)codepoint
+               : 0;
+}
+
+/* Shift-comma is '<' by the terminal's word, and Ctrl-C is the same key in any alphabet. */
+static void take_forms(const int *codes, unsigned mods, struct input *out)
+{
+    struct key_forms forms = {printable(codes[0]), mods & MOD_SHIFT ? printable(codes[1]) : 0,
+                              printable(codes[2])};
+
+    if (!forms.plain || (!forms.shifted && !forms.us))
+        return;
+    out->forms = forms;
+    if (mods & MOD_CTRL && forms.plain > 0x7F && forms.us)
+        out->key = key_normalize((struct key){forms.us, mods});
+    else if (!(mods & MOD_CTRL) && forms.shifted)
+        out->key = (struct key){forms.shifted, mods & ~(unsigned)MOD_SHIFT};
+}
+
 /* CSI u, and xterm's modifyOtherKeys. */
 static bool from_codepoint(int codepoint, int mods, struct input *out)
 {
@@ -111,6 +136,8 @@ static bool from_codepoint(int codepoint, int mods, struct input *out)
         code = keypad[pad].key;
     else if (pad - COUNT(keypad) < COUNT(kitty_keypad_moves))
         code = kitty_keypad_moves[pad - COUNT(keypad)];
+    else if (code - KITTY_F13 <= KEY_F20 - KEY_F(13))
+        code += KEY_F(13) - KITTY_F13;
     else if (!code || !utf8proc_codepoint_valid(codepoint) ||
              (code >= KITTY_FIRST && code <= KITTY_LAST))
         return false;
@@ -123,15 +150,18 @@ static bool from_codepoint(int codepoint, int mods, struct input *out)
 
 bool key_from_sequence(const struct key_sequence *sequence, struct input *out)
 {
-    const int *params = sequence->params;
+    const int params[] = {sequence->params[0][0], sequence->params[1][0], sequence->params[2][0]};
     uint8_t final = sequence->final;
     bool csi = sequence->intro == '[';
     struct key key = {0, mods_of(params[csi || sequence->count > 1])};
 
-    if (sequence->marker)
+    if (sequence->marker || sequence->params[1][1] == KITTY_RELEASE)
         return false;
-    if (csi && final == 'u')
-        return from_codepoint(params[0], params[1], out);
+    if (csi && final == 'u') {
+        bool is_key = from_codepoint(params[0], params[1], out);
+        take_forms(sequence->params[0], key.mods, out);
+        return is_key;
+    }
     if (csi && final == '~' && params[0] == MODIFY_OTHER_KEYS)
         return from_codepoint(params[2], params[1], out);
 

@@ -1,3 +1,5 @@
+#include <utf8proc.h>
+
 #include "base/text.h"
 #include "term/key_codes.h"
 
@@ -64,6 +66,95 @@ static bool encode_key(struct key key, bool keypad, struct term_modes modes, str
         buf_put_text(out, "\033[Z");
     else
         utf8_put(out, key.mods & MOD_CTRL ? with_control(key.code) : key.code);
+    return true;
+}
+
+static void end_kitty_key(unsigned mods, char final, struct buf *out)
+{
+    if (mods)
+        buf_printf(out, ";%u", mods + 1);
+    buf_put_u8(out, (uint8_t) final);
+}
+
+static void encode_kitty_special(struct key key, struct buf *out)
+{
+    /* F3's letter would make it a cursor position. */
+    char letter = (char)(key.code == KEY_F(3) ? 0 : key_letter(key.code));
+
+    if (letter) {
+        buf_put_text(out, key.mods ? "\033[1" : "\033[");
+        end_kitty_key(key.mods, letter, out);
+    } else if (key.code > KEY_F(12)) {
+        buf_printf(out, "\033[%u", key.code - KEY_F(13) + KITTY_F13);
+        end_kitty_key(key.mods, 'u', out);
+    } else {
+        buf_printf(out, "\033[%d", key_number(key.code));
+        end_kitty_key(key.mods, '~', out);
+    }
+}
+
+/* A key is named by what it types without Shift. */
+static void encode_kitty(const struct input *input, unsigned flags, struct buf *out)
+{
+    struct key key = input->key;
+    struct key_forms forms = input->forms;
+
+    if (key.code >= KEY_UP) {
+        encode_kitty_special(key, out);
+        return;
+    }
+    if (!forms.plain) {
+        forms.plain = (uint32_t)utf8proc_tolower((utf8proc_int32_t)key.code);
+        uint32_t upper = (uint32_t)utf8proc_toupper((utf8proc_int32_t)key.code);
+        if (upper != forms.plain && (key.mods & MOD_SHIFT || key.code == upper))
+            forms.shifted = upper;
+    }
+    if (!(flags & KEY_FLAG_ALTERNATES)) {
+        buf_printf(out, "\033[%u", key.mods & MOD_CTRL ? key.code : forms.plain);
+    } else {
+        buf_printf(out, "\033[%u", forms.plain);
+        if (forms.shifted || forms.us)
+            buf_printf(out, ":%.0u", forms.shifted);
+        if (forms.us)
+            buf_printf(out, ":%u", forms.us);
+    }
+    end_kitty_key(key.mods | (forms.shifted ? MOD_SHIFT : 0), 'u', out);
+}
+
+/* Level 1 is for the keys whose modifiers the usual bytes would lose. */
+static bool is_other_key(struct key key, int level)
+{
+    if (!level || key.code >= KEY_UP || !key.mods ||
+        key_equal(key, (struct key){KEY_TAB, MOD_SHIFT}))
+        return false;
+    if (level == 2)
+        return true;
+    if (key.code == KEY_ENTER || key.code == KEY_TAB)
+        return key.mods != MOD_ALT;
+    return key.mods & MOD_CTRL && with_control(key.code) == key.code;
+}
+
+static bool encode_for_modes(const struct input *input, struct term_modes modes, struct buf *out)
+{
+    struct key key = input->key;
+    /* Text, Enter, Tab and Backspace stay as they are, so that `reset` can always be typed. */
+    bool is_usual = key.code < KEY_UP && (key.code == ' ' ? !(key.mods & ~(unsigned)MOD_SHIFT)
+                                                          : !key.mods && key.code != KEY_ESCAPE);
+
+    if (is_usual || key.code > KEY_F20)
+        return encode_key(key, input->keypad, modes, out);
+    if (modes.key_flags & KEY_FLAG_DISAMBIGUATE) {
+        encode_kitty(input, modes.key_flags, out);
+        return true;
+    }
+    if (!is_other_key(key, modes.other_keys))
+        return encode_key(key, input->keypad, modes, out);
+
+    /* xterm names a key by what it types with Shift. */
+    if (key.mods & MOD_SHIFT)
+        key.code = input->forms.shifted ? input->forms.shifted
+                                        : (uint32_t)utf8proc_toupper((utf8proc_int32_t)key.code);
+    buf_printf(out, "\033[%d;%u;%u~", MODIFY_OTHER_KEYS, key.mods + 1, key.code);
     return true;
 }
 
@@ -142,7 +233,7 @@ bool keys_encode(const struct input *input, struct term_modes modes, struct buf 
 {
     switch (input->kind) {
     case INPUT_KEY:
-        return encode_key(input->key, input->keypad, modes, out);
+        return encode_for_modes(input, modes, out);
     case INPUT_MOUSE:
         return encode_mouse(input->mouse, modes, out);
     case INPUT_PASTE:

@@ -9,6 +9,7 @@
 #include "term/scan.h"
 
 #define ESC 0x1B
+#define CSI "\033["
 #define PASTE_START "\033[200~"
 #define PASTE_END "\033[201~"
 #define PASTE_END_LEN (sizeof PASTE_END - 1)
@@ -21,6 +22,7 @@ struct keys {
     size_t taken;
     size_t expired;  /* nothing more will come to finish what starts before here */
     size_t searched; /* of a paste, for its end */
+    size_t cut;      /* bytes of ESC [ that were last given up on */
     bool pasting;
 };
 
@@ -42,29 +44,41 @@ void keys_free(struct keys *keys)
     free(keys);
 }
 
+static bool is_rest_of_report(size_t cut, struct span bytes);
+
 void keys_feed(struct keys *keys, struct span bytes)
 {
     if (keys->taken)
         buf_consume(&keys->bytes, keys->taken);
     keys->expired -= MIN(keys->expired, keys->taken);
     keys->taken = 0;
+    if (keys->cut && !keys->bytes.len && is_rest_of_report(keys->cut, bytes))
+        buf_put(&keys->bytes, CSI, keys->cut);
+    keys->cut = 0;
     buf_put_span(&keys->bytes, bytes);
 }
 
 int keys_wait(const struct keys *keys)
 {
-    size_t left = keys->bytes.len - keys->taken;
+    struct span left = span_skip(buf_span(&keys->bytes), keys->taken);
+    size_t escapes = 0;
 
     if (keys->pasting)
         return KEYS_PASTE_WAIT;
-    if (!left)
+    if (!left.len)
         return -1;
-    return keys->bytes.data[keys->bytes.len - 1] == ESC && left <= 2 ? KEYS_ESCAPE_WAIT
-                                                                     : KEYS_SEQUENCE_WAIT;
+    while (escapes < left.len && left.data[escapes] == ESC)
+        escapes++;
+    if (escapes == left.len)
+        return KEYS_ESCAPE_WAIT;
+    return escapes && escapes + 1 == left.len ? KEYS_SEQUENCE_WAIT : KEYS_REST_WAIT;
 }
 
 void keys_expire(struct keys *keys)
 {
+    struct span left = span_skip(buf_span(&keys->bytes), keys->taken);
+
+    keys->cut = span_equal(left, span_head(span_text(CSI), left.len)) ? left.len : 0;
     keys->expired = keys->bytes.len;
     if (keys->taken == keys->bytes.len)
         keys->pasting = false;
@@ -117,7 +131,7 @@ static int read_byte_mouse(struct span in, struct input *out)
 /* Reads up to the final byte, and returns the length with it. */
 static int read_params(struct span in, struct key_sequence *sequence)
 {
-    bool in_subparameter = false;
+    size_t part = 0;
 
     sequence->intro = in.data[1];
     for (size_t at = 2; at < CSI_MAX; at++) {
@@ -138,9 +152,10 @@ static int read_params(struct span in, struct key_sequence *sequence)
             continue;
         }
         sequence->count = MAX(sequence->count, 1) + (byte == ';');
-        in_subparameter = byte == ':' || (in_subparameter && byte != ';');
-        if (byte <= '9' && !in_subparameter && sequence->count <= (int)COUNT(sequence->params)) {
-            int *param = &sequence->params[sequence->count - 1];
+        part = byte == ';' ? 0 : part + (byte == ':');
+        if (byte <= '9' && part < COUNT(*sequence->params) &&
+            sequence->count <= (int)COUNT(sequence->params)) {
+            int *param = &sequence->params[sequence->count - 1][part];
             *param = MIN(*param * 10 + (byte - '0'), KEY_UP);
         }
     }
@@ -150,12 +165,12 @@ static int read_params(struct span in, struct key_sequence *sequence)
 static int read_sequence(struct span in, struct input *out)
 {
     struct key_sequence sequence = {0};
-    const int *params = sequence.params;
     int len = read_params(in, &sequence);
 
     if (len <= 0)
         return len;
 
+    const int params[] = {sequence.params[0][0], sequence.params[1][0], sequence.params[2][0]};
     uint8_t final = sequence.final;
     bool csi = sequence.intro == '[';
     if (csi && len == 3 && final == 'M')
@@ -176,6 +191,24 @@ static int read_sequence(struct span in, struct input *out)
         /* With no parameter, it is more likely Alt and a key typed quickly after it. */
         return csi && len > 3 ? report(in, (size_t)len, out) : NO_MATCH;
     return len;
+}
+
+/* Esc cannot be held back for long, so a mouse report, an answer or a paste that was cut just after
+ * it is known by its rest, which nobody types in one read. */
+static bool is_rest_of_report(size_t cut, struct span bytes)
+{
+    struct key_sequence sequence = {0};
+    struct buf whole = {0};
+
+    buf_put(&whole, CSI, cut);
+    buf_put_span(&whole, span_head(bytes, CSI_MAX));
+
+    struct span in = buf_span(&whole);
+    bool is_report =
+        span_starts(in, PASTE_START) || ((span_starts(in, CSI "<") || span_starts(in, CSI "?")) &&
+                                         read_params(in, &sequence) > 0 && sequence.count > 1);
+    buf_free_wiped(&whole);
+    return is_report;
 }
 
 /* An OSC or DCS answer. They start with a digit or a mark, unlike most typing after Alt-]. */
@@ -205,7 +238,11 @@ static int read_escaped(struct span in, bool expired, struct input *out)
         len = read_string(in, out);
     if (len <= 0)
         *out = (struct input){0};
-    return len == UNFINISHED && expired ? NO_MATCH : len;
+    if (len != UNFINISHED || !expired)
+        return len;
+    /* No key starts so. */
+    return span_starts(in, CSI "<") || span_starts(in, CSI "?") ? report(in, in.len, out)
+                                                                : NO_MATCH;
 }
 
 static int read_event(struct span in, bool expired, struct input *out)

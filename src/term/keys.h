@@ -92,6 +92,10 @@ struct input {
     enum input_kind kind;
     struct key key;
     bool keypad; /* the key is on the numeric keypad, if the terminal said so */
+    /* If the terminal said so: what the key types without and with Shift, and on a US keyboard. */
+    struct key_forms {
+        uint32_t plain, shifted, us;
+    } forms;
     struct mouse mouse;
     bool focused;
     /* What was pasted, as it came (lines often end in CR), or the report. Borrowed until the next
@@ -101,9 +105,11 @@ struct input {
 };
 
 #define KEYS_PASTE_MAX ((size_t)16 << 20)
-/* Milliseconds of silence after which a lone Esc, a longer half sequence or a paste is over. */
+/* Milliseconds of silence after which these are over: a lone Esc; Esc and one byte, which may be
+ * Alt and a key; anything longer, which nobody types; and a paste. */
 #define KEYS_ESCAPE_WAIT 25
 #define KEYS_SEQUENCE_WAIT 100
+#define KEYS_REST_WAIT 2000
 #define KEYS_PASTE_WAIT 5000
 
 /* Feed it, and take events until there are none. Then, if keys_wait is not -1, start a timer that
@@ -117,10 +123,10 @@ bool keys_next(struct keys *keys, struct input *out);
 int keys_wait(const struct keys *keys);
 void keys_expire(struct keys *keys);
 
-/* Appends the event as xterm would send it under `modes`; false if it would send nothing. A mouse
- * position must already be relative to the term. On the alternate screen with the mouse off, the
- * wheel sends arrow keys. A paste's lines end in CR, and it loses its other control characters but
- * tabs, so it cannot end its own brackets. */
+/* Appends the event as xterm or kitty would send it under `modes`; false if it would send nothing.
+ * A mouse position must already be relative to the term. On the alternate screen with the mouse
+ * off, the wheel sends arrow keys. A paste's lines end in CR, and it loses its other control
+ * characters but tabs, so it cannot end its own brackets. */
 bool keys_encode(const struct input *input, struct term_modes modes, struct buf *out);
 
 #define KEY_NAME_MAX 48

@@ -16,6 +16,10 @@ static void take_events(struct keys *keys, struct buf *log)
     for (struct input input; keys_next(keys, &input);) {
         buf_printf(log, "\n%d %s ", input.kind, key_name(input.key, name));
 
+        color_take_report(&(struct screen_colors){0}, input.text.len ? input.text : span_text(""));
+        modes.key_flags = (unsigned)log->len & KEY_FLAGS_ALL;
+        modes.other_keys = (int)(log->len % 3);
+
         size_t start = log->len;
         keys_encode(&input, modes, log);
 

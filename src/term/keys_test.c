@@ -71,11 +71,14 @@ TEST(each_terminals_home_end_delete_and_f5_are_the_same_keys)
 
 TEST(modifiers_are_read_in_every_dialect)
 {
-    ASSERT_DECODES({CSI "1;5C" CSI "3;2~" CSI "Z", "ctrl-right shift-delete shift-tab"},
-                   {"\033Oc" CSI "a" CSI "3$" CSI "7^\033" CSI "D",
-                    "ctrl-right shift-up shift-delete ctrl-home alt-left"},
-                   {CSI "13;2u" CSI "120;5u" CSI "97;2u", "shift-enter ctrl-x A"},
-                   {CSI "27;6;88~", "ctrl-shift-x"});
+    ASSERT_DECODES(
+        {CSI "1;5C" CSI "3;2~" CSI "Z", "ctrl-right shift-delete shift-tab"},
+        {"\033Oc" CSI "a" CSI "3$" CSI "7^\033" CSI "D",
+         "ctrl-right shift-up shift-delete ctrl-home alt-left"},
+        {CSI "13;2u" CSI "120;5u" CSI "97;2u", "shift-enter ctrl-x A"},
+        {CSI "27;6;88~", "ctrl-shift-x"},
+        {CSI "44:60;4u" CSI "1089::99;5u" CSI "99;69u" CSI "57376u", "alt-< ctrl-c ctrl-c f13"},
+        {CSI "97;1:3u" CSI "1;1:3A" CSI "1;1:2A", "report report up"});
 }
 
 TEST(a_half_sequence_times_out_and_swallows_nothing)
@@ -85,6 +88,31 @@ TEST(a_half_sequence_times_out_and_swallows_nothing)
                    {"\033P" PAUSE "1", "alt-P 1"}, {CSI "1;" PAUSE "x", "alt-[ 1 ; x"},
                    {"\033\033" PAUSE, "esc esc"}, {CSI "\x03", "alt-[ ctrl-c"},
                    {"\xe6\x97" PAUSE "x", "\ufffd x"});
+}
+
+TEST(a_report_in_two_parts_is_never_typed)
+{
+    static const char *const reports[] = {CSI "<64;21;9M", CSI "?997;2n", CSI "200~a" CSI "201~"};
+
+    for (size_t i = 0; i < COUNT(reports); i++) {
+        for (size_t cut = 1; cut < strlen(reports[i]); cut++) {
+            struct keys *keys = keys_new();
+            struct input input;
+            keys_feed(keys, span_of(reports[i], cut));
+            assert_false(keys_next(keys, &input));
+            if (keys_wait(keys) < KEYS_REST_WAIT) {
+                /* These cannot be told from Esc and Alt-[. */
+                assert_true(cut <= 2);
+                keys_expire(keys);
+                assert_true(keys_next(keys, &input) && !key_is_text(input.key));
+            }
+            keys_feed(keys, span_text(reports[i] + cut));
+            assert_true(keys_next(keys, &input) && input.kind != INPUT_KEY);
+            assert_false(keys_next(keys, &input));
+            keys_free(keys);
+        }
+    }
+    ASSERT_DECODES({CSI "<64;2" PAUSE "x", "report x"}, {"\033" PAUSE "[<", "esc [ <"});
 }
 
 TEST(the_mouse_is_read_in_every_encoding_and_far_to_the_right)
@@ -140,6 +168,27 @@ TEST(input_is_encoded_for_the_programs_modes)
         {"\033Oq1", {.app_keypad = true}, "\033Oq1"},
         {"é\x03\033x\x7f\b" CSI "Z" CSI "99;5u", {0}, "é\x03\033x\x7f\b" CSI "Z\x03"},
         {CSI "I" CSI "<0;1;1M" CSI "?1;2c", {0}, ""},
+        {CSI "13;2u" CSI "27u" CSI "44:60;4u", {0}, "\r\033\033<"},
+        {CSI "13;2u\r\t\x7f"
+             "aA" CSI "32;2u" CSI "27u",
+         {.key_flags = 1},
+         CSI "13;2u\r\t\x7f"
+             "aA " CSI "27u"},
+        {"\x03\033A" CSI "Z" CSI "27;6;88~" CSI "1089::99;5u",
+         {.key_flags = 1},
+         CSI "99;5u" CSI "97;4u" CSI "9;2u" CSI "120;6u" CSI "99;5u"},
+        {CSI "44:60;4u" CSI "1089::99;5u\033A",
+         {.key_flags = 5},
+         CSI "44:60;4u" CSI "1089::99;5u" CSI "97:65;4u"},
+        {"\033OA\033OP\033OR" CSI "1;5C" CSI "25~",
+         {.app_cursor = true, .key_flags = 1},
+         CSI "A" CSI "P" CSI "13~" CSI "1;5C" CSI "57376u"},
+        {CSI "13;2u\x03" CSI "49;5u\033\r",
+         {.other_keys = 1},
+         CSI "27;2;13~\x03" CSI "27;5;49~\033\r"},
+        {"A\x03" CSI "120;6u" CSI "Z" CSI "27u",
+         {.other_keys = 2},
+         "A" CSI "27;5;99~" CSI "27;6;88~" CSI "Z\033"},
         {CSI "I", {.focus_events = true}, CSI "I"},
         {CSI "<64;1;1M", {.alt_screen = true}, CSI "A"},
         {CSI "<0;2;3M" CSI "<0;2;3m", {.mouse = MOUSE_MODE_PRESS}, CSI "M \"#"},
@@ -195,6 +244,7 @@ int main(void)
         cmocka_unit_test(each_terminals_home_end_delete_and_f5_are_the_same_keys),
         cmocka_unit_test(modifiers_are_read_in_every_dialect),
         cmocka_unit_test(a_half_sequence_times_out_and_swallows_nothing),
+        cmocka_unit_test(a_report_in_two_parts_is_never_typed),
         cmocka_unit_test(the_mouse_is_read_in_every_encoding_and_far_to_the_right),
         cmocka_unit_test(answers_and_focus_are_not_typed),
         cmocka_unit_test(a_paste_is_one_event_whatever_it_holds),

@@ -6,6 +6,7 @@ enum {
     DEC_ALTERNATE_CLEARED = 1047,
     DEC_SAVED_CURSOR = 1048,
     DEC_ALTERNATE_SAVED = 1049,
+    DEC_SYNCHRONIZED = 2026,
 };
 
 /* The modes that are no more than a flag. */
@@ -23,6 +24,8 @@ static const struct {
     {true, 66, offsetof(struct term, modes.app_keypad)},
     {true, 1004, offsetof(struct term, modes.focus_events)},
     {true, 2004, offsetof(struct term, modes.bracketed_paste)},
+    {true, DEC_SYNCHRONIZED, offsetof(struct term, synchronized)},
+    {true, 2031, offsetof(struct term, reports_theme)},
 };
 
 static const int mouse_numbers[] = {0, 9, 1000, 1002, 1003};
@@ -91,6 +94,8 @@ static void set_dec(struct term *term, int number, bool on)
         (on ? screen_save : screen_restore)(term);
     else if (number == DEC_ORIGIN)
         screen_address(term, 0, 0);
+    else if (number == DEC_SYNCHRONIZED && on)
+        parser_begin_frame(&term->parser);
 }
 
 static void set_all(struct term *term, const struct sequence *sequence, bool on)

@@ -1,5 +1,6 @@
 #include "term/painter.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -19,13 +20,16 @@
 #define RESET_VIEWER                                                                               \
     "\033[?1049l" RESET_DRAWING "\033[?1l\033>\033[?2004l\033[?1004l"                              \
     "\033[?9l\033[?1000l\033[?1002l\033[?1003l\033[?1005l\033[?1006l\033[?1015l"                   \
-    "\033[?25h\033[0 q"
+    "\033[?25h\033[0 q\033]8;;\033\\\033]2;\033\\\033[>4m"
+/* Each screen has key flags of its own, and the shadow knows only those that it has set. */
+#define KEY_FLAGS_UNKNOWN UINT_MAX
 
 /* What a viewer has, or will have once it has read the paint. */
 struct view {
     struct grid grid;
     struct cursor cursor;
     struct term_modes modes;
+    char title[TERM_LINE_MAX + 1];
 };
 
 struct painter {
@@ -34,12 +38,15 @@ struct painter {
     bool behind;
     int resume_row; /* where a paint that was cut goes on, so that no row starves */
     enum color_depth depth;
+    bool allows_extras;
+    const struct extras *extras; /* the term's, for snapshots */
 
     /* The term's counters, as far as they have been sent. */
     uint64_t scrolled;
     uint64_t history_clears;
     uint64_t resizes;
     uint64_t bells;
+    uint64_t notices;
     uint64_t clock;
 };
 
@@ -77,9 +84,15 @@ void painter_forget(struct painter *painter)
     painter->known = false;
 }
 
-static struct paint begin(struct view *view, struct buf *out)
+void painter_allow_extras(struct painter *painter, bool allowed)
 {
-    struct brush brush = {.out = out, .shadow = &view->grid, .erases_in_color = true, .row = -1};
+    painter->allows_extras = allowed;
+}
+
+static struct paint begin(struct view *view, const struct extras *extras, struct buf *out)
+{
+    struct brush brush = {
+        .out = out, .shadow = &view->grid, .erases_in_color = true, .extras = extras, .row = -1};
 
     return (struct paint){brush, view, out->len};
 }
@@ -94,7 +107,7 @@ static void start_afresh(struct paint *paint, const struct grid *like, const cha
     struct view *view = paint->view;
 
     grid_release(&view->grid);
-    *view = (struct view){.cursor.visible = true};
+    *view = (struct view){.cursor.visible = true, .modes.key_flags = KEY_FLAGS_UNKNOWN};
     grid_init(&view->grid, like->cols, like->rows);
     buf_put_text(paint->brush.out, reset);
     brush_clear(&paint->brush);
@@ -120,6 +133,7 @@ static void switch_screen(struct paint *paint, bool alternate)
     brush_style(&paint->brush, STYLE_PLAIN);
     put_mode(paint, 1049, !alternate, alternate);
     paint->view->modes.alt_screen = alternate;
+    paint->view->modes.key_flags = KEY_FLAGS_UNKNOWN;
     brush_clear(&paint->brush);
 }
 
@@ -135,7 +149,19 @@ static void put_modes(struct paint *paint, struct term_modes now)
                modes_encoding_number(now.mouse_encoding));
     if (was.app_keypad != now.app_keypad)
         buf_put_text(paint->brush.out, now.app_keypad ? "\033=" : "\033>");
+    if (was.key_flags != now.key_flags)
+        buf_printf(paint->brush.out, "\033[=%uu", now.key_flags);
+    if (was.other_keys != now.other_keys)
+        buf_printf(paint->brush.out, "\033[>4;%dm", now.other_keys);
     paint->view->modes = now;
+}
+
+static void put_title(struct paint *paint, const char *title)
+{
+    if (strcmp(paint->view->title, title) == 0)
+        return;
+    buf_printf(paint->brush.out, "\033]2;%s\033\\", title);
+    memcpy(paint->view->title, title, strlen(title) + 1);
 }
 
 /* Ends the drawing. */
@@ -262,13 +288,14 @@ static void update_scrollback(struct painter *painter, struct paint *paint, cons
 
 bool painter_update(struct painter *painter, const struct term *term, struct buf *out)
 {
-    struct paint paint = begin(&painter->shadow, out);
+    struct paint paint = begin(&painter->shadow, &term->extras, out);
     const struct grid *want = &term->screen->grid;
 
     if (!painter->known || painter->resizes != term->resizes)
         start_afresh(&paint, want, RESET_VIEWER);
     painter->known = true;
     painter->resizes = term->resizes;
+    painter->extras = &term->extras;
 
     update_scrollback(painter, &paint, term);
     put_covered_screen(&paint, term);
@@ -282,6 +309,10 @@ bool painter_update(struct painter *painter, const struct term *term, struct buf
 
     put_cursor(&paint, term_cursor(term));
     put_modes(&paint, term->modes);
+    put_title(&paint, term_title(term));
+    if (painter->notices != term->notices)
+        buf_printf(out, "\033]777;notify;;%s\033\\", term->notice);
+    painter->notices = term->notices;
     if (painter->bells != term->bells)
         buf_put_u8(out, '\a');
     painter->bells = term->bells;
@@ -310,7 +341,7 @@ void painter_snapshot(struct painter *painter, const struct term *history, struc
 {
     struct view *shadow = &painter->shadow;
     struct view view = {0};
-    struct paint paint = begin(&view, out);
+    struct paint paint = begin(&view, painter->extras, out);
 
     if (!shadow->grid.rows)
         return;
@@ -328,6 +359,7 @@ void painter_snapshot(struct painter *painter, const struct term *history, struc
     }
     put_cursor(&paint, shadow->cursor);
     put_modes(&paint, shadow->modes);
+    put_title(&paint, shadow->title);
     grid_release(&view.grid);
 }
 
@@ -336,7 +368,7 @@ bool painter_draw(struct painter *painter, const struct canvas *canvas, enum col
 {
     const struct grid *want = canvas_grid(canvas);
     struct view *shadow = &painter->shadow;
-    struct paint paint = begin(shadow, out);
+    struct paint paint = begin(shadow, painter->allows_extras ? canvas_extras(canvas) : NULL, out);
     struct cursor cursor = canvas_cursor(canvas);
 
     /* The cursor is hidden while it jumps about. */

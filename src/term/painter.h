@@ -40,5 +40,8 @@ bool painter_is_behind(const struct painter *painter);
 bool painter_draw(struct painter *painter, const struct canvas *canvas, enum color_depth depth,
                   struct buf *out);
 
+/* Whether draws carry links and underline colours, which the oldest terminals would print. */
+void painter_allow_extras(struct painter *painter, bool allowed);
+
 /* Makes the next draw or update start from nothing, as after Ctrl-L or a suspend. */
 void painter_forget(struct painter *painter);

@@ -74,6 +74,28 @@ static void generate(uint64_t seed, struct buf *out)
         "\033[3 q",
         "\033]0;title\a",
         "\033]11;?\a",
+        "\033]8;;https://example.org/a\033\\",
+        "\033]8;id=1;mailto:b@example.org\a",
+        "\033]8;;file:///etc\a",
+        "\033]8;;\a",
+        "\033]8;;http://x/",
+        "\033[4;58;5;9m",
+        "\033[58:2::1:2:3m",
+        "\033[59m",
+        "\033]2; \xc2\x9b",
+        "\033[22t",
+        "\033[23t",
+        "\033]9;done\a",
+        "\033]99;d=0:e=1;eA==\a",
+        "\033]99;p=body;",
+        "\033]52;c;eA==\a",
+        "\033[>5u",
+        "\033[<u",
+        "\033[=1;3u",
+        "\033[>4;2m",
+        "\033[?2026h",
+        "\033[?2026l",
+        "\033P$qm",
         "\033P",
         "\033\\",
         "\033c",
@@ -127,6 +149,8 @@ TEST(hostile_paint_and_text_reach_a_terminal_only_as_cells)
 TEST(the_safety_check_refuses_what_could_steer_a_terminal)
 {
     assert_false(property_is_safe(span_text("\033]52;c;eA==\a"), false));
+    assert_false(property_is_safe(span_text("\033]8;id=1;file:///etc\033\\"), false));
+    assert_false(property_is_safe(span_text("\033]2;title\033\\"), true));
     assert_false(property_is_safe(span_text("\033[6n"), false));
     assert_false(property_is_safe(span_text("\xc2\x9b"), false));
     assert_false(property_is_safe(span_text("\033[?1000h"), true));
@@ -291,13 +315,45 @@ TEST(a_screen_too_big_for_one_paint_arrives_in_several)
     pair_free(&pair);
 }
 
-TEST(many_bells_ring_once_and_titles_and_clipboards_stay_behind)
+TEST(many_bells_ring_once_and_clipboards_stay_behind)
 {
     struct pair pair = pair_new(20, 4);
 
     show(&pair, "");
-    show(&pair, "\a\a\a\033]0;title\a\033]52;c;eA==\a\033P+q544e\033\\\033[6n");
+    show(&pair, "\a\a\a\033]52;c;eA==\a\033P+q544e\033\\\033[6n");
     assert_string_equal(buf_text(&pair.paint), "\a");
+    pair_free(&pair);
+}
+
+TEST(a_notification_is_sent_once_and_a_title_to_newcomers_too)
+{
+    struct pair pair = pair_new(20, 4);
+
+    show(&pair, "\033]0;make\a\033]9;first\a\033]777;notify;make;it; is done\a");
+    show(&pair, "x");
+    assert_int_equal(term_notices(pair.viewer), 1);
+    assert_string_equal(term_notice(pair.viewer), "make: it; is done");
+    join(&pair);
+    assert_int_equal(term_notices(pair.viewer), 0);
+    assert_string_equal(term_title(pair.viewer), "make");
+    pair_free(&pair);
+}
+
+TEST(a_screen_of_long_links_stays_within_a_paint)
+{
+    struct pair pair = pair_new(TERM_COLS_MAX, 3);
+    struct buf links = {0};
+
+    for (int i = 0; i < 3 * TERM_COLS_MAX; i++)
+        buf_printf(&links, "\033]8;;http://x/%02000d\ax", i);
+    term_feed(pair.owner, buf_span(&links));
+    painter_update(pair.painter, pair.owner, &pair.paint);
+    assert_true(pair.paint.len <= PAINT_BYTES_MAX);
+    join(&pair);
+    assert_string_equal(term_cell(pair.viewer, 1, 5).link, term_cell(pair.owner, 1, 5).link);
+    assert_null(term_cell(pair.viewer, 1, 500).link);
+    assert_string_equal(term_cell(pair.viewer, 1, 500).text, "x");
+    buf_free(&links);
     pair_free(&pair);
 }
 
@@ -314,7 +370,9 @@ int main(void)
         cmocka_unit_test(a_viewer_rewraps_lines_that_scrolled_off),
         cmocka_unit_test(the_main_screen_returns_after_a_pager_was_resized),
         cmocka_unit_test(a_screen_too_big_for_one_paint_arrives_in_several),
-        cmocka_unit_test(many_bells_ring_once_and_titles_and_clipboards_stay_behind),
+        cmocka_unit_test(many_bells_ring_once_and_clipboards_stay_behind),
+        cmocka_unit_test(a_notification_is_sent_once_and_a_title_to_newcomers_too),
+        cmocka_unit_test(a_screen_of_long_links_stays_within_a_paint),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

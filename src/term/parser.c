@@ -22,6 +22,12 @@ void parser_init(struct parser *parser)
     *parser = (struct parser){.scanner = &scanners[count - 1]};
 }
 
+void parser_release(struct parser *parser)
+{
+    buf_free(&parser->string);
+    buf_free(&parser->frame);
+}
+
 static void begin(struct parser *parser, enum parser_state state)
 {
     struct sequence *sequence = &parser->sequence;
@@ -129,7 +135,7 @@ static position read_usual_csi(struct parser *parser, struct term *term, positio
 
     /* About half of all sequences go back to plain text. */
     if (end - at > 1 && (at[0] == 'm' || (at[0] == '0' && at[1] == 'm'))) {
-        term->pen.style = STYLE_PLAIN;
+        screen_plain_style(term);
         return at + (at[0] == 'm' ? 1 : 2);
     }
     do {
@@ -178,41 +184,79 @@ static position read_escape(struct parser *parser, struct term *term, position a
  */
 static position read_string(struct parser *parser, struct term *term, position at, position end)
 {
-    for (; at < end; at++) {
-        uint8_t byte = *at;
-        bool rings = byte == BEL && parser->opener == ']';
-        if (rings || byte == ESC) {
-            if (!parser->spoiled)
-                query_string(term, parser->opener, span_of(parser->string, parser->len), rings);
-            begin(parser, rings ? PARSER_GROUND : PARSER_ESCAPE);
-            return at + 1;
-        }
-        if (byte == CAN || byte == SUB) {
-            parser->state = PARSER_GROUND;
-            return at + 1;
-        }
-        if (parser->len < PARSER_STRING_MAX)
-            parser->string[parser->len++] = byte;
-        else
-            parser->spoiled = true;
+    bool is_osc = parser->opener == ']';
+    position stop = at;
+
+    while (stop < end && (*stop >= ' ' || (*stop != ESC && *stop != CAN && *stop != SUB &&
+                                           (*stop != BEL || !is_osc))))
+        stop++;
+
+    size_t room = PARSER_STRING_MAX - parser->string.len;
+    parser->spoiled |= (size_t)(stop - at) > room;
+    buf_put(&parser->string, at, MIN((size_t)(stop - at), room));
+    if (stop == end)
+        return end;
+    if (*stop == ESC || *stop == BEL) {
+        if (is_osc)
+            osc_run(term, buf_span(&parser->string), *stop == BEL, parser->spoiled);
+        else if (parser->opener == 'P' && !parser->spoiled)
+            query_setting(term, buf_span(&parser->string));
     }
+    parser->string.len = 0;
+    begin(parser, *stop == ESC ? PARSER_ESCAPE : PARSER_GROUND);
+    return stop + 1;
+}
+
+void parser_begin_frame(struct parser *parser)
+{
+    if (!parser->holds_frames)
+        return;
+    parser->state = PARSER_FRAME;
+    parser->len = 0;
+    parser->frames++;
+}
+
+void parser_end_frame(struct parser *parser, struct term *term)
+{
+    if (parser->state != PARSER_FRAME)
+        return;
+    parser->state = PARSER_GROUND;
+    parser->holds_frames = false;
+    parser_feed(parser, term, buf_span(&parser->frame));
+    parser->holds_frames = true;
+    parser->frame.len = 0;
+}
+
+static position read_frame(struct parser *parser, struct term *term, position at, position end)
+{
+    static const uint8_t frame_end[] = "\033[?2026l";
+    position start = at;
+    size_t matched = parser->len;
+
+    end = at + MIN((size_t)(end - at), TERM_FRAME_MAX - parser->frame.len);
+    for (; at < end && frame_end[matched]; at++)
+        matched = *at == frame_end[matched] ? matched + 1 : *at == ESC;
+    parser->len = matched;
+    buf_put(&parser->frame, start, (size_t)(at - start));
+    if (!frame_end[matched] || parser->frame.len == TERM_FRAME_MAX)
+        parser_end_frame(parser, term);
     return at;
 }
 
 /* A character that is split between feeds, or broken. */
 static position read_utf8(struct parser *parser, struct term *term, position at)
 {
-    uint8_t first = parser->string[0];
+    uint8_t first = parser->character[0];
 
     if (!scan_continues(first, (int)parser->len, *at)) {
         parser->state = PARSER_GROUND;
         screen_print(term, UTF8_REPLACEMENT);
         return at;
     }
-    parser->string[parser->len++] = *at;
+    parser->character[parser->len++] = *at;
     if ((int)parser->len == scan_char_length(first)) {
         parser->state = PARSER_GROUND;
-        screen_print_utf8(term, span_of(parser->string, parser->len));
+        screen_print_utf8(term, span_of(parser->character, parser->len));
     }
     return at + 1;
 }
@@ -244,7 +288,7 @@ static position read_ground(struct parser *parser, struct term *term, position a
     }
     if (scan_char_length(byte)) {
         parser->state = PARSER_UTF8;
-        parser->string[0] = byte;
+        parser->character[0] = byte;
         parser->len = 1;
     } else {
         screen_print(term, UTF8_REPLACEMENT);
@@ -265,6 +309,8 @@ void parser_feed(struct parser *parser, struct term *term, struct span bytes)
             at = read_escape(parser, term, at);
         else if (parser->state == PARSER_STRING)
             at = read_string(parser, term, at, end);
+        else if (parser->state == PARSER_FRAME)
+            at = read_frame(parser, term, at, end);
         else
             at = read_utf8(parser, term, at);
     }

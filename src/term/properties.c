@@ -1,6 +1,7 @@
 #include "term/properties.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "term/screen.h"
@@ -49,6 +50,8 @@ PRINTF(1, 2) static bool fault(const char *format, ...)
 
 static bool same_cell(struct cell a, struct cell b, int row, int col)
 {
+    if (a.underline_color != b.underline_color || !extras_same_link(a.link, b.link))
+        return fault("row %d, column %d: the links or the underlines' colours differ", row, col);
     return (style_equal(a.style, b.style) && a.width == b.width && strcmp(a.text, b.text) == 0) ||
            fault("row %d, column %d: '%s' (%d wide, %x/%x/%x) against '%s' (%d wide, %x/%x/%x)",
                  row, col, a.text, a.width, a.style.fg, a.style.bg, a.style.attrs, b.text, b.width,
@@ -68,7 +71,8 @@ static bool same_rows(const struct term *a, const struct term *b, int from, int 
         /* Past the slots in use, one cell stands for all. */
         int last = MAX(ours ? ours->used : 0, theirs ? theirs->used : 0);
         for (int col = 0; same && col <= last; col++)
-            same = same_cell(row_cell(ours, col), row_cell(theirs, col), y, col);
+            same = same_cell(row_cell(ours, col, &a->extras), row_cell(theirs, col, &b->extras), y,
+                             col);
     }
     row_release(&scratch[0]);
     row_release(&scratch[1]);
@@ -86,7 +90,8 @@ static bool same_modes(struct term_modes a, struct term_modes b)
     return (a.alt_screen == b.alt_screen && a.app_cursor == b.app_cursor &&
             a.app_keypad == b.app_keypad && a.bracketed_paste == b.bracketed_paste &&
             a.focus_events == b.focus_events && a.mouse == b.mouse &&
-            a.mouse_encoding == b.mouse_encoding) ||
+            a.mouse_encoding == b.mouse_encoding && a.key_flags == b.key_flags &&
+            a.other_keys == b.other_keys) ||
            fault("the modes differ");
 }
 
@@ -94,12 +99,14 @@ bool property_same_screen(const struct term *a, const struct term *b)
 {
     if (term_size(a).cols != term_size(b).cols || term_size(a).rows != term_size(b).rows)
         return fault("the sizes differ");
+    if (strcmp(term_title(a), term_title(b)) != 0)
+        return fault("the titles differ");
     return same_rows(a, b, 0, term_size(a).rows) && same_cursor(term_cursor(a), term_cursor(b)) &&
            same_modes(term_modes(a), term_modes(b));
 }
 
 /* The length of the first of the blank-separated forms that `text` starts with, or 0. In a form,
- * E is ESC, _ is a blank, and # is any parameters. */
+ * E is ESC, _ is a blank, # is any parameters, and * is any text without a control. */
 static size_t match(struct span text, const char *forms)
 {
     size_t at = 0;
@@ -107,6 +114,10 @@ static size_t match(struct span text, const char *forms)
     for (; *forms && *forms != ' '; forms++) {
         if (*forms == '#') {
             while (at < text.len && text.data[at] >= '0' && text.data[at] <= ';')
+                at++;
+        } else if (*forms == '*') {
+            while (at < text.len && text.data[at] >= ' ' && text.data[at] != 0x7F &&
+                   !(text.data[at] == 0xC2 && text.data[at + 1] < 0xA0))
                 at++;
         } else if (at < text.len && text.data[at] == (*forms == 'E'   ? '\033'
                                                       : *forms == '_' ? ' '
@@ -122,20 +133,34 @@ static size_t match(struct span text, const char *forms)
     return at;
 }
 
+static size_t match_link(struct span paint)
+{
+    size_t len = match(paint, "E]8;id=*E\\");
+    struct span link = span_skip(span_head(paint, len), strlen("\033]8;"));
+
+    span_take(&link, ';');
+    link = span_take(&link, ':');
+    for (const char *const *scheme = (const char *const[]){"http", "https", "mailto", NULL};
+         *scheme; scheme++)
+        if (link.len == strlen(*scheme) && !strncasecmp((const char *)link.data, *scheme, link.len))
+            return len;
+    return 0;
+}
+
 bool property_is_safe(struct span paint, bool for_terminal)
 {
     static const char drawing[] = "E[#H E[#m E[K \r \n E[2J E[#_q E[?7h E[?7l E[?25h E[?25l "
-                                  "E[?6l E[r E[4l E(B \017";
+                                  "E[?6l E[r E[4l E(B \017 E]8;;E\\";
     static const char viewing[] = "E[#L E[#M E[3J E= E> \a E[?1h E[?1l E[?9h E[?9l "
                                   "E[?1049h E[?1049l E[?2004h E[?2004l E[?100#h E[?100#l "
-                                  "E[?1015h E[?1015l";
+                                  "E[?1015h E[?1015l E[=#u E[>#m E]2;*E\\ E]777;notify;;*E\\";
 
     if (!utf8_is_valid(paint))
         return fault("paint is not UTF-8");
     while (paint.len) {
         struct span rest = paint;
         if (width_of_codepoint(utf8_next(&rest)) < 0) {
-            size_t len = match(paint, drawing);
+            size_t len = MAX(match(paint, drawing), match_link(paint));
             if (!len && !for_terminal)
                 len = match(paint, viewing);
             if (!len)
@@ -174,6 +199,8 @@ bool property_splits_agree(struct span input)
     struct buf replies[2] = {0};
     struct step step;
 
+    /* Holding frames back changes nothing but when they show. */
+    term_hold_frames(split);
     while (next_step(&input, &step)) {
         size_t piece = 1 + step.action / 4 % 8;
         term_feed(whole, step.output);
@@ -184,6 +211,7 @@ bool property_splits_agree(struct span input)
             term_resize(split, step.cols, step.rows);
         }
     }
+    term_end_frame(split);
     term_take_replies(whole, &replies[0]);
     term_take_replies(split, &replies[1]);
 
@@ -192,6 +220,11 @@ bool property_splits_agree(struct span input)
     if (!span_equal(buf_span(&replies[0]), buf_span(&replies[1])) ||
         replies[0].len > TERM_REPLIES_MAX || strpbrk(buf_text(&replies[0]), "\r\n"))
         good = fault("the replies differ, are too long, or hold a line end");
+    replies[0].len = replies[1].len = 0;
+    if (term_take_copy(whole, &replies[0]) != term_take_copy(split, &replies[1]) ||
+        !span_equal(buf_span(&replies[0]), buf_span(&replies[1])) ||
+        strcmp(term_notice(whole), term_notice(split)) != 0)
+        good = fault("the clipboards or the notifications differ");
     buf_free(&replies[0]);
     buf_free(&replies[1]);
     term_free(whole);
@@ -291,6 +324,9 @@ static bool shows_canvas(const struct term *real, const struct canvas *canvas,
             cell.style = color_reduce(cell.style, depth);
             if (depth > COLOR_DEPTH_256 && cell.style.attrs & ATTR_UNDERLINE_MASK)
                 cell.style.attrs = (cell.style.attrs & ~ATTR_UNDERLINE_MASK) | ATTR_UNDERLINE;
+            cell.underline_color = color_reduce((struct style){cell.underline_color}, depth).fg;
+            if (depth > COLOR_DEPTH_256)
+                cell.underline_color = COLOR_DEFAULT;
             if (!cell.width)
                 return fault("the canvas has half a wide character");
             if (is_measured_alike(cell, &adrift) &&
@@ -336,6 +372,7 @@ bool property_draws_cells(struct span input)
     struct step step;
     bool good = true;
 
+    painter_allow_extras(painter, true);
     while (good && next_step(&input, &step)) {
         if (step.action >= 248)
             depth = (enum color_depth)(step.action % 4);

@@ -173,13 +173,17 @@ void row_text(const struct row *row, struct buf *out)
         row_put_text_at(row, col, out);
 }
 
-struct cell row_cell(const struct row *row, int col)
+struct cell row_cell(const struct row *row, int col, const struct extras *extras)
 {
     if (!row || col < 0 || col >= row->cols)
         return (struct cell){.width = 1, .text = " "};
 
     struct slot slot = row_at(row, col);
     struct cell cell = {slot.style, slot.code == SLOT_TAIL ? 0 : slot_width(slot)};
+    struct extra extra = extras_find(extras, slot.style.attrs);
+    cell.style.attrs &= ~EXTRA_MASK;
+    cell.underline_color = extra.underline_color;
+    cell.link = extra.link;
     text_at(row, col, (uint8_t *)cell.text);
     return cell;
 }

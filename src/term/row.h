@@ -4,7 +4,7 @@
  * erasing to the end costs nothing. A wide character is always followed by its SLOT_TAIL. */
 #pragma once
 #include "base/buf.h"
-#include "term/cell.h"
+#include "term/extras.h"
 
 #define SLOT_CODEPOINT 0x1FFFFFU
 #define SLOT_WIDE 0x200000U
@@ -134,4 +134,4 @@ bool row_same_at(const struct row *a, const struct row *b, int col);
 void row_put_text_at(const struct row *row, int col, struct buf *out);
 void row_text(const struct row *row, struct buf *out);
 /* A blank if `row` is NULL or `col` lies outside it. */
-struct cell row_cell(const struct row *row, int col);
+struct cell row_cell(const struct row *row, int col, const struct extras *extras);

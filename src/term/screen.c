@@ -236,6 +236,7 @@ void screen_switch(struct term *term, bool alternate)
 {
     term->screen = alternate ? &term->alternate : &term->main;
     term->modes.alt_screen = alternate;
+    term->modes.key_flags = term->screen->key_flags;
 }
 
 void screen_soft_reset(struct term *term)
@@ -246,13 +247,18 @@ void screen_soft_reset(struct term *term)
     term->end = term->rows;
     term->autowrap = term->cursor_visible = true;
     term->insert = term->modes.app_cursor = term->modes.app_keypad = false;
+    term->modes.key_flags = term->main.key_flags = term->alternate.key_flags = 0;
+    term->main.pushed_key_flags = term->alternate.pushed_key_flags = 0;
+    term->modes.other_keys = 0;
 }
 
 void screen_reset(struct term *term)
 {
     term->modes = (struct term_modes){0};
     term->pen = term->alternate.saved = (struct pen){0};
-    term->newline = false;
+    term->newline = term->synchronized = term->reports_theme = false;
+    term->titles[0][0] = '\0';
+    term->pushed_titles = 0;
     term->cursor_shape = CURSOR_DEFAULT;
     term->last_printed = 0;
     screen_switch(term, false);

@@ -5,12 +5,15 @@
 #include "term/parser.h"
 #include "term/term.h"
 
+#define TITLES_PUSHED_MAX 8
+
 /* What DECSC saves. */
 struct pen {
     int row;
     int col; /* the width itself after the last column was written, until the next character wraps
               */
     struct style style;
+    uint32_t link; /* the style's extra without its colour: all that SGR 0 leaves */
     bool origin;
     bool line_drawing[2]; /* of G0 and G1 */
     bool shifted;         /* G1 is in use */
@@ -19,6 +22,8 @@ struct pen {
 struct screen {
     struct grid grid;
     struct pen saved;
+    unsigned key_flags;
+    uint64_t pushed_key_flags;
 };
 
 struct term {
@@ -37,6 +42,8 @@ struct term {
     bool insert;
     bool newline;
     bool cursor_visible;
+    bool synchronized;
+    bool reports_theme;
     enum cursor_shape cursor_shape;
     uint32_t last_printed; /* for REP */
     bool tabs[TERM_COLS_MAX];
@@ -47,7 +54,29 @@ struct term {
     uint64_t resizes;
     uint64_t bells;
     struct buf replies;
+
+    struct extras extras;
+    struct screen_colors colors;
+    char titles[TITLES_PUSHED_MAX + 1][TERM_LINE_MAX + 1]; /* the present one first */
+    int pushed_titles;
+    char notice[TERM_LINE_MAX + 1];
+    uint64_t notices;
+    struct buf notice_draft;
+    bool notice_has_body;
+    enum term_copy copy;
+    struct buf copied;
 };
+
+static inline void screen_plain_style(struct term *term)
+{
+    term->pen.style = (struct style){.attrs = term->pen.link};
+}
+
+static inline void screen_set_extra(struct term *term, struct extra extra)
+{
+    term->pen.style.attrs =
+        (term->pen.style.attrs & ~EXTRA_MASK) | extras_add(&term->extras, extra);
+}
 
 static inline struct row *screen_edit(struct term *term)
 {

@@ -46,10 +46,17 @@ static int read_color(const int *args, int count, bool colons, uint32_t *color)
     return count;
 }
 
-static void apply_one(struct style *style, int code)
+static void set_underline_color(struct term *term, uint32_t color)
 {
+    screen_set_extra(term, (struct extra){color, extras_find(&term->extras, term->pen.link).link});
+}
+
+static void apply_one(struct term *term, int code)
+{
+    struct style *style = &term->pen.style;
+
     if (code == 0)
-        *style = STYLE_PLAIN;
+        screen_plain_style(term);
     else if (code >= 30 && code <= 39)
         style->fg = code == 39 ? COLOR_DEFAULT : COLOR_INDEX(code - 30);
     else if (code >= 40 && code <= 49)
@@ -60,6 +67,8 @@ static void apply_one(struct style *style, int code)
         style->fg = COLOR_INDEX(code - 90 + 8);
     else if (code >= 100 && code <= 107)
         style->bg = COLOR_INDEX(code - 100 + 8);
+    else if (code == 59)
+        set_underline_color(term, COLOR_DEFAULT);
 }
 
 static bool takes_color(int code)
@@ -68,8 +77,9 @@ static bool takes_color(int code)
 }
 
 /* Applies the parameter at `at`, and returns how many after it were its arguments. */
-static int apply_with_arguments(struct style *style, const struct sequence *sequence, int at)
+static int apply_with_arguments(struct term *term, const struct sequence *sequence, int at)
 {
+    struct style *style = &term->pen.style;
     int code = sequence->params[at++];
     const int *args = sequence->params + at;
     int joined = __builtin_ctzll(~((uint64_t)sequence->colons >> at));
@@ -77,7 +87,9 @@ static int apply_with_arguments(struct style *style, const struct sequence *sequ
     if (takes_color(code)) {
         uint32_t color = COLOR_DEFAULT;
         int taken = read_color(args, joined ? joined : sequence->count - at, joined, &color);
-        if (color && code != 58) /* an underline's colour is not kept */
+        if (color && code == 58)
+            set_underline_color(term, color);
+        else if (color)
             *(code == 38 ? &style->fg : &style->bg) = color;
         return joined ? joined : taken;
     }
@@ -91,8 +103,8 @@ void sgr_apply(struct term *term, const struct sequence *sequence)
     for (int at = 0; at < sequence->count; at++) {
         int code = sequence->params[at];
         if (takes_color(code) || sequence->colons >> at & 2)
-            at += apply_with_arguments(&term->pen.style, sequence, at);
+            at += apply_with_arguments(term, sequence, at);
         else
-            apply_one(&term->pen.style, code);
+            apply_one(term, code);
     }
 }

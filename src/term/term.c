@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "term/control.h"
 #include "term/reflow.h"
 
 static struct term_size clamp_size(int cols, int rows)
@@ -21,6 +22,7 @@ struct term *term_new(int cols, int rows, int scrollback)
     term->history.limit = MAX(0, MIN(scrollback, TERM_SCROLLBACK_MAX));
     grid_init(&term->main.grid, size.cols, size.rows);
     grid_init(&term->alternate.grid, size.cols, size.rows);
+    term->colors = color_defaults();
     parser_init(&term->parser);
     screen_reset(term);
     return term;
@@ -33,6 +35,10 @@ void term_free(struct term *term)
     grid_release(&term->main.grid);
     grid_release(&term->alternate.grid);
     history_clear(&term->history);
+    parser_release(&term->parser);
+    extras_release(&term->extras);
+    buf_free(&term->notice_draft);
+    buf_free(&term->copied);
     buf_free(&term->replies);
     free(term);
 }
@@ -40,6 +46,21 @@ void term_free(struct term *term)
 void term_feed(struct term *term, struct span bytes)
 {
     parser_feed(&term->parser, term, bytes);
+}
+
+void term_hold_frames(struct term *term)
+{
+    term->parser.holds_frames = true;
+}
+
+uint64_t term_open_frame(const struct term *term)
+{
+    return term->parser.state == PARSER_FRAME ? term->parser.frames : 0;
+}
+
+void term_end_frame(struct term *term)
+{
+    parser_end_frame(&term->parser, term);
 }
 
 static void crop(struct grid *grid, struct term_size size)
@@ -61,10 +82,12 @@ static void keep_within(struct pen *pen, struct term_size size)
 void term_resize(struct term *term, int cols, int rows)
 {
     struct term_size size = clamp_size(cols, rows);
-    bool alternate = term->modes.alt_screen;
 
     if (size.cols == term->cols && size.rows == term->rows)
         return;
+    term_end_frame(term);
+
+    bool alternate = term->modes.alt_screen;
 
     /* Under the alternate screen, the main one's cursor is the saved one. */
     reflow(&term->main.grid, &term->history, alternate ? &term->main.saved : &term->pen, size);
@@ -86,6 +109,26 @@ bool term_take_replies(struct term *term, struct buf *out)
     return any;
 }
 
+enum term_copy term_take_copy(struct term *term, struct buf *out)
+{
+    enum term_copy copy = term->copy;
+
+    if (copy == COPY_TEXT)
+        buf_put_span(out, buf_span(&term->copied));
+    buf_free(&term->copied);
+    term->copy = COPY_NONE;
+    return copy;
+}
+
+void term_set_colors(struct term *term, const struct screen_colors *colors)
+{
+    bool changed = memcmp(colors, &term->colors, sizeof *colors) != 0;
+
+    term->colors = *colors;
+    if (changed && term->reports_theme)
+        query_theme(term);
+}
+
 struct term_size term_size(const struct term *term)
 {
     return (struct term_size){term->cols, term->rows};
@@ -105,6 +148,21 @@ struct term_modes term_modes(const struct term *term)
 uint64_t term_bells(const struct term *term)
 {
     return term->bells;
+}
+
+const char *term_title(const struct term *term)
+{
+    return term->titles[0];
+}
+
+const char *term_notice(const struct term *term)
+{
+    return term->notice;
+}
+
+uint64_t term_notices(const struct term *term)
+{
+    return term->notices;
 }
 
 int term_scrollback(const struct term *term)
@@ -129,7 +187,7 @@ static const struct row *open_row(const struct term *term, int row, struct row *
 struct cell term_cell(const struct term *term, int row, int col)
 {
     struct row scratch;
-    struct cell cell = row_cell(open_row(term, row, &scratch), col);
+    struct cell cell = row_cell(open_row(term, row, &scratch), col, &term->extras);
 
     row_release(&scratch);
     return cell;

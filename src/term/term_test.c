@@ -1,5 +1,7 @@
 #include "term/term.h"
 
+#include <stdio.h>
+
 #include "base/testing.h"
 
 #define CSI "\033["
@@ -215,7 +217,18 @@ TEST(input_modes_follow_the_program)
 TEST(queries_are_answered_and_never_with_the_programs_own_text)
 {
     static const char *const cases[][2] = {
-        {CSI "c", CSI "?62;22c"},
+        {CSI "c", CSI "?62;22;52c"},
+        {CSI "?u" CSI ">31u" CSI "?u" CSI "=4;3u" CSI "?u", CSI "?0u" CSI "?5u" CSI "?1u"},
+        {CSI ">1u" CSI ">5u" CSI "<u" CSI "?u" CSI "<99u" CSI "?u", CSI "?1u" CSI "?0u"},
+        {CSI ">1u" CSI "?1049h" CSI "?u" CSI ">5u" CSI "?1049l" CSI "?u", CSI "?0u" CSI "?1u"},
+        {CSI ">1u" CSI ">4;2m" CSI "?4m" CSI "!p" CSI "?u" CSI "?4m",
+         CSI ">4;2m" CSI "?0u" CSI ">4;0m"},
+        {CSI "?2026$p" CSI "?996n" CSI "?0u", CSI "?2026;2$y" CSI "?997;1n"},
+        {CSI "4:3m\033P$qm\033\\", "\033P1$r0;4:3m\033\\"},
+        {CSI "48;2;1;2;3m\033P$qm\033\\", "\033P1$r0;48:2::1:2:3m\033\\"},
+        {"\033P+q5463;0a\033\\", "\033P1+r5463\033\\\033P0+r\033\\"},
+        {"\033]99;i=a-1:p=?;\a\033]99;i=$(x):p=?;\a",
+         "\033]99;i=a-1:p=?;o=always:p=title,body\033\\"},
         {CSI ">c", CSI ">1;277;0c"},
         {CSI "5n", CSI "0n"},
         {"\n日" CSI "6n", CSI "2;3R"},
@@ -330,6 +343,100 @@ TEST(the_scrollback_keeps_its_newest_lines)
     term_free(term);
 }
 
+TEST(a_link_outlasts_styles_and_needs_a_safe_scheme)
+{
+    struct term *term = after(6, 2,
+                              "\033]8;id=x;https://a/é b;c\a" CSI "4;58;5;9ma" CSI "mb"
+                              "\033]8;;file:///etc\ac\033]8;;javascript:x\ad\r\n\n");
+
+    assert_string_equal(term_cell(term, -1, 0).link, "https://a/%C3%A9%20b;c");
+    assert_int_equal(term_cell(term, -1, 0).underline_color, COLOR_INDEX(9));
+    assert_string_equal(term_cell(term, -1, 1).link, "https://a/%C3%A9%20b;c");
+    assert_int_equal(term_cell(term, -1, 1).underline_color, COLOR_DEFAULT);
+    assert_null(term_cell(term, -1, 2).link);
+    assert_null(term_cell(term, -1, 3).link);
+
+    for (int i = 0; i < TERM_EXTRAS_MAX; i++) {
+        char link[64];
+        snprintf(link, sizeof link, "\033]8;;http://%d\a\rx", i);
+        feed(term, link);
+    }
+    assert_null(term_cell(term, -1, 0).link);
+    assert_string_equal(term_cell(term, 1, 0).link, "http://8191");
+    term_free(term);
+}
+
+TEST(titles_and_notifications_are_clean_lines)
+{
+    struct term *term = after(6, 2, "\033]0;sh\a" CSI "22;0t\033]2;vi\n\xc2\x9b\a");
+
+    assert_string_equal(term_title(term), "vi \ufffd");
+    feed(term, CSI "23;0t" CSI "23;0t\033]9;4;1;50\a\033]99;i=1:d=0;Bu\a\033]99;i=1:d=0;ild\a");
+    assert_string_equal(term_title(term), "sh");
+    assert_int_equal(term_notices(term), 0);
+    feed(term, "\033]99;i=1:p=body:e=1;ZG9uZQ==\033\\");
+    assert_string_equal(term_notice(term), "Build: done");
+    feed(term, "\033]9;3 tests failed\a");
+    assert_string_equal(term_notice(term), "3 tests failed");
+    term_free(term);
+}
+
+TEST(the_clipboard_takes_long_text_and_tells_of_longer)
+{
+    struct term *term = after(6, 2, "\033]52;c;aGVs\r\nbG8\a\033]52;c;?\a");
+    struct buf text = {0};
+
+    assert_int_equal(term_take_copy(term, &text), COPY_TEXT);
+    assert_string_equal(buf_text(&text), "hello");
+    assert_int_equal(term_take_copy(term, &text), COPY_NONE);
+    for (size_t groups = TERM_COPY_MAX / 3; groups < TERM_COPY_MAX; groups += groups / 3) {
+        feed(term, "\033]52;;");
+        for (size_t i = 0; i < groups; i++)
+            feed(term, "eHh4");
+        feed(term, "\a");
+        assert_int_equal(term_take_copy(term, &text),
+                         groups * 3 > TERM_COPY_MAX ? COPY_TOO_LARGE : COPY_TEXT);
+    }
+    assert_int_equal(text.len, 5 + TERM_COPY_MAX / 3 * 3);
+    buf_free(&text);
+    term_free(term);
+}
+
+TEST(half_a_frame_is_never_shown)
+{
+    struct term *term = after(6, 2, "");
+
+    term_hold_frames(term);
+    feed(term, CSI "?2026ha" CSI "?20");
+    assert_screen(term, "", 0, 0);
+    feed(term, "26l" CSI "?2026h\rb");
+    assert_screen(term, "a", 0, 1);
+    assert_int_equal(term_open_frame(term), 2);
+    term_end_frame(term);
+    feed(term, "c");
+    assert_screen(term, "bc", 0, 2);
+    term_free(term);
+}
+
+TEST(programs_learn_the_colours_that_a_terminal_reported)
+{
+    struct term *term = after(6, 2, CSI "?2031h");
+    struct screen_colors colors = color_defaults();
+    struct buf replies = {0};
+
+    assert_true(color_take_report(&colors, span_text("\033]11;rgb:fdfd/f6f6/e3e3\033\\")));
+    assert_true(color_take_report(&colors, span_text("\033]4;1;rgba:f/80/000/ff\a")));
+    assert_false(color_take_report(&colors, span_text("\033]4;16;rgb:0/0/0\a")));
+    term_set_colors(term, &colors);
+    term_set_colors(term, &colors);
+    feed(term, "\033]11;?\a\033]4;1;?\a");
+    term_take_replies(term, &replies);
+    assert_string_equal(buf_text(&replies), CSI "?997;2n\033]11;rgb:fdfd/f6f6/e3e3\a"
+                                                "\033]4;1;rgb:ffff/8080/0000\a");
+    buf_free(&replies);
+    term_free(term);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -346,6 +453,11 @@ int main(void)
         cmocka_unit_test(erasing_takes_the_background_and_no_other_style),
         cmocka_unit_test(input_modes_follow_the_program),
         cmocka_unit_test(queries_are_answered_and_never_with_the_programs_own_text),
+        cmocka_unit_test(a_link_outlasts_styles_and_needs_a_safe_scheme),
+        cmocka_unit_test(titles_and_notifications_are_clean_lines),
+        cmocka_unit_test(the_clipboard_takes_long_text_and_tells_of_longer),
+        cmocka_unit_test(half_a_frame_is_never_shown),
+        cmocka_unit_test(programs_learn_the_colours_that_a_terminal_reported),
         cmocka_unit_test(replies_that_nobody_takes_stop_at_the_limit),
         cmocka_unit_test(resizing_rewraps_lines_and_keeps_the_cursor_on_its_character),
         cmocka_unit_test(a_cleared_screen_stays_clear_and_the_alternate_one_is_cropped),
