@@ -64,8 +64,8 @@ def bare(house: House, path: Path = LOOPBACK) -> Iterator[Shared]:
 
 
 @contextlib.contextmanager
-def ours(house: House, path: Path = LOOPBACK) -> Iterator[Shared]:
-    hosting = ("host", "--name", "host", "--listen", f"{path.address}:0")
+def ours(house: House, path: Path = LOOPBACK, *flags: str) -> Iterator[Shared]:
+    hosting = ("host", "--name", "host", "--listen", f"{path.address}:0", *flags)
     with terminal(house, *path.host_side, PROGRAM, *hosting) as host:
         invite = host.find(rb"hackhouse://[\d.:]+#[\w-]{71}").decode()
         joining = ("join", invite, "--name", "guest")
@@ -84,11 +84,19 @@ def ours(house: House, path: Path = LOOPBACK) -> Iterator[Shared]:
 
 @contextlib.contextmanager
 def ssh_tmux(house: House) -> Iterator[Shared]:
+    with (
+        private_sshd(house.home) as options,
+        tmux_by(house, ("ssh", *options, "-tt", "127.0.0.1")) as shared,
+    ):
+        yield shared
+
+
+@contextlib.contextmanager
+def tmux_by(house: House, login: Sequence[str]) -> Iterator[Shared]:
     tmux = ("tmux", "-u", "-f", "/dev/null", "-S", str(house.home / "tmux"))
-    with private_sshd(house.home) as options, terminal(house, *tmux, "new", "bash") as host:
+    with terminal(house, *tmux, "new", "bash") as host:
         try:
             host.expect(b"bash")
-            login = ("ssh", *options, "-tt", "127.0.0.1")
             with drained(host), terminal(house, *login, *tmux, "attach") as guest:
                 guest.expect(b"bash")
                 settle(guest)

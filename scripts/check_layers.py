@@ -14,7 +14,7 @@ ROWS = [
     ["term", "wire"],
     ["net", "room"],
     ["gate", "model"],
-    ["agent", "sandbox", "project", "transfer", "tunnel", "relay"],
+    ["agent", "sandbox", "project", "transfer", "tunnel", "relay", "route"],
     ["client"],
     ["tui", "lines", "mcp"],
     ["cli"],

@@ -31,10 +31,19 @@ The token that a relay needs, and a host gives, to open a room.
 .TP
 .BR https_proxy ", " http_proxy ", " all_proxy ", " no_proxy
 How to reach the relay.
+.TP
+.B HACKHOUSE_TOR_SOCKS
+The Tor for an onion address: HOST:PORT or unix:PATH.
+.TP
+.B HACKHOUSE_ROUTES
+A file to read in place of routes.toml.
 .SH FILES
 .TP
 .I ~/.config/hackhouse/config.toml
 Settings, under $XDG_CONFIG_HOME if that is set.
+.TP
+.I ~/.config/hackhouse/routes.toml
+Routes of your own, for \-\-via.
 .SH EXIT STATUS
 0 when done, 1 after a failure, 2 for wrong usage.
 .SH SEE ALSO

@@ -16,7 +16,7 @@ as_root() {
 
 installed_servers() {
     local name
-    for name in caddy containerd docker haproxy nats-server nginx ssh; do
+    for name in caddy containerd docker haproxy nats-server nginx ssh tor; do
         [ ! -f "/lib/systemd/system/$name.service" ] || echo "$name"
     done
 }
@@ -96,12 +96,16 @@ need_test_tools() {
     need_debian_packages libcmocka-dev git procps iproute2 openssl curl tmux vim htop less nano \
         ncurses-term bubblewrap podman runc uidmap mmdebstrap sudo haproxy nginx-light chromium \
         fonts-dejavu-core zsh fish groff-base asciinema libzbar0 nftables caddy tinyproxy-bin \
-        microsocks libfaketime
+        microsocks libfaketime openssh-server openssh-client
     # Docker's own packages conflict with Debian's.
     [ -x /usr/bin/dockerd ] || need_debian_packages docker.io
     [ -x /usr/bin/javac ] || need_debian_packages default-jdk-headless
     need_node
     need_python_tools
+}
+
+need_real_test_tools() {
+    need_debian_packages tor
 }
 
 need_lint_tools() {
@@ -124,5 +128,5 @@ need_fuzz_tools() {
 
 need_bench_tools() {
     need_test_tools
-    need_debian_packages libvterm-dev libtsm-dev openssh-server openssh-client mosh nats-server
+    need_debian_packages libvterm-dev libtsm-dev mosh nats-server
 }

@@ -7,7 +7,7 @@ benchmarks = {}  # each has 'sources', and 'peers': the libraries it is measured
 
 foreach folder : [
   'base', 'term', 'wire', 'net', 'room', 'gate', 'model', 'agent', 'sandbox', 'project', 'transfer',
-  'tunnel', 'relay', 'client', 'tui', 'lines', 'mcp', 'cli',
+  'tunnel', 'relay', 'route', 'client', 'tui', 'lines', 'mcp', 'cli',
 ]
   subdir(folder)
 endforeach

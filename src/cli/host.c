@@ -16,6 +16,7 @@
 static const struct flag host_flags[] = {
     {"listen", "ADDR:PORT", "where the built-in relay listens (every interface, a free port)"},
     {"address", "HOST[:PORT]", "the address to put in the invite, as behind a NAT"},
+    {"via", "ROUTE", "be reachable from far away: auto, ssh://HOST, tor… or off"},
     {"relay", "URL", "use this relay in place of the built-in one"},
     {"sbx", "ENGINE", "start with a sandbox, as /sbx ENGINE; or \"load LABEL\""},
     {"project", "PATH", "bring this checkout in once the sandbox is ready, as /project PATH"},
@@ -71,6 +72,8 @@ static enum err open_embedded(struct visit *visit, struct embedded *embedded, st
 {
     const char *listen = args_text(visit->args, "listen", ":0");
     const char *address = args_text(visit->args, "address", NULL);
+    const char *via =
+        args_text(visit->args, "via", config_text(visit->config, &general_config, "via"));
     enum err err = tls_server_generate(NULL, &embedded->tls, why);
 
     if (err)
@@ -92,6 +95,8 @@ static enum err open_embedded(struct visit *visit, struct embedded *embedded, st
     visit->options.endpoint.connect_directly = server_connect_directly;
     visit->options.endpoint.server = embedded->server;
     visit->options.fingerprint = tls_server_fingerprint(embedded->tls);
+    visit->options.own_address = public;
+    visit->options.via = via && strcasecmp(via, "off") != 0 ? via : NULL;
     visit->moving = on_moving;
     visit->moving_context = embedded;
 
@@ -119,7 +124,8 @@ static void close_embedded(struct visit *visit, struct embedded *embedded)
 
 static enum err open_room(struct visit *visit, struct embedded *embedded, struct why *why)
 {
-    bool wants_embedded = args_has(visit->args, "listen") || args_has(visit->args, "address");
+    bool wants_embedded = args_has(visit->args, "listen") || args_has(visit->args, "address") ||
+                          strcasecmp(args_text(visit->args, "via", "off"), "off") != 0;
     const char *configured = config_text(visit->config, &general_config, "relay");
     const char *relay = args_text(visit->args, "relay", wants_embedded ? NULL : configured);
     struct url url;
@@ -128,9 +134,9 @@ static enum err open_room(struct visit *visit, struct embedded *embedded, struct
     if (!relay)
         return open_embedded(visit, embedded, why);
     if (wants_embedded)
-        return fail_with(why, ERR_USAGE,
-                         "--listen and --address are for the built-in relay; drop "
-                         "them, or drop --relay");
+        return fail_with(why, ERR_USAGE, "%s for the built-in relay; drop %s, or drop --relay",
+                         args_has(visit->args, "via") ? "--via is" : "--listen and --address are",
+                         args_has(visit->args, "via") ? "it" : "them");
     enum err err = url_parse(relay, &url, why);
     if (err && relay == configured)
         return config_complain(visit->config, &general_config, "relay", why, "%s", why->text);

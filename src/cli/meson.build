@@ -13,6 +13,7 @@ sources += files(
   'relay.c',
   'relay_flags.c',
   'serve.c',
+  'serve_tor.c',
   'settings.c',
   'subcommand.c',
   'subcommands.c',

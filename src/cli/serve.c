@@ -6,6 +6,7 @@
 #include "cli/classic_args.h"
 #include "cli/daemon.h"
 #include "cli/relay_flags.h"
+#include "cli/serve_tor.h"
 #include "relay/classic/classic_relay.h"
 #include "wire/classic/fields.h"
 
@@ -13,6 +14,7 @@
 #define USUAL_MEMBERS 4
 #define USUAL_LOGIN_RATE 10
 #define USUAL_LOGIN_MS 60000
+#define ONION_LOGIN_RATE_EACH 4
 #define LOGIN_RATE_MAX 65535
 #define LOGIN_MS_MAX 3600000
 #define TOKEN_CHARS_MAX 1000000
@@ -74,13 +76,16 @@ static enum err start(struct daemon *daemon, const struct args *args, struct why
 
     read_trust(args, &daemon->options);
     if ((err = classic_args_address(args, true, &url, why)) ||
-        (err = read_options(args, &options, why)) ||
+        (err = serve_tor_check(args, &url, why)) || (err = read_options(args, &options, why)) ||
         (err = read_members(args, &daemon->options.limits, why)) ||
         (err = daemon_begin(daemon, args, 0, why)) ||
         (err = classic_args_password(args, true, &password, why)))
         return err;
     if (!*password)
         server_log(daemon->server, "the password is empty, so anyone can enter");
+    /* All who come through Tor share one address, and a full room may arrive at once. */
+    if (args_has(args, "tor") && !args_has(args, "max-logins"))
+        options.login_rate += ONION_LOGIN_RATE_EACH * daemon->options.limits.of[LIMIT_MEMBERS];
     options.password = password;
     daemon->context = classic_relay_new(daemon->base, daemon->server, &options);
     free_wiped(password, strlen(password));
@@ -114,13 +119,17 @@ static void drain(struct daemon *daemon)
 static int run(const struct args *args)
 {
     struct daemon daemon = {{limits_public()}, drain};
+    struct serve_tor tor = {0};
     struct why why;
     enum err err = start(&daemon, args, &why);
 
-    if (!err) {
+    if (!err && !(err = serve_tor_open(&tor, &daemon, args, &why))) {
         print_how_to_reach(&daemon);
         daemon_run(&daemon, args);
+        err = tor.err;
+        why = tor.why;
     }
+    serve_tor_close(&tor);
     daemon_close(&daemon);
     classic_relay_free(daemon.context);
     return daemon_end(&daemon, err, &why);
@@ -132,6 +141,6 @@ const struct subcommand serve_subcommand = {
     .summary = "serve a classic room, for hack-house's programs and ours",
     .min_operands = 2,
     .max_operands = 2,
-    .flags = {flags, daemon_flags, relay_server_flags},
+    .flags = {flags, serve_tor_flags, daemon_flags, relay_server_flags},
     .run = run,
 };

@@ -10,6 +10,7 @@ const struct config_section general_config = {
             {"name", CONFIG_TEXT, .help = "what others call you, in place of your login name"},
             {"identity", CONFIG_TEXT, .help = "a file that keeps your identity, as --identity"},
             {"relay", CONFIG_TEXT, .help = "the relay that host uses, as --relay"},
+            {"via", CONFIG_TEXT, .help = "the routes that host opens, as --via"},
             {0},
         }};
 

@@ -108,6 +108,7 @@ enum err visit_by_invite(struct visit *visit, const char *operand, bool may_ask,
     struct invite invite;
     enum err err = read_invite(operand, may_ask, &invite, why);
 
+    visit->options.by_invite = true;
     if (!err)
         err = url_of(&invite, &visit->options.endpoint.url, why);
     if (!err)

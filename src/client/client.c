@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "client/commands.h"
 #include "client/connection.h"
+#include "client/route/route_commands.h"
 #include "client/sandbox/ending.h"
 
 /* Reports wake whatever waits; this is for the changes that make none. */
@@ -218,6 +219,8 @@ static void on_connection_ended(void *context, enum err err, const struct why *w
         client->outcome = err;
         client->why = *why;
     }
+    if (client->options.by_invite && !room_self(client->room))
+        route_add_likely_cause(&client->options.endpoint.url, err, &client->why);
     if (client->stage < FLUSHING)
         ending_lose_room(client_ending(client));
     client->flush_deadline = 0;
@@ -300,6 +303,11 @@ void *client_feature(const struct client *client, const struct feature *feature)
 struct room *client_room(const struct client *client)
 {
     return client->room;
+}
+
+struct connection *client_connection(const struct client *client)
+{
+    return client->connection;
 }
 
 struct event_base *client_base(const struct client *client)

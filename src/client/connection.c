@@ -29,6 +29,9 @@ struct connection {
     struct endpoint endpoint;
     struct connection_events events;
     struct room *room;
+    struct envelope *envelope; /* the room's */
+    struct url *choices;
+    size_t choice_count, choice;
     struct ws_client *socket;
     struct exchange *login;
     struct event *timer, *tick;
@@ -66,6 +69,10 @@ static void lose(struct connection *c, enum err err, const struct why *why)
     }
     hang_up(c);
     c->stage = WAITING;
+    if (!was_inside && c->choice_count > 1) {
+        c->choice = (c->choice + 1) % c->choice_count;
+        connection_set_address(c, &c->choices[c->choice]);
+    }
     timer_start(c->timer,
                 err == ERR_LIMIT && !was_inside ? RATE_LIMITED_WAIT_MS : backoff_next(&c->backoff));
     /* Being unreachable is plain from "down"; any other cause needs telling, once. */
@@ -264,6 +271,7 @@ struct connection *connection_new(struct event_base *base, struct envelope *enve
 
     c->base = base;
     c->endpoint = *endpoint;
+    c->envelope = envelope;
     c->events = *events;
     c->timer = evtimer_new(base, on_timer, c);
     c->tick = evtimer_new(base, on_tick, c);
@@ -280,6 +288,7 @@ void connection_free(struct connection *c)
     room_free(c->room);
     event_free(c->timer);
     event_free(c->tick);
+    free(c->choices);
     free(c);
 }
 
@@ -312,4 +321,45 @@ void connection_close(struct connection *c)
     }
     hang_up(c);
     timer_start(c->timer, 0);
+}
+
+void connection_hold(struct connection *c)
+{
+    evtimer_del(c->timer);
+}
+
+void connection_fail(struct connection *c, enum err err, const struct why *why)
+{
+    if (c->stage < LEAVING)
+        end(c, err, why);
+}
+
+const struct url *connection_address(const struct connection *c)
+{
+    return &c->endpoint.url;
+}
+
+void connection_set_address(struct connection *c, const struct url *url)
+{
+    char *authority = url_authority(url->host, url->port);
+    char *relay = xasprintf("%s%s", authority, url->prefix);
+
+    c->endpoint.url = *url;
+    c->envelope->ops->set_address(c->envelope, relay, url->tls, url->has_pin ? url->pin : NULL);
+    free(relay);
+    free(authority);
+}
+
+void connection_set_choices(struct connection *c, const struct url *urls, size_t count)
+{
+    free(c->choices);
+    c->choices = count ? xmemdup(urls, count * sizeof *urls) : NULL;
+    c->choice_count = count;
+    c->choice = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (url_equal(&urls[i], &c->endpoint.url))
+            c->choice = i;
+    }
+    if (count)
+        connection_set_address(c, &urls[c->choice]);
 }

@@ -4,6 +4,7 @@
 #include "net/url.h"
 #include "room/host.h"
 
+struct client;
 struct event_base;
 struct connection;
 
@@ -26,3 +27,17 @@ struct room *connection_room(const struct connection *connection);
 void connection_retry(struct connection *connection);
 /* Sends what is queued; `ended` follows. */
 void connection_close(struct connection *connection);
+
+/* Before the loop runs: puts the first entering off until connection_retry or connection_fail. */
+void connection_hold(struct connection *connection);
+void connection_fail(struct connection *connection, enum err err, const struct why *why);
+
+/* The relay's address as the invite gives it. A host keeps its direct way to its own relay. */
+const struct url *connection_address(const struct connection *connection);
+void connection_set_address(struct connection *connection, const struct url *url);
+/* The addresses to try in turn when the relay is lost. If the present one is not among them, the
+ * first takes its place. Copied. */
+void connection_set_choices(struct connection *connection, const struct url *urls, size_t count);
+
+/* In client.c. */
+struct connection *client_connection(const struct client *client);

@@ -1,8 +1,9 @@
 #include "client/feature.h"
+#include "client/route/route_commands.h"
 
 static const struct feature *const features[] = {
     &sandbox_feature, &shell_feature,  &tunnel_feature, &agent_feature, &transfer_feature,
-    &project_feature, &invite_feature, &room_feature,   &look_feature,
+    &project_feature, &invite_feature, &route_feature,  &room_feature,  &look_feature,
 };
 
 _Static_assert(COUNT(features) <= FEATURES_MAX, "a client has a slot for each feature");

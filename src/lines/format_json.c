@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "client/describe.h"
+#include "client/route/route_commands.h"
 #include "lines/format.h"
 #include "room/authority.h"
 #include "room/custody.h"
@@ -44,6 +45,17 @@ static json_t *notice_of(const struct report *report)
                               "text", text);
 
     free(text);
+    return event;
+}
+
+static json_t *invite_of(const struct client *client, const struct report *report)
+{
+    json_t *event = notice_of(report);
+    char *warning = route_reach_warning(client);
+
+    if (warning)
+        json_object_set_new(event, "warning", json_string(warning));
+    free(warning);
     return event;
 }
 
@@ -103,9 +115,10 @@ static json_t *event_of(const struct client *client, const struct report *r)
                          "text", r->text);
     case REPORT_NOTICE:
     case REPORT_ERROR:
-    case REPORT_INVITE:
     case REPORT_DRIVE_REQUEST:
         return notice_of(r);
+    case REPORT_INVITE:
+        return invite_of(client, r);
     case REPORT_PROGRESS:
     case REPORT_PAINT:
         break;

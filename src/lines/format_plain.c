@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "client/describe.h"
+#include "client/route/route_commands.h"
 #include "lines/format.h"
 #include "room/authority.h"
 
@@ -75,6 +76,8 @@ void format_plain(const struct client *client, const struct report *report, stru
         put_lines(out, "* ", diff_text(report));
     else
         put_lines(out, report->kind == REPORT_ERROR ? "error: " : "* ", describe_report(report));
+    if (report->kind == REPORT_INVITE)
+        put_lines(out, "* ", route_reach_warning(client));
     if (report->kind == REPORT_TASK)
         put_lines(out, "* ", describe_changes(report));
 }

@@ -12,11 +12,15 @@
 #include "net/libcurl.h"
 #include "net/proxy.h"
 
+#define TOR_VARIABLE "HACKHOUSE_TOR_SOCKS"
+#define USUAL_TOR "127.0.0.1:9050"
+
 struct dial {
     struct endpoint endpoint;
     char *authority;
     const char *variable; /* the one that names the proxy; NULL for none */
-    char *first_hop;      /* the relay or the proxy, in words */
+    bool through_tor;
+    char *first_hop; /* the relay or the proxy, in words */
 
     /* libcurl finds the name, connects and speaks to any proxy. Then the socket is ours. */
     struct libcurl *libcurl;
@@ -95,6 +99,11 @@ static void on_settled(evutil_socket_t fd UNUSED, short what UNUSED, void *conte
 
 static enum err explain_unreachable(const struct dial *dial, const char *cause, struct why *why)
 {
+    if (dial->through_tor)
+        return fail_with(why, ERR_OFFLINE,
+                         "cannot reach %s through %s (%s); an onion address needs Tor to be "
+                         "running, and $" TOR_VARIABLE " can say where",
+                         dial->authority, dial->first_hop, cause);
     if (dial->variable)
         return fail_with(why, ERR_OFFLINE, "cannot reach %s (%s); check $%s", dial->first_hop,
                          cause, dial->variable);
@@ -140,6 +149,9 @@ static enum err explain_socks_proxy(struct dial *dial)
     long cause = 0;
 
     curl_easy_getinfo(dial->easy, CURLINFO_PROXY_ERROR, &cause);
+    if (dial->through_tor)
+        return fail_with(&dial->why, ERR_OFFLINE, "%s found no way to %s", dial->first_hop,
+                         dial->authority);
     if (cause == CURLPX_RESOLVE_HOST)
         return explain_no_address(dial);
     if (cause == CURLPX_USER_REJECTED || cause == CURLPX_NO_AUTH)
@@ -216,7 +228,11 @@ static enum err use_proxy(struct dial *dial)
     if (err)
         return err;
     char *authority = url_authority(proxy.url.host, proxy.url.port);
-    char *url = xasprintf("%s%s", proxy.scheme, authority);
+    /* No resolver may be asked for an onion name. */
+    bool resolves_here = strcmp(proxy.scheme, "socks5://") == 0;
+    char *url = xasprintf(
+        "%s%s", resolves_here && url_is_onion(&dial->endpoint.url) ? "socks5h://" : proxy.scheme,
+        authority);
     char *login = xstrndup((const char *)proxy.login.data, proxy.login.len);
 
     dial->first_hop = xasprintf("the proxy at %s", authority);
@@ -230,6 +246,34 @@ static enum err use_proxy(struct dial *dial)
     free(url);
     free(authority);
     return ERR_OK;
+}
+
+/* NULL unless it is an onion address that nothing else carries. */
+static const char *choose_tor(const struct endpoint *endpoint)
+{
+    const char *named = getenv(TOR_VARIABLE), *preloaded = getenv("LD_PRELOAD");
+
+    if (!url_is_onion(&endpoint->url))
+        return NULL;
+    if (endpoint->tor_socks || (named && *named))
+        return endpoint->tor_socks ? endpoint->tor_socks : named;
+    /* torsocks carries every connection itself, and forbids one to loopback. */
+    if (proxy_variable(&endpoint->url) || (preloaded && strstr(preloaded, "torsocks")))
+        return NULL;
+    return USUAL_TOR;
+}
+
+static void use_tor(struct dial *dial, const char *socks)
+{
+    bool is_path = span_starts(span_text(socks), "unix:");
+    char *url = is_path ? xasprintf("socks5h://localhost%s", socks + strlen("unix:"))
+                        : xasprintf("socks5h://%s", socks);
+
+    dial->through_tor = true;
+    dial->first_hop = xasprintf("Tor at %s", socks);
+    curl_easy_setopt(dial->easy, CURLOPT_PROXY, url);
+    curl_easy_setopt(dial->easy, CURLOPT_NOPROXY, "");
+    free(url);
 }
 
 static enum err connect_by_tcp(struct dial *dial, struct event_base *base, int64_t patience)
@@ -250,8 +294,11 @@ static enum err connect_by_tcp(struct dial *dial, struct event_base *base, int64
     curl_easy_setopt(dial->easy, CURLOPT_PROXY, "");
     free(url);
 
-    dial->variable = proxy_variable(target);
-    if (dial->variable)
+    const char *tor = choose_tor(&dial->endpoint);
+    dial->variable = tor ? NULL : proxy_variable(target);
+    if (tor)
+        use_tor(dial, tor);
+    else if (dial->variable)
         err = use_proxy(dial);
     else if (url_is_under(target, "invalid")) /* RFC 6761 settles it without asking anyone */
         err = explain_no_address(dial);

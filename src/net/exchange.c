@@ -9,6 +9,7 @@
 #include "net/dial.h"
 
 #define CONNECT_MS 15000
+#define ONION_CONNECT_MS 90000
 #define SETTING_MAX_MS 3600000
 #define TLS_ALERT_BYTE 0x15
 
@@ -29,6 +30,12 @@ int64_t exchange_setting(const char *variable, int64_t usual)
     uint64_t value;
 
     return text && text_to_number(text, 10, SETTING_MAX_MS, &value) ? (int64_t)value : usual;
+}
+
+int64_t exchange_patience(const struct url *url)
+{
+    return exchange_setting("HACKHOUSE_CONNECT_MS",
+                            url_is_onion(url) ? ONION_CONNECT_MS : CONNECT_MS);
 }
 
 static void finish(struct exchange *exchange, enum err err, const struct exchange_answer *answer,
@@ -132,7 +139,7 @@ struct exchange *exchange_start(struct event_base *base, const struct endpoint *
                                 void *context)
 {
     struct exchange *exchange = xmalloc(sizeof *exchange);
-    int64_t patience = exchange_setting("HACKHOUSE_CONNECT_MS", CONNECT_MS);
+    int64_t patience = exchange_patience(&endpoint->url);
 
     *exchange = (struct exchange){
         .dial = dial_start(base, endpoint, patience, on_dialled, exchange),
@@ -143,8 +150,12 @@ struct exchange *exchange_start(struct event_base *base, const struct endpoint *
         .done = done,
         .context = context,
     };
-    buf_printf(&exchange->request, "%s %s%s HTTP/1.1\r\nHost: %s\r\nUser-Agent: hackhouse/%s\r\n%s",
-               request->method, endpoint->url.prefix, request->path, exchange->authority,
+    /* A tunnel service finds the tunnel by this name, spelt as a browser would. */
+    size_t host_len = strlen(exchange->authority) -
+                      (endpoint->url.tls && endpoint->url.port == 443 ? strlen(":443") : 0);
+    buf_printf(&exchange->request,
+               "%s %s%s HTTP/1.1\r\nHost: %.*s\r\nUser-Agent: hackhouse/%s\r\n%s", request->method,
+               endpoint->url.prefix, request->path, (int)host_len, exchange->authority,
                HACKHOUSE_VERSION, request->headers);
     if (strcmp(request->method, "GET") != 0)
         buf_printf(&exchange->request, "Content-Length: %zu\r\n", request->body.len);

@@ -37,3 +37,5 @@ void exchange_free(struct exchange *exchange);
 
 /* The milliseconds that an environment variable gives, or `usual`. */
 int64_t exchange_setting(const char *variable, int64_t usual);
+/* The milliseconds that one exchange with this relay may take. */
+int64_t exchange_patience(const struct url *url);

@@ -188,6 +188,34 @@ bool url_is_this_machine(const struct url *url)
                : url_is_under(url, "localhost");
 }
 
+bool url_is_private(const struct url *url)
+{
+    static const char *const ranges[] = {"10.0.0.0/8",     "172.16.0.0/12", "192.168.0.0/16",
+                                         "169.254.0.0/16", "100.64.0.0/10", "fc00::/7",
+                                         "fe80::/10"};
+    struct address_range range;
+    struct address address;
+    bool is_address = address_parse(url->host, &address);
+
+    for (size_t i = 0; is_address && i < COUNT(ranges); i++) {
+        if (address_range_parse(ranges[i], &range) && address_range_holds(&range, &address))
+            return true;
+    }
+    return url_is_this_machine(url) || url_is_under(url, "local");
+}
+
+bool url_is_onion(const struct url *url)
+{
+    return url_is_under(url, "onion");
+}
+
+bool url_equal(const struct url *a, const struct url *b)
+{
+    return a->port == b->port && a->tls == b->tls && strcmp(a->host, b->host) == 0 &&
+           strcmp(a->prefix, b->prefix) == 0 && a->has_pin == b->has_pin &&
+           (!a->has_pin || memcmp(a->pin, b->pin, sizeof a->pin) == 0);
+}
+
 void url_unescape(struct span text, struct buf *out)
 {
     for (size_t i = 0; i < text.len; i++) {

@@ -33,6 +33,10 @@ char *url_authority(const char *host, uint16_t port);
 bool url_is_under(const struct url *url, const char *domain);
 /* Whether the host can only be this machine. */
 bool url_is_this_machine(const struct url *url);
+/* Whether it can only be this machine, or one on the same private network. */
+bool url_is_private(const struct url *url);
+bool url_is_onion(const struct url *url);
+bool url_equal(const struct url *a, const struct url *b);
 
 /* Appends `text` with its %XX escapes undone. */
 void url_unescape(struct span text, struct buf *out);
@@ -44,6 +48,8 @@ struct endpoint {
     const char *ca_file; /* borrowed during a call; may be NULL */
     size_t message_max;  /* of one WebSocket message; 0 for the usual limit */
     bool insecure;       /* accept any certificate, unless there is a pin */
+    /* HOST:PORT or unix:PATH of the Tor for an onion address, in place of the user's own. */
+    const char *tor_socks;
     /* For a server in this process: gives a socket to it, or -1. It takes the place of TCP, any
      * proxy and TLS. */
     int (*connect_directly)(void *server);

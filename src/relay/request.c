@@ -110,6 +110,19 @@ void request_answer_health(void *context UNUSED, struct request *request)
     respond_line(request, 200, "Cache-Control: no-store\r\n", "ok");
 }
 
+void request_answer_proof(void *server, struct request *request)
+{
+    static const struct peer_events none = {0};
+    struct peer *peer = request_upgrade(request, &none, NULL);
+
+    if (!peer)
+        return;
+    struct packet *frame = ws_encode(WS_TEXT, span_text(server_proof(server)), SPAN_EMPTY, NULL);
+    peer_send(peer, frame);
+    packet_release(frame);
+    peer_close(peer, WS_CLOSE_NORMAL, "");
+}
+
 struct peer *request_upgrade(struct request *request, const struct peer_events *events,
                              void *context)
 {
@@ -189,7 +202,9 @@ static void dispatch(struct request *request)
     const struct route *other, *route = find_route(request, &other);
     struct why why;
 
-    if (peer->stage != STAGE_UNWANTED && server_trusts(peer->server, &peer->address))
+    /* Behind a route, the header may be the caller's own. */
+    if (peer->stage != STAGE_UNWANTED && !peer->inlet &&
+        server_trusts(peer->server, &peer->address))
         learn_forwarded_address(peer, request->head);
     /* A full relay is healthy: a balancer that thought otherwise would split its rooms. */
     if (peer->stage == STAGE_UNWANTED && !(route && route->handler == request_answer_health)) {

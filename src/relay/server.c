@@ -1,5 +1,6 @@
 /* Who may connect, and the server's life from listening to draining. */
 #include <event2/event.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -127,6 +128,8 @@ void server_forget(struct peer *peer)
         table_remove(&server->tallies, &peer->tally->entry);
         free(peer->tally);
     }
+    if (peer->inlet)
+        peer->inlet->connections--;
     delist(peer);
     if (peer->socket)
         websocket_free(peer->socket);
@@ -195,22 +198,67 @@ int server_connect_directly(void *server)
     return ends[1];
 }
 
-static void on_accepted(void *context, int fd, const struct address *from, bool last_descriptor)
+static void count_against_inlet(struct peer *peer, struct inlet *inlet)
 {
-    struct server *server = context;
+    struct server *server = peer->server;
+
+    if (inlet->connections >= server->options.limits.of[LIMIT_PER_ADDRESS]) {
+        struct peer *oldest = TAILQ_FIRST(&server->peers[STAGE_ARRIVING]);
+
+        while (oldest && oldest->inlet != inlet)
+            oldest = TAILQ_NEXT(oldest, link);
+        if (!oldest) {
+            mark_unwanted(peer, LIMIT_PER_ADDRESS);
+            return;
+        }
+        peer_drop(oldest);
+    }
+    inlet->connections++;
+    peer->inlet = inlet;
+}
+
+/* `inlet` is NULL for the server's own port. */
+static void take_caller(struct server *server, struct inlet *inlet, int fd,
+                        const struct address *from, bool last_descriptor)
+{
     const uint64_t *limit = server->options.limits.of;
 
     if (last_descriptor) {
         refuse_without_descriptors(server, fd);
         return;
     }
-    struct peer *peer = add_peer(server, fd, from, server->options.tls);
+    struct peer *peer = add_peer(server, fd, from, inlet ? inlet->tls : server->options.tls);
 
-    if (!server_trusts(server, from))
+    if (inlet)
+        count_against_inlet(peer, inlet);
+    else if (!server_trusts(server, from))
         server_count_address(peer);
     if (peer->stage != STAGE_UNWANTED && count_wanted(server) > limit[LIMIT_CONNECTIONS] &&
         !evict_dawdler(server))
         mark_unwanted(peer, LIMIT_CONNECTIONS);
+}
+
+static void on_accepted(void *server, int fd, const struct address *from, bool last_descriptor)
+{
+    take_caller(server, NULL, fd, from, last_descriptor);
+}
+
+static void on_inlet_accepted(void *context, int fd, const struct address *from,
+                              bool last_descriptor)
+{
+    struct inlet *inlet = context;
+
+    take_caller(inlet->server, inlet, fd, from, last_descriptor);
+}
+
+static void stop_listening(struct server *server)
+{
+    listener_free(server->listener);
+    server->listener = NULL;
+    for (size_t i = 0; i < COUNT(server->inlets); i++) {
+        listener_free(server->inlets[i].listener);
+        server->inlets[i].listener = NULL;
+    }
 }
 
 static struct peer *find_largest_holder(const struct server *server)
@@ -276,7 +324,7 @@ void server_free(struct server *server)
 {
     if (!server)
         return;
-    listener_free(server->listener);
+    stop_listening(server);
     for (int stage = 0; stage < STAGE_COUNT; stage++) {
         for (struct peer *peer = TAILQ_FIRST(&server->peers[stage]), *next; peer; peer = next) {
             next = TAILQ_NEXT(peer, link);
@@ -320,11 +368,40 @@ struct url server_url(const struct server *server)
     return url;
 }
 
+enum err server_open_inlet(struct server *server, bool tls, struct url *out, struct why *why)
+{
+    struct inlet *inlet = &server->inlets[tls];
+
+    if (!*server->proof) {
+        uint8_t bytes[sizeof server->proof / 2];
+
+        randombytes_buf(bytes, sizeof bytes);
+        sodium_bin2hex(server->proof, sizeof server->proof, bytes, sizeof bytes);
+        server_route(server, "GET", SERVER_PROOF_PATH, request_answer_proof, server);
+    }
+    inlet->server = server;
+    inlet->tls = tls ? server->options.tls : NULL;
+    enum err err = inlet->listener ? ERR_OK
+                                   : listener_open(server->base, "127.0.0.1:0", on_inlet_accepted,
+                                                   inlet, &inlet->listener, why);
+    if (err)
+        return err;
+    *out = (struct url){.host = "127.0.0.1", .port = listener_port(inlet->listener)};
+    out->tls = out->has_pin = inlet->tls != NULL;
+    if (inlet->tls)
+        memcpy(out->pin, tls_server_pin(inlet->tls), sizeof out->pin);
+    return ERR_OK;
+}
+
+const char *server_proof(const struct server *server)
+{
+    return server->proof;
+}
+
 void server_drain(struct server *server, int code, const char *reason, int64_t patience,
                   void (*done)(void *context), void *context)
 {
-    listener_free(server->listener);
-    server->listener = NULL;
+    stop_listening(server);
     server->drained = done;
     server->drained_ctx = context;
     timer_start(server->drain_timer, patience);

@@ -9,6 +9,7 @@
 /* Connections past a limit that are kept for a moment, to be told so. */
 #define SERVER_UNWANTED_MAX 64
 #define SERVER_BODY_MAX 16384
+#define SERVER_PROOF_PATH "/route-proof"
 
 struct event_base;
 struct server;
@@ -39,6 +40,13 @@ int server_connect_directly(void *server);
 /* Where others reach it: its address, or this machine's best if it listens on all; its port; and
  * the pin of a self-signed certificate, or the name in any other. */
 struct url server_url(const struct server *server);
+
+/* A port on 127.0.0.1 for routes (route/route.h) to lead to, with the server's TLS or with none.
+ * Its callers count as one address, apart from any other. When they reach that limit, the oldest
+ * who has not been let in makes way, so that idle strangers cannot keep guests out. */
+enum err server_open_inlet(struct server *server, bool tls, struct url *out, struct why *why);
+/* The one message that a WebSocket to SERVER_PROOF_PATH gets, once an inlet is open. */
+const char *server_proof(const struct server *server);
 
 /* Stops listening, closes every peer with `code` after what is queued for it, and calls `done`
  * from the loop once all have gone or `patience` milliseconds have passed. The peers' `closed`

@@ -13,6 +13,13 @@ enum stage {
     STAGE_COUNT,
 };
 
+struct inlet {
+    struct server *server;
+    struct listener *listener;
+    const struct tls_server *tls;
+    uint64_t connections;
+};
+
 /* One connection, from accept to close. */
 struct peer {
     struct server *server;
@@ -21,6 +28,7 @@ struct peer {
     enum limit unwanted_for;
     struct address address;
     struct tally *tally; /* of its address; NULL if it is not counted */
+    struct inlet *inlet; /* that it came through, and is counted against; or NULL */
     int64_t arrived;
     bool needs_tls;
 
@@ -46,6 +54,8 @@ struct server {
     struct event_base *base;
     struct server_options options;
     struct listener *listener;
+    struct inlet inlets[2]; /* without TLS, and with */
+    char proof[33];
     struct url url;
     struct route *routes;
     size_t route_count;
@@ -75,6 +85,7 @@ void server_forget(struct peer *peer);
 extern const struct conn_events request_conn_events;
 void request_time_out(struct peer *peer);
 void request_answer_health(void *context, struct request *request);
+void request_answer_proof(void *server, struct request *request);
 
 /* peer.c */
 void peer_start_websocket(struct peer *peer, const struct peer_events *events, void *context);

@@ -14,6 +14,7 @@ static const enum right frame_rights[FRAME_KIND_COUNT] = {
     [FRAME_MOVE] = RIGHT_FOUNDER,
     [FRAME_MOVED] = RIGHT_ANYONE,
     [FRAME_STREAM] = RIGHT_ANYONE, /* each service names its own right */
+    [FRAME_ADDRESSES] = RIGHT_FOUNDER,
     [FRAME_STATUS] = RIGHT_ANYONE, /* it speaks only of its sender's own sandbox */
     [FRAME_RULING] = RIGHT_FOUNDER,
     [FRAME_PAINT] = RIGHT_OWNER,

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "client/describe.h"
+#include "client/route/route_commands.h"
 #include "room/authority.h"
 #include "room/custody.h"
 #include "tui/internal.h"
@@ -138,6 +139,10 @@ static void take_invite(struct tui *tui, const struct report *report)
     tty_copy(tui->tty, span_text(report->text));
     sheet_open(tui, "invite");
     sheet_add(tui, ENTRY_VERBATIM, report->text);
+    char *warning = route_reach_warning(tui->client);
+    if (warning)
+        sheet_add(tui, ENTRY_PAGE, warning);
+    free(warning);
     if (report->detail)
         sheet_add(tui, ENTRY_PAGE, report->detail);
     sheet_add(
@@ -163,6 +168,32 @@ static void add_to_banner(struct tui *tui, enum entry_kind kind, const char *tex
     transcript_add(&tui->banner, entry_new(kind, NULL, NULL, text, 0));
 }
 
+#define HOW_TO_JOIN "Others run 'hackhouse join' and paste this invite."
+
+/* With a warning it must still fit a small window. */
+static void show_banner(struct tui *tui, const char *invite)
+{
+    char *warning = route_reach_warning(tui->client);
+
+    transcript_clear(&tui->banner);
+    add_to_banner(tui, ENTRY_PAGE, warning ? HOW_TO_JOIN : HOW_TO_JOIN " /invite copies it.");
+    add_to_banner(tui, ENTRY_VERBATIM, invite);
+    if (warning)
+        add_to_banner(tui, ENTRY_PAGE, warning);
+    free(warning);
+}
+
+/* A notice comes with each change of a route, which may change the invite's address. */
+static void renew_banner(struct tui *tui)
+{
+    char *invite = tui->banner.count ? room_invite(tui->room, false) : NULL;
+
+    if (!invite)
+        return;
+    show_banner(tui, invite);
+    free_wiped(invite, strlen(invite));
+}
+
 static void take_ready(struct tui *tui, const char *invite)
 {
     const struct member *self = room_self(tui->room);
@@ -174,11 +205,8 @@ static void take_ready(struct tui *tui, const char *invite)
         return;
     }
     tui->has_entered = true;
-    if (is_founder) {
-        add_to_banner(tui, ENTRY_PAGE,
-                      "Others run 'hackhouse join' and paste this invite. /invite copies it.");
-        add_to_banner(tui, ENTRY_VERBATIM, invite);
-    }
+    if (is_founder)
+        show_banner(tui, invite);
     char *welcome = xasprintf("Welcome, %s. Type to chat, or try:\n"
                               "/sbx       share a shell with the room\n"
                               "%s"
@@ -258,6 +286,7 @@ static void show(struct tui *tui, const struct report *report)
         take_invite(tui, report);
         break;
     case REPORT_NOTICE:
+        renew_banner(tui);
         if (report->on)
             add(tui, ENTRY_ERROR, report->text);
         else

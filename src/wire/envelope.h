@@ -79,6 +79,8 @@ struct envelope_ops {
 
     /* Optional. What lets someone else in, for the caller to free; `web` is for a browser. */
     char *(*invite)(const struct envelope *, bool web);
+    /* With `invite`: the relay is now reached at HOST:PORT[/prefix]. `pin` may be NULL. */
+    void (*set_address)(struct envelope *, const char *relay, bool tls, const uint8_t *pin);
     /* With CAN_MOVE: makes a new secret and says which room it opens; and takes one up. */
     void (*new_secret)(struct envelope *, struct buf *secret, struct id *room);
     enum err (*move)(struct envelope *, struct span secret);

@@ -17,6 +17,7 @@ static const struct kind {
     [FRAME_MOVE] = {"move", ROUTE_LINK},
     [FRAME_MOVED] = {"moved", ROUTE_LINK},
     [FRAME_STREAM] = {"stream", ROUTE_LINK},
+    [FRAME_ADDRESSES] = {"addresses", ROUTE_STATE},
     [FRAME_STATUS] = {"status", ROUTE_STATE},
     [FRAME_RULING] = {"ruling", ROUTE_STATE},
     [FRAME_PAINT] = {"paint", ROUTE_PAINT},

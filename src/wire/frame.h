@@ -22,6 +22,7 @@ enum frame_kind {
     FRAME_MOVE,
     FRAME_MOVED,
     FRAME_STREAM,
+    FRAME_ADDRESSES, /* the founder's list of routes to the relay */
 
     FRAME_STATUS,
     FRAME_RULING,

@@ -17,6 +17,7 @@ PATIENCE = int(os.environ.get("HACKHOUSE_PATIENCE", "40"))
 PROGRAM = os.environ.get("HACKHOUSE", str(Path(__file__).parents[2] / "build/hackhouse"))
 # Built without sanitizers, for tests that look at memory.
 RELEASE_PROGRAM = os.environ.get("HACKHOUSE_RELEASE", PROGRAM)
+NO_ROUTES = Path(__file__).with_name("no_routes.toml")
 SANITIZER_MARKS = ("Sanitizer", "runtime error:")
 # An answer may take a quarter longer than this, so a stall of three seconds drops nobody.
 QUICK_PING_MS = 2500
@@ -254,6 +255,8 @@ class House:
             # Nothing may look for a daemon that the test did not start.
             "DOCKER_HOST": f"unix://{folder}/no-docker.sock",
             "OLLAMA_HOST": "127.0.0.1:0",
+            "HACKHOUSE_TOR_SOCKS": f"unix:{self.runtime}/no-tor.sock",
+            "HACKHOUSE_ROUTES": str(NO_ROUTES),
             "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
         }
         self.program = PROGRAM

@@ -189,6 +189,9 @@ char *spawn_find(const char *program, const char *path)
 
 bool spawn_is_found(const char *program)
 {
+    if (strchr(program, '/'))
+        return access(program, X_OK) == 0;
+
     char *path = spawn_find(program, getenv("PATH"));
     bool found = path;
 

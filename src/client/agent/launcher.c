@@ -15,6 +15,7 @@
 #include "base/process/split.h"
 #include "base/process/words.h"
 #include "client/agent/agent_commands.h"
+#include "client/connection.h"
 #include "client/feature.h"
 #include "model/json_text.h"
 #include "room/custody.h"
@@ -198,6 +199,10 @@ static char *invite_by_own_way(const struct room *room, const struct url *own)
         char *authority = url_authority(own->host, own->port);
         snprintf(invite.relay, sizeof invite.relay, "%s%s", authority, own->prefix);
         free(authority);
+        invite.transport = !own->tls      ? INVITE_NO_TLS
+                           : own->has_pin ? INVITE_TLS_PINNED
+                                          : INVITE_TLS_CA;
+        memcpy(invite.pin, own->pin, sizeof invite.pin);
         free_wiped(text, strlen(text));
         text = invite_format(&invite, false);
     }
@@ -208,7 +213,9 @@ static char *invite_by_own_way(const struct room *room, const struct url *own)
 static void add_way_in(const struct launcher *launcher, struct words *argv, struct words *env)
 {
     const struct client_options *options = client_options(launcher->client);
-    char *invite = invite_by_own_way(launcher->room, &options->endpoint.url);
+    const struct url *present = connection_address(client_connection(launcher->client));
+    char *invite = invite_by_own_way(launcher->room,
+                                     options->endpoint.server ? &options->endpoint.url : present);
 
     if (options->endpoint.ca_file)
         words_add(argv, "--ca", options->endpoint.ca_file);

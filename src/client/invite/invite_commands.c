@@ -3,6 +3,8 @@
 #include "base/alloc.h"
 #include "base/web/web.h"
 #include "client/commands.h"
+#include "client/connection.h"
+#include "client/route/route_commands.h"
 
 static void show(struct room *room, char *invite, const char *detail, bool as_qr)
 {
@@ -12,10 +14,9 @@ static void show(struct room *room, char *invite, const char *detail, bool as_qr
 }
 
 /* What the browser will make of the relay's certificate. */
-static void describe_transport(const struct client_options *options, struct buf *out)
+static void describe_transport(const struct client_options *options, const struct url *url,
+                               struct buf *out)
 {
-    const struct url *url = &options->endpoint.url;
-
     if (!url->tls) {
         buf_put_text(out, "\nThe relay has no TLS, so anyone on the network path could alter the "
                           "page, and join too.");
@@ -33,6 +34,8 @@ static enum err show_link(struct client *client, bool as_qr, struct why *why)
 {
     const struct client_options *options = client_options(client);
     bool relay_is_ours = options->fingerprint != NULL;
+    const struct url *url = connection_address(client_connection(client));
+    const char *carrier = route_page_server(client);
     struct buf detail = {0};
 
     if (relay_is_ours && !web_asset("index.html"))
@@ -44,8 +47,10 @@ static enum err show_link(struct client *client, bool as_qr, struct why *why)
     buf_printf(&detail,
                "A browser guest trusts whoever serves the page (%s): an altered page would get "
                "the room's secret.",
-               relay_is_ours ? "this machine" : options->endpoint.url.host);
-    describe_transport(options, &detail);
+               carrier         ? carrier
+               : relay_is_ours ? "this machine"
+                               : url->host);
+    describe_transport(options, url, &detail);
     show(client_room(client), link, buf_text(&detail), as_qr);
     buf_free(&detail);
     return ERR_OK;

@@ -401,6 +401,16 @@ static char *invite(const struct envelope *envelope, bool web)
     return invite_format(&((const struct sealed *)envelope)->invite, web);
 }
 
+static void set_address(struct envelope *envelope, const char *relay, bool tls, const uint8_t *pin)
+{
+    struct invite *own = &sealed_of(envelope)->invite;
+
+    snprintf(own->relay, sizeof own->relay, "%s", relay);
+    own->transport = !tls ? INVITE_NO_TLS : pin ? INVITE_TLS_PINNED : INVITE_TLS_CA;
+    if (pin)
+        memcpy(own->pin, pin, sizeof own->pin);
+}
+
 static void new_secret(struct envelope *envelope UNUSED, struct buf *secret, struct id *room)
 {
     struct room_keys keys;
@@ -451,6 +461,7 @@ static const struct envelope_ops ops = {
     .send = send_to,
     .is_holding = is_holding,
     .invite = invite,
+    .set_address = set_address,
     .new_secret = new_secret,
     .move = move,
     .free = sealed_free,

@@ -1,0 +1,1 @@
+sources += files('following.c', 'hosting.c', 'reach.c', 'route_commands.c')

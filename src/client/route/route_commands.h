@@ -1,0 +1,14 @@
+/* route_commands.h: /via, and what a member knows of how far its invite reaches. Returned strings
+ * are the caller's. */
+#pragma once
+#include "client/feature.h"
+
+extern const struct feature route_feature;
+
+/* For a host whose invite works only nearby: a line that says so, with the cure. Otherwise NULL. */
+char *route_reach_warning(const struct client *client);
+/* Who serves the page that the invite's link opens, if that is the carrier of one of our routes.
+ * Borrowed; otherwise NULL. */
+const char *route_page_server(const struct client *client);
+/* Adds the likely cause to why a guest could not reach the address in its invite. */
+void route_add_likely_cause(const struct url *url, enum err err, struct why *why);
