@@ -69,6 +69,17 @@ enum err prompt_line(const char *question, bool hidden, const char *missing, cha
 bool prompt_has_more(void)
 {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    struct termios usual, unbuffered;
+    bool is_terminal = tcgetattr(STDIN_FILENO, &usual) == 0;
 
-    return poll(&input, 1, PASTE_GAP_MS) > 0 && (input.revents & POLLIN);
+    /* A terminal hides a line that has no end yet, which would be left for the user's shell. */
+    if (is_terminal) {
+        unbuffered = usual;
+        unbuffered.c_lflag &= ~(tcflag_t)ICANON;
+        tcsetattr(STDIN_FILENO, TCSANOW, &unbuffered);
+    }
+    bool has_more = poll(&input, 1, PASTE_GAP_MS) > 0 && (input.revents & POLLIN);
+    if (is_terminal)
+        tcsetattr(STDIN_FILENO, TCSANOW, &usual);
+    return has_more;
 }

@@ -218,6 +218,11 @@ static void dispatch(struct request *request)
 
         respond_line(request, 405, allow, "this path does not take that method");
         free(allow);
+    } else if (memmem(request->path.data, request->path.len, "%23", 3)) {
+        request_refuse(request, 404,
+                       "a mail or chat program has turned this link's # into %%23; put the # back "
+                       "in the address bar. The relay was sent the room's secret with it, so tell "
+                       "the host if the relay is not theirs");
     } else {
         request_refuse(request, 404,
                        "nothing is at this path; check the URL, and whether the room "

@@ -9,6 +9,8 @@
 #include "transfer/remover.h"
 
 #define REPORT_GAP_MS 200
+#define FROM " from "
+#define CHOICES_MAX 4
 
 struct outcome {
     struct outcome *next;
@@ -145,8 +147,34 @@ bool job_is_meant(const struct room *room, const char *pattern, const char *name
 {
     const struct member *member;
 
-    return means_name(pattern, name) ||
-           (!room_find_known(room, pattern, &member, NULL) && id_equal(member->id, peer));
+    if (span_starts(span_text(pattern), name) &&
+        span_starts(span_text(pattern + strlen(name)), FROM))
+        pattern += strlen(name) + strlen(FROM);
+    else if (means_name(pattern, name))
+        return true;
+    return (!room_find_known(room, pattern, &member, NULL) && id_equal(member->id, peer));
+}
+
+void meanings_add(struct meanings *meanings, const struct room *room, const char *pattern,
+                  const char *name, struct id peer)
+{
+    if (!*pattern || !strcmp(pattern, "all") || !job_is_meant(room, pattern, name, peer))
+        return;
+    if (!meanings->count++)
+        meanings->peer = peer;
+    meanings->differ |= !id_equal(meanings->peer, peer);
+    if (meanings->count <= CHOICES_MAX)
+        buf_printf(&meanings->choices, "%s'%s" FROM "%s'", meanings->choices.len ? " or " : "",
+                   name, room_name(room, peer));
+}
+
+enum err meanings_settle(struct meanings *meanings, const char *pattern, struct why *why)
+{
+    if (meanings->differ)
+        why_write(why, "'%s' could mean more than one; say %s", pattern,
+                  buf_text(&meanings->choices));
+    buf_free(&meanings->choices);
+    return meanings->differ ? ERR_USAGE : ERR_OK;
 }
 
 bool jobs_cancel(struct jobs *jobs, const char *pattern, const char *reason)

@@ -51,8 +51,22 @@ void jobs_report_outcome(struct jobs *jobs, bool is_sending, const char *path, c
                          const char *failure);
 bool jobs_are_busy(const struct jobs *jobs);
 
-/* Whether `pattern`, as typed after /accept or /cancel, is this file's name or this member's. An
- * empty one, and "all", match everything. */
+/* Whether `pattern`, as typed after /accept or /cancel, is this file's name, this member's, or
+ * "FILE from MEMBER". An empty one, and "all", match everything. */
 bool job_is_meant(const struct room *room, const char *pattern, const char *name, struct id peer);
+
+/* What one word has been found to mean. Start from {0}. */
+struct meanings {
+    size_t count;
+    struct id peer; /* of the first */
+    bool differ;    /* they are not all one member's */
+    struct buf choices;
+};
+
+void meanings_add(struct meanings *meanings, const struct room *room, const char *pattern,
+                  const char *name, struct id peer);
+/* Frees them. ERR_USAGE, with the choices, if the word leaves open whose file is meant. */
+enum err meanings_settle(struct meanings *meanings, const char *pattern, struct why *why);
+
 /* The newest that is meant, or with "all", every one. False if there is none. */
 bool jobs_cancel(struct jobs *jobs, const char *pattern, const char *reason);

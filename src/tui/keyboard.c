@@ -294,6 +294,9 @@ static void take_for_chat(struct tui *tui, const struct input *input, bool asked
     } else if (!tui->editor.text.len && (is_interrupt || is_key(input, 'd', MOD_CTRL))) {
         leave(tui, asked_to_quit);
     } else {
+        /* A line that starts with two slashes loses one as it is sent. */
+        if (input->kind == INPUT_PASTE && !tui->editor.cursor && span_starts(input->text, "//"))
+            editor_paste(&tui->editor, span_text("/"));
         edit(tui, &tui->editor, input);
     }
 }

@@ -128,11 +128,19 @@ static void tell(struct room *room, const char *raw, bool is_failure)
 
 static void take_note(struct room *room, const struct task_news *news)
 {
-    char *line = xasprintf("%s %s", room_name(room, news->agent), news->text);
+    const struct member *agent = room_member(room, news->agent);
+    bool is_of_agent = agent && agent->agent;
+    struct id owner = custody_sandbox(room) ? custody_sandbox(room)->owner : (struct id){0};
+    /* The owner wrote it, and may speak for an agent alone. */
+    char *line = xasprintf("%s%s%s %s", is_of_agent ? "" : room_name(room, owner),
+                           is_of_agent ? "" : ": ", room_name(room, news->agent), news->text);
 
-    tell(room, line, news->failed);
-    if (*news->output)
+    char *one_line = text_clean_line(span_text(line));
+
+    tell(room, is_of_agent ? line : one_line, news->failed);
+    if (*news->output && is_of_agent)
         tell(room, news->output, true);
+    free(one_line);
     free(line);
 }
 

@@ -55,7 +55,16 @@ static enum err answer(struct client *client, const char *args, bool accept, str
 {
     struct receiver *receiver = files_of(client)->receiver;
     char *pattern = name_unquote(args);
+    struct meanings meanings = {0};
+    const struct offer *offer;
     struct id from;
+
+    for (size_t i = 0; (offer = receiver_offer_at(receiver, i, &from)); i++)
+        meanings_add(&meanings, client_room(client), pattern, offer->name, from);
+    if (meanings_settle(&meanings, pattern, why)) {
+        free(pattern);
+        return ERR_USAGE;
+    }
     bool found = receiver_answer(receiver, pattern, accept);
     const struct offer *next = receiver_offer_at(receiver, 0, &from);
 
@@ -229,7 +238,8 @@ static void free_files(void *context)
 
 #define PATH_DETAILS                                                                               \
     "The path is the rest of the line. It may be quoted, dragged in, or start with ~."
-#define CHOICE_DETAILS "Alone, it takes the newest. NAME is a file's or a member's."
+#define CHOICE_DETAILS                                                                             \
+    "Alone, it takes the newest. NAME is a file's, a member's, or FILE from MEMBER."
 
 const struct feature transfer_feature = {
     .area = "files",

@@ -91,6 +91,19 @@ static void make_secrets(struct classic_relay *relay, const char *password)
     srp_verifier(span_text(password), span_of(relay->salt, SALT_SIZE), &relay->verifier);
 }
 
+void change_password(struct classic_relay *relay, const char *password)
+{
+    srp_verifier(span_text(password), span_of(relay->salt, SALT_SIZE), &relay->verifier);
+    while (!TAILQ_EMPTY(&relay->challenged))
+        session_free(&relay->challenged, TAILQ_FIRST(&relay->challenged));
+    while (!TAILQ_EMPTY(&relay->verified))
+        session_free(&relay->verified, TAILQ_FIRST(&relay->verified));
+    chat_log_clear(&relay->history);
+    /* Everyone logs in again at once, perhaps from one address. */
+    login_rate_free(relay->login_rate);
+    relay->login_rate = login_rate_new(relay->options.login_rate);
+}
+
 struct classic_relay *classic_relay_new(struct event_base *base, struct server *server,
                                         const struct classic_relay_options *options)
 {

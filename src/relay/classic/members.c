@@ -1,4 +1,5 @@
 /* The room itself: arrivals, departures and messages. */
+#include <sodium.h>
 
 #include "base/clock.h"
 #include "relay/classic/private.h"
@@ -12,6 +13,9 @@
 #define HOLD_SIZE_MIN 32768
 #define HOLD_LOOK_MS 5
 #define STALLED_MS 1000
+#define REQUEST_SIZE_MAX 1024
+#define PASSWORD_BYTES 15
+#define CLOSE_NORMAL 1000
 
 static void send_frame(struct session *to, struct packet *frame)
 {
@@ -55,12 +59,13 @@ static json_t *list_users(const struct classic_relay *relay)
 
 static void send_roster(struct classic_relay *relay)
 {
+    const struct session *host = TAILQ_FIRST(&relay->members);
     json_int_t capacity = (json_int_t)server_limits(relay->server)->of[LIMIT_MEMBERS];
 
-    send_json(
-        relay,
-        json_pack("{sssosI}", "type", "roster", "users", list_users(relay), "capacity", capacity),
-        NULL, NULL);
+    send_json(relay,
+              json_pack("{sssosIss?}", "type", "roster", "users", list_users(relay), "capacity",
+                        capacity, "host", host ? host->name : NULL),
+              NULL, NULL);
 }
 
 static void send_init(struct session *to)
@@ -192,12 +197,68 @@ static void refuse(struct session *sender, size_t size, bool is_text)
               sender, NULL);
 }
 
+/* Everyone is sent away, and those who may come back are told the new password. */
+static void kick(struct session *host, const struct session *target)
+{
+    struct classic_relay *relay = host->relay;
+    uint8_t secret[PASSWORD_BYTES];
+    char password[2 * PASSWORD_BYTES + 1];
+
+    randombytes_buf(secret, sizeof secret);
+    change_password(relay, sodium_bin2hex(password, sizeof password, secret, sizeof secret));
+    send_json(relay,
+              json_pack("{ssssss}", "type", "kicked", "username", target->name, "by", host->name),
+              NULL, NULL);
+    send_json(relay, json_pack("{ssss}", "type", "password_rotated", "password", password), NULL,
+              target);
+    for (struct session *member; (member = TAILQ_FIRST(&relay->members));) {
+        peer_close(member->peer, CLOSE_NORMAL, "the password has changed");
+        session_free(&relay->members, member);
+    }
+    server_log(relay->server, "a member was kicked; those who stay have a new password");
+    sodium_memzero(secret, sizeof secret);
+    sodium_memzero(password, sizeof password);
+}
+
+static void take_kick(struct session *sender, const char *name)
+{
+    struct session *host = TAILQ_FIRST(&sender->relay->members), *target = TAILQ_NEXT(host, link);
+
+    while (target && strcmp(target->name, name) != 0)
+        target = TAILQ_NEXT(target, link);
+    if (sender == host && target) {
+        kick(host, target);
+        return;
+    }
+    json_t *reason =
+        sender == host
+            ? json_string("no other member has that name")
+            : json_sprintf("only %s, who has been connected longest, can kick", host->name);
+    send_json(sender->relay, json_pack("{ssso}", "type", "kick_denied", "reason", reason), sender,
+              NULL);
+}
+
+/* A request comes in the clear, and no token starts as JSON does. It may end `sender`. */
+static bool take_request(struct session *sender, struct span text)
+{
+    json_t *request =
+        span_starts(text, "{") && text.len < REQUEST_SIZE_MAX ? fields_parse(text) : NULL;
+    bool is_kick = strcmp(json_text_at(request, "type"), "kick") == 0;
+
+    if (is_kick)
+        take_kick(sender, json_text_at(request, "target"));
+    json_decref(request);
+    return is_kick;
+}
+
 static void on_message(void *context, struct span token, bool is_text)
 {
     struct session *sender = context;
     struct buf message = {0};
     char now[TIMESTAMP_SIZE];
 
+    if (is_text && take_request(sender, token))
+        return;
     if (is_text && token.len <= sender->relay->options.token_max) {
         buf_reserve(&message, token.len + sender->stamp.len + 128);
         buf_put_text(&message, MESSAGE_HEAD "{\"text\": ");

@@ -46,6 +46,8 @@ struct classic_relay {
 
 /* classic_relay.c */
 void session_free(struct sessions *list, struct session *session);
+/* Logins that are under way were for the old one, and lapse. The history goes too. */
+void change_password(struct classic_relay *relay, const char *password);
 /* Takes over `body`. */
 void respond_json(struct request *request, int status, json_t *body);
 void respond_error(struct request *request, int status, const char *error);

@@ -70,6 +70,7 @@ static enum err give_nothing(struct classic *c UNUSED, struct participant *to UN
 static giver *const givers[FRAME_KIND_COUNT] = {
     [FRAME_BYE] = give_nothing,  /* every departure is for good */
     [FRAME_BEAT] = give_nothing, /* the relay drops no paint */
+    [FRAME_KICKED] = kick_give,
     [FRAME_NOTICE] = carry_give,
     [FRAME_STATUS] = cast_give_status,
     [FRAME_PAINT] = cast_give_paint,
@@ -201,6 +202,8 @@ struct envelope *classic_new(const struct classic_options *options)
     };
     c->self = *options->self;
     c->password = xstrdup(options->password);
+    c->password_changed = options->password_changed;
+    c->context = options->context;
     c->model = options->model ? xstrdup(options->model) : NULL;
     c->login = (struct login){c->self.name, c->password};
     return &c->envelope;

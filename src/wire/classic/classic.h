@@ -9,11 +9,15 @@
 #define CLASSIC_MESSAGE_MAX (128 * 1024 * 1024)
 /* Offers open at once, in each direction. */
 #define CLASSIC_OFFERS_MAX 128
+/* Bytes in a password that the relay hands out after a kick. */
+#define CLASSIC_NEW_PASSWORD_MAX 1024
 
 struct classic_options {
     const struct person *self; /* its id comes from the relay, at each login */
     const char *password;
     const char *model; /* of an agent, for the line that announces it; otherwise NULL */
+    void (*password_changed)(void *context, const char *password); /* may be NULL */
+    void *context;
 };
 
 /* Copies the options. */

@@ -19,7 +19,7 @@ static const struct verb {
     {"_ai", "typing", agents_take_typing},  {"_ai", "stream", agents_take_stream},
     {"_ft", "offer", offers_in_take_offer}, {"_ft", "accept", offers_take_accept},
     {"_ft", "reject", offers_take_reject},  {"_ft", "chunk", offers_in_take_chunk},
-    {"_ft", "done", offers_in_take_done},
+    {"_ft", "done", offers_in_take_done},   {"_web", "presence", NULL},
 };
 
 /* NULL for chat. */
@@ -40,7 +40,8 @@ static void take_control(struct classic *c, struct participant *from, const char
     json_t *control = fields_parse(text);
 
     for (size_t i = 0; i < COUNT(verbs); i++) {
-        if (!strcmp(verbs[i].kind, kind) && !strcmp(verbs[i].name, json_text_at(control, kind)))
+        if (verbs[i].take && !strcmp(verbs[i].kind, kind) &&
+            !strcmp(verbs[i].name, json_text_at(control, kind)))
             verbs[i].take(c, from, control);
     }
     json_decref(control);
@@ -184,7 +185,14 @@ void inbox_take(struct classic *c, const json_t *message)
     } else if (strcmp(type, "user_left") == 0) {
         people_take_left(c, people_id(json_text_at(message, "user_id")));
     } else if (strcmp(type, "roster") == 0 && json_is_array(json_object_get(message, "users"))) {
+        c->relay_kicks = json_object_get(message, "host");
         people_take_list(c, json_object_get(message, "users"));
+    } else if (strcmp(type, "kicked") == 0) {
+        kick_take_notice(c, message);
+    } else if (strcmp(type, "password_rotated") == 0) {
+        kick_take_password(c, message);
+    } else if (strcmp(type, "kick_denied") == 0) {
+        kick_take_denial(c, message);
     } else if (strcmp(type, "error") == 0) {
         take_error(c, message);
     }

@@ -7,6 +7,7 @@ sources += files(
   'fernet.c',
   'fields.c',
   'inbox.c',
+  'kick.c',
   'login.c',
   'offers.c',
   'offers_in.c',

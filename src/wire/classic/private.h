@@ -76,7 +76,10 @@ struct classic {
     struct login login;
     struct person self;
     char *password, *model;
+    void (*password_changed)(void *context, const char *password);
+    void *context;
     bool inside, has_entered;
+    bool relay_kicks; /* its roster names a host */
 
     struct participant *others[CLASSIC_MEMBERS_MAX]; /* in order of arrival */
     size_t other_count;
@@ -107,6 +110,12 @@ PRINTF(2, 3) void classic_warn(struct classic *c, const char *format, ...);
 /* inbox.c */
 void inbox_take(struct classic *c, const json_t *message);
 struct tag inbox_tag(struct span token);
+
+/* kick.c */
+giver kick_give;
+void kick_take_notice(struct classic *c, const json_t *message);
+void kick_take_password(struct classic *c, const json_t *message);
+void kick_take_denial(struct classic *c, const json_t *message);
 
 /* people.c */
 struct id people_id(const char *user_id);

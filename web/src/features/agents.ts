@@ -206,6 +206,11 @@ export class Agents {
     const text = cleanLine(fields.text("text"));
 
     if (!agent || !["state", "held", "note"].includes(op)) return;
+    // The owner wrote it, and may speak for an agent alone.
+    if (!agent.agent) {
+      this.room.notify(`${this.room.custody.sandbox?.owner.name ?? "someone"}: ${agent.name} ${text}`);
+      return;
+    }
     this.release(agent);
     this.tasked.add(agent);
     if (op === "note" && fields.flag("failed")) {

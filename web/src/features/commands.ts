@@ -102,7 +102,7 @@ const COMMANDS: Command[] = [
     run({ room }, _, args) {
       const [name, text] = splitWord(args);
       if (!text) throw new Refusal("Usage: /msg NAME TEXT");
-      room.chat.whisper(room.roster.need(name), text);
+      room.chat.whisper(room.needReader(name), text);
     },
   },
   {
@@ -202,7 +202,9 @@ const COMMANDS: Command[] = [
   },
 ];
 
-export function runLine(client: Client, page: Page, line: string): void {
+export function runLine(client: Client, page: Page, typed: string): void {
+  // A stray blank must not make a secret public.
+  const line = typed.replace(/^\s+(?=\/msg\s)/i, "");
   if (!line.startsWith("/") || line.startsWith("//")) {
     client.room.chat.say(line.replace(/^\//, ""));
     return;

@@ -26,6 +26,12 @@ export class Composer {
     input.onpaste = (event) => {
       const { files, types } = event.clipboardData ?? new DataTransfer();
       if (files.length && !types.includes("text/plain")) hooks.pasted([...files]);
+      // A line that starts with two slashes loses one as it is sent.
+      const text = event.clipboardData?.getData("text/plain") ?? "";
+      if (input.selectionStart || !text.startsWith("//")) return;
+      event.preventDefault();
+      input.setRangeText(`/${text}`, 0, input.selectionEnd, "end");
+      this.grow();
     };
   }
 
