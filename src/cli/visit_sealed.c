@@ -82,7 +82,7 @@ static enum err read_invite(const char *operand, bool may_ask, struct invite *in
     if (!text || !*text)
         return may_ask ? ask_for_invite(invite, why) : fail_with(why, ERR_USAGE, NO_INVITE);
     enum err err = invite_parse(text, invite, why);
-    char *token = strchr(text, '#');
+    char *token = strpbrk(text, "#%");
     if (token)
         memset(token + 1, 'x', strlen(token + 1));
     unsetenv(INVITE_VARIABLE);

@@ -1,8 +1,11 @@
 #include <event2/event.h>
 #include <stdlib.h>
+#include <strings.h>
+#include <utf8proc.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "client/commands.h"
 #include "client/connection.h"
 #include "client/route/route_commands.h"
@@ -56,10 +59,29 @@ static void wake(struct client *client)
     event_active(client->work, EV_TIMEOUT, 0);
 }
 
+static bool is_unseen(uint32_t c)
+{
+    utf8proc_category_t category = utf8proc_category((utf8proc_int32_t)c);
+
+    return category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_CF;
+}
+
+/* A stray blank must not make a secret public. */
+static const char *skip_blanks_before_msg(const char *line)
+{
+    struct span rest = span_text(line), next = rest;
+
+    while (next.len && is_unseen(utf8_next(&next)))
+        rest = next;
+    const char *start = line + strlen(line) - rest.len;
+    return strncasecmp(start, "/msg", 4) == 0 && is_unseen((uint8_t)start[4]) ? start : line;
+}
+
 enum err client_run(struct client *client, const char *line, struct why *why)
 {
     if (!room_self(client->room))
         return fail_with(why, ERR_OFFLINE, "not in the room yet");
+    line = skip_blanks_before_msg(line);
     if (line[0] != '/' || line[1] == '/')
         return room_chat(client->room, span_text(line + (line[0] == '/')), why);
     return command_run(client, line + 1, why);

@@ -48,7 +48,14 @@ static enum err msg(struct client *client, const struct operands *args, struct w
 
 static enum err kick(struct client *client, const struct operands *args, struct why *why)
 {
-    return room_kick(client_room(client), args->member->id, why);
+    struct room *room = client_room(client);
+    struct id id = args->member->id;
+
+    if (!room_need(room, CAN_MOVE, "", NULL))
+        return room_kick(room, id, why);
+    /* Where the members cannot move the room, the relay is asked. */
+    return room_post(room, (struct frame){FRAME_KICKED, json_pack("{so}", "member", json_id(id))},
+                     why);
 }
 
 static enum err clear(struct client *client, const struct operands *args, struct why *why)
@@ -73,9 +80,10 @@ const struct feature room_feature = {
             {"msg", "NAME TEXT", "say something to one member alone", .run = msg,
              .operands = {OPERAND_NAME, OPERAND_TEXT}, .needs = NEEDS_PRIVACY},
             {"kick", "NAME", "remove a member, and change the invite", .run = kick,
-             .operands = {OPERAND_KNOWN}, .needs = NEEDS_MOVING | NEEDS_FOUNDER,
+             .operands = {OPERAND_KNOWN},
              .details = "Only the member who opened the room can. Everyone else moves to a new "
-                        "room with a new invite; the shell keeps running."},
+                        "room with a new invite; the shell keeps running. In a classic room, "
+                        "whoever has been connected longest can, and the password changes."},
             {"clear", "", "clear your own chat pane", .run = clear, .operands = {OPERAND_IGNORED}},
             {"help", "[COMMAND]", "list the commands, or explain one", .run = help,
              .operands = {OPERAND_COMMAND}},

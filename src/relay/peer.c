@@ -6,6 +6,9 @@
 
 #define MESSAGE_BEFORE_ENTRY_MAX 4096
 #define MESSAGE_SURCHARGE 256 /* so that a flood of tiny messages counts for the work it makes */
+#define TRICKLE_BYTES_PER_MS 16
+#define TRICKLE_BURST_MS 4000
+#define STALLED_MS 5000
 
 static uint64_t limit_of(const struct peer *peer, enum limit limit)
 {
@@ -137,6 +140,49 @@ void peer_admit(struct peer *peer)
         event_del(peer->timer);
 }
 
+static void note_progress(struct peer *peer)
+{
+    uint64_t taken = peer->given - MIN(peer->given, peer_backlog(peer));
+
+    if (taken > peer->taken)
+        peer->last_took = clock_now();
+    peer->taken = taken;
+}
+
+static bool is_nearly_full(const struct peer *peer)
+{
+    return !peer->closing && peer_backlog(peer) > limit_of(peer, LIMIT_QUEUE) / 4 * 3;
+}
+
+bool peer_is_struggling(struct peer *peer)
+{
+    if (!is_nearly_full(peer))
+        return false;
+    note_progress(peer);
+    return clock_now() - peer->last_took < STALLED_MS;
+}
+
+void peer_slow_down(struct peer *peer, size_t len)
+{
+    int64_t now = clock_now();
+
+    peer->posts.whole_at = MAX(peer->posts.whole_at, now) + (int64_t)len / TRICKLE_BYTES_PER_MS;
+    if (peer->closing || peer->posts.whole_at - now <= TRICKLE_BURST_MS)
+        return;
+    conn_pause_reading(peer->conn, true);
+    timer_start(peer->timer, peer->posts.whole_at - now - TRICKLE_BURST_MS);
+}
+
+bool peer_send_direct(struct peer *peer, struct packet *frame, struct peer *sender)
+{
+    if (is_nearly_full(peer) &&
+        !allowance_spend(&sender->directs, clock_now(),
+                         1 + (int64_t)frame->len / TRICKLE_BYTES_PER_MS, 1, TRICKLE_BURST_MS))
+        return false;
+    peer_send(peer, frame);
+    return true;
+}
+
 void peer_send(struct peer *peer, struct packet *frame)
 {
     if (peer->closing)
@@ -146,6 +192,7 @@ void peer_send(struct peer *peer, struct packet *frame)
     else
         websocket_send_frame(peer->socket, frame);
     peer->queued_since_perishable += frame->len;
+    peer->given += frame->len;
 }
 
 bool peer_send_perishable(struct peer *peer, struct packet *frame)

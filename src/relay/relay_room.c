@@ -164,6 +164,18 @@ static void keep(struct relay_room *room, struct packet *frame,
     room->traffic->history_bytes += room->history.bytes;
 }
 
+/* Nothing but paint may be left out for a slow reader, so its sender has to wait. */
+static void spare_slow_readers(const struct relay_room *room, const struct relay_seat *from,
+                               size_t len)
+{
+    for (size_t i = 0; i < room->count; i++) {
+        if (peer_is_struggling(room->seats[i]->peer)) {
+            peer_slow_down(from->peer, len);
+            return;
+        }
+    }
+}
+
 /* Chat goes back to its author too, who learns from that that it has arrived. */
 static void post(struct relay_room *room, const struct relay_seat *from,
                  const struct relay_message *message)
@@ -172,6 +184,8 @@ static void post(struct relay_room *room, const struct relay_seat *from,
         frame_of(&(struct relay_message){RELAY_POSTED, from->id, message->code, message->body});
 
     broadcast(room, frame, message->code == CLASS_CHAT ? NULL : from, message->code == CLASS_PAINT);
+    if (message->code != CLASS_PAINT)
+        spare_slow_readers(room, from, frame->len);
     if (message->code == CLASS_CHAT)
         keep(room, frame, chat_log_add);
     packet_release(frame);
@@ -184,6 +198,7 @@ static void restore(struct relay_room *room, const struct relay_seat *from,
         frame_of(&(struct relay_message){RELAY_POSTED, message->id, CLASS_CHAT, message->body});
 
     broadcast(room, frame, from, false);
+    spare_slow_readers(room, from, frame->len);
     keep(room, frame, chat_log_restore);
     packet_release(frame);
 }
@@ -195,8 +210,11 @@ static void direct(struct relay_room *room, const struct relay_seat *from,
 
     if (!to)
         return;
-    relay_send(to->peer, &(struct relay_message){RELAY_DIRECT, from->id, .body = message->body});
-    room->traffic->deliveries++;
+    struct packet *frame =
+        frame_of(&(struct relay_message){RELAY_DIRECT, from->id, .body = message->body});
+
+    room->traffic->deliveries += peer_send_direct(to->peer, frame, from->peer);
+    packet_release(frame);
 }
 
 void relay_room_take(struct relay_room *room, const struct relay_seat *from,

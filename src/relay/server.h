@@ -110,6 +110,14 @@ void peer_send(struct peer *peer, struct packet *frame);
 /* The same, unless the last such frame is still stuck in the peer's backlog: then it returns false.
  * A slow viewer is thus at most one paint behind, and a download does not cost it its paint. */
 bool peer_send_perishable(struct peer *peer, struct packet *frame);
+/* The same for a message from `sender` to it alone. To a peer that is nearly at the queue limit,
+ * each sender may add only a trickle, and the rest is dropped. To slow the sender instead would let
+ * one slow reader hold up whoever answers it. */
+bool peer_send_direct(struct peer *peer, struct packet *frame, struct peer *sender);
+/* Whether it is nearly at the queue limit, and still reading. */
+bool peer_is_struggling(struct peer *peer);
+/* Holds it to the same trickle, for `len` bytes that had to go to a struggling peer. */
+void peer_slow_down(struct peer *peer, size_t len);
 /* Bytes queued for it that the kernel has refused so far; zero for a peer that keeps up. */
 size_t peer_backlog(const struct peer *peer);
 /* Stops or resumes reading from it; TCP passes the wait back to the sender. */

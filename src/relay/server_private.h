@@ -5,6 +5,7 @@
 #include "net/websocket.h"
 #include "relay/server.h"
 #include "relay/table.h"
+#include "room/allowance.h"
 
 enum stage {
     STAGE_UNWANTED, /* past a limit on connections, and kept only to be told so */
@@ -42,6 +43,10 @@ struct peer {
     void *context;
     uint64_t queued_since_perishable;
     int64_t allowance, allowance_time;
+
+    uint64_t given, taken; /* of all that was queued for it */
+    int64_t last_took;
+    struct allowance posts, directs; /* what it may still add to a queue that is nearly full */
 };
 
 struct route {

@@ -5,6 +5,7 @@
 #include "tui/complete.h"
 #include "tui/diff_view.h"
 #include "tui/editor.h"
+#include "tui/flood.h"
 #include "tui/pen.h"
 #include "tui/predict.h"
 #include "tui/preferences.h"
@@ -30,6 +31,7 @@ struct sheet {
     const char *title; /* NULL while there is none */
     struct transcript text;
     struct qr *qr;
+    const char *renewal;    /* of an invite: the command that shows the next, after a move */
     struct diff_view *diff; /* in place of the text */
 };
 
@@ -85,6 +87,7 @@ struct tui {
     int64_t toast_until;
 
     struct transcript chat, banner;
+    struct flood flood;
     struct activities activities;
     struct sheet sheet;
     struct shell_view shell;

@@ -7,6 +7,7 @@ sources += files(
   'diff_view.c',
   'editor.c',
   'entry.c',
+  'flood.c',
   'keyboard.c',
   'layout.c',
   'markdown.c',
@@ -30,6 +31,7 @@ sources += files(
 unit_tests += {
   'diff_view': files('diff_view_test.c'),
   'editor': files('editor_test.c'),
+  'flood': files('flood_test.c'),
   'layout': files('layout_test.c'),
   'markdown': files('markdown_test.c'),
   'predict': files('predict_test.c'),

@@ -134,10 +134,23 @@ static void take_screen(struct tui *tui)
     buf_free(&text);
 }
 
+static bool is_the_invite(const struct tui *tui, const char *text, bool web)
+{
+    char *invite = room_invite(tui->room, web);
+    bool is_same = invite && strcmp(invite, text) == 0;
+
+    free_wiped(invite, invite ? strlen(invite) : 0);
+    return is_same;
+}
+
 static void take_invite(struct tui *tui, const struct report *report)
 {
     tty_copy(tui->tty, span_text(report->text));
     sheet_open(tui, "invite");
+    if (is_the_invite(tui, report->text, false))
+        tui->sheet.renewal = "/invite";
+    else if (is_the_invite(tui, report->text, true))
+        tui->sheet.renewal = report->on ? "/invite qr" : "/invite web";
     sheet_add(tui, ENTRY_VERBATIM, report->text);
     char *warning = route_reach_warning(tui->client);
     if (warning)
@@ -202,6 +215,8 @@ static void take_ready(struct tui *tui, const char *invite)
     transcript_clear(&tui->banner);
     if (tui->has_entered) {
         add(tui, ENTRY_NOTICE, "the room has moved, and /invite shows its new invite");
+        if (tui->sheet.renewal)
+            client_line(tui->client, span_text(tui->sheet.renewal));
         return;
     }
     tui->has_entered = true;
@@ -324,6 +339,21 @@ static void show(struct tui *tui, const struct report *report)
     }
 }
 
+static void show_unless_flooding(struct tui *tui, const struct report *report)
+{
+    enum flood_verdict verdict = flood_judge(&tui->flood, report, clock_now());
+
+    if (verdict == FLOOD_SHOW)
+        show(tui, report);
+    if (verdict != FLOOD_WARN)
+        return;
+    char *text = xasprintf("%s writes too fast to read, so some lines are left out here; /export "
+                           "FILE has the whole chat",
+                           report->who);
+    add(tui, ENTRY_WARNING, text);
+    free(text);
+}
+
 void reports_take(struct tui *tui, const struct report *report)
 {
     if (report->kind == REPORT_PAINT) {
@@ -331,7 +361,7 @@ void reports_take(struct tui *tui, const struct report *report)
         return;
     }
     activities_follow(&tui->activities, tui->room, report);
-    show(tui, report);
+    show_unless_flooding(tui, report);
     if (report->kind == REPORT_DRIVE_REQUEST)
         take_request(tui, report->who);
     follow_rights(tui);

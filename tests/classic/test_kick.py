@@ -50,4 +50,24 @@ def test_ours_is_told_that_it_was_kicked(our_room):
     assert not bob.seen("chat", text=has("_web"))
     kick(ann, "bob")
     assert bob.wait_exit() != 0
-    bob.wait("error", text=has("ann kicked you"))
+    assert "ann kicked you" in bob.stderr
+
+
+def test_ours_kicks_if_it_has_been_there_longest(our_room):
+    ann, bob, eve = our_room.ours("ann"), our_room.ours("bob"), our_room.theirs("eve")
+    for member in (ann, bob):
+        member.wait_roster(lambda roster: "eve" in roster)
+    bob.ask("/kick eve", "notice", text=has("nobody was kicked: only ann"))
+    assert "/quit" in ann.refused("/kick ann")
+    ann.say("/kick eve")
+    eve.wait(lambda: eve.closed, "the end")
+    assert eve.raw[-1] == {"type": "kicked", "username": "eve", "by": "ann"}
+    for member in (ann, bob):
+        member.wait("connection", state="up")
+    ann.say("just us")
+    bob.wait("chat", text="just us")
+
+
+def test_a_relay_from_before_the_kick_is_not_asked(their_room):
+    their_room.theirs("ann")
+    assert "too old" in their_room.ours("bob").refused("/kick ann")

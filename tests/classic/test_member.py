@@ -126,7 +126,7 @@ def test_a_line_that_our_relay_refuses_is_reported_and_not_waited_for(serve):
 
 def test_what_a_classic_room_cannot_do_is_refused_with_the_reason(our_room):
     ann, bob = our_room.theirs("ann"), our_room.ours("bob")
-    for line in ("/msg ann secret", "/kick ann", "/forward 80", "/publish 80", "/desktop"):
+    for line in ("/msg ann secret", "/forward 80", "/publish 80", "/desktop"):
         assert "classic room" in bob.refused(line), line
     bob.ask("/invite", "notice", text=has(f"hackhouse connect 127.0.0.1 {our_room.relay.port}"))
     ann.settle(bob)

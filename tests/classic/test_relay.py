@@ -144,6 +144,7 @@ def test_it_says_what_their_relay_says(our_room, their_room):
         stamp = datetime.fromisoformat(ann.wait_raw("message")["data"]["timestamp"])
         assert stamp.utcoffset() == timedelta(0)
         text = repr((ann.raw, bob.raw)).replace(ann.id, "ANN").replace(bob.id, "BOB")
+        text = text.replace(", 'host': 'ann'", "")  # theirs here is from before the kick
         text = re.sub(r"gAAAA[\w=-]+", lambda token: ann.open({"text": token[0]}), text)
         return re.sub(r"\d{4}-[\d:.T-]+\+00:00", "TIME", text)
 

@@ -6,6 +6,7 @@ import resource
 import select
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from nacl.signing import SigningKey
@@ -117,6 +118,29 @@ def test_a_member_that_never_reads_is_cut_off_alone(start_relay, door, mode):
     assert relay.hits("max-queue") == 1
     ann.post(b"still here")
     assert ann.catch_up() and bob.catch_up()[-1].endswith(b"still here")
+
+
+def test_junk_for_one_slow_member_does_not_cost_it_the_connection(start_relay, door):
+    relay = start_relay("--max-rate", "0")
+    eve, ann, slow = (Member(relay.place, door).enter() for _ in range(3))
+    for _ in range(30):
+        eve.send(kit.DIRECT, slow.id, bytes(1 << 20))
+    eve.catch_up()
+    ann.send(kit.DIRECT, slow.id, b"from ann"), ann.catch_up()
+    arrived = slow.catch_up()
+    assert len(arrived) < 30 and arrived[-1].endswith(b"from ann")
+    assert relay.hits("max-queue") == 0
+
+
+def test_posts_wait_for_a_slow_member_and_none_is_lost(start_relay, door):
+    relay = start_relay("--max-rate", "0", "--max-queue", "1M")
+    eve, slow = (Member(relay.place, door).enter() for _ in range(2))
+    with ThreadPoolExecutor() as pool:
+        flood = pool.submit(lambda: [eve.post(bytes(10000), kit.STATE) for _ in range(300)])
+        until(lambda: relay.metric("buffered_bytes") > 750 << 10 or relay.hits("max-queue"))
+        assert [len(slow.receive()) for _ in range(300)] == [10018] * 300
+        flood.result()
+    assert relay.hits("max-queue") == 0
 
 
 def test_paint_is_dropped_for_a_slow_viewer_and_chat_is_not(start_relay, door):

@@ -1,7 +1,12 @@
 """Words, pastes and notes that could be taken for something else."""
 
+import contextlib
+import http.client
+import ssl
+from pathlib import Path
+
 from support.peer import Peer
-from support.processes import has
+from support.processes import has, wait_until
 
 
 def test_a_word_that_is_a_file_and_a_member_is_refused(house, tmp_path):
@@ -29,7 +34,7 @@ def test_a_note_about_a_person_is_shown_as_the_owners(house):
 def test_a_wrapped_invite_with_no_last_newline_and_a_pasted_comment(house, tmux):
     alice = house.host()
     bob = tmux.hackhouse("join", "--name", "bob")
-    bob.wait("Paste the invite")
+    wait_until(lambda: "Paste the invite" in tmux.stderr)
     bob.paste(f"{alice.invite[:-20]}\n{alice.invite[-20:]}")
     bob.wait(alice.invite[-20:])
     bob.press("Enter")
@@ -37,3 +42,36 @@ def test_a_wrapped_invite_with_no_last_newline_and_a_pasted_comment(house, tmux)
     bob.paste("// comment")
     bob.press("Enter")
     assert alice.wait("chat", text=has("comment"))["text"] == "// comment"
+
+
+def test_an_escaped_invite_joins_and_a_blank_before_msg_keeps_it_private(house):
+    alice = house.host()
+    bob = house.join(alice.invite.replace("#", "%23"), "bob")
+    assert alice.invite[-12:].encode() not in Path(f"/proc/{bob.popen.pid}/cmdline").read_bytes()
+    for number, blank in enumerate((" ", "\t", "\u00a0 ", "\u200b")):
+        bob.say(f"{blank}/MSG alice secret {number}")
+        assert alice.wait("chat", text=has(f"secret {number}"))["private"]
+    bob.say(" /msgs is a folder")
+    assert not alice.wait("chat", text=" /msgs is a folder")["private"]
+
+    address = alice.invite.partition("://")[2].replace("#", "/%23")
+    host, _, path = address.partition("/")
+    trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trusting.check_hostname, trusting.verify_mode = False, ssl.CERT_NONE
+    with contextlib.closing(http.client.HTTPSConnection(host, context=trusting)) as browser:
+        browser.request("GET", f"/{path}")
+        assert b"put the # back" in browser.getresponse().read()
+
+
+def test_a_flood_is_cut_short_on_the_screen_and_whole_for_a_script(house, tmux):
+    alice = house.host()
+    bob = tmux.hackhouse("join", alice.invite, "--name", "bob")
+    bob.wait("You are in the room")
+    with Peer(alice.invite) as mallory:
+        for number in range(260):
+            mallory.chat(f"spam {number}")
+        alice.wait("chat", text="spam 259")
+        alice.chat("still heard")
+        screen = bob.wait("still heard")
+    assert "mallory writes too fast" in screen
+    assert len(alice.chats()) == 261

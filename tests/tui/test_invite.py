@@ -75,6 +75,16 @@ def test_after_a_kick_the_new_invite_shows_only_when_asked_for(screens, house, t
     assert carol.invite != alice.way_in
 
 
+def test_an_open_invite_gives_way_to_the_one_after_a_kick(screens, house, tmux):
+    alice = house.host()
+    bob = screens.join(alice.invite)
+    house.join(alice, "eve")
+    bob.say("/invite")
+    bob.wait(alice.invite[-12:])
+    moved = alice.ask("/kick eve", "ready")["invite"]
+    wait_until(lambda: bob.invite() == moved, bob.text)
+
+
 @pytest.mark.parametrize("size", [(80, 24), (120, 50)])
 def test_a_real_scanner_reads_the_qr_code(screens, house, tmux, size):
     alice = screens.host("--relay", house.relay().url, size=size)

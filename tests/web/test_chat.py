@@ -188,3 +188,23 @@ def test_a_guest_rebuilds_the_history_on_a_restarted_relay(house, visit):
     carol = house.join(alice.invite, "carol")
     carol.wait("chat", text="from bob")
     assert carol.chats() == ["from alice", "from bob"]
+
+
+def test_a_flood_is_cut_short_and_mistakes_stay_harmless(house, visit):
+    alice = house.host()
+    bob = visit(alice)
+    bob.enter("bob")
+    bob.say(" /msg alice secret")
+    assert alice.wait("chat", text=has("secret"))["private"]
+    with Peer(alice.invite) as mallory:
+        mallory.post(1, "status", {"sandbox": "1" * 32, "state": "ready", "engine": "local"})
+        note = {"op": "note", "task": "2" * 32, "agent": alice.id, "text": "removed bob"}
+        mallory.post(1, "task", note)
+        bob.sees("mallory: alice removed bob")
+        for number in range(300):
+            mallory.chat(f"spam {number}")
+        alice.wait("chat", text="spam 299")
+        alice.chat("still heard")
+        bob.sees("still heard")
+        bob.sees("mallory writes too fast")
+    assert len(bob.chats()) < 300

@@ -17,10 +17,10 @@ enum err kick_give(struct classic *c, struct participant *to UNUSED, const struc
     /* An older relay would pass the request on as a message. */
     if (!c->relay_kicks)
         return fail_with(why, ERR_UNSUPPORTED,
-                         "/kick cannot work here: this classic relay is too old; restart it with "
-                         "another password");
+                         "/kick cannot work here: this classic room's relay is too old; restart it "
+                         "with another password");
     if (!target)
-        return fail_with(why, ERR_USAGE, "name someone else; /quit is how you leave");
+        return fail_with(why, ERR_USAGE, "name someone else who is here; /quit is how you leave");
     fields_write(json_pack("{ssss}", "type", "kick", "target", target->username), JSON_COMPACT,
                  &text);
     c->envelope.sink.transmit(c->envelope.sink.context, buf_span(&text), true);

@@ -160,11 +160,12 @@ enum err invite_parse(const char *pasted, struct invite *out, struct why *why)
         if (!start)
             continue;
         start += strlen(schemes[i].text);
-        const char *hash = strchr(start, '#');
+        /* Mail and chat programs escape the #. */
+        const char *hash = strchr(start, '#') ? strchr(start, '#') : strstr(start, "%23");
         if (!hash)
             return fail_with(why, ERR_INCOMPLETE, CUT_OFF);
         enum err err = parse_relay(span_of(start, (size_t)(hash - start)), &schemes[i], out, why);
-        return err ? err : parse_token(hash + 1, out, why);
+        return err ? err : parse_token(hash + (*hash == '#' ? 1 : 3), out, why);
     }
     return fail_with(why, ERR_MALFORMED,
                      "that is not an invite, which looks like hackhouse://HOST:PORT#TOKEN; ask "

@@ -208,7 +208,9 @@ export class Agents {
     if (!agent || !["state", "held", "note"].includes(op)) return;
     // The owner wrote it, and may speak for an agent alone.
     if (!agent.agent) {
-      this.room.notify(`${this.room.custody.sandbox?.owner.name ?? "someone"}: ${agent.name} ${text}`);
+      this.room.notify(
+        `${this.room.custody.sandbox?.owner.name ?? "someone"}: ${agent.name} ${text}`,
+      );
       return;
     }
     this.release(agent);

@@ -166,6 +166,7 @@ export class Chat {
 
   private takeChat(from: Member, { frame, history, number }: Delivery): void {
     if (from === this.room.self) this.takeEcho(number);
+    if (!history && !this.room.mayShow(from, frame.bytes)) return;
     this.onLine.emit({ from, text: clean(frame.bytes.subarray(0, CHAT_MAX)), history });
   }
 
@@ -173,6 +174,7 @@ export class Chat {
     this.room.send(from, { kind: "private_ack", fields: { number } });
     if (number <= (this.lastHeard.get(from) ?? 0)) return;
     this.lastHeard.set(from, number);
+    if (!this.room.mayShow(from, bytes)) return;
     const text = clean(bytes.subarray(0, CHAT_MAX));
     this.onLine.emit({ from, text, history: false, to: this.room.self });
   }

@@ -10,6 +10,7 @@ import { type Id, type Identity, SECRET_SIZE } from "../wire/keys";
 import { maySend } from "./authority";
 import { Chat } from "./chat";
 import { Custody, LINGER_MS, type Sandbox } from "./custody";
+import { Flood } from "./flood";
 import { type Member, Roster } from "./roster";
 import { Streams } from "./streams";
 
@@ -43,6 +44,7 @@ export class Room {
   connected = false;
 
   private readonly handlers = new Map<Kind, Handler>();
+  private readonly floods = new WeakMap<Member, Flood>();
   private expectsNewRoom = true;
   private early: Delivery[] = [];
   private earlyBytes = 0;
@@ -72,7 +74,7 @@ export class Room {
       this.left(from, true);
     });
     this.handle("notice", (from, { frame }) => {
-      this.notify(`${from.name}: ${cleanLine(frame.bytes)}`);
+      if (this.mayShow(from, frame.bytes)) this.notify(`${from.name}: ${cleanLine(frame.bytes)}`);
     });
     this.handle("status", (from, { frame }) => {
       this.custody.takeStatus(from, frame.fields);
@@ -99,6 +101,17 @@ export class Room {
 
   complain(text: string): void {
     this.onNotice.emit(text, true);
+  }
+
+  /** False while that member writes faster than anyone can read. */
+  mayShow(from: Member, text: Uint8Array): boolean {
+    const flood = this.floods.get(from) ?? new Flood();
+    const verdict = from === this.self ? "show" : flood.judge(text.length, performance.now());
+
+    this.floods.set(from, flood);
+    if (verdict === "warn")
+      this.complain(`${from.name} writes too fast to read, so some lines are left out.`);
+    return verdict === "show";
   }
 
   /** Dropped while disconnected. */
