@@ -190,10 +190,10 @@ int main(int argc, char **argv)
         return 1;
     }
 
-    struct job job = {.name = buf_span(&input),
-                      .peer = (int)cols,
-                      .total = (int)rows,
-                      .context = (int)scrollback,
+    struct job job = {.input = buf_span(&input),
+                      .cols = (int)cols,
+                      .rows = (int)rows,
+                      .scrollback = (int)scrollback,
                       .heap = heap_bytes()};
     emulators[which].run(&job);
     printf("%f %zu\n%s", job.seconds, job.heap, buf_text(&job.screen));

@@ -1,6 +1,7 @@
 #include "term/brush.h"
 
 #include "base/text.h"
+#include "term/enclose.h"
 #include "term/width.h"
 
 /* Unchanged cells are written again when that is no longer than moving over them. */
@@ -117,13 +118,20 @@ static void put_link(struct brush *brush, const char *link)
 {
     if (extras_same_link(link, brush->extra.link))
         return;
-    if (link && (brush->link_bytes += strlen(link)) > BRUSH_LINK_BYTES_MAX)
+    if (brush->link_bytes > BRUSH_LINK_BYTES_MAX)
         link = NULL;
-    if (link)
+    if (!link && !brush->extra.link)
+        return;
+
+    size_t before = brush->out->len;
+    if (!brush->is_for_terminal)
+        enclose_string(brush->out, "8;;", link ? link : "");
+    else if (link)
         buf_printf(brush->out, "\033]8;id=%x;%s\033\\", extras_hash((struct extra){.link = link}),
                    link);
-    else if (brush->extra.link)
+    else
         buf_put_text(brush->out, "\033]8;;\033\\");
+    brush->link_bytes += brush->out->len - before;
     brush->extra.link = link;
 }
 
@@ -312,7 +320,7 @@ void brush_row(struct brush *brush, int y, const struct row *want)
     if (is_plainly_same(want, have))
         return;
 
-    uint32_t bg = brush->erases_in_color ? row_at(want, want->cols - 1).style.bg : COLOR_DEFAULT;
+    uint32_t bg = brush->is_for_terminal ? COLOR_DEFAULT : row_at(want, want->cols - 1).style.bg;
     int end = row_end(want, bg);
     int spoiled = draw_changes(brush, y, want, end);
     if (end < want->cols && (spoiled > end || row_end(have, bg) > end))

@@ -9,18 +9,21 @@
 #define STAMP_NONE 0
 #define STAMP_UNKNOWN UINT64_MAX /* viewers may differ on what it holds */
 
-/* A row's links past this many bytes are drawn as plain text. */
-#define BRUSH_LINK_BYTES_MAX ((size_t)32 << 10)
-/* The most that one call below writes. A cell takes at most 39 bytes of text, 86 of style, 19 to
- * frame a link, 10 to get there and 21 to guard a doubtful width. */
-#define BRUSH_BYTES_MAX ((size_t)180 * TERM_COLS_MAX + BRUSH_LINK_BYTES_MAX)
+/* A row's links past this many bytes of paint are drawn as plain text. */
+#define BRUSH_LINK_BYTES_MAX ((size_t)48 << 10)
+/* The most that one call below writes. A cell takes at most 39 bytes of text, 86 of style, 14 to
+ * end a link, 10 to get there and 21 to guard a doubtful width. */
+#define BRUSH_BYTES_MAX                                                                            \
+    ((size_t)180 * TERM_COLS_MAX + BRUSH_LINK_BYTES_MAX + (size_t)5 * TERM_LINK_MAX)
 
 /* Start with the viewer's style plain, and `row` -1. */
 struct brush {
     struct buf *out;
     struct grid *shadow;
     enum color_depth depth;
-    bool erases_in_color; /* erasing takes the background colour, which GNU screen's does not */
+    /* A real terminal gets links as they are, and its erasing may not take the background colour.
+     */
+    bool is_for_terminal;
     const struct extras *extras; /* of the rows that are drawn; NULL to leave them out */
     struct style style;          /* without its extra */
     struct extra extra;

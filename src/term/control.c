@@ -1,5 +1,6 @@
 #include "term/control.h"
 
+#include "term/enclose.h"
 #include "term/width.h"
 
 #define SHIFT_OUT 0x0E
@@ -184,6 +185,8 @@ static void erase_line(struct term *term, const struct sequence *sequence)
     if (part <= 2)
         row_erase(screen_edit(term), part == 0 ? term->pen.col : 0,
                   part == 1 ? term->pen.col + 1 : term->cols, term->pen.style.bg);
+    else
+        enclosed_take(term, sequence);
 }
 
 static void erase_display(struct term *term, const struct sequence *sequence)

@@ -1,8 +1,8 @@
 sources += files(
-  'brush.c', 'canvas.c', 'color.c', 'control.c', 'extras.c', 'grid.c', 'history.c', 'key_codes.c',
-  'key_encode.c', 'key_modes.c', 'key_names.c', 'keys.c', 'modes.c', 'osc.c', 'painter.c',
-  'parser.c', 'query.c', 'readable.c', 'reflow.c', 'row.c', 'scan.c', 'screen.c', 'sgr.c',
-  'term.c', 'width.c',
+  'brush.c', 'canvas.c', 'color.c', 'control.c', 'enclose.c', 'extras.c', 'grid.c', 'history.c',
+  'key_codes.c', 'key_encode.c', 'key_modes.c', 'key_names.c', 'keys.c', 'modes.c', 'osc.c',
+  'painter.c', 'parser.c', 'query.c', 'readable.c', 'reflow.c', 'row.c', 'scan.c', 'screen.c',
+  'sgr.c', 'term.c', 'width.c',
 )
 unit_tests += {
   'canvas': files('canvas_test.c'),

@@ -6,9 +6,10 @@
 #include "base/alloc.h"
 #include "term/brush.h"
 #include "term/control.h"
+#include "term/enclose.h"
 
-/* No row is begun past these. The slack is for modes, the cursor, moves and line feeds. */
-#define SLACK 4096
+/* No row is begun past these. The slack is for modes, strings, the cursor, moves and line feeds. */
+#define SLACK 8192
 #define SCREEN_BYTES (PAINT_BYTES_MAX - BRUSH_BYTES_MAX - SLACK)
 #define SCROLLED_BYTES (SCREEN_BYTES / 3)
 
@@ -17,10 +18,12 @@
 
 /* What could bend the drawing. Leaving the alternate screen goes first, as it restores a style. */
 #define RESET_DRAWING "\033[?6l\033[r\033[4l\033[?7h\033(B\017\033[0m"
+/* Any string that was begun, then the link and the title. */
+#define RESET_ENCLOSED "\033[98K\033[98;56K\033[98;50K"
 #define RESET_VIEWER                                                                               \
     "\033[?1049l" RESET_DRAWING "\033[?1l\033>\033[?2004l\033[?1004l"                              \
     "\033[?9l\033[?1000l\033[?1002l\033[?1003l\033[?1005l\033[?1006l\033[?1015l"                   \
-    "\033[?25h\033[0 q\033]8;;\033\\\033]2;\033\\\033[>4m"
+    "\033[?25h\033[0 q" RESET_ENCLOSED
 /* Each screen has key flags of its own, and the shadow knows only those that it has set. */
 #define KEY_FLAGS_UNKNOWN UINT_MAX
 
@@ -91,8 +94,7 @@ void painter_allow_extras(struct painter *painter, bool allowed)
 
 static struct paint begin(struct view *view, const struct extras *extras, struct buf *out)
 {
-    struct brush brush = {
-        .out = out, .shadow = &view->grid, .erases_in_color = true, .extras = extras, .row = -1};
+    struct brush brush = {.out = out, .shadow = &view->grid, .extras = extras, .row = -1};
 
     return (struct paint){brush, view, out->len};
 }
@@ -149,10 +151,8 @@ static void put_modes(struct paint *paint, struct term_modes now)
                modes_encoding_number(now.mouse_encoding));
     if (was.app_keypad != now.app_keypad)
         buf_put_text(paint->brush.out, now.app_keypad ? "\033=" : "\033>");
-    if (was.key_flags != now.key_flags)
-        buf_printf(paint->brush.out, "\033[=%uu", now.key_flags);
-    if (was.other_keys != now.other_keys)
-        buf_printf(paint->brush.out, "\033[>4;%dm", now.other_keys);
+    if (was.key_flags != now.key_flags || was.other_keys != now.other_keys)
+        enclose_key_modes(paint->brush.out, now);
     paint->view->modes = now;
 }
 
@@ -160,7 +160,7 @@ static void put_title(struct paint *paint, const char *title)
 {
     if (strcmp(paint->view->title, title) == 0)
         return;
-    buf_printf(paint->brush.out, "\033]2;%s\033\\", title);
+    enclose_string(paint->brush.out, "2;", title);
     memcpy(paint->view->title, title, strlen(title) + 1);
 }
 
@@ -311,7 +311,7 @@ bool painter_update(struct painter *painter, const struct term *term, struct buf
     put_modes(&paint, term->modes);
     put_title(&paint, term_title(term));
     if (painter->notices != term->notices)
-        buf_printf(out, "\033]777;notify;;%s\033\\", term->notice);
+        enclose_string(out, "777;notify;;", term->notice);
     painter->notices = term->notices;
     if (painter->bells != term->bells)
         buf_put_u8(out, '\a');
@@ -376,7 +376,7 @@ bool painter_draw(struct painter *painter, const struct canvas *canvas, enum col
 
     size_t hidden = out->len;
     paint.brush.depth = depth;
-    paint.brush.erases_in_color = false;
+    paint.brush.is_for_terminal = true;
     if (!painter->known || depth != painter->depth || want->cols != shadow->grid.cols ||
         want->rows != shadow->grid.rows) {
         enum cursor_shape shape = shadow->cursor.shape;

@@ -89,6 +89,8 @@ static void generate(uint64_t seed, struct buf *out)
         "\033]99;d=0:e=1;eA==\a",
         "\033]99;p=body;",
         "\033]52;c;eA==\a",
+        "\033[99;56;59K",
+        "\033[98;50;59;27K",
         "\033[>5u",
         "\033[<u",
         "\033[=1;3u",
@@ -149,7 +151,8 @@ TEST(hostile_paint_and_text_reach_a_terminal_only_as_cells)
 TEST(the_safety_check_refuses_what_could_steer_a_terminal)
 {
     assert_false(property_is_safe(span_text("\033]52;c;eA==\a"), false));
-    assert_false(property_is_safe(span_text("\033]8;id=1;file:///etc\033\\"), false));
+    assert_false(property_is_safe(span_text("\033]8;id=1;file:///etc\033\\"), true));
+    assert_false(property_is_safe(span_text("\033]8;id=1;http://x\033\\"), false));
     assert_false(property_is_safe(span_text("\033]2;title\033\\"), true));
     assert_false(property_is_safe(span_text("\033[6n"), false));
     assert_false(property_is_safe(span_text("\xc2\x9b"), false));
@@ -350,7 +353,7 @@ TEST(a_screen_of_long_links_stays_within_a_paint)
     painter_update(pair.painter, pair.owner, &pair.paint);
     assert_true(pair.paint.len <= PAINT_BYTES_MAX);
     join(&pair);
-    assert_string_equal(term_cell(pair.viewer, 1, 5).link, term_cell(pair.owner, 1, 5).link);
+    assert_string_equal(term_cell(pair.viewer, 1, 3).link, term_cell(pair.owner, 1, 3).link);
     assert_null(term_cell(pair.viewer, 1, 500).link);
     assert_string_equal(term_cell(pair.viewer, 1, 500).text, "x");
     buf_free(&links);

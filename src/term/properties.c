@@ -144,25 +144,25 @@ static size_t match_link(struct span paint)
          *scheme; scheme++)
         if (link.len == strlen(*scheme) && !strncasecmp((const char *)link.data, *scheme, link.len))
             return len;
-    return 0;
+    return match(paint, "E]8;;E\\");
 }
 
 bool property_is_safe(struct span paint, bool for_terminal)
 {
     static const char drawing[] = "E[#H E[#m E[K \r \n E[2J E[#_q E[?7h E[?7l E[?25h E[?25l "
-                                  "E[?6l E[r E[4l E(B \017 E]8;;E\\";
+                                  "E[?6l E[r E[4l E(B \017";
     static const char viewing[] = "E[#L E[#M E[3J E= E> \a E[?1h E[?1l E[?9h E[?9l "
                                   "E[?1049h E[?1049l E[?2004h E[?2004l E[?100#h E[?100#l "
-                                  "E[?1015h E[?1015l E[=#u E[>#m E]2;*E\\ E]777;notify;;*E\\";
+                                  "E[?1015h E[?1015l E[9#K";
 
     if (!utf8_is_valid(paint))
         return fault("paint is not UTF-8");
     while (paint.len) {
         struct span rest = paint;
         if (width_of_codepoint(utf8_next(&rest)) < 0) {
-            size_t len = MAX(match(paint, drawing), match_link(paint));
-            if (!len && !for_terminal)
-                len = match(paint, viewing);
+            size_t len = match(paint, drawing);
+            if (!len)
+                len = for_terminal ? match_link(paint) : match(paint, viewing);
             if (!len)
                 return fault("paint holds byte %#x, then '%.*s'", paint.data[0],
                              (int)MIN(rest.len, 8), rest.len ? (const char *)rest.data : "");

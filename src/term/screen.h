@@ -65,6 +65,7 @@ struct term {
     bool notice_has_body;
     enum term_copy copy;
     struct buf copied;
+    struct buf enclosed; /* the string so far; see enclose.h */
 };
 
 static inline void screen_plain_style(struct term *term)

@@ -39,6 +39,7 @@ void term_free(struct term *term)
     extras_release(&term->extras);
     buf_free(&term->notice_draft);
     buf_free(&term->copied);
+    buf_free(&term->enclosed);
     buf_free(&term->replies);
     free(term);
 }
