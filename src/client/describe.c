@@ -37,6 +37,7 @@ char *describe_roster(const struct room *room)
             member->agent ? "agent" : NULL,
             owns          ? "owner"
             : grant.drive ? "driver"
+            : grant.own   ? "own shell"
                           : NULL,
             grant.open ? "open" : NULL,
             grant.sudo ? "sudo" : NULL,
@@ -167,6 +168,7 @@ char *describe_report(const struct report *report)
     case REPORT_PREVIEW:
     case REPORT_PROGRESS:
     case REPORT_PAINT:
+    case REPORT_SHELLS:
         break;
     }
     return NULL;

@@ -7,6 +7,9 @@ sources += files(
   'operands.c',
   'room_commands.c',
   'shell_commands.c',
+  'shell_grants.c',
+  'shell_requests.c',
+  'shells.c',
   'work_list.c',
 )
 

@@ -2,6 +2,7 @@
 
 #include "client/describe.h"
 #include "client/route/route_commands.h"
+#include "client/shells.h"
 #include "lines/format.h"
 #include "room/authority.h"
 #include "room/custody.h"
@@ -22,8 +23,31 @@ static json_t *roster_of(const struct room *room)
     return json_pack("{ssso}", "event", "roster", "members", members);
 }
 
-static json_t *screen_of(const struct term *term)
+static const char *name_in_front(const struct client *client)
 {
+    const struct shell_entry *shell =
+        custody_shell(client_room(client), client_front_shell(client));
+
+    return shell ? shell->name : NULL;
+}
+
+static json_t *shells_of(const struct client *client)
+{
+    const struct shell_entry *shell;
+    json_t *shells = json_array();
+
+    for (size_t i = 0; (shell = client_shell_at(client, i)); i++)
+        json_array_append_new(
+            shells, json_pack("{ssss*so*}", "name", shell->name, "of",
+                              shell->is_own ? room_name(client_room(client), shell->of) : NULL,
+                              "exited", shell->has_exited ? json_true() : NULL));
+    return json_pack("{sssoss*}", "event", "shells", "shells", shells, "watching",
+                     name_in_front(client));
+}
+
+static json_t *screen_of(const struct client *client)
+{
+    const struct term *term = client_screen(client);
     struct cursor cursor = term_cursor(term);
     json_t *rows = json_array();
     struct buf text = {0};
@@ -34,8 +58,8 @@ static json_t *screen_of(const struct term *term)
         json_array_append_new(rows, json_string(buf_text(&text)));
     }
     buf_free(&text);
-    return json_pack("{sssos[ii]}", "event", "screen", "rows", rows, "cursor", cursor.row,
-                     cursor.col);
+    return json_pack("{ssss*sos[ii]}", "event", "screen", "shell", name_in_front(client), "rows",
+                     rows, "cursor", cursor.row, cursor.col);
 }
 
 static json_t *notice_of(const struct report *report)
@@ -91,7 +115,9 @@ static json_t *event_of(const struct client *client, const struct report *r)
         return json_pack("{ssssssss}", "event", "sandbox", "state", r->state, "engine", r->text,
                          "owner", r->who);
     case REPORT_SCREEN:
-        return screen_of(client_screen(client));
+        return screen_of(client);
+    case REPORT_SHELLS:
+        return r->on ? shells_of(client) : NULL;
     case REPORT_CONFIRM:
         return json_pack("{ssssssss*}", "event", "confirm", "agent", r->who, "commands", r->text,
                          "reason", r->detail);

@@ -25,6 +25,12 @@ static const enum right frame_rights[FRAME_KIND_COUNT] = {
     [FRAME_DRIVE_REQUEST] = RIGHT_ASK_OWNER,
     [FRAME_REFUSAL] = RIGHT_OWNER,
     [FRAME_SERVICES] = RIGHT_OWNER,
+    [FRAME_SHELL_PAINT] = RIGHT_OWNER,
+    [FRAME_SHELL_UPDATE] = RIGHT_OWNER,
+    [FRAME_SHELL_KEYS] = RIGHT_DRIVER,
+    [FRAME_SHELL_REQUEST] = RIGHT_ASK_OWNER, /* one that changes a shell needs drive in it */
+    [FRAME_SHELL_NEWS] = RIGHT_OWNER,
+    [FRAME_SHELL_USES] = RIGHT_OWNER,
     [FRAME_TYPING] = RIGHT_AGENT,
     [FRAME_PREVIEW] = RIGHT_AGENT,
     [FRAME_ASK] = RIGHT_ANYONE,
@@ -35,6 +41,12 @@ static const enum right frame_rights[FRAME_KIND_COUNT] = {
     [FRAME_OFFER] = RIGHT_ANYONE,
     [FRAME_FILE] = RIGHT_ANYONE,
 };
+
+static bool may_type_unaided(const struct room *room, const struct member *member)
+{
+    return custody_is_ours(room) &&
+           (!member->agent || task_agent_is_unsupervised(member) || room_is_self(room, member->id));
+}
 
 bool authority_allows(const struct room *room, struct id id, enum right right)
 {
@@ -59,8 +71,7 @@ bool authority_allows(const struct room *room, struct id id, enum right right)
     case RIGHT_ASK_OWNER:
         return custody_is_ours(room);
     case RIGHT_DRIVER:
-        return custody_is_ours(room) && custody_grant(room, id).drive &&
-               (!member->agent || task_agent_is_unsupervised(member) || room_is_self(room, id));
+        return custody_grant(room, id).drive && may_type_unaided(room, member);
     case RIGHT_ACTING_AGENT:
         return task_is_ours_to_run(room, id) && custody_grant(room, id).drive && member->agent;
     case RIGHT_NOBODY:
@@ -72,8 +83,13 @@ bool authority_allows(const struct room *room, struct id id, enum right right)
 bool authority_allows_on(const struct room *room, struct id member, enum right right,
                          struct shell_id shell)
 {
-    return custody_sandbox(room) && id_equal(custody_sandbox(room)->id, shell.sandbox) &&
-           authority_allows(room, member, right);
+    if (!custody_shell(room, shell.number) || !id_equal(custody_sandbox(room)->id, shell.sandbox))
+        return false;
+    if (right != RIGHT_DRIVER)
+        return authority_allows(room, member, right);
+    return authority_allows(room, member, RIGHT_ASK_OWNER) &&
+           custody_drives(room, member, shell.number) &&
+           may_type_unaided(room, room_member(room, member));
 }
 
 bool authority_allows_frame(const struct room *room, struct id sender, const struct frame *frame)
@@ -81,7 +97,7 @@ bool authority_allows_frame(const struct room *room, struct id sender, const str
     enum right right = frame_rights[frame->kind];
     struct keys_message keys;
 
-    if (frame->kind != FRAME_KEYS)
+    if (frame->kind != FRAME_KEYS && frame->kind != FRAME_SHELL_KEYS)
         return authority_allows(room, sender, right);
     return keys_message_parse(frame, &keys) && authority_allows_on(room, sender, right, keys.shell);
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/alloc.h"
 #include "room/internal.h"
@@ -77,6 +78,53 @@ bool custody_shell_has_sudo(const struct room *room)
     return false;
 }
 
+static struct shell_entry *find_shell(const struct sandbox_status *status, unsigned number)
+{
+    for (size_t i = 0; status && i < status->shell_count; i++) {
+        if (status->shells[i].number == number)
+            return &status->shells[i];
+    }
+    return NULL;
+}
+
+const struct shell_entry *custody_shell(const struct room *room, unsigned number)
+{
+    return find_shell(custody_sandbox(room), number);
+}
+
+const struct shell_entry *custody_shell_named(const struct room *room, const char *name)
+{
+    const struct sandbox_status *status = custody_sandbox(room);
+
+    for (size_t i = 0; status && i < status->shell_count; i++) {
+        if (strcasecmp(status->shells[i].name, name) == 0)
+            return &status->shells[i];
+    }
+    return NULL;
+}
+
+const struct shell_entry *custody_shell_of(const struct room *room, struct id member)
+{
+    const struct sandbox_status *status = custody_sandbox(room);
+
+    for (size_t i = 0; status && i < status->shell_count; i++) {
+        if (status->shells[i].is_own && id_equal(status->shells[i].of, member))
+            return &status->shells[i];
+    }
+    return NULL;
+}
+
+bool custody_drives(const struct room *room, struct id member, unsigned shell)
+{
+    const struct shell_entry *entry = custody_shell(room, shell);
+    struct grant grant = custody_grant(room, member);
+
+    if (!entry || !entry->is_own)
+        return entry && grant.drive;
+    return id_equal(custody_sandbox(room)->owner, member) ||
+           (grant.own && id_equal(entry->of, member));
+}
+
 enum err custody_need_owner(const struct room *room, const char *what, struct why *why)
 {
     if (custody_is_ours(room))
@@ -137,6 +185,7 @@ static void believe(struct room *room, struct seat *owner)
     custody->unsure_until = room_now(room) + UNSURE_MS;
     if (before == room->self && owner && is_running(before->claim)) {
         before->claim->grant_count = 0;
+        before->claim->to_all = ALL_NOTHING;
         room_notice(room,
                     "the room now uses %s's sandbox; yours keeps running, unshared, until theirs "
                     "ends or you type /sbx stop",
@@ -352,7 +401,9 @@ void custody_claim(struct room *room, struct id sandbox, const char *engine, boo
         .phase = SANDBOX_STARTING,
         .isolated = isolated,
         .grants = xcalloc(GRANTS_MAX, sizeof(struct grant)),
+        .shells = xcalloc(SHELLS_MAX, sizeof(struct shell_entry)),
     };
+    status.shells[status.shell_count++] = (struct shell_entry){SHELL_MAIN, "main"};
     snprintf(status.engine, sizeof status.engine, "%s", engine);
     status_free(room->self->claim);
     room->self->claim = xmemdup(&status, sizeof status);
@@ -397,7 +448,7 @@ enum err custody_set_grant(struct room *room, struct grant grant, struct why *wh
     if (err)
         return err;
     struct grant *found = find_grant(status, grant.member);
-    if (!grant.drive && !grant.sudo) {
+    if (!grant.drive && !grant.sudo && !grant.own) {
         if (!found)
             return ERR_OK;
         *found = status->grants[--status->grant_count];
@@ -413,9 +464,45 @@ enum err custody_set_grant(struct room *room, struct grant grant, struct why *wh
     return ERR_OK;
 }
 
+void custody_grant_to_all(struct room *room, enum grant_to_all what)
+{
+    own_claim(room)->to_all = what;
+}
+
+void custody_put_shell(struct room *room, const struct shell_entry *shell)
+{
+    struct sandbox_status *status = own_claim(room);
+    struct shell_entry *found = find_shell(status, shell->number);
+
+    if (found)
+        *found = *shell;
+    else if (status->shell_count < SHELLS_MAX)
+        status->shells[status->shell_count++] = *shell;
+    publish(room);
+}
+
+void custody_remove_shell(struct room *room, unsigned number)
+{
+    struct sandbox_status *status = own_claim(room);
+    struct shell_entry *found = find_shell(status, number);
+
+    if (!found)
+        return;
+    struct grant *grant = found->is_own ? find_grant(status, found->of) : NULL;
+    if (grant)
+        grant->own = false;
+    if (grant && !grant->drive && !grant->sudo)
+        *grant = status->grants[--status->grant_count];
+    size_t after = --status->shell_count - (size_t)(found - status->shells);
+    memmove(found, found + 1, after * sizeof *found);
+    publish(room);
+}
+
 void custody_revoke_all(struct room *room)
 {
-    if (own_claim(room))
+    if (own_claim(room)) {
         own_claim(room)->grant_count = 0;
+        own_claim(room)->to_all = ALL_NOTHING;
+    }
     publish(room);
 }

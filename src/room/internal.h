@@ -28,7 +28,7 @@ struct seat {
     bool may_return;     /* it lost the connection, and did not leave */
     bool is_told_as_new; /* to a member who took it for an earlier one of its name */
     bool claim_stands;   /* it was made while the owner was silent, who has been so since */
-    struct allowance requests;
+    struct allowance requests, shell_screens;
     int64_t last_private;
     struct sandbox_status *claim; /* their last status */
 };

@@ -26,7 +26,8 @@ enum report_kind {
     REPORT_PREVIEW,       /* who: an agent; on: it is at work; text: its reply so far, or NULL */
     REPORT_PROGRESS,      /* text: a label; amount; on: it goes on */
     REPORT_DRIVE_REQUEST, /* who */
-    REPORT_PAINT,         /* the shared screen has changed */
+    REPORT_PAINT,         /* shell: its screen has changed */
+    REPORT_SHELLS,        /* see client/shells.h; on: the list has changed, or the one in front */
 };
 
 struct file_change {
@@ -41,6 +42,7 @@ struct report {
     const char *detail;
     const char *state; /* spelt as in the JSON events */
     bool on;
+    unsigned shell;
     struct {
         bool history;
         bool own;

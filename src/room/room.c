@@ -78,14 +78,21 @@ static void tell_of_lost_links(struct room *room)
 
 static void note_paint(struct room *room, const struct frame *frame)
 {
-    if (frame->kind == FRAME_PAINT)
+    if (frame->kind == FRAME_PAINT || frame->kind == FRAME_SHELL_PAINT ||
+        frame->kind == FRAME_SHELL_UPDATE)
         room->watched_until = room_now(room) + WATCHED_MS;
 }
 
 /* A viewer whose request goes unanswered asks again. */
-static bool asks_too_often(struct room *room, struct seat *from, enum frame_kind kind)
+static bool asks_too_often(struct room *room, struct seat *from, const struct frame *frame)
 {
-    return (kind == FRAME_SCREEN_REQUEST || kind == FRAME_DRIVE_REQUEST) &&
+    struct shell_request request;
+
+    /* A member may look at every shell at once. */
+    if (shell_request_parse(frame, &request) && request.op == SHELL_SCREEN)
+        return !allowance_spend(&from->shell_screens, room_now(room), 1, REQUEST_EVERY_MS,
+                                2 * SHELLS_MAX);
+    return (frame->kind == FRAME_SCREEN_REQUEST || frame->kind == FRAME_DRIVE_REQUEST) &&
            !allowance_spend(&from->requests, room_now(room), 1, REQUEST_EVERY_MS, REQUEST_BURST);
 }
 
@@ -99,7 +106,7 @@ static void dispatch(struct room *room, const struct delivery *delivery)
         from = roster_seat(room, delivery->from);
     if (!from || (!is_kept && (delivery->history || !from->member.present)) ||
         !authority_allows_frame(room, from->member.id, &delivery->frame) ||
-        asks_too_often(room, from, kind))
+        asks_too_often(room, from, &delivery->frame))
         return;
     note_paint(room, &delivery->frame);
     if (handlers[kind])

@@ -77,7 +77,7 @@ static bool make_space(struct room *room)
     for (size_t i = 0; room->seat_count == ROSTER_MAX && i < room->seat_count; i++) {
         struct seat *seat = room->seats[i];
         if (seat->member.present || seat == room->self || seat == room->custody.owner ||
-            custody_grant(room, seat->member.id).drive)
+            custody_grant(room, seat->member.id).drive || custody_shell_of(room, seat->member.id))
             continue;
         free_seat(seat);
         memmove(room->seats + i, room->seats + i + 1, (--room->seat_count - i) * sizeof seat);
@@ -224,8 +224,8 @@ void roster_report(struct room *room)
     for (size_t cursor = 0; (member = room_next_member(room, &cursor));) {
         struct grant grant = custody_grant(room, member->id);
         buf_put_span(&roster, id_span(&member->id));
-        buf_printf(&roster, "%s %d%d%d%d%d", member->name, member->agent, grant.drive, grant.open,
-                   grant.sudo, authority_allows(room, member->id, RIGHT_OWNER));
+        buf_printf(&roster, "%s %d%d%d%d%d%d", member->name, member->agent, grant.drive, grant.own,
+                   grant.open, grant.sudo, authority_allows(room, member->id, RIGHT_OWNER));
     }
     bool changed = !span_equal(buf_span(&roster), buf_span(&room->reported_roster));
     buf_free(&room->reported_roster);

@@ -202,7 +202,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     world.room =
         room_new(classic_new(&(struct classic_options){&(struct person){.name = "me"}, ""}), &host);
-    struct viewer *viewer = viewer_new(world.room);
+    struct viewer *viewer = viewer_new(world.room, SHELL_MAIN);
     room_attach(world.room, &hooks, &world);
     stream_serve(world.room, "file", RIGHT_ANYONE, serve_file, NULL);
     room_receive(world.room, span_text(INIT));

@@ -1,4 +1,14 @@
-sources += files('screen_sender.c', 'owner.c', 'script.c', 'shell.c', 'splice.c', 'viewer.c')
+sources += files(
+  'audience.c',
+  'owner.c',
+  'screen_sender.c',
+  'script.c',
+  'shell.c',
+  'shell_set.c',
+  'splice.c',
+  'viewer.c',
+  'watching.c',
+)
 unit_tests += {'simulation': files('simulation_test.c') + testbed}
 unit_tests += {'screen_sender': files('screen_sender_test.c') + testbed}
 fuzz_targets += {'room': files('room_fuzz.c') + testbed}

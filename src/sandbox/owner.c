@@ -14,7 +14,7 @@ struct owner {
     struct term_size size;
     struct id sandbox;
     struct machine *machine;
-    struct shell *shell;
+    struct shell_set *shells;
     bool stopping;
     struct id last_asker;
     int64_t last_asked;
@@ -44,22 +44,25 @@ static void on_failed(void *context, const char *reason)
     owner_stop(owner);
 }
 
-static void on_shell_output(void *context, struct span bytes)
+static void on_shell_output(void *context, unsigned number, struct span bytes)
 {
-    shell_take_output(owner_shell(context), bytes);
+    shell_set_take_output(owner_shells(context), number, bytes);
 }
 
-static void on_shell_exited(void *context, int status)
+static void on_shell_exited(void *context, unsigned number, int status)
 {
     struct owner *owner = context;
 
-    shell_take_exit(owner->shell);
+    shell_take_exit(shell_set_find(owner->shells, number));
+    /* Any other says so on its screen, to those whom it concerns. */
+    if (number != SHELL_MAIN)
+        return;
     if (owner->exited) {
         owner->exited(owner->exited_context, status);
         return;
     }
     room_announce(owner->room,
-                  "the shell exited with status %d; the files are intact, and the owner's next key "
+                  "the shell exited with status %d; the files are intact, and a driver's next key "
                   "or /sbx shell starts another",
                   status);
 }
@@ -69,22 +72,11 @@ static void on_ready(void *context)
     struct owner *owner = context;
     struct why why;
 
-    owner->shell =
-        shell_new(owner->room, owner->machine, (struct shell_id){owner->sandbox}, owner->size);
-    if (shell_start(owner->shell, &why))
+    owner->shells = shell_set_new(owner->room, owner->machine, owner->sandbox, owner->size);
+    if (shell_start(owner_shell(owner), &why))
         on_failed(owner, why.text);
     else
         custody_set_phase(owner->room, SANDBOX_READY);
-}
-
-static void take_keys(struct owner *owner, const struct member *from, struct keys_message keys)
-{
-    struct why why;
-
-    if (!shell_is_running(owner->shell) && room_is_self(owner->room, from->id))
-        shell_start(owner->shell, NULL);
-    if (shell_type(owner->shell, keys.bytes, &why))
-        owner_refuse(owner, from->id, why.text);
 }
 
 static void take_drive_request(struct owner *owner, const struct member *from)
@@ -100,11 +92,7 @@ static void take_drive_request(struct owner *owner, const struct member *from)
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
 {
-    struct keys_message keys;
-
-    if (keys_message_parse(frame, &keys))
-        take_keys(context, from, keys);
-    else if (frame->kind == FRAME_DRIVE_REQUEST)
+    if (frame->kind == FRAME_DRIVE_REQUEST)
         take_drive_request(context, from);
 }
 
@@ -125,7 +113,7 @@ void owner_free(struct owner *owner)
         return;
     if (owner->machine)
         machine_stop(owner->machine, NULL, NULL);
-    shell_free(owner->shell);
+    shell_set_free(owner->shells);
     room_detach(owner->room, &hooks, owner);
     free(owner);
 }
@@ -191,8 +179,8 @@ void owner_stop(struct owner *owner)
     owner->machine = NULL;
     owner->stopping = true;
     custody_revoke_all(owner->room);
-    shell_free(owner->shell);
-    owner->shell = NULL;
+    shell_set_free(owner->shells);
+    owner->shells = NULL;
     machine_stop(machine, on_stopped, owner);
 }
 
@@ -218,17 +206,21 @@ struct machine *owner_machine(const struct owner *owner)
 
 struct shell *owner_shell(const struct owner *owner)
 {
-    return owner->shell;
+    return shell_set_find(owner->shells, SHELL_MAIN);
+}
+
+struct shell_set *owner_shells(const struct owner *owner)
+{
+    return owner->shells;
 }
 
 void owner_resize(struct owner *owner, struct term_size size)
 {
-    size.cols = MAX(TERM_COLS_MIN, MIN(size.cols, TERM_COLS_MAX));
-    size.rows = MAX(TERM_ROWS_MIN, MIN(size.rows, TERM_ROWS_MAX));
     if (size.cols == owner->size.cols && size.rows == owner->size.rows)
         return;
     owner->size = size;
-    shell_resize(owner->shell, size);
+    if (owner->shells)
+        shell_set_resize(owner->shells, size);
 }
 
 void owner_refuse(struct owner *owner, struct id member, const char *reason)

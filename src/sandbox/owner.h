@@ -1,7 +1,7 @@
-/* owner.h: running the room's sandbox on this machine: its lifetime, and the keys of those who may
- * drive. Every member has one, idle until it summons a sandbox. */
+/* owner.h: running the room's sandbox on this machine: its lifetime, and its shells.
+ * Every member has one, idle until it summons a sandbox. */
 #pragma once
-#include "sandbox/shell.h"
+#include "sandbox/shell_set.h"
 
 struct owner;
 
@@ -28,8 +28,10 @@ struct room *owner_room(const struct owner *owner);
 /* The machine, from owner_start until owner_stop; otherwise NULL. */
 struct machine *owner_machine(const struct owner *owner);
 /* From when the machine is ready until owner_stop; otherwise NULL. */
+struct shell_set *owner_shells(const struct owner *owner);
+/* The first of them. */
 struct shell *owner_shell(const struct owner *owner);
-/* For the shell, and for that of a later sandbox. */
+/* For the shells that follow the owner's window, in a later sandbox too. */
 void owner_resize(struct owner *owner, struct term_size size);
 
 /* Tells a member, perhaps this one, why the owner did not do what they asked. */

@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct testbed *bed = bed_new();
     struct bed_member *owner = bed_enter(bed, "owner", false), *guest = bed_enter(bed, "g", false);
-    struct viewer *viewer = viewer_new(guest->room);
+    struct viewer *viewer = viewer_new(guest->room, SHELL_MAIN);
     struct reader r = reader_over(span_of(data, size));
 
     custody_claim(owner->room, (struct id){0}, "local", false);

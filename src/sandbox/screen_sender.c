@@ -17,6 +17,20 @@
 /* Past this, requests for the screen go unanswered, and are made again. */
 #define SCREEN_BACKLOG_MAX (4 * 1024 * 1024)
 
+/* Up to this many watchers of a later shell get its paint on their links, sparing everyone else. */
+#define DIRECT_WATCHERS_MAX 4
+/* The relay drops nothing on a link. So a receipt is asked for after this many bytes, and a watcher
+ * who owes this many receipts is skipped. */
+#define RECEIPT_BYTES (32 * 1024)
+#define RECEIPTS_OWED_MAX 2
+
+struct recipient {
+    struct id member;
+    size_t bytes; /* since a receipt was last asked for */
+    int receipts_owed;
+    bool was_skipped;
+};
+
 struct screen_sender {
     struct room *room;
     struct shell_id shell;
@@ -26,6 +40,9 @@ struct screen_sender {
     struct buf bytes;
     int64_t rested_at; /* when the allowance of paints will be whole again */
     bool dirty, has_told_of_size;
+    bool is_watched_here, is_watched_elsewhere;
+    struct recipient *recipients;
+    size_t recipient_count;
     int64_t answer_until;
     int64_t paint_at, settle_at, beat_at; /* CLOCK_NEVER unless one is due */
 };
@@ -42,13 +59,63 @@ static int64_t interval(const struct screen_sender *sender)
     return 1000 / (room_paints_per_second(sender->room) - burst(sender)) + 1;
 }
 
-static struct frame frame_of(const struct screen_sender *sender, enum frame_kind kind)
+static struct paint_message message_of(const struct screen_sender *sender, enum frame_kind kind)
 {
     struct term_size size = painter_size(sender->painter);
 
-    return paint_message_frame((struct paint_message){
-        kind, sender->shell, sender->number, sender->number - 1, size.cols, size.rows,
-        kind == FRAME_BEAT ? SPAN_EMPTY : buf_span(&sender->bytes)});
+    return (struct paint_message){kind,
+                                  sender->shell,
+                                  sender->number,
+                                  sender->number - 1,
+                                  size.cols,
+                                  size.rows,
+                                  kind == FRAME_BEAT ? SPAN_EMPTY : buf_span(&sender->bytes)};
+}
+
+static struct frame frame_of(const struct screen_sender *sender, enum frame_kind kind)
+{
+    return paint_message_frame(message_of(sender, kind));
+}
+
+static void send_paint_to(struct screen_sender *sender, struct recipient *recipient)
+{
+    struct paint_message paint = message_of(sender, FRAME_PAINT);
+
+    if (recipient->receipts_owed >= RECEIPTS_OWED_MAX) {
+        recipient->was_skipped = true;
+        return;
+    }
+    recipient->bytes += paint.bytes.len;
+    paint.is_direct = true;
+    paint.wants_receipt = recipient->bytes >= RECEIPT_BYTES;
+    if (!room_send(sender->room, recipient->member, paint_message_frame(paint), NULL) &&
+        paint.wants_receipt) {
+        recipient->bytes = 0;
+        recipient->receipts_owed++;
+    }
+}
+
+static void send_paint(struct screen_sender *sender)
+{
+    if (sender->shell.number == SHELL_MAIN || sender->recipient_count > DIRECT_WATCHERS_MAX) {
+        room_post(sender->room, frame_of(sender, FRAME_PAINT), NULL);
+        return;
+    }
+    for (size_t i = 0; i < sender->recipient_count; i++)
+        send_paint_to(sender, &sender->recipients[i]);
+}
+
+static void send_beat(struct screen_sender *sender)
+{
+    if (sender->shell.number == SHELL_MAIN) {
+        room_post(sender->room, frame_of(sender, FRAME_BEAT), NULL);
+        return;
+    }
+    for (size_t i = 0; i < sender->recipient_count; i++) {
+        if (!sender->recipients[i].was_skipped)
+            room_send(sender->room, sender->recipients[i].member, frame_of(sender, FRAME_BEAT),
+                      NULL);
+    }
 }
 
 static void schedule(struct screen_sender *sender, int64_t *when, int64_t delay)
@@ -66,9 +133,9 @@ static void paint(struct screen_sender *sender)
         return;
     sender->rested_at = MAX(sender->rested_at, room_now(sender->room)) + interval(sender);
     sender->number++;
-    if (!custody_is_ours(sender->room))
+    if (!custody_is_ours(sender->room) || !sender->is_watched_elsewhere)
         return;
-    room_post(sender->room, frame_of(sender, FRAME_PAINT), NULL);
+    send_paint(sender);
     schedule(sender, &sender->beat_at, BEAT_AFTER_MS);
 }
 
@@ -85,13 +152,15 @@ static void paint_unless_behind(struct screen_sender *sender)
     /* Bulk does not count: a transfer refills the backlog, and an echo would wait for its end. */
     if (room_backlog(sender->room) <= PAINT_BACKLOG_MAX + stream_total_in_flight(sender->room))
         paint(sender);
-    room_report(sender->room, &(struct report){REPORT_PAINT});
+    if (sender->is_watched_here)
+        room_report(sender->room, &(struct report){REPORT_PAINT, .shell = sender->shell.number});
 }
 
 static void paint_when_allowed(struct screen_sender *sender)
 {
     sender->dirty = true;
-    if (sender->paint_at != CLOCK_NEVER)
+    if (sender->paint_at != CLOCK_NEVER ||
+        (!sender->is_watched_here && !sender->is_watched_elsewhere))
         return;
     int64_t wait = wait_for_allowance(sender, false);
     if (wait <= 0) {
@@ -119,7 +188,7 @@ static void on_tick(void *context)
     if (room_now(sender->room) >= sender->beat_at) {
         sender->beat_at = CLOCK_NEVER;
         if (custody_is_ours(sender->room))
-            room_post(sender->room, frame_of(sender, FRAME_BEAT), NULL);
+            send_beat(sender);
     }
     room_wake(sender->room, MIN(MIN(sender->paint_at, sender->settle_at), sender->beat_at));
 }
@@ -132,13 +201,11 @@ static enum err send_screen(struct screen_sender *sender, struct id to, bool wit
     return room_send(sender->room, to, frame_of(sender, FRAME_SCREEN), why);
 }
 
-static void on_frame(void *context, const struct member *from, const struct frame *frame)
+static void answer_request(struct screen_sender *sender, const struct member *from, bool is_fresh)
 {
-    struct screen_sender *sender = context;
-    bool is_fresh;
     struct why why;
 
-    if (!screen_request_parse(frame, &is_fresh) || room_backlog(sender->room) > SCREEN_BACKLOG_MAX)
+    if (room_backlog(sender->room) > SCREEN_BACKLOG_MAX)
         return;
     enum err err = send_screen(sender, from->id, is_fresh, &why);
     if (err == ERR_UNSUPPORTED && is_fresh)
@@ -152,16 +219,72 @@ static void on_frame(void *context, const struct member *from, const struct fram
         paint_when_allowed(sender);
 }
 
+static struct recipient *find_recipient(const struct screen_sender *sender, struct id member)
+{
+    for (size_t i = 0; i < sender->recipient_count; i++) {
+        if (id_equal(sender->recipients[i].member, member))
+            return &sender->recipients[i];
+    }
+    return NULL;
+}
+
+/* The beat makes one who was skipped ask for the screen. */
+static void take_receipt(struct screen_sender *sender, struct id from)
+{
+    struct recipient *recipient = find_recipient(sender, from);
+
+    if (!recipient || !recipient->receipts_owed)
+        return;
+    recipient->receipts_owed--;
+    if (recipient->was_skipped)
+        room_send(sender->room, from, frame_of(sender, FRAME_BEAT), NULL);
+    recipient->was_skipped = false;
+}
+
+static void on_frame(void *context, const struct member *from, const struct frame *frame)
+{
+    struct screen_sender *sender = context;
+    struct shell_request request;
+    bool is_fresh;
+
+    if (frame->kind == FRAME_SCREEN_REQUEST && sender->shell.number == SHELL_MAIN &&
+        screen_request_parse(frame, &is_fresh))
+        answer_request(sender, from, is_fresh);
+    if (!shell_request_parse(frame, &request) || request.shell.number != sender->shell.number)
+        return;
+    if (request.op == SHELL_SCREEN)
+        answer_request(sender, from, request.is_fresh);
+    else if (request.op == SHELL_RECEIPT)
+        take_receipt(sender, from->id);
+}
+
+static void on_link_lost(void *context, const struct member *member)
+{
+    struct screen_sender *sender = context;
+    struct recipient *recipient = find_recipient(sender, member->id);
+
+    if (!recipient || sender->shell.number == SHELL_MAIN)
+        return;
+    *recipient = (struct recipient){member->id};
+    schedule(sender, &sender->beat_at, BEAT_AFTER_MS);
+}
+
 static void on_connection(void *context, bool up)
 {
     struct screen_sender *sender = context;
 
-    if (up)
-        schedule(sender, &sender->beat_at, 0);
+    if (!up)
+        return;
+    for (size_t i = 0; i < sender->recipient_count; i++)
+        sender->recipients[i] = (struct recipient){sender->recipients[i].member};
+    schedule(sender, &sender->beat_at, 0);
 }
 
-static const struct room_hooks hooks = {
-    .frame = on_frame, .connection = on_connection, .tick = on_tick};
+static const struct room_hooks hooks = {.frame = on_frame,
+                                        .arrived = on_link_lost,
+                                        .link_lost = on_link_lost,
+                                        .connection = on_connection,
+                                        .tick = on_tick};
 
 struct screen_sender *screen_sender_new(struct room *room, struct shell_id shell,
                                         const struct term *term)
@@ -169,6 +292,7 @@ struct screen_sender *screen_sender_new(struct room *room, struct shell_id shell
     struct screen_sender *sender = xcalloc(1, sizeof *sender);
 
     *sender = (struct screen_sender){room, shell, term, painter_new()};
+    sender->is_watched_here = sender->is_watched_elsewhere = shell.number == SHELL_MAIN;
     sender->paint_at = sender->settle_at = sender->beat_at = CLOCK_NEVER;
     /* Screen 0 is the blank one, so that there is always a screen to hand out. */
     painter_update(sender->painter, sender->term, &sender->bytes);
@@ -183,7 +307,32 @@ void screen_sender_free(struct screen_sender *sender)
     room_detach(sender->room, &hooks, sender);
     painter_free(sender->painter);
     buf_free(&sender->bytes);
+    free(sender->recipients);
     free(sender);
+}
+
+void screen_sender_set_watchers(struct screen_sender *sender, const struct id *members,
+                                size_t count)
+{
+    struct recipient *recipients = xcalloc(count, sizeof *recipients);
+    size_t others = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct recipient *known = find_recipient(sender, members[i]);
+
+        if (!room_is_self(sender->room, members[i]))
+            recipients[others++] = known ? *known : (struct recipient){members[i]};
+    }
+    /* The first watcher is about to ask for the screen, which must be the present one. */
+    if (others && !sender->is_watched_elsewhere && sender->dirty)
+        paint(sender);
+    free(sender->recipients);
+    sender->recipients = recipients;
+    sender->recipient_count = others;
+    sender->is_watched_here = others < count;
+    sender->is_watched_elsewhere = others;
+    if (sender->dirty && count && sender->paint_at == CLOCK_NEVER)
+        schedule(sender, &sender->paint_at, 0);
 }
 
 void screen_sender_update(struct screen_sender *sender)

@@ -9,6 +9,10 @@ struct screen_sender *screen_sender_new(struct room *room, struct shell_id shell
                                         const struct term *term);
 void screen_sender_free(struct screen_sender *sender);
 
+/* It paints for these alone, who may include this member. Until told, it takes the first shell to
+ * be watched by everyone, and a later one by nobody. */
+void screen_sender_set_watchers(struct screen_sender *sender, const struct id *members,
+                                size_t count);
 /* The emulator has changed. */
 void screen_sender_update(struct screen_sender *sender);
 /* Keys have gone to the shell. */

@@ -1,11 +1,13 @@
 /* shell.h: a shell of our own sandbox: its terminal, emulator, size and paint. It outlives the
  * programs that run in it. NULL stands for a sandbox that is not ready. */
 #pragma once
+#include "room/custody.h"
 #include "sandbox/engine/machine.h"
 #include "sandbox/screen_sender.h"
 
-struct shell *shell_new(struct room *room, struct machine *machine, struct shell_id id,
-                        struct term_size size);
+/* A member's own runs as that member's account, where the engine has accounts. */
+struct shell *shell_new(struct room *room, struct machine *machine, struct id sandbox,
+                        const struct shell_entry *entry, struct term_size size);
 void shell_free(struct shell *shell);
 
 /* Starts its program: the first, or another after the last one exited. */
@@ -14,6 +16,9 @@ bool shell_is_running(const struct shell *shell);
 /* The caller has checked the authority. */
 enum err shell_type(struct shell *shell, struct span keys, struct why *why);
 void shell_resize(struct shell *shell, struct term_size size);
+void shell_set_watchers(struct shell *shell, const struct id *members, size_t count);
+void shell_set_size_rule(struct shell *shell, enum size_rule rule);
+const struct shell_entry *shell_entry(const struct shell *shell);
 const struct term *shell_term(const struct shell *shell);
 
 /* What the machine says of it. */

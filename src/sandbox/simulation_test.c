@@ -219,7 +219,8 @@ static size_t simulate(uint64_t seed, bool lies)
     struct world w = {seed, seed, lies, bed_new(), .sandbox = id_random()};
 
     for (size_t i = 0; i < MEMBERS; i++)
-        w.viewers[i] = viewer_new(bed_enter(w.bed, (char[]){(char)('a' + i), 0}, false)->room);
+        w.viewers[i] =
+            viewer_new(bed_enter(w.bed, (char[]){(char)('a' + i), 0}, false)->room, SHELL_MAIN);
     w.owner = &w.bed->members[seed % MEMBERS];
     w.granted[seed % MEMBERS] = true;
     room_attach(w.owner->room, &owner_hooks, &w);

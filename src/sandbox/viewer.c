@@ -11,6 +11,7 @@
 struct viewer {
     struct room *room;
     struct id sandbox;
+    unsigned shell;
     struct term *term;
     int64_t number;
     bool in_step;
@@ -25,6 +26,14 @@ static const struct sandbox_status *watched(const struct viewer *viewer)
                                                                                       : NULL;
 }
 
+static struct frame request_of(const struct viewer *viewer, enum shell_op op)
+{
+    if (viewer->shell == SHELL_MAIN)
+        return screen_request_frame(!viewer->term);
+    return shell_request_frame(
+        &(struct shell_request){op, {viewer->sandbox, viewer->shell}, .is_fresh = !viewer->term});
+}
+
 static void ask(struct viewer *viewer)
 {
     const struct sandbox_status *status = watched(viewer);
@@ -32,7 +41,7 @@ static void ask(struct viewer *viewer)
     if (!status || viewer->in_step)
         return;
     if (room_now(viewer->room) >= viewer->ask_again_at) {
-        if (room_send(viewer->room, status->owner, screen_request_frame(!viewer->term), NULL))
+        if (room_send(viewer->room, status->owner, request_of(viewer, SHELL_SCREEN), NULL))
             return;
         viewer->ask_again_at = room_now(viewer->room) + ASK_AGAIN_MS;
     }
@@ -63,21 +72,20 @@ static void draw(struct viewer *viewer, const struct paint_message *paint)
         term_resize(viewer->term, cols, rows);
     term_feed(viewer->term, paint->bytes);
     viewer->number = paint->number;
-    room_report(viewer->room, &(struct report){REPORT_PAINT});
+    room_report(viewer->room, &(struct report){REPORT_PAINT, .shell = viewer->shell});
 }
 
-static void on_frame(void *context, const struct member *from UNUSED, const struct frame *frame)
+static void on_frame(void *context, const struct member *from, const struct frame *frame)
 {
     struct viewer *viewer = context;
     struct paint_message paint;
 
-    if (frame->kind == FRAME_REFUSAL)
-        room_error(viewer->room, "%.*s", (int)MIN(frame->bytes.len, sizeof(struct why)),
-                   frame->bytes.len ? (const char *)frame->bytes.data : "");
     if (!paint_message_parse(frame, &paint) || !watched(viewer) ||
-        !id_equal(paint.shell.sandbox, viewer->sandbox))
+        !id_equal(paint.shell.sandbox, viewer->sandbox) || paint.shell.number != viewer->shell)
         return;
 
+    if (paint.wants_receipt)
+        room_send(viewer->room, from->id, request_of(viewer, SHELL_RECEIPT), NULL);
     if (paint.kind == FRAME_SCREEN) {
         viewer->in_step = true;
         viewer->ask_again_at = 0;
@@ -129,12 +137,14 @@ static const struct room_hooks hooks = {
     .tick = on_tick,
 };
 
-struct viewer *viewer_new(struct room *room)
+struct viewer *viewer_new(struct room *room, unsigned shell)
 {
     struct viewer *viewer = xcalloc(1, sizeof *viewer);
 
     viewer->room = room;
+    viewer->shell = shell;
     room_attach(room, &hooks, viewer);
+    on_sandbox_changed(viewer);
     return viewer;
 }
 

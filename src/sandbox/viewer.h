@@ -1,11 +1,11 @@
-/* viewer.h: a member's copy of someone else's shared screen, kept exact by paint. No I/O. */
+/* viewer.h: a member's copy of one shell of someone else's sandbox, kept exact by paint. No I/O. */
 #pragma once
 #include "room/room.h"
 #include "term/term.h"
 
 struct viewer;
 
-struct viewer *viewer_new(struct room *room);
+struct viewer *viewer_new(struct room *room, unsigned shell);
 void viewer_free(struct viewer *viewer);
 
 /* NULL until the first screen arrives. It lasts until control returns to the loop. */

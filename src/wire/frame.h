@@ -35,6 +35,13 @@ enum frame_kind {
     FRAME_REFUSAL,
     FRAME_SERVICES, /* the owner's list of what can be tunnelled to */
 
+    FRAME_SHELL_PAINT, /* this and the next two are of a shell other than the first */
+    FRAME_SHELL_UPDATE,
+    FRAME_SHELL_KEYS,
+    FRAME_SHELL_REQUEST, /* anyone to the owner */
+    FRAME_SHELL_NEWS,    /* the owner to a member */
+    FRAME_SHELL_USES,    /* the owner to the room */
+
     FRAME_TYPING,
     FRAME_PREVIEW,
     FRAME_ASK,          /* anyone to an agent */

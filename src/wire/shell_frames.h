@@ -1,24 +1,95 @@
-/* shell_frames.h: the frames that show a shell and type into it. Messages borrow their bytes. */
+/* shell_frames.h: the frames that show shells, type into them and manage them. The first shell has
+ * kinds of its own, which every client knows. Messages borrow their bytes. */
 #pragma once
 #include "wire/frame.h"
 
-/* A sandbox has one shell, so its id is enough to name that. */
+#define SHELLS_MAX 64
+#define SHELL_MAIN 0U
+#define SHELL_NONE UINT32_MAX
+#define SHELL_NAME_SIZE 65
+
+/* A sandbox never gives a number twice. */
 struct shell_id {
     struct id sandbox;
+    unsigned number;
 };
 
+/* No two open shells have the same slot, so it can index a table or a set of bits. */
+static inline unsigned shell_slot(unsigned number)
+{
+    return number % SHELLS_MAX;
+}
+
+/* SHELL_NONE for anything that is not a shell's number. */
+unsigned shell_number_of(const json_t *value);
+
 struct paint_message {
-    enum frame_kind kind; /* FRAME_PAINT, FRAME_BEAT or FRAME_SCREEN */
+    enum frame_kind kind; /* FRAME_PAINT, FRAME_BEAT or FRAME_SCREEN, whichever the shell */
     struct shell_id shell;
     int64_t number;
     int64_t base;       /* the screen that a viewer must have; `number`, except in a paint */
     int64_t cols, rows; /* as the sender gave them */
     struct span bytes;
+    bool is_direct;     /* a later shell's paint that goes to one member */
+    bool wants_receipt; /* of such a paint */
 };
 
 struct keys_message {
     struct shell_id shell;
     struct span bytes;
+};
+
+enum shell_op {
+    SHELL_WATCH,
+    SHELL_SCREEN,
+    SHELL_RECEIPT,
+    SHELL_OPEN,
+    SHELL_RESTART,
+    SHELL_CLOSE,
+    SHELL_SIZE,
+    SHELL_OPS
+};
+
+enum size_rule {
+    SIZE_OWNER, /* the owner's window */
+    SIZE_FIT,   /* the smallest watcher's */
+    SIZE_FIXED,
+    SIZE_RULES
+};
+
+extern const char *const size_rule_names[SIZE_RULES];
+
+/* A member to the owner. */
+struct shell_request {
+    enum shell_op op;
+    struct shell_id shell;
+    bool is_fresh;             /* screen: with the scrollback */
+    const char *name;          /* open: as it was sent; empty for any */
+    enum size_rule rule;       /* size */
+    int64_t cols, rows;        /* size; and watch, where they are 0 for a member with no window */
+    unsigned also[SHELLS_MAX]; /* watch: more shells to paint */
+    size_t also_count;
+};
+
+enum shell_news_op {
+    SHELL_ANSWER, /* to open, restart, close or size */
+    SHELL_SHOWN,  /* watch this one */
+    SHELL_ACTIVE, /* it has output that the receiver has not seen */
+    SHELL_NEWS_OPS
+};
+
+/* The owner to a member. */
+struct shell_news {
+    enum shell_news_op op;
+    struct shell_id shell; /* in an answer: the one that was opened, or SHELL_NONE */
+    struct span refusal;   /* in an answer; empty if it was done */
+};
+
+/* What one member is doing, as the owner tells the room. */
+struct shell_use {
+    struct id member;
+    unsigned watches;
+    unsigned types_in; /* or SHELL_NONE */
 };
 
 /* Parsers fill `out`, and return false for another kind of frame or one that names no shell. */
@@ -27,6 +98,14 @@ bool paint_message_parse(const struct frame *frame, struct paint_message *out);
 /* Takes as many bytes from the message as one frame holds. */
 struct frame keys_message_next_frame(struct keys_message *keys);
 bool keys_message_parse(const struct frame *frame, struct keys_message *out);
-/* A fresh viewer wants the scrollback too. */
+/* For the first shell. A fresh viewer wants the scrollback too. */
 struct frame screen_request_frame(bool is_fresh);
 bool screen_request_parse(const struct frame *frame, bool *is_fresh);
+struct frame shell_request_frame(const struct shell_request *request);
+bool shell_request_parse(const struct frame *frame, struct shell_request *out);
+struct frame shell_news_frame(struct shell_news news);
+bool shell_news_parse(const struct frame *frame, struct shell_news *out);
+struct frame shell_uses_frame(struct id sandbox, const struct shell_use *uses, size_t count);
+/* The caller frees `*uses`. */
+bool shell_uses_parse(const struct frame *frame, struct id *sandbox, struct shell_use **uses,
+                      size_t *count);

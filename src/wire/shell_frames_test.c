@@ -25,7 +25,7 @@ static struct span some_bytes(uint64_t *seed)
 
 static struct shell_id some_shell(uint64_t *seed)
 {
-    struct shell_id shell;
+    struct shell_id shell = {0};
 
     for (size_t i = 0; i < sizeof shell.sandbox; i++)
         ((uint8_t *)&shell.sandbox)[i] = (uint8_t)rng_next(seed);

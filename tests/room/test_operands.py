@@ -7,8 +7,8 @@ def test_each_kind_of_operand_and_need_names_its_fault(house):
     alice.summon()
     bob.wait_screen("$")
     for member, line, wanted in [
-        (alice, "/grant", "usage: /grant NAME [open]"),
-        (alice, "/grant bob wide", "usage: /grant NAME [open]"),
+        (alice, "/grant", "usage: /grant NAME|all [open|own]"),
+        (alice, "/grant bob wide", "usage: /grant NAME|all [open|own]"),
         (alice, "/grant bob  OPEN ", "open is for an agent"),
         (alice, "/grant nobody wide", "nobody here is called nobody"),
         (alice, "/kick nobody else", "usage: /kick NAME"),

@@ -37,7 +37,7 @@ def test_the_man_page_has_every_flag_of_the_help_and_no_warning(house):
     for command in json.loads((MADE / "tables.json").read_text())["subcommands"]:
         for flag in re.findall(r"--[a-z-]+", house.run(command["name"], "--help").stdout):
             assert flag in done.stdout
-    assert "/grant NAME [open]" in done.stdout
+    assert "/grant NAME|all [open|own]" in done.stdout
     assert house.run("--version").stdout.strip() in done.stdout
 
 

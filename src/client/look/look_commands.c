@@ -6,12 +6,14 @@
 #include "base/file.h"
 #include "client/commands.h"
 #include "client/look/recorder.h"
+#include "client/shells.h"
 #include "room/custody.h"
 #include "transfer/name.h"
 
 struct look {
     struct client *client;
     struct recorder *recorder;
+    unsigned shell; /* the one that is recorded, whichever is in front */
 };
 
 static enum err on_full_screen(struct client *client, const struct operands *args, struct why *why)
@@ -30,7 +32,7 @@ static void stop_recording(void *context)
 {
     struct look *look = context;
     struct room *room = client_room(look->client);
-    const struct term *term = client_screen(look->client);
+    const struct term *term = client_shell_screen(look->client, look->shell);
     struct recorder *recorder = look->recorder;
 
     if (!recorder)
@@ -39,6 +41,7 @@ static void stop_recording(void *context)
     /* The owner's screen may be ahead of its last paint. */
     if (term)
         recorder_add(recorder, term, NULL);
+    client_hold_shell(look->client, look->shell, false);
     room_announce(room, "stopped recording the shell");
     room_notice(room, "the recording is in %s; 'asciinema play' shows it", recorder_path(recorder));
     recorder_free(recorder);
@@ -46,8 +49,13 @@ static void stop_recording(void *context)
 
 static void announce(const struct look *look)
 {
-    if (look->recorder)
-        room_announce(client_room(look->client), "is recording the shell");
+    struct room *room = client_room(look->client);
+    const struct shell_entry *shell = custody_shell(room, look->shell);
+
+    if (look->recorder && shell && look->shell != SHELL_MAIN)
+        room_announce(room, "is recording the shell %s", shell->name);
+    else if (look->recorder)
+        room_announce(room, "is recording the shell");
 }
 
 static void on_arrived(void *context, const struct member *member UNUSED)
@@ -66,7 +74,7 @@ static void on_sandbox_changed(void *context)
 {
     struct look *look = context;
 
-    if (!custody_sandbox(client_room(look->client)))
+    if (!custody_shell(client_room(look->client), look->shell))
         stop_recording(look);
 }
 
@@ -75,9 +83,10 @@ static void on_report(void *context, const struct report *report)
     struct look *look = context;
     struct why why;
 
-    if (report->kind != REPORT_PAINT || !look->recorder || !client_screen(look->client))
+    if (report->kind != REPORT_PAINT || !look->recorder || report->shell != look->shell)
         return;
-    if (recorder_add(look->recorder, client_screen(look->client), &why)) {
+    const struct term *term = client_shell_screen(look->client, look->shell);
+    if (term && recorder_add(look->recorder, term, &why)) {
         room_error(client_room(look->client), "%s", why.text);
         stop_recording(look);
     }
@@ -102,9 +111,12 @@ static enum err start_recording(struct look *look, const char *path, struct why 
                          recorder_path(look->recorder));
     if (!term)
         return fail_with(why, ERR_INCOMPLETE, "the owner has not sent the screen; try again soon");
-    if (!(err = recorder_new(path, term, &look->recorder, why)))
-        announce(look);
-    return err;
+    if ((err = recorder_new(path, term, &look->recorder, why)))
+        return err;
+    look->shell = client_front_shell(look->client);
+    client_hold_shell(look->client, look->shell, true);
+    announce(look);
+    return ERR_OK;
 }
 
 static enum err record(struct client *client, const struct operands *args, struct why *why)
@@ -154,7 +166,7 @@ const struct feature look_feature = {
                         "window. The owner's pane sets the size of the shared shell."},
             {"search", "[TEXT]", "find text in the chat", .run = on_full_screen,
              .operands = {OPERAND_TEXT}},
-            {"record", "FILE", "record the shell, for asciinema to play", .run = record,
+            {"record", "FILE", "record the shell you watch, for asciinema", .run = record,
              .operands = {OPERAND_PATH}, .run_alone = record,
              .details =
                  "The room is told, and so is everyone who joins. Chat is not recorded, nor keys "

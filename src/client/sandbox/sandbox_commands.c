@@ -10,6 +10,7 @@
 #include "client/sandbox/ending.h"
 #include "client/sandbox/installer.h"
 #include "client/sandbox/inventory.h"
+#include "client/shells.h"
 #include "room/custody.h"
 #include "sandbox/engine/names.h"
 #include "sandbox/engine/settings.h"
@@ -121,7 +122,7 @@ static enum err stop(struct client *client, const struct operands *args, struct 
 
 static enum err shell(struct client *client, const struct operands *args UNUSED, struct why *why)
 {
-    return shell_start(owner_shell(client_owner(client)), why);
+    return client_restart_shell(client, why);
 }
 
 static void on_saved(void *context, const char *failure)
@@ -252,7 +253,7 @@ const struct feature sandbox_feature = {
             {"sbx", "ENGINE install", "show the commands that install an engine"},
             {"sbx yes", "", "run those commands", .run = yes, .operands = {OPERAND_IGNORED}},
             {"sbx shell", "", "start another shell after the last one exited", .run = shell,
-             .operands = {OPERAND_IGNORED}, .needs = NEEDS_MACHINE},
+             .operands = {OPERAND_IGNORED}, .needs = NEEDS_SANDBOX},
             {"sbx stop", "[save|now]", "end the sandbox, or cancel its start", .run = stop,
              .operands = {OPERAND_CHOICE}, .overtakes = OVERTAKES_WITH_NOW,
              .details = ENDING_DETAILS},

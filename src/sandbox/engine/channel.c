@@ -133,6 +133,11 @@ size_t channel_queued(const struct channel *channel)
     return channel->queue.len;
 }
 
+uint32_t channel_number(const struct channel *channel)
+{
+    return channel ? channel->id : 0;
+}
+
 void channel_drop_queued(struct channel *channel)
 {
     channel->queue.len = 0;

@@ -28,4 +28,6 @@ void channel_set_close(struct channel_set *set, const char *why);
 void channel_set_free(struct channel_set *set);
 
 void channel_send(struct channel *channel, enum message_kind kind, struct span body);
+/* As the steward knows it; 0 for NULL. */
+uint32_t channel_number(const struct channel *channel);
 void channel_drop_queued(struct channel *channel);

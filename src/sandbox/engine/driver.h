@@ -63,6 +63,15 @@ enum err recipe_make(const struct engine *engine, const struct machine_options *
                      struct recipe *out, struct why *why);
 void recipe_free(struct recipe *recipe);
 
+struct machine_shell {
+    struct machine *machine; /* NULL for a free slot */
+    unsigned number;
+    char account[MACHINE_ACCOUNT_SIZE];
+    struct channel *channel;
+    unsigned cols, rows; /* 0 once it has exited */
+    uint64_t marked;     /* the group that is typing */
+};
+
 struct machine {
     struct event_base *base;
     const struct engine *engine;
@@ -98,9 +107,7 @@ struct machine {
 
     bool has_goose, has_desktop, shares_network;
     int64_t progress_due;
-    struct channel *shell;
-    unsigned cols, rows; /* 0 when no shell is wanted */
-    uint64_t marked;     /* the group that is typing */
+    struct machine_shell shells[MACHINE_SHELLS_MAX];
     struct question *questions;
     machine_done *saved;
     void *saved_arg;
@@ -138,5 +145,7 @@ void machine_saved(struct machine *machine, const char *failure);
 enum err machine_exec_now(struct machine *machine, const struct machine_exec *exec,
                           const struct channel_events *events, void *context, struct channel **out,
                           struct why *why);
+/* Those that were running before a restart. */
+enum err machine_reopen_shells(struct machine *machine, struct why *why);
 void machine_forget_questions(struct machine *machine);
 void script_run_free(struct script_run *run);

@@ -140,7 +140,8 @@ static void drop_steward_link(struct machine *machine)
     steward_link_free(machine->steward_link);
     machine->script = NULL;
     machine->steward_link = NULL;
-    machine->shell = NULL;
+    for (size_t i = 0; i < COUNT(machine->shells); i++)
+        machine->shells[i].channel = NULL;
 }
 
 static void finish_detach(struct machine *machine)
@@ -239,7 +240,7 @@ void machine_become_ready(struct machine *machine)
     if (!restarted) {
         if (machine->events.ready)
             machine->events.ready(machine->context);
-    } else if (machine->cols && machine_shell_open(machine, machine->cols, machine->rows, &why)) {
+    } else if (machine_reopen_shells(machine, &why)) {
         machine_fail(machine, "%s", why.text);
     } else {
         machine_saved(machine, machine->trouble.text[0] ? machine->trouble.text : NULL);

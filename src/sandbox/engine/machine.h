@@ -31,8 +31,8 @@ struct machine_events {
     void (*ready)(void *context);
     /* It could not start, or it has died. Channels have closed. Call machine_stop. */
     void (*failed)(void *context, const char *why);
-    void (*shell_output)(void *context, struct span bytes);
-    void (*shell_exited)(void *context, int status);
+    void (*shell_output)(void *context, unsigned shell, struct span bytes);
+    void (*shell_exited)(void *context, unsigned shell, int status);
 };
 
 /* Fails at once for a missing engine, bad options or settings, or something the engine lacks. */
@@ -55,25 +55,38 @@ bool machine_has_own_network(const struct machine *machine);
 /* Whether `goose` was on the sandbox's PATH when it became ready. */
 bool machine_has_goose(const struct machine *machine);
 
-/* The shared shell */
+/* Shells, each named by a number that the caller chooses. The first is 0. */
 
+#define MACHINE_SHELLS_MAX 64
 #define MACHINE_SHELL_INPUT_MAX CHANNEL_QUEUE_MAX
 
-/* After `ready`, and again after `shell_exited` for another with the files intact. */
-enum err machine_shell_open(struct machine *machine, unsigned cols, unsigned rows, struct why *why);
+/* After `ready`, and again after `shell_exited` for another with the files intact. With an account
+ * it starts in that account's home; with NULL, as the shared account in the first shell's folder.
+ */
+enum err machine_shell_open(struct machine *machine, unsigned shell, const char *account,
+                            unsigned cols, unsigned rows, struct why *why);
+/* Hangs up on it, with no `shell_exited`, and forgets it. */
+void machine_shell_close(struct machine *machine, unsigned shell);
 /* ERR_LIMIT, and nothing is typed, past MACHINE_SHELL_INPUT_MAX unread bytes. */
-enum err machine_shell_write(struct machine *machine, struct span keys);
-void machine_shell_resize(struct machine *machine, unsigned cols, unsigned rows);
+enum err machine_shell_write(struct machine *machine, unsigned shell, struct span keys);
+void machine_shell_resize(struct machine *machine, unsigned shell, unsigned cols, unsigned rows);
+/* While it is paused its output waits, and soon the program that writes it does too. */
+void machine_shell_pause(struct machine *machine, unsigned shell, bool paused);
 
 /* Whether the shell has read all that was typed before this call and waits with no foreground
  * job. Cheap enough to poll on every engine. Answered once, unless cancelled by its `context`. */
+void machine_shell_ask_in(struct machine *machine, unsigned shell,
+                          void (*answer)(void *context, bool at_prompt), void *context);
+/* Of the first shell. */
 void machine_shell_ask(struct machine *machine, void (*answer)(void *context, bool at_prompt),
                        void *context);
 void machine_shell_cancel_ask(struct machine *machine, void *context);
 
 /* Groups: a number other than 0, chosen by the caller, that names the processes of one task. */
 
-/* From now on, what the shared shell starts belongs to `group`; older jobs do not. */
+/* From now on, what the shell starts belongs to `group`; older jobs do not. */
+void machine_shell_mark_in(struct machine *machine, unsigned shell, uint64_t group);
+/* In the first shell. */
 void machine_shell_mark(struct machine *machine, uint64_t group);
 /* Ends that span: what the shell has started stays in the group, and later jobs do not join. */
 void machine_shell_unmark(struct machine *machine, uint64_t group);
@@ -105,13 +118,14 @@ enum err machine_set_sudo(struct machine *machine, const char *account, bool all
 #define MACHINE_DESKTOP_PORT 5901          /* raw VNC with no password, for machine_connect */
 
 struct machine_exec {
-    const char *account; /* made if need be; NULL for the shared shell's */
+    const char *account; /* made if need be; NULL for the shell's */
     const char *const *argv;
     const char *const *env; /* NAME=VALUE on top of the sandbox's own; may be NULL */
     uint64_t group;         /* 0 for none */
+    unsigned shell;
 };
 
-/* Runs a program in the shared shell's present folder. The channel is its standard input, and its
+/* Runs a program in the shell's present folder. The channel is its standard input, and its
  * standard output and error together. */
 enum err machine_exec(struct machine *machine, const struct machine_exec *exec,
                       const struct channel_events *events, void *context, struct channel **out,

@@ -1,4 +1,5 @@
 /* What can be asked of a machine that is ready. Each request is a message to its steward. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -45,63 +46,136 @@ static void notify(struct machine *machine, enum message_kind kind, struct buf *
     buf_free(body);
 }
 
+static struct machine_shell *find_shell(struct machine *machine, unsigned number)
+{
+    for (size_t i = 0; i < COUNT(machine->shells); i++) {
+        if (machine->shells[i].machine && machine->shells[i].number == number)
+            return &machine->shells[i];
+    }
+    return NULL;
+}
+
+/* NULL unless it is running. */
+static struct channel *shell_channel(struct machine *machine, unsigned number)
+{
+    const struct machine_shell *shell = find_shell(machine, number);
+
+    return shell && machine_is_ready(machine) ? shell->channel : NULL;
+}
+
 static void on_shell_data(void *context, struct span bytes)
 {
-    struct machine *machine = context;
+    const struct machine_shell *shell = context;
+    struct machine *machine = shell->machine;
 
     if (machine->events.shell_output)
-        machine->events.shell_output(machine->context, bytes);
+        machine->events.shell_output(machine->context, shell->number, bytes);
 }
 
 static void on_shell_closed(void *context, int status, const char *why)
 {
-    struct machine *machine = context;
+    struct machine_shell *shell = context;
+    struct machine *machine = shell->machine;
 
-    machine->shell = NULL;
+    shell->channel = NULL;
     if (!machine_is_ready(machine))
         return;
-    machine->cols = 0;
+    shell->cols = 0;
     if (why)
         machine_warn(machine, "no shell: %s", why);
     if (machine_is_ready(machine) && machine->events.shell_exited)
-        machine->events.shell_exited(machine->context, why ? 127 : status);
+        machine->events.shell_exited(machine->context, shell->number, why ? 127 : status);
 }
 
-static struct buf remember_size(struct machine *machine, unsigned cols, unsigned rows)
+static void put_size(struct buf *body, struct machine_shell *shell, unsigned cols, unsigned rows)
 {
-    struct buf body = {0};
-
-    machine->cols = MAX(MIN(cols, UINT16_MAX), 1);
-    machine->rows = MAX(MIN(rows, UINT16_MAX), 1);
-    buf_put_u16(&body, (uint16_t)machine->cols);
-    buf_put_u16(&body, (uint16_t)machine->rows);
-    return body;
+    shell->cols = MAX(MIN(cols, UINT16_MAX), 1);
+    shell->rows = MAX(MIN(rows, UINT16_MAX), 1);
+    buf_put_u16(body, (uint16_t)shell->cols);
+    buf_put_u16(body, (uint16_t)shell->rows);
 }
 
-enum err machine_shell_open(struct machine *machine, unsigned cols, unsigned rows, struct why *why)
+static enum err start_shell(struct machine_shell *shell, unsigned cols, unsigned rows,
+                            struct why *why)
 {
     static const struct channel_events events = {.data = on_shell_data, .closed = on_shell_closed};
+    bool is_shared = strcmp(shell->account, SHELL_ACCOUNT) == 0;
+    struct buf body = {0};
 
-    if (machine->shell)
-        return fail_with(why, ERR_DENIED, "the shared shell is already open");
-    struct buf body = remember_size(machine, cols, rows);
-    return request(machine, MESSAGE_SHELL, &body, &events, machine, &machine->shell, why);
+    buf_put_u32(&body, is_shared ? channel_number(shell_channel(shell->machine, 0)) : 0);
+    put_size(&body, shell, cols, rows);
+    buf_put_sized(&body, span_text(shell->account));
+    return request(shell->machine, MESSAGE_SHELL, &body, &events, shell, &shell->channel, why);
 }
 
-enum err machine_shell_write(struct machine *machine, struct span keys)
+enum err machine_shell_open(struct machine *machine, unsigned shell, const char *account,
+                            unsigned cols, unsigned rows, struct why *why)
 {
-    return machine_is_ready(machine) && machine->shell ? channel_write(machine->shell, keys)
-                                                       : ERR_OFFLINE;
+    struct machine_shell *slot = find_shell(machine, shell);
+    enum err err = check_ready(machine, why);
+
+    if (err)
+        return err;
+    for (size_t i = 0; !slot && i < COUNT(machine->shells); i++)
+        slot = machine->shells[i].machine ? NULL : &machine->shells[i];
+    if (!slot)
+        return fail_with(why, ERR_LIMIT, "the sandbox has %d shells already", MACHINE_SHELLS_MAX);
+    if (slot->channel)
+        return fail_with(why, ERR_DENIED, "the shell is already open");
+    *slot = (struct machine_shell){machine, shell};
+    snprintf(slot->account, sizeof slot->account, "%s", account ? account : SHELL_ACCOUNT);
+    return start_shell(slot, cols, rows, why);
 }
 
-void machine_shell_resize(struct machine *machine, unsigned cols, unsigned rows)
+enum err machine_reopen_shells(struct machine *machine, struct why *why)
 {
-    if (!machine->cols)
+    enum err err = ERR_OK;
+
+    for (size_t i = 0; !err && i < COUNT(machine->shells); i++) {
+        struct machine_shell *shell = &machine->shells[i];
+
+        if (shell->cols)
+            err = start_shell(shell, shell->cols, shell->rows, why);
+    }
+    return err;
+}
+
+void machine_shell_close(struct machine *machine, unsigned shell)
+{
+    struct machine_shell *slot = find_shell(machine, shell);
+
+    if (!slot)
         return;
-    struct buf body = remember_size(machine, cols, rows);
-    if (machine->shell)
-        channel_send(machine->shell, MESSAGE_RESIZE, buf_span(&body));
+    channel_close(slot->channel);
+    *slot = (struct machine_shell){0};
+}
+
+enum err machine_shell_write(struct machine *machine, unsigned shell, struct span keys)
+{
+    struct channel *channel = shell_channel(machine, shell);
+
+    return channel ? channel_write(channel, keys) : ERR_OFFLINE;
+}
+
+void machine_shell_resize(struct machine *machine, unsigned shell, unsigned cols, unsigned rows)
+{
+    struct machine_shell *slot = find_shell(machine, shell);
+    struct buf body = {0};
+
+    if (!slot || !slot->cols)
+        return;
+    put_size(&body, slot, cols, rows);
+    if (slot->channel)
+        channel_send(slot->channel, MESSAGE_RESIZE, buf_span(&body));
     buf_free(&body);
+}
+
+void machine_shell_pause(struct machine *machine, unsigned shell, bool paused)
+{
+    const struct machine_shell *slot = find_shell(machine, shell);
+
+    if (slot && slot->channel)
+        channel_pause(slot->channel, paused);
 }
 
 static void on_answer(void *context, int status, const char *why)
@@ -146,14 +220,23 @@ void machine_forget_questions(struct machine *machine)
     }
 }
 
+void machine_shell_ask_in(struct machine *machine, unsigned shell,
+                          void (*answer)(void *context, bool at_prompt), void *context)
+{
+    const struct channel *channel = shell_channel(machine, shell);
+    bool input_waits = channel && channel_queued(channel);
+    struct buf body = {0};
+
+    buf_put_u32(&body, channel_number(channel));
+    ask(machine, MESSAGE_ASK, &body,
+        (struct question){.at_prompt = answer, .context = context, .input_waited = input_waits},
+        NULL);
+}
+
 void machine_shell_ask(struct machine *machine, void (*answer)(void *context, bool at_prompt),
                        void *context)
 {
-    bool input_waits = machine->shell && channel_queued(machine->shell);
-
-    ask(machine, MESSAGE_ASK, &(struct buf){0},
-        (struct question){.at_prompt = answer, .context = context, .input_waited = input_waits},
-        NULL);
+    machine_shell_ask_in(machine, 0, answer, context);
 }
 
 void machine_shell_cancel_ask(struct machine *machine, void *context)
@@ -174,26 +257,48 @@ static void notify_of_group(struct machine *machine, enum message_kind kind, uin
     buf_free(&body);
 }
 
+void machine_shell_mark_in(struct machine *machine, unsigned shell, uint64_t group)
+{
+    struct machine_shell *slot = find_shell(machine, shell);
+    struct buf body = {0};
+
+    if (!slot || !group)
+        return;
+    slot->marked = group;
+    buf_put_u64(&body, group);
+    buf_put_u32(&body, channel_number(slot->channel));
+    notify(machine, MESSAGE_MARK, &body);
+}
+
 void machine_shell_mark(struct machine *machine, uint64_t group)
 {
-    machine->marked = group;
-    notify_of_group(machine, MESSAGE_MARK, group);
+    machine_shell_mark_in(machine, 0, group);
+}
+
+/* The channel of the shell that the group was typing in, or NULL. */
+static struct channel *take_mark(struct machine *machine, uint64_t group)
+{
+    for (size_t i = 0; group && i < COUNT(machine->shells); i++) {
+        if (machine->shells[i].marked == group) {
+            machine->shells[i].marked = 0;
+            return machine->shells[i].channel;
+        }
+    }
+    return NULL;
 }
 
 void machine_shell_unmark(struct machine *machine, uint64_t group)
 {
-    if (machine->marked == group)
-        machine->marked = 0;
+    take_mark(machine, group);
     notify_of_group(machine, MESSAGE_UNMARK, group);
 }
 
 void machine_kill_group(struct machine *machine, uint64_t group)
 {
-    if (group && machine->marked == group) {
-        machine->marked = 0;
-        if (machine->shell)
-            channel_drop_queued(machine->shell);
-    }
+    struct channel *typed_in = take_mark(machine, group);
+
+    if (typed_in)
+        channel_drop_queued(typed_in);
     notify_of_group(machine, MESSAGE_KILL, group);
 }
 
@@ -236,12 +341,17 @@ enum err machine_exec_now(struct machine *machine, const struct machine_exec *ex
                           const struct channel_events *events, void *context, struct channel **out,
                           struct why *why)
 {
+    const struct machine_shell *shell = find_shell(machine, exec->shell);
+    const char *shells_account = shell ? shell->account : SHELL_ACCOUNT;
     struct buf body = {0};
     enum err err;
 
     *out = NULL;
+    if (!shell && exec->shell)
+        return fail_with(why, ERR_MISSING, "that shell has been closed");
+    buf_put_u32(&body, channel_number(shell ? shell->channel : NULL));
     buf_put_u64(&body, exec->group);
-    buf_put_sized(&body, span_text(exec->account ? exec->account : SHELL_ACCOUNT));
+    buf_put_sized(&body, span_text(exec->account ? exec->account : shells_account));
     put_list(&body, exec->argv);
     put_list(&body, exec->env);
     if (!exec->argv || !exec->argv[0])

@@ -50,12 +50,12 @@ static void on_failed(void *context UNUSED, const char *why)
     abort();
 }
 
-static void on_shell_output(void *context UNUSED, struct span bytes)
+static void on_shell_output(void *context UNUSED, unsigned shell UNUSED, struct span bytes)
 {
     buf_put_span(&screen, bytes);
 }
 
-static void on_shell_exited(void *context UNUSED, int status)
+static void on_shell_exited(void *context UNUSED, unsigned shell UNUSED, int status)
 {
     shell_status = status;
 }
@@ -175,7 +175,7 @@ static bool is_at_prompt(void)
 
 static void type(const char *keys)
 {
-    assert_int_equal(machine_shell_write(machine, span_text(mine(keys))), ERR_OK);
+    assert_int_equal(machine_shell_write(machine, 0, span_text(mine(keys))), ERR_OK);
 }
 
 static bool shows(const char *text)
@@ -331,7 +331,7 @@ TEST(a_typed_task_that_kills_the_shells_keeper_is_still_found)
     machine_kill_group(machine, 9);
     assert_int_equal(sleepers(916), 0);
     assert_int_equal(sleepers(915), 1);
-    assert_int_equal(machine_shell_open(machine, 80, 24, NULL), ERR_OK);
+    assert_int_equal(machine_shell_open(machine, 0, NULL, 80, 24, NULL), ERR_OK);
     AWAIT(is_at_prompt());
     allow_sudo(false);
 }
@@ -397,8 +397,8 @@ TEST(keys_wait_for_a_busy_shell_up_to_the_limit)
 
     type("stty raw -echo; echo R$((1+1)); head -c 4M | wc -c; stty sane\n");
     AWAIT(shows("R2"));
-    assert_int_equal(machine_shell_write(machine, span_of(keys, (4 << 20) + 1)), ERR_LIMIT);
-    assert_int_equal(machine_shell_write(machine, span_of(keys, 4 << 20)), ERR_OK);
+    assert_int_equal(machine_shell_write(machine, 0, span_of(keys, (4 << 20) + 1)), ERR_LIMIT);
+    assert_int_equal(machine_shell_write(machine, 0, span_of(keys, 4 << 20)), ERR_OK);
     AWAIT(shows("4194304") && is_at_prompt());
     free(keys);
 }
@@ -473,12 +473,12 @@ TEST(jobs_after_a_mark_has_ended_are_not_the_groups)
 
 TEST(the_shell_follows_a_resize_and_can_be_opened_again)
 {
-    machine_shell_resize(machine, 101, 33);
+    machine_shell_resize(machine, 0, 101, 33);
     type("stty size; exit 3\n");
     AWAIT(shell_status == 3);
     assert_true(shows("33 101"));
-    assert_int_equal(machine_shell_write(machine, span_text("x")), ERR_OFFLINE);
-    assert_int_equal(machine_shell_open(machine, 80, 24, NULL), ERR_OK);
+    assert_int_equal(machine_shell_write(machine, 0, span_text("x")), ERR_OFFLINE);
+    assert_int_equal(machine_shell_open(machine, 0, NULL, 80, 24, NULL), ERR_OK);
     type("echo $TERM-$(locale charmap)\n");
     AWAIT(shows("xterm-256color-UTF-8"));
 }
@@ -607,7 +607,7 @@ static int set_up(void **state UNUSED)
     base = event_base_new();
     machine = summon();
     AWAIT(machine_is_ready(machine));
-    return (int)machine_shell_open(machine, 80, 24, NULL);
+    return (int)machine_shell_open(machine, 0, NULL, 80, 24, NULL);
 }
 
 static int tear_down(void **state UNUSED)

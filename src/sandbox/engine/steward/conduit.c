@@ -65,13 +65,22 @@ struct conduit *conduit_find(uint32_t id)
     return NULL;
 }
 
-struct conduit *conduit_shell(void)
+struct shell_view conduit_view_shell(uint32_t id)
 {
-    return first_of_kind(CONDUIT_SHELL);
+    const struct conduit *shell = conduit_find(id);
+
+    if (!shell || shell->kind != CONDUIT_SHELL)
+        return (struct shell_view){.terminal = -1};
+    return (struct shell_view){shell->ends.output, shell->keeper, shell->pid, id};
 }
 
 void conduit_free(struct conduit *conduit)
 {
+    if (conduit->kind == CONDUIT_SHELL) {
+        struct shell_view shell = conduit_view_shell(conduit->id);
+
+        shell_leaving(&shell);
+    }
     spawn_close(&conduit->ends);
     if (conduit->reports >= 0)
         close(conduit->reports);
@@ -207,8 +216,6 @@ static void finish(struct conduit *conduit)
 {
     if (conduit->id)
         send_closed(conduit->id, (uint32_t)conduit->status, "");
-    if (conduit->kind == CONDUIT_SHELL)
-        shell_leaving(&(struct shell_view){conduit->ends.output, conduit->keeper, conduit->pid});
     if (conduit->kind != CONDUIT_PROGRAM || conduit->output_ended) {
         conduit_free(conduit);
         return;

@@ -4,7 +4,9 @@
 #include <poll.h>
 
 #include "base/process/spawn.h"
+#include "sandbox/engine/steward/accounts.h"
 #include "sandbox/engine/steward/protocol.h"
+#include "sandbox/engine/steward/shell.h"
 
 enum conduit_kind {
     CONDUIT_FREE,
@@ -37,6 +39,8 @@ struct conduit {
     int status;
     size_t left; /* after the exit: the most output that can still be the program's own */
 
+    struct account account; /* of a shell, where there are accounts */
+
     unsigned port;
     int family;
 };
@@ -52,8 +56,8 @@ void send_failure(uint32_t id, const char *what);
 /* NULL, with the failure sent, when there are too many. */
 struct conduit *conduit_new(enum conduit_kind kind, uint32_t id);
 struct conduit *conduit_find(uint32_t id);
-/* The shared shell's, or NULL. */
-struct conduit *conduit_shell(void);
+/* Its terminal is -1 if there is no such shell. */
+struct shell_view conduit_view_shell(uint32_t id);
 void conduit_free(struct conduit *conduit);
 
 void conduit_take_input(struct conduit *conduit, struct span bytes);

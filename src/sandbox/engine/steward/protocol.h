@@ -25,17 +25,18 @@ enum message_kind {
     MESSAGE_DATA,   /* the bytes */
     MESSAGE_END,    /* no more data */
     MESSAGE_CREDIT, /* u32: bytes taken */
-    /* To the steward. These open a channel, which MESSAGE_CLOSED ends. */
-    MESSAGE_SHELL,   /* u16 columns, u16 rows */
-    MESSAGE_EXEC,    /* u64 group, text account, list of arguments, list of environment */
+    /* To the steward. These open a channel, which MESSAGE_CLOSED ends. A shell is named by its
+     * channel, and what is started begins in that shell's folder. */
+    MESSAGE_SHELL, /* u32 shell, u16 columns, u16 rows, text account */
+    MESSAGE_EXEC,  /* u32 shell, u64 group, text account, list of arguments, list of environment */
     MESSAGE_CONNECT, /* u16 port */
     MESSAGE_LISTEN,
-    MESSAGE_ASK,  /* closes with 1 if the shell is at its prompt */
+    MESSAGE_ASK,  /* u32 shell; closes with 1 if it is at its prompt */
     MESSAGE_SUDO, /* u8 allowed, text account */
     /* To the steward, with no answer */
     MESSAGE_CLOSE,
     MESSAGE_RESIZE, /* u16 columns, u16 rows */
-    MESSAGE_MARK,   /* u64 group */
+    MESSAGE_MARK,   /* u64 group, u32 shell */
     MESSAGE_UNMARK, /* u64 group */
     MESSAGE_KILL,   /* u64 group */
     /* From the steward */

@@ -26,25 +26,21 @@ struct launch {
     char folder[PATH_MAX];
 };
 
-static struct shell_view view_shell(void)
+/* It stays empty if there is no such shell. */
+static void find_shell_folder(uint32_t id, char folder[PATH_MAX])
 {
-    const struct conduit *shell = conduit_shell();
-
-    return shell ? (struct shell_view){shell->ends.output, shell->keeper, shell->pid}
-                 : (struct shell_view){.terminal = -1};
-}
-
-static void find_shell_folder(char folder[PATH_MAX])
-{
-    struct shell_view shell = view_shell();
-    pid_t pid = shell_is_at_prompt(&shell) ? tcgetpgrp(shell.terminal) : shell.pid;
+    struct shell_view shell = conduit_view_shell(id);
     char link[64];
 
+    if (shell.terminal < 0)
+        return;
+    const struct account *account = shell_account ? &conduit_find(id)->account : NULL;
+    pid_t pid = shell_is_at_prompt(&shell) ? tcgetpgrp(shell.terminal) : shell.pid;
     snprintf(link, sizeof link, "/proc/%d/cwd", pid);
     /* Root in a container lacks the capability to look; the shell's own user needs none. */
-    account_borrow(shell_account);
+    account_borrow(account);
     ssize_t len = readlink(link, folder, PATH_MAX - 1);
-    account_resume(shell_account);
+    account_resume(account);
     folder[MAX(len, 0)] = '\0';
 }
 
@@ -64,7 +60,7 @@ static bool prepare_child(const void *context)
 }
 
 static void launch_program(struct conduit *conduit, struct spawn spec, uint64_t group,
-                           const struct account *account)
+                           const struct account *account, uint32_t shell)
 {
     struct launch launch = {.account = account};
     struct words env = {0};
@@ -90,7 +86,9 @@ static void launch_program(struct conduit *conduit, struct spawn spec, uint64_t 
     }
     for (const char *const *entry = spec.env; *entry; entry++)
         words_set(&env, *entry);
-    find_shell_folder(launch.folder);
+    if (account && !shell && conduit->kind == CONDUIT_SHELL)
+        snprintf(launch.folder, sizeof launch.folder, "%s", account->home);
+    find_shell_folder(shell, launch.folder);
 
     spec.env = words_list(&env);
     spec.prepare = prepare_child;
@@ -125,17 +123,26 @@ static void on_shell(uint32_t id, struct reader *r)
 {
     struct spawn spec = {.argv = first_command ? first_command : WORDS(shell_program, "-i"),
                          .env = WORDS("TERM=xterm-256color", "COLORTERM=truecolor")};
-    struct conduit *conduit = conduit_new(CONDUIT_SHELL, id);
+    uint32_t beside = reader_u32(r);
+    struct account account = {0};
+    struct conduit *conduit;
 
     first_command = NULL;
     spec.cols = reader_u16(r);
     spec.rows = reader_u16(r);
-    if (conduit)
-        launch_program(conduit, spec, 0, shell_account);
+    char *name = read_text(r);
+    if (shell_account && !account_ensure(name, shell_program, &account)) {
+        send_failure(id, "cannot make the account");
+    } else if ((conduit = conduit_new(CONDUIT_SHELL, id))) {
+        conduit->account = account;
+        launch_program(conduit, spec, 0, shell_account ? &account : NULL, beside);
+    }
+    free(name);
 }
 
 static void on_exec(uint32_t id, struct reader *r)
 {
+    uint32_t shell = reader_u32(r);
     uint64_t group = reader_u64(r);
     char *name = read_text(r);
     struct words argv = {0}, env = {0};
@@ -150,7 +157,7 @@ static void on_exec(uint32_t id, struct reader *r)
         send_failure(id, "cannot make the account");
     else if ((conduit = conduit_new(CONDUIT_PROGRAM, id)))
         launch_program(conduit, (struct spawn){words_list(&argv), words_list(&env)}, group,
-                       shell_account ? &account : NULL);
+                       shell_account ? &account : NULL, shell);
     words_free(&argv);
     words_free(&env);
     free(name);
@@ -166,10 +173,10 @@ static void on_listen(uint32_t id, struct reader *r UNUSED)
     ports_listen(id);
 }
 
-static void on_ask(uint32_t id, struct reader *r UNUSED)
+static void on_ask(uint32_t id, struct reader *r)
 {
-    const struct conduit *conduit = conduit_shell();
-    struct shell_view shell = view_shell();
+    struct shell_view shell = conduit_view_shell(reader_u32(r));
+    const struct conduit *conduit = conduit_find(shell.channel);
 
     send_closed(id, conduit && !conduit->pending.len && shell_is_at_prompt(&shell), "");
 }
@@ -191,25 +198,27 @@ static void on_sudo(uint32_t id, struct reader *r)
 
 static void on_mark(uint32_t id UNUSED, struct reader *r)
 {
-    struct shell_view shell = view_shell();
+    uint64_t group = reader_u64(r);
+    struct shell_view shell = conduit_view_shell(reader_u32(r));
 
-    shell_mark(&shell, reader_u64(r));
+    shell_mark(&shell, group);
 }
 
 static void on_unmark(uint32_t id UNUSED, struct reader *r)
 {
-    struct shell_view shell = view_shell();
+    uint64_t group = reader_u64(r);
+    struct shell_view shell = conduit_view_shell(shell_marked_by(group));
 
-    shell_unmark(&shell, reader_u64(r));
+    shell_unmark(&shell, group);
 }
 
 static void on_kill(uint32_t id UNUSED, struct reader *r)
 {
     uint64_t group = reader_u64(r);
-    struct conduit *conduit = conduit_shell();
-    struct shell_view shell = view_shell();
+    struct shell_view shell = conduit_view_shell(shell_marked_by(group));
+    struct conduit *conduit = conduit_find(shell.channel);
 
-    if (conduit && shell_mark_stands(group))
+    if (conduit)
         conduit_drop_input(conduit);
     shell_kill_group(&shell, group);
     keepers_kill_group(group);
@@ -232,7 +241,8 @@ static void on_credit(struct conduit *conduit, struct reader *r)
 
 static void on_close(struct conduit *conduit, struct reader *r UNUSED)
 {
-    if (conduit->keeper && !conduit->exited)
+    /* A shell is hung up on instead, which spares the jobs that were meant to outlive it. */
+    if (conduit->keeper && !conduit->exited && conduit->kind != CONDUIT_SHELL)
         keeper_kill(conduit->keeper);
     conduit_free(conduit);
 }

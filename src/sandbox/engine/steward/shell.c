@@ -17,6 +17,7 @@
 static struct mark {
     uint64_t group; /* 0 for a free slot */
     bool stands;
+    uint32_t shell;
     struct procs older;   /* while it stands: what was there when it was made */
     struct procs members; /* what was found each time it stopped standing */
 } marks[MARKS_MAX];
@@ -143,6 +144,7 @@ void shell_mark(const struct shell_view *shell, uint64_t group)
     }
     mark->group = group;
     mark->stands = true;
+    mark->shell = shell->channel;
     keepers_list_with_strays(shell->keeper, &mark->older);
 }
 
@@ -158,17 +160,17 @@ void shell_unmark(const struct shell_view *shell, uint64_t group)
         forget(mark);
 }
 
-bool shell_mark_stands(uint64_t group)
+uint32_t shell_marked_by(uint64_t group)
 {
     const struct mark *mark = find_mark(group);
 
-    return mark && mark->stands;
+    return mark && mark->stands ? mark->shell : 0;
 }
 
 void shell_leaving(const struct shell_view *shell)
 {
     for (size_t i = 0; i < MARKS_MAX; i++) {
-        if (marks[i].stands)
+        if (marks[i].stands && marks[i].shell == shell->channel)
             settle(shell, &marks[i]);
     }
 }
