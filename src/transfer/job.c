@@ -177,13 +177,28 @@ enum err meanings_settle(struct meanings *meanings, const char *pattern, struct 
     return meanings->differ ? ERR_USAGE : ERR_OK;
 }
 
+enum err jobs_check_meaning(const struct jobs *jobs, const char *pattern, struct why *why)
+{
+    const struct job *by_name = NULL, *by_member = NULL;
+
+    for (const struct job *job = jobs->first; job; job = job->next) {
+        if (job_is_meant(jobs->room, pattern, job->name, job->peer))
+            *(means_name(pattern, job->name) ? &by_name : &by_member) = job;
+    }
+    if (!by_name || !by_member)
+        return ERR_OK;
+    return fail_with(why, ERR_USAGE, "'%s' could mean more than one; say '%s' or '%s'", pattern,
+                     by_name->label, by_member->label);
+}
+
 bool jobs_cancel(struct jobs *jobs, const char *pattern, const char *reason)
 {
     bool found = false;
 
     do {
         struct job *job = jobs->first;
-        while (job && !job_is_meant(jobs->room, pattern, job->name, job->peer))
+        while (job && strcmp(pattern, job->label) != 0 &&
+               !job_is_meant(jobs->room, pattern, job->name, job->peer))
             job = job->next;
         if (!job)
             break;

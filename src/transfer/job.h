@@ -68,5 +68,7 @@ void meanings_add(struct meanings *meanings, const struct room *room, const char
 /* Frees them. ERR_USAGE, with the choices, if the word leaves open whose file is meant. */
 enum err meanings_settle(struct meanings *meanings, const char *pattern, struct why *why);
 
+/* ERR_USAGE, with the choices, if `pattern` is one job's file and another's member. */
+enum err jobs_check_meaning(const struct jobs *jobs, const char *pattern, struct why *why);
 /* The newest that is meant, or with "all", every one. False if there is none. */
 bool jobs_cancel(struct jobs *jobs, const char *pattern, const char *reason);

@@ -16,7 +16,7 @@ static void hang_up(struct recipient *recipient, const char *reason)
     recipient->source = NULL;
 }
 
-static void forget(struct recipient *recipient)
+void recipient_forget(struct recipient *recipient)
 {
     UNLINK(&recipient->parcel->recipients, recipient);
     hang_up(recipient, "the transfer is over");
@@ -47,12 +47,12 @@ void recipient_conclude(struct recipient *recipient, const char *failure)
     struct id peer = recipient->job.peer;
     bool had_answered = recipient->has_answered;
 
-    forget(recipient);
+    recipient_forget(recipient);
     if (had_answered)
         offer_again_if_used_up(parcel);
     jobs_report_outcome(sender->jobs, true, parcel->path, room_name(sender->room, peer), failure);
     for (struct recipient *other = parcel->recipients; other; other = other->next) {
-        if (!other->has_accepted)
+        if (!other->has_accepted && !parcel->is_late)
             other->job.busy_until = clock_now() + STRAGGLER_PATIENCE_MS;
     }
 }

@@ -5,6 +5,7 @@
 #include "transfer/offer.h"
 #include "transfer/sender.h"
 #include "transfer/source.h"
+#include "transfer/standing.h"
 
 struct stream;
 
@@ -27,6 +28,7 @@ struct parcel {
     struct offer offer;
     uint64_t stamp;
     bool is_for_room;
+    bool is_late; /* a standing offer, made again for newcomers */
     struct recipient *recipients;
 
     EVP_MD_CTX *hash; /* until all has been read once */
@@ -43,6 +45,8 @@ struct sender {
     int64_t resume_ms;
     struct event *work;
     struct parcel *parcels; /* oldest first */
+    struct standing_offer *standing;
+    bool has_newcomers;
 };
 
 static inline void sender_work_soon(struct sender *sender)
@@ -71,6 +75,8 @@ enum err recipient_serve(struct recipient *recipient, struct stream *stream, uin
 /* One slice, if the stream has room for it. It may conclude the recipient. */
 void recipient_send_some(struct recipient *recipient);
 
+/* Frees it, and tells nobody. */
+void recipient_forget(struct recipient *recipient);
 /* Reports the outcome and frees the recipient. `failure` is NULL on success. */
 void recipient_conclude(struct recipient *recipient, const char *failure);
 /* The same for a failure on our side, which the member is told of. */

@@ -26,11 +26,44 @@ static void cancel(void *context, const char *reason)
 {
     struct parcel *parcel = context;
 
+    if (parcel->is_for_room || parcel->is_late)
+        standing_drop(&parcel->sender->standing, parcel->path);
     for (struct recipient *recipient = parcel->recipients, *next; recipient; recipient = next) {
         next = recipient->next;
         recipient_withdraw(recipient, reason);
     }
     end_survey(parcel);
+}
+
+static void end_standing(struct sender *sender, const struct standing_offer *offer,
+                         const char *reason)
+{
+    room_notice(sender->room, "%s is no longer offered to newcomers%s%s", offer->name,
+                reason ? ": " : "", reason ? reason : "");
+    standing_drop(&sender->standing, offer->path);
+}
+
+/* Newcomers have not heard of it, so they get no word of its end. */
+static void give_up_survey(struct parcel *parcel, const char *reason)
+{
+    const struct standing_offer *offer = standing_find(parcel->sender->standing, parcel->path);
+
+    if (parcel->is_late && offer)
+        end_standing(parcel->sender, offer, reason);
+    while (parcel->is_late && parcel->recipients)
+        recipient_forget(parcel->recipients);
+    cancel(parcel, reason);
+}
+
+static void keep_standing(const struct parcel *parcel)
+{
+    struct sender *sender = parcel->sender;
+    struct standing_offer *offer =
+        standing_add(&sender->standing, parcel->path, parcel->offer.name, parcel->stamp);
+
+    for (const struct recipient *one = parcel->recipients; one; one = one->next)
+        standing_note(offer, one->job.peer);
+    sender->has_newcomers = true;
 }
 
 static void announce(struct parcel *parcel)
@@ -47,16 +80,24 @@ static void announce(struct parcel *parcel)
         cancel(parcel, why.text);
         return;
     }
-    notes_tell(&source_facts(parcel->survey)->notes, room, parcel->offer.name);
+    if (!parcel->is_late)
+        notes_tell(&source_facts(parcel->survey)->notes, room, parcel->offer.name);
     end_survey(parcel);
-    room_notice(room, "offered %s to %s; /cancel withdraws it", parcel->offer.name,
-                parcel->is_for_room ? "the room" : room_name(room, first));
+    /* Where ids end with their connection, whoever reconnects would count as new. */
+    if (parcel->is_for_room && sender_room_can(sender, CAN_RESUME))
+        keep_standing(parcel);
+    if (parcel->is_for_room)
+        room_notice(room, "offered %s to the room; /cancel withdraws it", parcel->offer.name);
     for (struct recipient *one = parcel->recipients; one; one = one->next) {
         one->job.total = parcel->offer.size;
         one->deadline = clock_now() + OFFER_LIFE_MS;
         job_start(sender->jobs, &one->job, "%s to %s", parcel->offer.name,
                   room_name(room, one->job.peer));
-        job_wait(&one->job, "an answer", clock_now() + ANSWER_PATIENCE_MS);
+        job_wait(&one->job, "an answer", parcel->is_late ? 0 : clock_now() + ANSWER_PATIENCE_MS);
+        one->may_lack_offer |= parcel->is_late && !id_equal(one->job.peer, first);
+        if (!parcel->is_for_room)
+            room_notice(room, "offered %s to %s; /cancel withdraws it", parcel->offer.name,
+                        room_name(room, one->job.peer));
     }
 }
 
@@ -68,7 +109,7 @@ static void survey_some(struct parcel *parcel)
 
     if (!parcel->offer.hash_follows) {
         if (source_read(parcel->survey, SOURCE_SLICE, &bytes, &why)) {
-            cancel(parcel, why.text);
+            give_up_survey(parcel, why.text);
             return;
         }
         parcel_hash(parcel, parcel->hashed, bytes, source_is_at_end(parcel->survey));
@@ -79,7 +120,13 @@ static void survey_some(struct parcel *parcel)
     parcel->offer.size = facts->is_folder ? parcel->hashed : facts->size;
     parcel->offer.files = facts->files;
     parcel->stamp = facts->stamp;
-    announce(parcel);
+
+    const struct standing_offer *first = standing_find(parcel->sender->standing, parcel->path);
+    /* Nobody chose to offer what it holds now. */
+    if (parcel->is_late && (!first || first->stamp != parcel->stamp))
+        give_up_survey(parcel, "it has changed; /sendroom offers it as it is now");
+    else
+        announce(parcel);
 }
 
 static void attend_to(struct recipient *recipient)
@@ -119,12 +166,16 @@ static void free_finished(struct sender *sender)
     }
 }
 
+static void offer_to_newcomers(struct sender *sender);
+
 static void on_work(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
     struct sender *sender = context;
     struct parcel *unsurveyed = NULL;
 
     free_finished(sender);
+    if (sender->has_newcomers)
+        offer_to_newcomers(sender);
     if (sender->parcels)
         timer_start(sender->work, 1000);
     for (struct parcel *parcel = sender->parcels; parcel; parcel = parcel->next) {
@@ -183,20 +234,18 @@ static enum err check_audience(const struct room *room, const struct member *to,
     return fail_with(why, ERR_MISSING, "nobody else is here to take it; /invite someone first");
 }
 
-enum err sender_offer(struct sender *sender, const struct member *to, const char *path,
-                      struct why *why)
+/* For nobody yet. */
+static enum err open_parcel(struct sender *sender, const char *path, struct parcel **out,
+                            struct why *why)
 {
     struct parcel **at = &sender->parcels;
-    const struct member *member;
     struct source *source;
     struct why cause;
     size_t count = 0;
-    enum err err = check_audience(sender->room, to, why);
+    enum err err;
 
-    if (err)
-        return err;
     for (; *at; at = &(*at)->next)
-        count += (*at)->recipients != NULL;
+        count += (*at)->recipients && !(*at)->is_late;
     if (count >= OFFERS_PER_SENDER)
         return fail_with(why, ERR_LIMIT,
                          "%d offers are open already; /cancel some, or send a folder",
@@ -205,7 +254,7 @@ enum err sender_offer(struct sender *sender, const struct member *to, const char
         return fail_with(why, err, "cannot send %.300s: %s; check the path", path, cause.text);
 
     const struct source_facts *facts = source_facts(source);
-    struct parcel *parcel = *at = xmalloc(sizeof *parcel);
+    struct parcel *parcel = *out = *at = xmalloc(sizeof *parcel);
     struct id_text id = id_hex(id_random());
     *parcel = (struct parcel){
         .sender = sender,
@@ -217,20 +266,83 @@ enum err sender_offer(struct sender *sender, const struct member *to, const char
                   .is_executable = facts->is_executable,
                   .mode = facts->mode,
                   .modified = facts->modified},
-        .is_for_room = !to,
         .survey = source,
         .hash = offer_start_hash(),
     };
     snprintf(parcel->offer.id, sizeof parcel->offer.id, "%s", id.text);
+    parcel->hashing = (struct job){
+        .name = parcel->offer.name, .total = facts->size, .context = parcel, .cancel = cancel};
+    job_start(sender->jobs, &parcel->hashing, "reading %s", parcel->offer.name);
+    return ERR_OK;
+}
+
+static void offer_again(struct sender *sender, struct standing_offer *offer)
+{
+    struct parcel *parcel = NULL;
+    const struct member *member;
+    struct why why;
+
+    for (size_t cursor = 0; (member = room_next_member(sender->room, &cursor));) {
+        if (!can_receive(sender->room, member) || !standing_note(offer, member->id))
+            continue;
+        if (!parcel && open_parcel(sender, offer->path, &parcel, &why)) {
+            end_standing(sender, offer, why.text);
+            return;
+        }
+        parcel->is_late = true;
+        add_recipient(parcel, member->id);
+    }
+}
+
+static void offer_to_newcomers(struct sender *sender)
+{
+    sender->has_newcomers = false;
+    for (struct standing_offer *offer = sender->standing, *next; offer; offer = next) {
+        next = offer->next;
+        offer_again(sender, offer);
+    }
+}
+
+const char *sender_standing_at(const struct sender *sender, size_t index)
+{
+    const struct standing_offer *offer = sender->standing;
+
+    while (offer && index--)
+        offer = offer->next;
+    return offer ? offer->name : NULL;
+}
+
+bool sender_cancel_standing(struct sender *sender, const char *pattern)
+{
+    bool found = false;
+
+    for (const struct standing_offer *offer = sender->standing, *next; offer; offer = next) {
+        next = offer->next;
+        if (strcmp(pattern, "all") != 0 && (*pattern ? strcmp(pattern, offer->name) != 0 : found))
+            continue;
+        end_standing(sender, offer, NULL);
+        found = true;
+    }
+    return found;
+}
+
+enum err sender_offer(struct sender *sender, const struct member *to, const char *path,
+                      struct why *why)
+{
+    const struct member *member;
+    struct parcel *parcel;
+    enum err err;
+
+    if ((err = check_audience(sender->room, to, why)) ||
+        (err = open_parcel(sender, path, &parcel, why)))
+        return err;
+    parcel->is_for_room = !to;
     for (size_t cursor = 0; (member = room_next_member(sender->room, &cursor));) {
         if (to ? member == to : can_receive(sender->room, member))
             add_recipient(parcel, member->id);
     }
-    parcel->hashing = (struct job){
-        .name = parcel->offer.name, .total = facts->size, .context = parcel, .cancel = cancel};
     if (to)
         parcel->hashing.peer = to->id;
-    job_start(sender->jobs, &parcel->hashing, "reading %s", parcel->offer.name);
     if (to && !sender_room_can(sender, CAN_KEEP_PRIVATE))
         room_notice(sender->room, "only %s is asked, but in this room every member can read it",
                     to->name);
@@ -290,6 +402,7 @@ static void repeat_offers(void *context, const struct member *member)
             one->may_lack_offer |= sender_room_can(sender, CAN_RESUME) &&
                                    (!member || id_equal(one->job.peer, member->id));
     }
+    sender->has_newcomers = true;
     sender_work_soon(sender);
 }
 
@@ -337,6 +450,8 @@ void sender_free(struct sender *sender)
     stream_serve(sender->room, FILE_SERVICE, RIGHT_ANYONE, NULL, NULL);
     room_detach(sender->room, &room_hooks, sender);
     free_finished(sender);
+    while (sender->standing)
+        standing_drop(&sender->standing, sender->standing->path);
     event_free(sender->work);
     free(sender);
 }

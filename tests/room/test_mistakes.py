@@ -18,6 +18,11 @@ def test_a_word_that_is_a_file_and_a_member_is_refused(house, tmp_path):
         sender.say(f"/send bob {tmp_path / name}")
         bob.wait("offer", name=name)
     assert "'alice from mallory' or 'notes from alice'" in bob.refused("/accept alice")
+    mallory.wait("notice", text=has("offered alice"))
+    mallory.say(f"/send alice {tmp_path / 'notes'}")
+    alice.wait("offer")
+    assert "'alice to bob' or 'notes to alice'" in mallory.refused("/cancel alice")
+    mallory.ask("/cancel notes to alice", "file", state="failed", to="alice")
     bob.ask("/accept notes from alice", "file", state="received")
     assert [path.name for path in (tmp_path / "in").iterdir()] == ["notes"]
 

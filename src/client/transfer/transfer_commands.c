@@ -91,14 +91,19 @@ static enum err run_reject(struct client *client, const struct operands *args, s
 
 static enum err run_cancel(struct client *client, const struct operands *args, struct why *why)
 {
+    struct files *files = files_of(client);
     char *pattern = name_unquote(args->rest);
     char *reason = xasprintf("%s cancelled it", room_self(client_room(client))->name);
-    bool found = jobs_cancel(&files_of(client)->jobs, pattern, reason);
+    enum err err = jobs_check_meaning(&files->jobs, pattern, why);
+    bool found = !err && jobs_cancel(&files->jobs, pattern, reason);
 
+    if (!err && (*pattern || !found))
+        found |= sender_cancel_standing(files->sender, pattern);
+    if (!err && !found)
+        err = fail_with(why, ERR_MISSING, "there is no such transfer; /transfers lists them");
     free(pattern);
     free(reason);
-    return found ? ERR_OK
-                 : fail_with(why, ERR_MISSING, "there is no such transfer; /transfers lists them");
+    return err;
 }
 
 static void put_size(struct buf *out, const char *before, uint64_t bytes, const char *after)
@@ -139,6 +144,8 @@ static enum err run_transfers(struct client *client, const struct operands *args
     }
     for (const struct job *job = files->jobs.first; job; job = job->next)
         put_job(&text, job);
+    for (size_t i = 0; sender_standing_at(files->sender, i); i++)
+        buf_printf(&text, "\n%s: offered to whoever joins", sender_standing_at(files->sender, i));
     room_notice(room, "%s; files arrive in %s%s",
                 text.len ? "transfers, newest first" : "no transfers", files->downloads,
                 buf_text(&text));
@@ -247,7 +254,7 @@ const struct feature transfer_feature = {
         (const struct command[]){
             {"send", "NAME PATH", "offer a file or folder to one member", .run = run_send,
              .operands = {OPERAND_MEMBER, OPERAND_PATH}, .details = PATH_DETAILS},
-            {"sendroom", "PATH", "offer a file or folder to everyone here", .run = run_send,
+            {"sendroom", "PATH", "offer a file or folder to all, newcomers too", .run = run_send,
              .operands = {OPERAND_PATH}, .details = PATH_DETAILS},
             {"accept", "[NAME|all]", "take an offer into the download folder", .run = run_accept,
              .operands = {OPERAND_TRANSFER},
