@@ -31,3 +31,10 @@ TEST(marks_go_and_all_else_stays)
         buf_free(&parts);
     }
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(marks_go_and_all_else_stays)};
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
