@@ -8,10 +8,11 @@ from pathlib import Path
 def main(source: Path, target: Path) -> None:
     data = source.read_bytes()
     name = "embedded_" + re.sub(r"\W", "_", source.name)
-    rows = (",".join(map(str, data[at : at + 32])) + ",\n" for at in range(0, len(data), 32))
+    # A compiler reads a string many times faster than a list of numbers.
+    text = "".join(f"\\{byte:o}" for byte in data)
     target.write_text(
         '#include "base/span.h"\n'
-        f"static const uint8_t bytes[] = {{\n{''.join(rows)}0}};\n"
+        f'static const uint8_t bytes[] = "{text}";\n'
         f"const struct span {name} = {{bytes, {len(data)}}};\n"
     )
 
