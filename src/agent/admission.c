@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "room/authority.h"
 #include "room/custody.h"
 
 #define PENDING_MAX 64
@@ -146,6 +147,20 @@ static void say_usage(struct agent *agent)
     buf_free(&text);
 }
 
+static enum err start_anew(struct admission *admission, struct id by, struct why *why)
+{
+    struct agent *agent = admission->agent;
+    struct id self = room_self(agent->room)->id;
+
+    if (access_to_ask(admission->access, by) != ACCESS_YES ||
+        (custody_grant(agent->room, self).drive && !authority_may_task(agent->room, by, self)))
+        return fail_with(why, ERR_DENIED, "only those who may give it tasks can make it forget");
+    dialogue_forget(&agent->dialogue);
+    memory_forget(agent->memory);
+    why_write(why, "This is a new conversation.");
+    return ERR_OK;
+}
+
 /* These travel as questions, so that every client can give them. A longer text is a question. */
 static bool take_command(struct admission *admission, struct id by, const char *text)
 {
@@ -158,6 +173,8 @@ static bool take_command(struct admission *admission, struct id by, const char *
 
     if (is_usage)
         say_usage(agent);
+    else if (is_short && !word && strcasecmp(verb, "new") == 0)
+        err = start_anew(admission, by, &why);
     else if (is_short && (strcasecmp(verb, "approve") == 0 || strcasecmp(verb, "deny") == 0))
         err = take_ruling(admission, by, strcasecmp(verb, "approve") == 0, word ? word : "", &why);
     else if (is_short)

@@ -13,6 +13,14 @@ const char *agent_code_model(const struct agent *agent)
     return profile->code_model ? profile->code_model : profile->model;
 }
 
+const char *agent_harness(const struct agent *agent)
+{
+    const char *harness = agent->options.profile->harness;
+
+    /* As a harness, "goose" stands for whichever program was chosen. */
+    return harness && strcmp(harness, PROGRAM_DEFAULT) != 0 ? harness : agent->options.program.name;
+}
+
 const struct term *agent_screen(const struct agent *agent)
 {
     return agent->options.sees_screen ? agent->options.screen(agent->options.context) : NULL;
@@ -27,7 +35,7 @@ static void introduce(struct agent *agent)
                                        : "I have no drive, so I only advise";
     char *line = xasprintf("I am %s on %s; tasks go to %s with the %s harness. %s.", profile->model,
                            provider_name(profile->endpoint.provider), agent_code_model(agent),
-                           profile->harness ? profile->harness : "goose", rights);
+                           agent_harness(agent), rights);
 
     voice_say(agent->voice, line);
     free(line);
@@ -40,7 +48,7 @@ static void take_request(struct agent *agent, const struct member *from, enum re
         introduce(agent);
     else if (kind == REQUEST_CANCEL)
         questions_cancel(agent, from);
-    else if (kind != REQUEST_CONFIRM)
+    else if (kind != REQUEST_CONFIRM && kind != REQUEST_REFUSE)
         admission_take_question(agent->admission, from->id, kind, text);
 }
 
@@ -131,6 +139,7 @@ void agent_free(struct agent *agent)
     questions_free(agent);
     work_free(agent->work);
     assignment_free(agent->assignment);
+    dialogue_forget(&agent->dialogue);
     recall_free(agent->recall);
     memory_free(agent->memory);
     voice_free(agent->voice);

@@ -4,6 +4,7 @@
 #include "agent/access.h"
 #include "model/profile.h"
 #include "room/room.h"
+#include "room/task_programs.h"
 #include "term/term.h"
 
 #define AGENT_NAME "oracle"
@@ -21,6 +22,7 @@ struct agent_options {
     size_t output_max;
     long max_calls, max_tokens, task_tokens; /* 0 for no limit */
     struct access_options access;
+    struct task_program program; /* its text must outlive the agent */
 
     void *context;
     const struct term *(*screen)(void *context); /* the shared one, or NULL */

@@ -55,8 +55,8 @@ static void take_start(struct assignment *assignment, struct id supervisor,
         assignment->events->ended(assignment->context, reason);
     }
     assignment->task = (struct assignment_task){
-        order->task, order->asker, text_clean(utf8_prefix(order->bytes, TASK_TEXT_MAX)),
-        order->can_run, order->has_goose};
+        order->task,    order->asker,     text_clean(utf8_prefix(order->bytes, TASK_TEXT_MAX)),
+        order->can_run, order->has_goose, order->runs_programs};
     assignment->has_task = true;
     assignment->is_proposing &= !room_is_self(assignment->room, order->asker);
     assignment->supervisor = supervisor;
@@ -228,7 +228,7 @@ enum err assignment_propose(struct assignment *assignment, const char *text, str
     assignment->sandbox = sandbox->id;
 
     enum err err =
-        act(assignment, (struct task_action){ACTION_PROPOSE, .proposal = span_text(text)}, why);
+        act(assignment, (struct task_action){ACTION_PROPOSE, .bytes = span_text(text)}, why);
     assignment->is_proposing = !err;
     return err;
 }
@@ -256,6 +256,20 @@ void assignment_end(struct assignment *assignment, bool succeeded, const char *t
         (struct task_action){ACTION_END, assignment->task.id, .text = line, .succeeded = succeeded},
         NULL);
     forget_task(assignment, line ? line : succeeded ? "done" : "failed");
+    free(line);
+}
+
+void assignment_note(struct assignment *assignment, bool succeeded, const char *text,
+                     struct span output)
+{
+    if (!assignment->has_task)
+        return;
+    char *line = field_line(text, REASON_MAX);
+    act(assignment,
+        (struct task_action){ACTION_NOTE, assignment->task.id,
+                             span_skip(output, output.len - MIN(output.len, STEP_OUTPUT)),
+                             .text = line, .succeeded = succeeded},
+        NULL);
     free(line);
 }
 

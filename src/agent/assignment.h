@@ -17,8 +17,9 @@ struct assignment_task {
     struct id id;
     struct id asker; /* this member, after assignment_propose */
     const char *text;
-    bool can_run;   /* steps other than STEP_TYPE and STEP_GOOSE work */
-    bool has_goose; /* STEP_GOOSE works */
+    bool can_run;       /* steps other than STEP_TYPE and STEP_GOOSE work */
+    bool has_goose;     /* STEP_GOOSE works */
+    bool runs_programs; /* STEP_PROGRAM, STEP_TOOL, `only_asks` and assignment_note work */
 };
 
 struct assignment_events {
@@ -55,6 +56,9 @@ void assignment_end(struct assignment *assignment, bool succeeded, const char *t
 void assignment_give_up(struct assignment *assignment, const char *reason);
 /* The task is at work, whatever the owner has said of a confirmation. */
 void assignment_resume_clock(struct assignment *assignment);
+/* A line for the room about what a program did. The end of `output` is shown with a failure. */
+void assignment_note(struct assignment *assignment, bool succeeded, const char *text,
+                     struct span output);
 
 struct step_result {
     const char *failure; /* why it did not run to its end, safe to print; or NULL */

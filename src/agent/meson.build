@@ -1,6 +1,6 @@
 sources += files(
-  'access.c', 'admission.c', 'agent.c', 'assignment.c', 'ledger.c', 'prompt.c', 'questions.c',
-  'request.c', 'tools.c', 'voice.c',
+  'access.c', 'admission.c', 'agent.c', 'assignment.c', 'ledger.c', 'program_choice.c', 'prompt.c',
+  'questions.c', 'request.c', 'tools.c', 'voice.c',
 )
 
 subdir('harness')

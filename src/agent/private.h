@@ -2,6 +2,7 @@
 #pragma once
 #include "agent/agent.h"
 #include "agent/assignment.h"
+#include "agent/harness/dialogue.h"
 #include "agent/ledger.h"
 #include "agent/memory/recall.h"
 #include "agent/request.h"
@@ -21,6 +22,7 @@ struct agent {
     struct memory *memory;
     struct recall *recall;
     struct assignment *assignment;
+    struct dialogue dialogue;
 
     struct question *questions; /* the first is being answered */
     struct work *work;          /* the present task */
@@ -33,6 +35,8 @@ struct agent {
 
 /* The model for tasks. */
 const char *agent_code_model(const struct agent *agent);
+/* The one that it would like: native, simple, or its program's name. */
+const char *agent_harness(const struct agent *agent);
 /* NULL if there is none, or if the agent is not to see it. */
 const struct term *agent_screen(const struct agent *agent);
 

@@ -4,7 +4,9 @@
 #include <event2/event.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <strings.h>
 
+#include "agent/program_choice.h"
 #include "base/alloc.h"
 #include "base/config/config.h"
 #include "base/process/words.h"
@@ -13,6 +15,7 @@
 #include "cli/visit_sealed.h"
 #include "client/agent/agent_commands.h"
 #include "model/discover.h"
+#include "model/gateway.h"
 #include "room/task.h"
 
 #define WINDOW_LINES 12
@@ -29,7 +32,7 @@ static const struct flag model_flags[] = {
     {"base-url", "URL", "the server; for openai, the part before /chat/completions"},
     {"api-key-env", "VARIABLE", "the variable that holds this server's key"},
     {"profile", "NAME", "a profile in models.toml"},
-    {"use", "NAME", "a profile if there is one of that name, otherwise a model"},
+    {"use", "NAME", "a profile if there is one of that name, else a program, else a model"},
     {"models-file", "FILE", "read this as models.toml"},
     {"system", "TEXT", "the system prompt"},
     {"num-ctx", "TOKENS", "the model's context"},
@@ -42,10 +45,12 @@ static const struct flag model_flags[] = {
 };
 
 static const struct flag agent_flags[] = {
-    {"harness", "NAME", "what carries out tasks: goose (the default), native or simple"},
+    {"program", "NAME", "the coding agent: goose, claude, codex, gemini, opencode or your own"},
+    {"harness", "NAME",
+     "what carries out tasks: goose (that program; the default), native or simple"},
     {"max-turns", "N", "calls to the model in one task (15)"},
     {"goose-max-turns", "N", "hack-house's name for that"},
-    {"max-output", "BYTES", "output relayed from Goose or from one command (16384)"},
+    {"max-output", "BYTES", "output relayed from one command (16384)"},
     {"task-timeout", "SECONDS", "the longest task (300)"},
     {"task-tokens", "N", "tokens that one task may spend"},
     {"max-calls", "N", "calls to the model in all"},
@@ -74,6 +79,7 @@ static const struct flag agent_flags[] = {
 struct launch {
     struct visit visit;
     struct profile *profile;
+    struct task_program program;
     struct agent_options options;
     struct discovery *check;
     enum err err;
@@ -91,6 +97,43 @@ static int number(struct launch *launch, const char *flag, int min, int max, int
         launch->err = args_number(launch->visit.args, flag, (uint64_t)min, (uint64_t)max, &value,
                                   &launch->why);
     return (int)value;
+}
+
+static enum err read_program(struct launch *launch, struct profile_flags *flags)
+{
+    const struct config *config = launch->visit.config;
+    const char *name = args_text(launch->visit.args, "program", NULL);
+    const char *word = flags->model_or_profile;
+
+    if (!name && word && !profile_exists(flags->models_file, word) &&
+        program_choose(config, word, &launch->program, NULL) != ERR_MISSING) {
+        name = word;
+        flags->model_or_profile = NULL;
+    }
+    if (name && flags->harness && strcasecmp(flags->harness, PROGRAM_DEFAULT) != 0)
+        return fail_with(&launch->why, ERR_USAGE, "give --program or --harness, not both");
+    if (name)
+        flags->harness = PROGRAM_DEFAULT;
+    enum err err =
+        program_choose(config, name ? name : config_text(config, &agent_config, "program"),
+                       &launch->program, &launch->why);
+    flags->likely_key = launch->program.key;
+    return err == ERR_MISSING ? ERR_USAGE : err;
+}
+
+static enum err check_program(struct launch *launch)
+{
+    const struct task_program *program = &launch->program;
+    const struct profile *profile = launch->profile;
+
+    if ((profile->harness && strcmp(profile->harness, PROGRAM_DEFAULT) != 0) ||
+        gateway_can_serve(&profile->endpoint, program->apis))
+        return ERR_OK;
+    return fail_with(&launch->why, ERR_USAGE,
+                     "%s does not speak the API of this server (%s); choose another%s%s",
+                     program->name, provider_name(profile->endpoint.provider),
+                     program->key ? ", or name none and export " : "",
+                     program->key ? program->key : "");
 }
 
 static enum err read_profile(struct launch *launch)
@@ -115,6 +158,8 @@ static enum err read_profile(struct launch *launch)
     flags.num_predict = number(launch, "num-predict", 1, TOKENS_MAX, 0);
     flags.num_thread = number(launch, "num-thread", 1, SHRT_MAX, 0);
     flags.timeout = number(launch, "model-timeout", 1, TASK_SECONDS_MAX, 0);
+    if (!launch->err)
+        launch->err = read_program(launch, &flags);
     return launch->err ? launch->err : profile_resolve(&flags, &launch->profile, &launch->why);
 }
 
@@ -152,6 +197,7 @@ static enum err read_options(struct launch *launch)
     int window = launch->profile->context_window;
 
     *options = (struct agent_options){.profile = launch->profile,
+                                      .program = launch->program,
                                       .sees_screen = !args_has(args, "no-screen"),
                                       .context = &launch->visit,
                                       .screen = shared_screen};
@@ -241,7 +287,7 @@ static void print_profile(FILE *out, const char *before, const struct profile *p
 
 static enum err check_model(struct launch *launch)
 {
-    if (!find_model(launch, true))
+    if (!find_model(launch, true) && !(launch->err = check_program(launch)))
         print_profile(stdout, "ok: ", launch->profile);
     return launch->err;
 }
@@ -298,7 +344,8 @@ static enum err serve(struct launch *launch)
 
     if ((err = read_options(launch)) || (err = check_exec_flags(args, why)) ||
         (err = visit_name(visit, AGENT_NAME, true, why)) ||
-        (err = find_model(launch, args_has(args, "use"))) || (err = find_room(launch)))
+        (err = find_model(launch, args_has(args, "use"))) || (err = check_program(launch)) ||
+        (err = find_room(launch)))
         return err;
     visit_enter(visit);
 

@@ -1,5 +1,6 @@
 #include "cli/settings.h"
 
+#include "agent/program_choice.h"
 #include "client/feature.h"
 #include "tui/tui.h"
 
@@ -25,6 +26,7 @@ const struct config_section *const *settings_sections(void)
         if (feature->config)
             sections[count++] = feature->config;
     }
+    sections[count++] = &program_config;
     for (size_t i = 0; tui_config[i] && count < SECTIONS_MAX; i++)
         sections[count++] = tui_config[i];
     return sections;

@@ -53,7 +53,8 @@ static json_t *setting_of(const struct config_section *section, const struct con
 
     for (size_t i = 0; key->choices && key->choices[i]; i++)
         json_array_append_new(choices, json_string(key->choices[i]));
-    return json_pack("{ssssso?sIsIsoss}", "section", section->name, "name", key->name, "default",
+    return json_pack("{ss+ssso?sIsIsoss}", "section", section->name,
+                     section->has_named_tables ? ".NAME" : "", "name", key->name, "default",
                      fallback, "min", (json_int_t)key->min, "max", (json_int_t)key->max, "choices",
                      choices, "help", key->help ? key->help : "");
 }

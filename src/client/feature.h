@@ -32,7 +32,7 @@ enum operand {
     OPERAND_IGNORED, /* for released commands that never looked; the usage leaves it out */
 };
 
-#define OPERANDS_MAX 2
+#define OPERANDS_MAX 3
 
 /* Checked in this order. */
 enum needs {

@@ -17,12 +17,13 @@ enum provider {
 /* It owns its strings. A number left at 0 means the default. */
 struct model_endpoint {
     enum provider provider;
-    char *url;          /* from endpoint_url. It may hold a password: show endpoint_shown_url */
-    char *key;          /* or NULL */
-    bool key_is_token;  /* Anthropic's other kind of key, sent as a bearer token */
-    char *key_advice;   /* the next step when the server refuses the key or wants one; or NULL */
-    int context_tokens; /* Ollama's num_ctx; for the others, what conversations are fitted to */
-    int reply_tokens;   /* the longest reply */
+    char *url;           /* from endpoint_url. It may hold a password: show endpoint_shown_url */
+    char *key;           /* or NULL */
+    bool key_is_token;   /* Anthropic's other kind of key, sent as a bearer token */
+    bool key_is_googles; /* sent as its own API wants it */
+    char *key_advice;    /* the next step when the server refuses the key or wants one; or NULL */
+    int context_tokens;  /* Ollama's num_ctx; for the others, what conversations are fitted to */
+    int reply_tokens;    /* the longest reply */
     bool reply_tokens_chosen; /* set by model_new: that is the user's number, not a default */
     int threads;              /* Ollama's num_thread */
     int connect_ms, first_byte_ms, stall_ms;

@@ -186,8 +186,9 @@ static struct curl_slist *make_headers(const struct fetch_order *order)
         headers = curl_slist_append(headers, "anthropic-version: 2023-06-01");
     if (endpoint->key) {
         bool is_bearer = !is_anthropic || endpoint->key_is_token;
-        char *line =
-            xasprintf("%s %s", is_bearer ? "Authorization: Bearer" : "x-api-key:", endpoint->key);
+        const char *header = is_bearer ? "Authorization: Bearer" : "x-api-key:";
+        char *line = xasprintf("%s %s", endpoint->key_is_googles ? "x-goog-api-key:" : header,
+                               endpoint->key);
         headers = curl_slist_append(headers, line);
         free_wiped(line, strlen(line));
     }

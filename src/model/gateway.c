@@ -3,35 +3,55 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/process/words.h"
 #include "model/model_job.h"
 #include "model/scrub.h"
+#include "room/task_programs.h"
+
+/* Google serves its own API beside the one that is like OpenAI's. */
+#define GOOGLE_BASE "/v1beta/openai"
+#define GOOGLE_MODELS "/v1beta/models/"
 
 struct route {
     enum provider provider;
+    unsigned api; /* 0 if it is open to every program */
     const char *method, *path;
     const char *onward;      /* after the base URL */
     const char *limit_field; /* of a chat: the name of its reply's limit */
+    const char *options;     /* the object that holds that field, if the body does not */
 };
 
+/* Gemini's paths follow a model's name. */
 static const struct route routes[] = {
-    {PROVIDER_OLLAMA, "POST", "/api/chat", "/api/chat", "num_predict"},
-    {PROVIDER_OLLAMA, "POST", "/api/show", "/api/show"},
-    {PROVIDER_OLLAMA, "POST", "/v1/chat/completions", "/v1/chat/completions", "max_tokens"},
-    {PROVIDER_OLLAMA, "GET", "/api/tags", "/api/tags"},
-    {PROVIDER_OLLAMA, "GET", "/v1/models", "/v1/models"},
-    {PROVIDER_OPENAI, "POST", "/v1/chat/completions", "/chat/completions", "max_tokens"},
-    {PROVIDER_OPENAI, "POST", "/v1/responses", "/responses", "max_output_tokens"},
-    {PROVIDER_OPENAI, "GET", "/v1/models", "/models"},
-    {PROVIDER_ANTHROPIC, "POST", "/v1/messages", "/v1/messages", "max_tokens"},
-    {PROVIDER_ANTHROPIC, "GET", "/v1/models", "/v1/models?limit=1000"},
+    {PROVIDER_OLLAMA, TASK_API_CHAT, "POST", "/api/chat", "/api/chat", "num_predict", "options"},
+    {PROVIDER_OLLAMA, TASK_API_CHAT, "POST", "/api/show", "/api/show"},
+    {PROVIDER_OLLAMA, TASK_API_CHAT, "POST", "/v1/chat/completions", "/v1/chat/completions",
+     "max_tokens"},
+    {PROVIDER_OLLAMA, TASK_API_RESPONSES, "POST", "/v1/responses", "/v1/responses",
+     "max_output_tokens"},
+    {PROVIDER_OLLAMA, TASK_API_MESSAGES, "POST", "/v1/messages", "/v1/messages", "max_tokens"},
+    {PROVIDER_OLLAMA, TASK_API_CHAT, "GET", "/api/tags", "/api/tags"},
+    {PROVIDER_OLLAMA, 0, "GET", "/v1/models", "/v1/models"},
+    {PROVIDER_OPENAI, TASK_API_CHAT, "POST", "/v1/chat/completions", "/chat/completions",
+     "max_tokens"},
+    {PROVIDER_OPENAI, TASK_API_RESPONSES, "POST", "/v1/responses", "/responses",
+     "max_output_tokens"},
+    {PROVIDER_OPENAI, TASK_API_GEMINI, "POST", ":generateContent", ":generateContent",
+     "maxOutputTokens", "generationConfig"},
+    {PROVIDER_OPENAI, TASK_API_GEMINI, "POST", ":streamGenerateContent",
+     ":streamGenerateContent?alt=sse", "maxOutputTokens", "generationConfig"},
+    {PROVIDER_OPENAI, 0, "GET", "/v1/models", "/models"},
+    {PROVIDER_ANTHROPIC, TASK_API_MESSAGES, "POST", "/v1/messages", "/v1/messages", "max_tokens"},
+    {PROVIDER_ANTHROPIC, 0, "GET", "/v1/models", "/v1/models?limit=1000"},
 };
 
 struct passage {
     struct model_job job;
     struct gateway_events events;
     struct buf held, out;
+    char *path; /* if it is not the route's own */
     bool sent_head, paused;
     bool may_drop_reasoning;
 };
@@ -112,14 +132,40 @@ static void release(struct model_job *job)
 {
     buf_free(&((struct passage *)job)->held);
     buf_free(&((struct passage *)job)->out);
+    free(((struct passage *)job)->path);
 }
 
-static const struct route *find_route(enum provider provider, const struct gateway_request *request)
+static bool is_open(const struct route *route, const struct model_endpoint *endpoint, unsigned apis)
+{
+    const char *base = strstr(endpoint->url, GOOGLE_BASE);
+
+    if (route->api == TASK_API_GEMINI && (!base || strcmp(base, GOOGLE_BASE) != 0))
+        return false;
+    return route->provider == endpoint->provider && (!apis || !route->api || route->api & apis);
+}
+
+bool gateway_can_serve(const struct model_endpoint *endpoint, unsigned apis)
+{
+    for (size_t i = 0; i < COUNT(routes); i++) {
+        if (routes[i].limit_field && is_open(&routes[i], endpoint, apis))
+            return true;
+    }
+    return false;
+}
+
+static const struct route *find_route(const struct model_endpoint *endpoint,
+                                      const struct gateway_request *request)
 {
     struct span path = span_of(request->path, strcspn(request->path, "?"));
+    const uint8_t *colon = memrchr(path.data, ':', path.len);
 
+    if (colon && request->name && span_starts(path, GOOGLE_MODELS))
+        path = span_skip(path, (size_t)(colon - path.data));
+    else if (!span_starts(path, "/"))
+        return NULL;
     for (size_t i = 0; i < COUNT(routes); i++) {
-        if (routes[i].provider == provider && strcmp(routes[i].method, request->method) == 0 &&
+        if (is_open(&routes[i], endpoint, request->apis) &&
+            strcmp(routes[i].method, request->method) == 0 &&
             span_equal(path, span_text(routes[i].path)))
             return &routes[i];
     }
@@ -148,18 +194,40 @@ static void pin_model(json_t *body, const char *name)
     json_object_set_new(body, "model", json_string(name));
 }
 
-static void pin_reply_limit(json_t *body, const char *field, int tokens)
+/* The one object under that key, in whichever spelling it came. */
+static json_t *options_of(json_t *body, const char *key)
 {
-    json_t *holder = body;
+    json_t *given = json_object_get(body, key);
+    json_t *options = json_is_object(given) ? json_incref(given) : json_object();
 
-    if (strcmp(field, "num_predict") == 0) {
-        json_t *options = json_object_get(body, "options");
-        holder = json_is_object(options) ? json_incref(options) : json_object();
-        drop_keys(body, WORDS("options"));
-        json_object_set_new(body, "options", holder);
-    } else if (json_object_get(body, "max_completion_tokens")) {
+    drop_keys(body, WORDS(key));
+    json_object_set_new(body, key, options);
+    return options;
+}
+
+/* The model is named in the path, and fields have a second spelling. */
+static const char *lead_to_google(struct passage *passage, const struct route *route, json_t *body)
+{
+    struct model_job *job = &passage->job;
+    const char *name =
+        job->name + (span_starts(span_text(job->name), "models/") ? strlen("models/") : 0);
+
+    drop_keys(body, WORDS("model", "generation_config"));
+    drop_keys(options_of(body, route->options),
+              WORDS("candidateCount", "candidate_count", "max_output_tokens"));
+    *strrchr(job->endpoint.url, '/') = '\0';
+    job->endpoint.key_is_googles = true;
+    passage->path = xasprintf("/models/%s%s", name, route->onward);
+    return passage->path;
+}
+
+static void pin_reply_limit(json_t *body, const struct route *route, int tokens)
+{
+    json_t *holder = route->options ? options_of(body, route->options) : body;
+    const char *field = route->limit_field;
+
+    if (!route->options && json_object_get(body, "max_completion_tokens"))
         field = "max_completion_tokens";
-    }
     drop_keys(holder, WORDS("max_tokens", field));
     json_object_set_new(holder, field, json_integer(tokens));
     /* Anthropic refuses a budget for thinking that leaves nothing for the reply. */
@@ -177,7 +245,7 @@ struct model_job *gateway_pass(struct model *model, const struct gateway_request
                                                .release = release};
     struct passage *passage = model_job_new(model, &kind, sizeof *passage, request->name, context);
     struct model_job *job = &passage->job;
-    const struct route *route = find_route(job->endpoint.provider, request);
+    const struct route *route = find_route(&job->endpoint, request);
 
     passage->events = *events;
     if (!route)
@@ -195,13 +263,15 @@ struct model_job *gateway_pass(struct model *model, const struct gateway_request
     if (job->name)
         pin_model(body, job->name);
     drop_keys(body, WORDS("n", "best_of"));
+    const char *path =
+        route->api == TASK_API_GEMINI ? lead_to_google(passage, route, body) : route->onward;
     if (route->limit_field && job->endpoint.reply_tokens_chosen)
-        pin_reply_limit(body, route->limit_field, job->endpoint.reply_tokens);
+        pin_reply_limit(body, route, job->endpoint.reply_tokens);
     job->is_chat = route->limit_field;
     job->is_sse = strcmp(route->path, "/api/chat") != 0;
     passage->may_drop_reasoning = strcmp(route->path, "/v1/chat/completions") == 0;
     model_job_set_body(job, body);
-    return model_job_send(job, route->onward);
+    return model_job_send(job, path);
 }
 
 void gateway_pause(struct model_job *job, bool paused)

@@ -1,9 +1,13 @@
 /* gateway.h: passes a sandboxed program's model calls on to the endpoint, adding the key. The
  * program is given the gateway's address with no path, and may ask only for these:
  *
- *   ollama     POST /api/chat, /api/show, /v1/chat/completions    GET /api/tags, /v1/models
- *   openai     POST /v1/chat/completions, /v1/responses           GET /v1/models
- *   anthropic  POST /v1/messages                                  GET /v1/models
+ *   API        Calls                                                     Provider
+ *   any        GET /v1/models                                            any
+ *   chat       POST /v1/chat/completions                                 openai, ollama
+ *              POST /api/chat, /api/show; GET /api/tags                  ollama
+ *   responses  POST /v1/responses                                        openai, ollama
+ *   messages   POST /v1/messages                                         anthropic, ollama
+ *   gemini     POST /v1beta/models/M:generateContent and its stream      openai, at Google's path
  *
  * None of its headers and no query is passed on. It does its own retrying. A chat gets one
  * answer, as long as --num-predict says if that was given, and counts on the model's meter. */
@@ -16,6 +20,7 @@ struct gateway_request {
     const char *method, *path;
     struct span body;
     const char *name; /* the model that answers, whichever the body asks for; NULL allows any */
+    unsigned apis;    /* as in room/task_programs.h */
 };
 
 struct gateway_events {
@@ -29,6 +34,9 @@ struct gateway_events {
      * the program with gateway_status(err) and `why`; if it has, cut the connection. */
     model_done_fn *done;
 };
+
+/* Whether a program that speaks one of `apis` can chat with that server. */
+bool gateway_can_serve(const struct model_endpoint *endpoint, unsigned apis);
 
 /* A job like those of model.h. A call that is not allowed ends with ERR_DENIED. */
 struct model_job *gateway_pass(struct model *model, const struct gateway_request *request,

@@ -22,6 +22,7 @@ static const struct service services[] = {
     {PROVIDER_OPENAI, "OPENAI_API_KEY", "https://api.openai.com/v1", "OPENAI_BASE_URL"},
     {PROVIDER_OPENAI, "GROQ_API_KEY", "https://api.groq.com/openai/v1"},
     {PROVIDER_OPENAI, "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1"},
+    {PROVIDER_OPENAI, "GEMINI_API_KEY", "https://generativelanguage.googleapis.com/v1beta/openai"},
     {PROVIDER_OLLAMA, "OLLAMA_API_KEY", "https://ollama.com", "OLLAMA_HOST"},
 };
 
@@ -151,7 +152,7 @@ enum err keyring_attach(struct model_endpoint *endpoint, struct key_choice choic
     return ERR_OK;
 }
 
-bool keyring_find_service(enum provider *provider, char **url)
+bool keyring_find_service(const char *only, enum provider *provider, char **url)
 {
     for (size_t i = 0; i < COUNT(services); i++) {
         const struct service *service = &services[i];
@@ -159,6 +160,7 @@ bool keyring_find_service(enum provider *provider, char **url)
         bool has_address =
             service->provider == PROVIDER_OPENAI && variable_value(service->url_variable);
         if (service->provider != PROVIDER_OLLAMA &&
+            (!only || strcmp(only, service->key_variable) == 0) &&
             (has_address || variable_value(service->key_variable)) &&
             !url_from(service, service->url, url, NULL)) {
             *provider = service->provider;

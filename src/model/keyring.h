@@ -16,5 +16,6 @@ struct key_choice {
 enum err keyring_attach(struct model_endpoint *endpoint, struct key_choice choice, char **variable,
                         struct why *why);
 
-/* The first hosted service that the environment has a key or an address for. */
-bool keyring_find_service(enum provider *provider, char **url);
+/* The first hosted service that the environment has a key or an address for. `only` is NULL,
+ * or the key variable of the one to try. */
+bool keyring_find_service(const char *only, enum provider *provider, char **url);

@@ -16,6 +16,7 @@ struct sources {
     struct profile_flags flags;
     struct models_file file;
     struct config *stored;
+    char *likely_url;
 };
 
 static const char *stored_text(const struct sources *from, const char *key)
@@ -91,6 +92,20 @@ static enum provider guess_provider(const char *address, const char *model)
         return PROVIDER_ANTHROPIC;
     bool is_gpt = model && span_starts(span_text(model), "gpt-") && isdigit((uint8_t)model[4]);
     return is_gpt ? PROVIDER_OPENAI : PROVIDER_OLLAMA;
+}
+
+static void prefer_likely_key(struct sources *from)
+{
+    struct profile_flags *flags = &from->flags;
+    enum provider provider;
+
+    /* Other models' names give their provider away. */
+    if (!flags->likely_key || from->stored || flags->provider || flags->base_url ||
+        flags->api_key_env || (flags->model && !span_starts(span_text(flags->model), "gemini-")) ||
+        !keyring_find_service(flags->likely_key, &provider, &from->likely_url))
+        return;
+    flags->provider = provider_name(provider);
+    flags->base_url = from->likely_url;
 }
 
 static enum err choose_provider(const struct sources *from, struct profile *profile,
@@ -223,6 +238,7 @@ enum err profile_resolve(const struct profile_flags *flags, struct profile **out
     struct why cause;
     enum err err = load_stored(&from, profile, &cause);
 
+    prefer_likely_key(&from);
     if (!err)
         err = choose_provider(&from, profile, &cause);
     if (!err)
@@ -232,6 +248,7 @@ enum err profile_resolve(const struct profile_flags *flags, struct profile **out
     if (!err)
         err = choose_embedder(&from, profile, &cause);
     config_free(from.stored);
+    free(from.likely_url);
     models_file_close(&from.file);
 
     *out = err ? NULL : profile;
@@ -285,13 +302,23 @@ char *profile_names(const char *models_file)
     return names;
 }
 
+bool profile_exists(const char *models_file, const char *name)
+{
+    struct models_file file;
+
+    models_file_open(models_file, &file, NULL);
+    bool exists = models_file_find(&file, name);
+    models_file_close(&file);
+    return exists;
+}
+
 bool profile_adopt_key(struct profile *profile)
 {
     struct model_endpoint found = profile->endpoint;
     char *variable = NULL;
 
     found.url = found.key = found.key_advice = NULL;
-    if (!profile->unconfigured || !keyring_find_service(&found.provider, &found.url) ||
+    if (!profile->unconfigured || !keyring_find_service(NULL, &found.provider, &found.url) ||
         keyring_attach(&found, (struct key_choice){0}, &variable, NULL)) {
         endpoint_clear(&found);
         free(variable);

@@ -11,6 +11,7 @@ struct profile_flags {
     const char *provider, *model, *code_model, *base_url;
     const char *api_key_env; /* --api-key-env: errors advise this flag by name */
     const char *system, *harness;
+    const char *likely_key; /* a variable: its service comes before Ollama if nothing chose one */
     const char *embed_model, *embed_host;
     int context_window;
     int num_ctx, num_predict, num_thread;
@@ -48,6 +49,8 @@ void profile_free(struct profile *profile);
 char *profile_describe(const struct profile *profile);
 /* The profiles' names with ", " between them, for the caller to free; NULL if there are none. */
 char *profile_names(const char *models_file);
+
+bool profile_exists(const char *models_file, const char *name);
 
 /* Moves an unconfigured profile to the first service whose key is in the environment. */
 bool profile_adopt_key(struct profile *profile);

@@ -31,8 +31,10 @@ static long sum_of(const json_t *object, const char *const *keys)
 static void read_counts(struct tally *tally, const json_t *object)
 {
     long prompt = sum_of(object, WORDS("prompt_tokens", "prompt_eval_count", "input_tokens",
-                                       "cache_creation_input_tokens", "cache_read_input_tokens"));
-    long reply = sum_of(object, WORDS("completion_tokens", "eval_count", "output_tokens"));
+                                       "cache_creation_input_tokens", "cache_read_input_tokens",
+                                       "promptTokenCount"));
+    long reply = sum_of(object, WORDS("completion_tokens", "eval_count", "output_tokens",
+                                      "candidatesTokenCount", "thoughtsTokenCount"));
 
     tally->prompt_tokens = MAX(tally->prompt_tokens, prompt);
     tally->reply_tokens = MAX(tally->reply_tokens, reply);
@@ -40,10 +42,11 @@ static void read_counts(struct tally *tally, const json_t *object)
 
 static void read_text(struct tally *tally, const char *key, const char *text)
 {
-    if (is_one_of(key, WORDS("finish_reason", "stop_reason", "done_reason", "reason")))
+    if (is_one_of(key,
+                  WORDS("finish_reason", "stop_reason", "done_reason", "reason", "finishReason")))
         tally->truncated |=
             is_one_of(text, WORDS("length", "model_length", "max_tokens", "max_output_tokens",
-                                  "model_context_window_exceeded"));
+                                  "model_context_window_exceeded", "MAX_TOKENS"));
     else if (is_one_of(key, WORDS("content", "text", "refusal", "thinking", "reasoning", "delta",
                                   "reasoning_content", "name", "arguments", "partial_json")))
         tally->written += strlen(text);
@@ -58,13 +61,13 @@ static void read_value(struct tally *tally, const char *key, json_t *value, int 
     if (json_is_string(value))
         read_text(tally, key, json_string_value(value));
     /* A tool's arguments are the model's own, whatever their keys. */
-    if (json_is_object(value) && is_one_of(key, WORDS("arguments", "input"))) {
+    if (json_is_object(value) && is_one_of(key, WORDS("arguments", "input", "args"))) {
         tally->written += json_dumpb(value, NULL, 0, JSON_COMPACT);
         return;
     }
     if (depth == DEPTH_MAX)
         return;
-    if (!depth || strcmp(key, "usage") == 0)
+    if (!depth || is_one_of(key, WORDS("usage", "usageMetadata")))
         read_counts(tally, value);
     if (!tally->error && is_one_of(key, WORDS("", "choices", "response", "x_groq")) &&
         (*json_text_at(value, "error") || json_object_size(json_object_get(value, "error"))))

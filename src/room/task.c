@@ -2,7 +2,7 @@
 
 #include "room/custody.h"
 
-#define GOOSE_WORD_MAX 1024
+#define MODEL_WORD_MAX 1024
 
 enum err step_check(const struct step *step, struct why *why)
 {
@@ -15,11 +15,11 @@ enum err step_check(const struct step *step, struct why *why)
                          step->bytes.len, max);
     if (step->kind != STEP_WRITE && step->bytes.len && memchr(step->bytes.data, 0, step->bytes.len))
         return fail_with(why, ERR_MALFORMED, "a command cannot hold a zero byte");
-    if ((step->kind == STEP_READ || step->kind == STEP_WRITE) &&
+    if (step->kind != STEP_TYPE && step->kind != STEP_RUN && step->kind != STEP_GOOSE &&
         (!*step->path || strlen(step->path) > STEP_PATH_MAX))
         return fail_with(why, ERR_MALFORMED, "a path has 1 to %d bytes", STEP_PATH_MAX);
-    if (strlen(step->goose.provider) > GOOSE_WORD_MAX || strlen(step->goose.model) > GOOSE_WORD_MAX)
-        return fail_with(why, ERR_LIMIT, "a model's name has at most %d bytes", GOOSE_WORD_MAX);
+    if (strlen(step->model.provider) > MODEL_WORD_MAX || strlen(step->model.name) > MODEL_WORD_MAX)
+        return fail_with(why, ERR_LIMIT, "a model's name has at most %d bytes", MODEL_WORD_MAX);
     return ERR_OK;
 }
 

@@ -13,8 +13,9 @@
 #define TASK_TURNS 15
 #define TASK_TURNS_MAX 1000
 #define TASK_OUTPUT_MAX 65536 /* relayed to chat */
-/* The stream service by which Goose reaches the agent's model. */
+/* The agent's stream services: a program's calls to the model, and its input and output. */
 #define TASK_GATEWAY_SERVICE "gateway"
+#define TASK_PROGRAM_SERVICE "program"
 
 enum step_kind {
     STEP_TYPE,  /* `bytes` is shell, typed into the shared shell; done at the next prompt */
@@ -22,19 +23,28 @@ enum step_kind {
     STEP_READ,  /* the file at `path` */
     STEP_WRITE, /* `bytes` to the file at `path`, whose folders are made */
     STEP_GOOSE, /* Goose, on the task's own text; `bytes` adds to its system prompt */
+    /* Starts the program that `path` names (room/task_programs.h), or with `bytes` that shell
+     * command. It is done at once, and the program runs on beside later steps. */
+    STEP_PROGRAM,
+    STEP_TOOL, /* any other tool of a program: `path` is its kind, and `bytes` describes the call */
     STEP_UNKNOWN,
+};
+
+struct step_model {
+    const char *provider, *name;
+    int turns, context_tokens;
 };
 
 struct step {
     enum step_kind kind;
     struct span bytes;
     const char *path;
-    size_t output_max; /* up to STEP_FILE_MAX; 0 means STEP_OUTPUT */
-    int seconds;       /* a program is killed after this long; 0 for the task's limit alone */
-    struct {
-        const char *provider, *model;
-        int turns, context_tokens;
-    } goose;
+    size_t output_max;       /* up to STEP_FILE_MAX; 0 means STEP_OUTPUT */
+    int seconds;             /* a program is killed after this long; 0 for the task's limit alone */
+    struct step_model model; /* for STEP_GOOSE and STEP_PROGRAM */
+    bool resumes;            /* the program keeps what it stored in its last task */
+    bool installs;           /* the task's program, which is missing; such a step always waits */
+    bool only_asks;          /* a program will do it itself, unless the step fails */
 };
 
 /* For a step that was parsed. */

@@ -5,10 +5,11 @@
 static const struct id no_id;
 
 /* Each in the order of its enum. */
-static const char *const request_ops[] = {"start", "confirm", "cancel"};
+static const char *const request_ops[] = {"start", "confirm", "cancel", "refuse"};
 static const char *const order_ops[] = {"start", "held", "output", "result", "end"};
-static const char *const action_ops[] = {"propose", "begin", "step", "end"};
-static const char *const step_kinds[] = {"type", "run", "read", "write", "goose"};
+static const char *const action_ops[] = {"propose", "begin", "step", "end", "note"};
+static const char *const step_kinds[] = {"type",  "run",     "read", "write",
+                                         "goose", "program", "tool"};
 static const char *const news_ops[] = {"state", "held", "note"};
 static const char *const states[] = {"started", "done", "failed", "stopped"};
 
@@ -62,7 +63,8 @@ struct frame task_order_frame(const struct task_order *order)
     json_t *fields;
 
     if (order->op == ORDER_START)
-        fields = json_pack("{sb sb}", "run", order->can_run, "goose", order->has_goose);
+        fields = json_pack("{sb sb sb}", "run", order->can_run, "goose", order->has_goose,
+                           "programs", order->runs_programs);
     else if (order->op == ORDER_RESULT)
         fields = json_pack("{si sb ss*}", "status", order->status, "clipped", order->clipped,
                            "failure", order->reason);
@@ -78,6 +80,7 @@ bool task_order_parse(const struct frame *frame, struct task_order *out)
         .op = frame_choice(frame, "op", order_ops, COUNT(order_ops)),
         .can_run = frame_flag(frame, "run"),
         .has_goose = frame_flag(frame, "goose"),
+        .runs_programs = frame_flag(frame, "programs"),
         .clipped = frame_flag(frame, "clipped"),
         .status = (int)frame_number(frame, "status", 0),
         .bytes = frame->bytes,
@@ -96,24 +99,25 @@ struct frame task_action_frame(const struct task_action *action)
 
     if (action->op == ACTION_BEGIN)
         fields = json_pack("{ss si}", "harness", action->harness, "seconds", action->seconds);
-    else if (action->op == ACTION_END)
+    else if (action->op == ACTION_END || action->op == ACTION_NOTE)
         fields = json_pack("{sb ss*}", "succeeded", action->succeeded, "text", action->text);
     else if (action->op == ACTION_STEP)
-        fields =
-            json_pack("{ss ss* sI si ss* ss* si si}", "kind", step_kinds[step->kind], "path",
-                      step->path, "output_max", (json_int_t)step->output_max, "seconds",
-                      step->seconds, "provider", step->goose.provider, "model", step->goose.model,
-                      "turns", step->goose.turns, "context_tokens", step->goose.context_tokens);
+        fields = json_pack("{ss ss* sI si ss* ss* si si sb sb sb}", "kind", step_kinds[step->kind],
+                           "path", step->path, "output_max", (json_int_t)step->output_max,
+                           "seconds", step->seconds, "provider", step->model.provider, "model",
+                           step->model.name, "turns", step->model.turns, "context_tokens",
+                           step->model.context_tokens, "resumes", step->resumes, "only_asks",
+                           step->only_asks, "installs", step->installs);
     fields = with_ids(action_ops[action->op], action->task, no_id, no_id, fields);
     return (struct frame){FRAME_TASK_ACTION, fields,
-                          action->op == ACTION_STEP ? step->bytes : action->proposal};
+                          action->op == ACTION_STEP ? step->bytes : action->bytes};
 }
 
 bool task_action_parse(const struct frame *frame, struct task_action *out)
 {
     *out = (struct task_action){
         .op = frame_choice(frame, "op", action_ops, COUNT(action_ops)),
-        .proposal = frame->bytes,
+        .bytes = frame->bytes,
         .harness = frame_text(frame, "harness"),
         .text = frame_text(frame, "text"),
         .seconds = number_within(frame, "seconds", 0, TASK_SECONDS_MAX, 0),
@@ -123,9 +127,12 @@ bool task_action_parse(const struct frame *frame, struct task_action *out)
                  (size_t)number_within(frame, "output_max", STEP_OUTPUT_MIN, STEP_FILE_MAX,
                                        STEP_OUTPUT),
                  number_within(frame, "seconds", 1, TASK_SECONDS_MAX, 0)},
-        .step.goose = {frame_text(frame, "provider"), frame_text(frame, "model"),
+        .step.model = {frame_text(frame, "provider"), frame_text(frame, "model"),
                        number_within(frame, "turns", 1, TASK_TURNS_MAX, 1),
                        number_within(frame, "context_tokens", 1, CONTEXT_TOKENS_MAX, 0)},
+        .step.resumes = frame_flag(frame, "resumes"),
+        .step.installs = frame_flag(frame, "installs"),
+        .step.only_asks = frame_flag(frame, "only_asks"),
     };
     return frame->kind == FRAME_TASK_ACTION &&
            (frame_id(frame, "task", &out->task) || out->op == ACTION_PROPOSE);
@@ -133,10 +140,12 @@ bool task_action_parse(const struct frame *frame, struct task_action *out)
 
 struct frame task_news_frame(const struct task_news *news)
 {
-    json_t *fields = json_pack(
-        "{ss* ss* ss* ss* so* ss*}", "state", news->op == NEWS_STATE ? states[news->state] : NULL,
-        "harness", news->harness, "hash", news->hash, news->op == NEWS_HELD ? "reason" : "text",
-        news->text, "failed", news->failed ? json_true() : NULL, "output", news->output);
+    json_t *fields =
+        json_pack("{ss* ss* ss* ss* so* ss* so*}", "state",
+                  news->op == NEWS_STATE ? states[news->state] : NULL, "harness", news->harness,
+                  "hash", news->hash, news->op == NEWS_HELD ? "reason" : "text", news->text,
+                  "failed", news->failed ? json_true() : NULL, "output", news->output, "can_refuse",
+                  news->can_refuse ? json_true() : NULL);
 
     fields = with_ids(news_ops[news->op], news->task, news->agent, news->asker, fields);
     if (news->knows_changes)
@@ -153,6 +162,7 @@ bool task_news_parse(const struct frame *frame, struct task_news *out)
         .hash = frame_text(frame, "hash"),
         .output = frame_text(frame, "output"),
         .failed = frame_flag(frame, "failed"),
+        .can_refuse = frame_flag(frame, "can_refuse"),
         .commands = frame->bytes,
     };
     if (frame->kind != FRAME_TASK || !frame_id(frame, "task", &out->task) ||

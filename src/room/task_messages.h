@@ -13,6 +13,7 @@ struct task_request {
         TASK_START,
         TASK_CONFIRM,
         TASK_CANCEL,
+        TASK_REFUSE,
         TASK_REQUEST_UNKNOWN
     } op;
     struct id agent, task;
@@ -31,7 +32,7 @@ struct task_order {
         ORDER_UNKNOWN
     } op;
     struct id task, agent, asker;
-    bool can_run, has_goose, clipped;
+    bool can_run, has_goose, runs_programs, clipped;
     int status;
     const char *reason; /* for the hold or the end, or why a step has no status */
     struct span bytes;
@@ -44,10 +45,11 @@ struct task_action {
         ACTION_BEGIN,
         ACTION_STEP,
         ACTION_END,
+        ACTION_NOTE,
         ACTION_UNKNOWN
     } op;
     struct id task;
-    struct span proposal;
+    struct span bytes; /* a proposal, or the output of the failure that a note tells of */
     const char *harness, *text;
     int seconds; /* 0 means TASK_SECONDS */
     bool succeeded;
@@ -74,7 +76,7 @@ struct task_news {
     enum task_state state;
     const char *text; /* for NEWS_HELD, the reason */
     const char *harness, *hash, *output;
-    bool failed, knows_changes;
+    bool failed, knows_changes, can_refuse;
     struct task_changes changes; /* whoever parses frees them */
     struct span commands;
 };

@@ -106,31 +106,39 @@ TEST(actions_come_back)
         struct task_action out,
             in = {below(ACTION_UNKNOWN), any_id(), span_text(any_text()), any_text(), any_text(),
                   (int)below(9999),      below(2)};
-        in.step = (struct step){
-            below(STEP_UNKNOWN), span_text(any_text()),
-            any_text(),          STEP_OUTPUT_MIN + below(9999),
-            (int)below(9999),    {any_text(), any_text(), 1 + (int)below(99), (int)below(9999)}};
+        in.step = (struct step){below(STEP_UNKNOWN),
+                                span_text(any_text()),
+                                any_text(),
+                                STEP_OUTPUT_MIN + below(9999),
+                                (int)below(9999),
+                                {any_text(), any_text(), 1 + (int)below(99), (int)below(9999)},
+                                below(2),
+                                below(2),
+                                below(2)};
         assert_true(task_action_parse(sent(task_action_frame(&in)), &out));
         SAME(op);
         SAME_ID(task);
         if (in.op == ACTION_PROPOSE) {
-            SAME_BYTES(proposal);
+            SAME_BYTES(bytes);
         } else if (in.op == ACTION_BEGIN) {
             SAME_TEXT(harness);
             SAME(seconds);
-        } else if (in.op == ACTION_END) {
+        } else if (in.op == ACTION_END || in.op == ACTION_NOTE) {
             SAME_TEXT(text);
             SAME(succeeded);
         } else {
             SAME(step.kind);
+            SAME(step.resumes);
+            SAME(step.installs);
+            SAME(step.only_asks);
             SAME_BYTES(step.bytes);
             SAME_TEXT(step.path);
             SAME(step.output_max);
             SAME(step.seconds);
-            SAME_TEXT(step.goose.provider);
-            SAME_TEXT(step.goose.model);
-            SAME(step.goose.turns);
-            SAME(step.goose.context_tokens);
+            SAME_TEXT(step.model.provider);
+            SAME_TEXT(step.model.name);
+            SAME(step.model.turns);
+            SAME(step.model.context_tokens);
         }
     }
 }

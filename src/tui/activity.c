@@ -173,7 +173,7 @@ static void draw_agent(const struct activity_row *activity, struct pen pen,
 {
     if (activity->is_held) {
         pen_write(&pen, style_with(theme->warning, ATTR_BOLD),
-                  "%s waits for /ai confirm or /ai cancel", activity->label);
+                  "%s waits for /ai confirm, refuse or cancel", activity->label);
         return;
     }
     pen_write(&pen, theme->accent, "%s ", spinner);

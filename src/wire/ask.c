@@ -3,7 +3,7 @@
 static const char *const ops[] = {
     [REQUEST_QUESTION] = "question", [REQUEST_TASK] = "task",       [REQUEST_LIST] = "list",
     [REQUEST_MODELS] = "models",     [REQUEST_CONFIRM] = "confirm", [REQUEST_CANCEL] = "cancel",
-    [REQUEST_DIFF] = "diff",         [REQUEST_UNDO] = "undo",
+    [REQUEST_DIFF] = "diff",         [REQUEST_UNDO] = "undo",       [REQUEST_REFUSE] = "refuse",
 };
 
 const char *request_op(enum request_kind kind)

@@ -10,6 +10,7 @@ enum request_kind {
     REQUEST_DIFF,
     REQUEST_UNDO,
     REQUEST_CONFIRM,
+    REQUEST_REFUSE,
     REQUEST_CANCEL,
     REQUEST_UNKNOWN,
 };

@@ -1,6 +1,7 @@
 """A room with a host, and agents whose model is the stand-in."""
 
 import functools
+import sys
 from pathlib import Path
 
 from support.processes import wait_until
@@ -20,6 +21,16 @@ def answer(member, line, agent="oracle", **fields):
 def finish(member, task, **fields):
     """Gives a task, and the event that ends it."""
     return member.ask(f"/ai !{task}", "task", state=ENDED, **fields)
+
+
+def install_program(room, name="goose"):
+    """The stand-in for a coding agent, where a local sandbox finds it."""
+    source = (Path(__file__).parents[1] / "standins/acp_program.py").read_text()
+    program = room.house.home / ".local/bin" / name
+    program.parent.mkdir(parents=True, exist_ok=True)
+    program.write_text(f"#!{sys.executable} -IS\n{source}")
+    program.chmod(0o755)
+    return program
 
 
 def pids_in(path, count):

@@ -1,4 +1,4 @@
-"""Goose's harness and gateway, with a stand-in for Goose. test_real.py has the real one."""
+"""`goose run` and the gateway, with a stand-in for a Goose that has no ACP."""
 
 import json
 import socket

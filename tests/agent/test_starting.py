@@ -29,7 +29,8 @@ def test_start_finds_ollama_and_stop_ends_it(house, server):
     alice.wait_roster(lambda roster: set(roster) == {"alice", "oracle2"})
     assert "no agent of that name" in alice.refused("/ai stop oracle")
     assert "ollama pull absent" in alice.refused("/ai start absent")
-    assert "usage" in alice.refused("/ai start one two")
+    assert "usage" in alice.refused("/ai start one two three")
+    assert 'no program "one"; use one of: goose, claude' in alice.refused("/ai start one two")
 
 
 def test_an_agent_takes_its_hosts_own_way_in_and_keeps_it_after_a_kick(house, server):

@@ -207,3 +207,13 @@ def test_a_classic_room(pair, server):
     bob.wait("offer", name="note")
     bob.ask("/accept", "file", state="received")
     assert (pair.one.home / "Downloads/hackhouse/note").read_bytes() == noise(100_000)
+
+
+def test_goose_works_whichever_side_has_no_acp(pair, server):
+    goose = pair.one.home / ".local/bin/goose"
+    goose.parent.mkdir(parents=True, exist_ok=True)
+    goose.write_text('#!/bin/sh\necho "started as goose $1"\n')
+    goose.chmod(0o755)
+    alice = room_with_agent(pair, server, "goose")
+    assert finish(alice, "work", harness="goose")["state"] == "done"
+    alice.wait("chat", text=has("started as goose run"))

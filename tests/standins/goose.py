@@ -1,4 +1,4 @@
-"""Stands in for Goose: records how it was started, and runs its task as Python.
+"""Stands in for a Goose without ACP: records how it was started, and runs its task as Python.
 
 `call(method, path, body)` makes a request to the model's address in its environment."""
 
@@ -21,6 +21,9 @@ def chat(text="hi"):
     return call("POST", "/v1/chat/completions", body)
 
 
+if sys.argv[1] != "run":
+    print(f"error: unrecognized subcommand '{sys.argv[1]}'", file=sys.stderr)
+    sys.exit(2)
 Path("goose.json").write_text(json.dumps({"argv": sys.argv[1:], "env": dict(os.environ)}))
 sys.stdout.reconfigure(line_buffering=True)
 exec(sys.argv[2].removeprefix("--text="))

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from agent.kit import Room, plan
+from agent.kit import Room, install_program, plan
 from standins.model_server import Failure, Hold, ModelServer, Reply
 
 pytestmark = pytest.mark.xdist_group("web")
@@ -59,3 +59,29 @@ def test_a_driver_gives_a_task_and_rules_on_its_plan(room, visit):
         bob.sees(f"oracle's task {outcome}")
         expect(bob.button(choice)).to_have_count(0)
         assert (room.work / "build").exists() == is_kept
+
+
+def test_a_driver_follows_a_programs_plan_and_answers_each_step(room, visit):
+    install_program(room)
+    room.granted()
+    bob = visit(room.alice).enter("bob")
+    bob.take_drive(room.alice)
+    for name in "abc":
+        (room.work / name).mkdir()
+    steps = "run('rm -r a'); run('rm -r b'); run('rm -r c'); say('**All** done')"
+    bob.say(f"/ai !plan(look='completed', tidy='in_progress'); {steps}")
+    card = bob.log.locator(".card:has(button) pre")
+    expect(card).to_have_text("rm -r a")
+    expect(bob.page.locator(".preview")).to_contain_text("[>] tidy")
+    bob.button("Skip it").click()
+    expect(card).to_have_text("rm -r b")
+
+    room.alice.wait("confirm", commands="rm -r b")
+    assert "another step" in room.alice.refused("/ai confirm")
+    room.alice.say("/ai confirm")
+    expect(card).to_have_text("rm -r c")
+    bob.say("/ai confirm")
+    bob.sees("Another step has just")
+    bob.say("/ai refuse")
+    expect(bob.log.locator("strong", has_text="All").last).to_have_text("All")
+    assert sorted(path.name for path in room.work.iterdir()) == ["a", "c"]

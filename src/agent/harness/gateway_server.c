@@ -18,6 +18,7 @@ struct gateway_server {
     struct room *room;
     struct model *model;
     const char *name;
+    unsigned apis;
     struct id task;
     struct call *calls[CALLS_MAX];
     struct failure failure;
@@ -143,9 +144,10 @@ static void pass_on(struct call *call, const struct http_head *head, struct span
 
     call->is_taken = true;
     call->is_chat = strcmp(method, "POST") == 0 && strcmp(path, "/api/show") != 0;
-    call->job = gateway_pass(call->server->model,
-                             &(struct gateway_request){method, path, body, call->server->name},
-                             &events, call);
+    call->job = gateway_pass(
+        call->server->model,
+        &(struct gateway_request){method, path, body, call->server->name, call->server->apis},
+        &events, call);
     free(method);
     free(path);
 }
@@ -235,11 +237,11 @@ static enum err accept_call(void *context, struct stream *stream, const struct m
 }
 
 struct gateway_server *gateway_server_new(struct room *room, struct model *model, const char *name,
-                                          struct id task)
+                                          unsigned apis, struct id task)
 {
     struct gateway_server *server = xmalloc(sizeof *server);
 
-    *server = (struct gateway_server){room, model, name, task};
+    *server = (struct gateway_server){room, model, name, apis, task};
     stream_serve(room, TASK_GATEWAY_SERVICE, RIGHT_OWNER, accept_call, server);
     return server;
 }

@@ -8,7 +8,7 @@ struct gateway_server;
 
 /* `name` is the model that answers, and must outlive the server. */
 struct gateway_server *gateway_server_new(struct room *room, struct model *model, const char *name,
-                                          struct id task);
+                                          unsigned apis, struct id task);
 void gateway_server_free(struct gateway_server *server);
 
 /* Why the last chat request failed; NULL if it did not. */

@@ -6,8 +6,6 @@
 #include "term/readable.h"
 
 #define NOT_FOUND 127
-/* Its exit status tells neither this nor a failure of the model. */
-#define AT_TURN_LIMIT "reached the maximum number of actions"
 
 static enum err judge(const struct work *work, const struct step_result *result, const char *output,
                       struct why *why)
@@ -18,7 +16,7 @@ static enum err judge(const struct work *work, const struct step_result *result,
         return fail_with(why, ERR_SYSTEM, "%s", result->failure);
     if (model_failure)
         return fail_with(why, ERR_OFFLINE, "%s", model_failure);
-    if (strstr(output, AT_TURN_LIMIT))
+    if (strstr(output, GOOSE_AT_TURN_LIMIT))
         return fail_with(why, ERR_LIMIT, WORK_TURN_LIMIT, work->agent->options.turns);
     if (result->status)
         return fail_with(why, ERR_SYSTEM, "Goose ended with status %d", result->status);
@@ -56,19 +54,15 @@ void goose_hand_over(struct work *work)
 {
     static const struct step_events events = {.output = work_show_output, .done = on_done};
     struct agent *agent = work->agent;
-    const struct model_endpoint *endpoint = model_endpoint(agent->model);
     char *background = prompt_background(agent, &work->brief);
     struct step step = {
         STEP_GOOSE,
         utf8_prefix(span_text(background), STEP_SCRIPT_MAX),
         .output_max = agent->options.output_max,
-        .goose = {provider_name(endpoint->provider), agent_code_model(agent), agent->options.turns,
-                  endpoint->context_tokens},
+        .model = work_open_gateway(work),
     };
     struct why why;
 
-    work->gateway = gateway_server_new(agent->room, agent->model, agent_code_model(agent),
-                                       assignment_task(agent->assignment)->id);
     if (assignment_do(agent->assignment, &step, &events, work, &why))
         work_finish(work, false, why.text);
     free(background);

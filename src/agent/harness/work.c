@@ -12,6 +12,7 @@ static void drop_harness(struct work *work)
 {
     model_cancel(work->job);
     native_free(work->native);
+    program_free(work->turn);
     gateway_server_free(work->gateway);
     conversation_clear(&work->conversation);
     buf_free(&work->shown);
@@ -91,13 +92,28 @@ void work_show_output(void *context, struct span so_far)
     free(text);
 }
 
+struct step_model work_open_gateway(struct work *work)
+{
+    struct agent *agent = work->agent;
+    const struct model_endpoint *endpoint = model_endpoint(agent->model);
+
+    work->gateway =
+        gateway_server_new(agent->room, agent->model, agent_code_model(agent),
+                           agent->options.program.apis, assignment_task(agent->assignment)->id);
+    return (struct step_model){provider_name(endpoint->provider), agent_code_model(agent),
+                               agent->options.turns, endpoint->context_tokens};
+}
+
 /* Choosing a harness */
 
 static bool wants(const struct agent *agent, const char *harness)
 {
-    const char *wanted = agent->options.profile->harness;
+    return strcmp(agent_harness(agent), harness) == 0;
+}
 
-    return strcmp(wanted ? wanted : "goose", harness) == 0;
+bool work_wants_goose(const struct agent *agent)
+{
+    return wants(agent, PROGRAM_DEFAULT);
 }
 
 /* Once for each sandbox, as it holds for every task there. */
@@ -127,6 +143,12 @@ void work_step_down(struct work *work, const char *excuse)
     (is_native ? native_start : simple_start)(work);
 }
 
+void work_fall_back_to_goose_run(struct work *work)
+{
+    drop_harness(work);
+    goose_hand_over(work);
+}
+
 static const char *excuse_for(const struct agent *agent, const struct assignment_task *task)
 {
     if (wants(agent, "simple"))
@@ -138,6 +160,8 @@ static const char *excuse_for(const struct agent *agent, const struct assignment
                                   : "Goose is not installed in this sandbox";
     if (agent->lacks_tools)
         return WORK_NO_TOOLS;
+    if (wants(agent, agent->options.program.name))
+        return "The sandbox's owner cannot run my program";
     return task->can_run ? NULL : "In this room I cannot run my own tools";
 }
 
@@ -145,10 +169,12 @@ static void choose_harness(struct work *work)
 {
     struct agent *agent = work->agent;
     const struct assignment_task *task = assignment_task(agent->assignment);
+    const char *program = agent->options.program.name;
 
-    if (wants(agent, "goose") && task->has_goose && !agent->lacks_tools) {
-        assignment_begin(agent->assignment, "goose", agent->options.seconds);
-        goose_hand_over(work);
+    if (wants(agent, program) && !agent->lacks_tools &&
+        (work_wants_goose(agent) ? task->has_goose : task->runs_programs)) {
+        assignment_begin(agent->assignment, program, agent->options.seconds);
+        (task->runs_programs ? program_hand_over : goose_hand_over)(work);
     } else {
         work_step_down(work, excuse_for(agent, task));
     }
@@ -189,12 +215,14 @@ static void on_ordered(void *context, const struct assignment_task *task)
     work->query = recall_ask(agent->recall, task->text, on_recalled, work);
 }
 
-static void on_ended(void *context, const char *reason UNUSED)
+static void on_ended(void *context, const char *reason)
 {
     struct work *work = ((struct agent *)context)->work;
 
-    /* Nothing else records what Goose had done by then. */
-    if (work && work->gateway)
+    /* Nothing else records what a program had done by then. */
+    if (work && work->turn)
+        program_cut_short(work->turn, reason);
+    else if (work && work->gateway)
         work_say(work, buf_text(&work->shown));
     work_free(work);
 }

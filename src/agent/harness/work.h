@@ -1,8 +1,10 @@
-/* work.h: an agent's present task, and the three harnesses that can carry it out. */
+/* work.h: an agent's present task, and the harnesses that can carry it out. */
 #pragma once
 #include "agent/private.h"
 
 #define WORK_NO_TOOLS "My model cannot call tools"
+/* Goose says this, and ends its turn as if all were well. */
+#define GOOSE_AT_TURN_LIMIT "reached the maximum number of actions"
 #define WORK_TURN_LIMIT "it reached the limit of %d turns"
 
 struct work {
@@ -14,15 +16,21 @@ struct work {
     struct buf shown; /* the reply or the output so far */
 
     struct native *native;
+    struct program_turn *turn;
     struct gateway_server *gateway;
 };
 
-/* work.c. After the first two, the work may be gone. */
+/* work.c. After the first three, the work may be gone. */
 
 /* `text` is a line for the room, or NULL. */
 void work_finish(struct work *work, bool succeeded, const char *text);
 /* Starts over with the best harness left, and says why if `excuse` is not NULL. */
 void work_step_down(struct work *work, const char *excuse);
+/* Starts over with `goose run`. */
+void work_fall_back_to_goose_run(struct work *work);
+bool work_wants_goose(const struct agent *agent);
+/* Serves the model to a program for the rest of the task, and says what that must know. */
+struct step_model work_open_gateway(struct work *work);
 void work_say(struct work *work, const char *text);
 /* Sends the conversation to the code model, and previews its reply. */
 void work_chat(struct work *work, const struct model_tool *offered, size_t count,
@@ -41,5 +49,11 @@ void simple_take_reply(struct work *work, const char *reply);
 void native_start(struct work *work);
 void native_free(struct native *native);
 
-/* goose.c: Goose, in the sandbox. */
+/* program.c: a coding agent in the sandbox, which asks before each step. */
+void program_hand_over(struct work *work);
+/* Says and records what it had got to, before program_free. */
+void program_cut_short(struct program_turn *turn, const char *reason);
+void program_free(struct program_turn *turn);
+
+/* goose.c: `goose run`, which asks for nothing. */
 void goose_hand_over(struct work *work);

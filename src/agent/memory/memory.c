@@ -34,10 +34,16 @@ static void forget_oldest(struct memory *memory)
     free((float *)line->meaning.values);
 }
 
+void memory_forget(struct memory *memory)
+{
+    while (memory_count(memory))
+        forget_oldest(memory);
+}
+
 void memory_free(struct memory *memory)
 {
-    while (memory && memory_count(memory))
-        forget_oldest(memory);
+    if (memory)
+        memory_forget(memory);
     free(memory);
 }
 

@@ -33,6 +33,7 @@ struct memory_line {
 
 struct memory *memory_new(void);
 void memory_free(struct memory *memory);
+void memory_forget(struct memory *memory);
 
 void memory_add(struct memory *memory, struct id author, const char *name, const char *text,
                 enum origin origin);

@@ -15,6 +15,7 @@ struct setting {
     const struct config_section *section;
     const struct config_key *key;
     const struct toml *value;
+    struct config *table; /* in place of a key, for a named table */
 };
 
 struct config {
@@ -111,6 +112,13 @@ static enum err check_value(const struct config *config, const struct config_key
     return ERR_OK;
 }
 
+static struct setting *add_setting(struct config *config, struct setting setting)
+{
+    config->settings = xreallocarray(config->settings, config->count + 1, sizeof setting);
+    config->settings[config->count] = setting;
+    return &config->settings[config->count++];
+}
+
 static enum err take_setting(struct config *config, const struct config_section *section,
                              const struct toml *value, struct why *why)
 {
@@ -127,8 +135,7 @@ static enum err take_setting(struct config *config, const struct config_section 
         return fail_with(why, ERR_MALFORMED,
                          "%s:%d: %s is already set on line %d; keep one of them", config->path,
                          value->line, key->name, first->line);
-    config->settings = xreallocarray(config->settings, config->count + 1, sizeof(struct setting));
-    config->settings[config->count++] = (struct setting){section, key, value};
+    add_setting(config, (struct setting){section, key, value});
     return check_value(config, key, value, why);
 }
 
@@ -140,7 +147,7 @@ static enum err take_placed(struct config *config, const struct config_section *
     bool at_home = home && find_key(home, value->key);
 
     for (; !at_home && *sections; sections++) {
-        if (!find_key(*sections, value->key))
+        if ((*sections)->has_named_tables || !find_key(*sections, value->key))
             continue;
         if (!*(*sections)->name)
             return fail_with(why, ERR_MALFORMED, "%s:%d: %s belongs above the first [section]",
@@ -162,6 +169,16 @@ static const struct config_section *find_section(const struct config_section *co
     return *sections;
 }
 
+static enum err take_named(struct config *config, const struct config_section *section,
+                           const struct toml *table, struct why *why)
+{
+    if (table->type != TOML_TABLE)
+        return fail_with(why, ERR_MALFORMED, "%s:%d: %s belongs under [%s.NAME]", config->path,
+                         table->line, table->key, section->name);
+    struct setting *setting = add_setting(config, (struct setting){section, .value = table});
+    return config_from_table(config->path, table, section, &setting->table, why);
+}
+
 static enum err take_top(struct config *config, const struct config_section *const *sections,
                          const struct toml *item, struct why *why)
 {
@@ -179,7 +196,9 @@ static enum err take_top(struct config *config, const struct config_section *con
     }
     enum err err = ERR_OK;
     for (size_t i = 0; !err && i < item->count; i++)
-        err = take_placed(config, sections, section, item->items[i], why);
+        err = section->has_named_tables
+                  ? take_named(config, section, item->items[i], why)
+                  : take_placed(config, sections, section, item->items[i], why);
     return err;
 }
 
@@ -222,6 +241,8 @@ void config_free(struct config *config)
 {
     if (!config)
         return;
+    for (size_t i = 0; i < config->count; i++)
+        config_free(config->settings[i].table);
     toml_free(config->root);
     free(config->settings);
     free(config->path);
@@ -263,6 +284,19 @@ bool config_bool(const struct config *config, const struct config_section *secti
     const struct toml *value = find_value(config, section, row);
 
     return value ? value->on : row->fallback.on;
+}
+
+const struct config *config_named_table(const struct config *config,
+                                        const struct config_section *section, size_t index,
+                                        const char **name)
+{
+    for (size_t i = 0; config && i < config->count; i++) {
+        if (config->settings[i].section == section && index-- == 0) {
+            *name = config->settings[i].value->key;
+            return config->settings[i].table;
+        }
+    }
+    return NULL;
 }
 
 bool config_has(const struct config *config, const struct config_section *section, const char *key)

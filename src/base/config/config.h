@@ -10,6 +10,7 @@
  * Sections, keys and choices are matched ignoring case, and - equals _. */
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/err.h"
@@ -38,6 +39,7 @@ struct config_key {
 struct config_section {
     const char *name;              /* "" for the keys above the first [section] */
     const struct config_key *keys; /* ends with a row whose name is NULL */
+    bool has_named_tables;         /* written [section.NAME], each with those keys */
 };
 
 struct config;
@@ -62,6 +64,10 @@ int64_t config_number(const struct config *config, const struct config_section *
                       const char *key);
 bool config_bool(const struct config *config, const struct config_section *section,
                  const char *key);
+/* One of a section's named tables, to be read by the calls above. NULL past the last. */
+const struct config *config_named_table(const struct config *config,
+                                        const struct config_section *section, size_t index,
+                                        const char **name);
 /* Whether the file sets the key. */
 bool config_has(const struct config *config, const struct config_section *section, const char *key);
 

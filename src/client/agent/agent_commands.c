@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "agent/program_choice.h"
 #include "agent/request.h"
 #include "base/alloc.h"
 #include "base/config/config.h"
@@ -37,6 +38,8 @@ struct checkpoints *client_checkpoints(const struct client *client)
 const struct config_section agent_config = {
     "agent",
     (const struct config_key[]){
+        {"program", CONFIG_TEXT, .fallback.text = PROGRAM_DEFAULT,
+         .help = "as the agent's --program"},
         {"max_turns", CONFIG_NUMBER, .fallback.number = TASK_TURNS, .min = 1, .max = TASK_TURNS_MAX,
          .help = "as the agent's --max-turns"},
         {"max_output", CONFIG_NUMBER, .fallback.number = STEP_OUTPUT, .min = STEP_OUTPUT_MIN,
@@ -51,17 +54,24 @@ const struct config_section agent_config = {
          .help = "as the agent's --max-tokens; 0 for no limit"},
         {"confirm_timeout", CONFIG_NUMBER, .fallback.number = 120, .min = 1, .max = 3600,
          .help = "seconds that held commands wait in your sandbox"},
+        {"gate", CONFIG_TEXT, .fallback.text = "risky", .choices = CONFIG_CHOICES("risky", "all"),
+         .help = "which of an agent's steps wait in your sandbox, as /ai gate"},
         {0},
     }};
 
 /* Requests */
 
-static bool is_wanted_by(const struct activity *activity, enum request_kind kind)
+static bool answers_held(enum request_kind kind)
 {
-    return kind == REQUEST_CONFIRM ? activity->is_held : activity->has_task || activity->is_writing;
+    return kind == REQUEST_CONFIRM || kind == REQUEST_REFUSE;
 }
 
-/* A bare confirm or cancel means the agent that has something to confirm or cancel. */
+static bool is_wanted_by(const struct activity *activity, enum request_kind kind)
+{
+    return answers_held(kind) ? activity->is_held : activity->has_task || activity->is_writing;
+}
+
+/* A bare confirm, refuse or cancel means the agent that has something for it. */
 static enum err aim(const struct ai *ai, struct request *request, struct why *why)
 {
     const struct activity *activity;
@@ -87,9 +97,9 @@ static struct task_request task_request(const struct request *request,
         return (struct task_request){TASK_START, activity->agent, .text = span_text(request->text)};
     if (request->kind == REQUEST_CANCEL)
         return (struct task_request){TASK_CANCEL, activity->agent};
-    if (!activity->is_held)
-        return (struct task_request){TASK_CONFIRM, activity->agent, .hash = ""};
-    return (struct task_request){TASK_CONFIRM, activity->agent, activity->task, activity->hash};
+    return (struct task_request){request->kind == REQUEST_CONFIRM ? TASK_CONFIRM : TASK_REFUSE,
+                                 activity->agent, activity->task,
+                                 activity->is_held ? activity->hash : ""};
 }
 
 static bool is_for_supervisor(const struct ai *ai, struct id asker, const struct request *request)
@@ -99,7 +109,7 @@ static bool is_for_supervisor(const struct ai *ai, struct id asker, const struct
     if (request->kind == REQUEST_TASK)
         return authority_may_task(ai->room, asker, activity.agent);
     return custody_sandbox(ai->room) &&
-           (request->kind == REQUEST_CONFIRM ||
+           (answers_held(request->kind) ||
             (request->kind == REQUEST_CANCEL && (activity.has_task || !activity.is_writing) &&
              custody_grant(ai->room, activity.agent).drive));
 }
@@ -141,8 +151,12 @@ static enum err check_request(const struct ai *ai, const struct request *request
         return fail_with(why, ERR_INCOMPLETE, "the room has yet to say who has drive; try again");
     if (!request->agent)
         return fail_with(why, ERR_MISSING, "no agent is in the room; /ai start brings one in");
-    if (request->kind == REQUEST_CONFIRM && !observer_of(ai->observer, request->agent->id).is_held)
+    struct activity activity = observer_of(ai->observer, request->agent->id);
+    if (answers_held(request->kind) && !activity.is_held)
         return fail_with(why, ERR_MISSING, "nothing waits for a confirmation");
+    if (request->kind == REQUEST_REFUSE && !activity.can_refuse)
+        return fail_with(why, ERR_UNSUPPORTED,
+                         "the owner's hackhouse cannot refuse one step; /ai cancel stops the task");
     if (request->kind == REQUEST_TASK && strlen(request->text) > TASK_TEXT_MAX)
         return fail_with(why, ERR_LIMIT, "a task has at most %d bytes; put the rest in a file",
                          TASK_TEXT_MAX);
@@ -172,12 +186,19 @@ static enum err ask(struct client *client, const struct operands *args, struct w
     if (request.kind == REQUEST_DIFF || request.kind == REQUEST_UNDO)
         return project_review_task(client, request.kind == REQUEST_UNDO,
                                    request.is_named ? &request.agent->id : NULL, why);
-    if (request_travels_as_chat(ai->room))
-        return say_line(ai->room, args->rest, why);
-    if ((err = aim(ai, &request, why)) || (err = check_request(ai, &request, why)) ||
-        (request.kind <= REQUEST_TASK && (err = say_line(ai->room, args->rest, why))))
+    bool is_chat = request_travels_as_chat(ai->room);
+    if (!is_chat && ((err = aim(ai, &request, why)) || (err = check_request(ai, &request, why))))
         return err;
-    return send_request(ai, &request, why);
+    if (answers_held(request.kind) && !observer_has_seen_held(ai->observer))
+        return fail_with(why, ERR_DENIED,
+                         "another step has just taken the place of the one that waited; read it, "
+                         "then %s again",
+                         request_op(request.kind));
+    if (request.kind == REQUEST_CANCEL)
+        observer_expect_change(ai->observer);
+    if ((is_chat || request.kind <= REQUEST_TASK) && (err = say_line(ai->room, args->rest, why)))
+        return err;
+    return is_chat ? ERR_OK : send_request(ai, &request, why);
 }
 
 static void on_chat(void *context, const struct member *from, const char *text, bool history)
@@ -196,22 +217,46 @@ static void on_chat(void *context, const struct member *from, const char *text, 
 
 static const struct room_hooks hooks = {.chat = on_chat};
 
+static enum err choose_gate(struct client *client, const struct operands *args, struct why *why)
+{
+    struct ai *ai = client_feature(client, &agent_feature);
+    const char *choice = args->words[0];
+    enum err err = custody_need_owner(ai->room, "/ai gate", why);
+
+    if (err)
+        return err;
+    if (choice && strcasecmp(choice, "all") != 0 && strcasecmp(choice, "risky") != 0)
+        return fail_with(why, ERR_USAGE, "usage: /ai gate [all|risky]");
+    if (choice)
+        task_queue_hold_all(ai->queue, strcasecmp(choice, "all") == 0);
+    (choice ? room_announce : room_notice)(ai->room, "%s of an agent waits for /ai confirm",
+                                           task_queue_holds_all(ai->queue) ? "every step"
+                                                                           : "only a risky step");
+    return ERR_OK;
+}
+
 /* Agents of our own */
 
 static enum err start(struct client *client, const struct operands *args, struct why *why)
 {
     struct ai *ai = client_feature(client, &agent_feature);
-    const char *first = args->words[0], *second = args->words[1];
-    const char *last = second ? second : first;
-    bool allow = last && strcasecmp(last, "allow") == 0;
+    char *const *words = args->words;
+    size_t count = words[2] ? 3 : words[1] ? 2 : words[0] != NULL;
+    bool allow = count && strcasecmp(words[count - 1], "allow") == 0;
+    struct task_program program;
     enum err err = ERR_OK;
 
+    count -= allow;
+    if (count == 2 &&
+        (err = program_choose(client_options(client)->config, words[0], &program, why)))
+        return err;
     if (allow && !custody_is_known(ai->room))
         err = fail_with(why, ERR_INCOMPLETE, "the room has yet to say who owns it; try again");
     else if (allow && custody_sandbox(ai->room))
         err = custody_need_owner(ai->room, "/ai start allow", why);
     if (!err)
-        err = launcher_start(ai->launcher, allow && !second ? NULL : first, allow, why);
+        err = launcher_start(ai->launcher, count == 2 ? words[0] : NULL,
+                             count ? words[count - 1] : NULL, allow, why);
     return err;
 }
 
@@ -252,9 +297,10 @@ static void *attach(struct client *client)
 {
     struct ai *ai = xmalloc(sizeof *ai);
     struct room *room = client_room(client);
+    const struct config *config = client_options(client)->config;
     struct task_queue_options options = {
-        .confirm_seconds =
-            (int)config_number(client_options(client)->config, &agent_config, "confirm_timeout"),
+        .confirm_seconds = (int)config_number(config, &agent_config, "confirm_timeout"),
+        .holds_all = strcmp(config_text(config, &agent_config, "gate"), "all") == 0,
         .checkpoints = checkpoints_new(client_owner(client)),
         .context = ai,
         .posted = on_posted,
@@ -308,6 +354,10 @@ const struct feature agent_feature = {
                  "An agent sees recent chat and the shared screen. It acts on a !TASK once the "
                  "owner has given it /grant and you have drive too; until then it only advises."},
             {"ai confirm", "", "run the commands that the gate has held"},
+            {"ai refuse", "", "turn them down, and let the task go on"},
+            {"ai gate", "[all|risky]", "choose which steps wait in your sandbox",
+             .run = choose_gate, .operands = {OPERAND_CHOICE}},
+            {"ai new", "", "make an agent forget the conversation"},
             {"ai cancel", "", "stop an agent's task or reply"},
             {"ai diff", "", "show what the last task changed"},
             {"ai undo", "", "put back the files that the last task changed"},
@@ -317,9 +367,10 @@ const struct feature agent_feature = {
             {"ai allow", "NAME", "let someone ask your agent",
              .details = "Its owner also has /ai reject NAME, private, public, ask-mode on|off, "
                         "approve N, deny N, grant NAME, revoke NAME and serve NAME."},
-            {"ai start", "[MODEL|PROFILE] [allow]", "run an agent on this machine", .run = start,
-             .operands = {OPERAND_WORD, OPERAND_CHOICE},
-             .details = "With no word it finds a local Ollama, or a key in the environment. With "
+            {"ai start", "[PROGRAM] [MODEL|PROFILE] [allow]", "run an agent on this machine",
+             .run = start, .operands = {OPERAND_WORD, OPERAND_WORD, OPERAND_CHOICE},
+             .details = "PROGRAM is goose, claude, codex, gemini or opencode. With no model it "
+                        "finds a local Ollama, or a key in the environment. With "
                         "allow it also gets /grant. It leaves when you do."},
             {"ai stop", "[NAME]", "stop the agents that you started", .run = stop,
              .operands = {OPERAND_AGENT}},

@@ -233,7 +233,8 @@ static void add_way_in(const struct launcher *launcher, struct words *argv, stru
         words_add(argv, "--insecure");
 }
 
-enum err launcher_start(struct launcher *launcher, const char *word, bool allow, struct why *why)
+enum err launcher_start(struct launcher *launcher, const char *coder, const char *word, bool allow,
+                        struct why *why)
 {
     static const struct process_events events = {
         .output = on_output, .errors = on_errors, .drained = NULL, .exited = on_exited};
@@ -252,6 +253,8 @@ enum err launcher_start(struct launcher *launcher, const char *word, bool allow,
 
     char *program = platform_own_program();
     words_add(&argv, program, "agent", "--json", "--until-eof", "--name", child->name);
+    if (coder)
+        words_printf(&argv, "--program=%s", coder);
     if (word)
         words_printf(&argv, "--use=%s", word);
     if (config_file)

@@ -4,18 +4,23 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "room/custody.h"
 #include "room/task_messages.h"
 #include "wire/ask.h"
 
 #define LINE_BYTES_MAX 4096
+#define NOTICING_MS 5000 /* for a person who is typing to see that the screen has changed */
 
 struct observer {
     struct room *room;
     struct activity *activities; /* one at most for each agent present */
     size_t count;
     struct id sandbox;
+    bool expects_change;
+    int64_t unsure_until; /* a held step went without this member's doing */
+    char gone_hash[sizeof((struct activity *)0)->hash]; /* its own; "" if several went */
 };
 
 const struct activity *observer_at(const struct observer *observer, size_t index)
@@ -37,6 +42,35 @@ struct activity observer_of(const struct observer *observer, struct id agent)
     const struct activity *found = observer_at(observer, index_of(observer, agent));
 
     return found ? *found : (struct activity){agent};
+}
+
+static void note_gone(struct observer *observer, const char *hash)
+{
+    bool is_another =
+        clock_now() < observer->unsure_until && strcmp(hash, observer->gone_hash) != 0;
+
+    snprintf(observer->gone_hash, sizeof observer->gone_hash, "%s", is_another ? "" : hash);
+    observer->unsure_until = clock_now() + NOTICING_MS;
+}
+
+bool observer_has_seen_held(struct observer *observer)
+{
+    bool is_sure = true;
+
+    for (size_t i = 0; i < observer->count && clock_now() < observer->unsure_until; i++) {
+        const struct activity *activity = &observer->activities[i];
+        is_sure &= !activity->is_held || strcmp(activity->hash, observer->gone_hash) == 0;
+    }
+
+    observer->unsure_until = 0;
+    observer->expects_change = is_sure;
+    return is_sure;
+}
+
+void observer_expect_change(struct observer *observer)
+{
+    observer->unsure_until = 0;
+    observer->expects_change = true;
 }
 
 static void store(struct observer *observer, struct activity activity)
@@ -110,6 +144,7 @@ static void take_held(struct room *room, struct activity *activity, const struct
          *reason = field_line(news->text, LINE_BYTES_MAX);
 
     activity->has_task = activity->is_held = true;
+    activity->can_refuse = news->can_refuse;
     activity->task = news->task;
     snprintf(activity->hash, sizeof activity->hash, "%s", news->hash);
     room_report(
@@ -151,7 +186,12 @@ void observer_take_task(struct observer *observer, const struct frame *frame)
     if (!task_news_parse(frame, &news))
         return;
     struct activity activity = observer_of(observer, news.agent);
-    activity.is_held &= !id_equal(news.task, activity.task);
+    if (activity.is_held && id_equal(news.task, activity.task)) {
+        activity.is_held = false;
+        if (!observer->expects_change)
+            note_gone(observer, activity.hash);
+    }
+    observer->expects_change &= news.op != NEWS_HELD;
     if (news.op == NEWS_STATE && news.state != TASK_STATE_UNKNOWN)
         take_state(observer->room, &activity, &news);
     else if (news.op == NEWS_HELD)

@@ -9,7 +9,7 @@ struct observer;
 
 struct activity {
     struct id agent;
-    bool is_writing, has_task, is_held;
+    bool is_writing, has_task, is_held, can_refuse;
     struct id task;
     char hash[2 * crypto_generichash_BYTES + 1]; /* of what is held */
 };
@@ -23,5 +23,10 @@ const struct observer *client_observer(const struct client *client);
 void observer_take_task(struct observer *observer, const struct frame *frame);
 /* The agents that are doing anything; NULL past the end. */
 const struct activity *observer_at(const struct observer *observer, size_t index);
+/* Call it as this member confirms or refuses a step. False, once, if a step that it could have been
+ * reading has only just given way to another. */
+bool observer_has_seen_held(struct observer *observer);
+/* This member has itself put an end to whatever is held. */
+void observer_expect_change(struct observer *observer);
 /* All false if it is idle. */
 struct activity observer_of(const struct observer *observer, struct id agent);

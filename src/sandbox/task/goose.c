@@ -2,21 +2,15 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "sandbox/splice.h"
 #include "sandbox/task/task.h"
 
 #define NOT_FOUND 127
-#define CA_LISTS                                                                                   \
-    "/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem"
-#define CA_LIST_MAX ((size_t)1 << 20)
 #define WITH_ITS_PATH "PATH=$PATH:$HOME/.local/bin; "
 /* A folder of its own keeps it from the account's Goose settings, keys and sessions. */
 #define ITS_FOLDER "\"${TMPDIR:-/tmp}/hackhouse-goose-$0\""
 #define RUN_AS_SET_UP WITH_ITS_PATH "exec goose \"$@\""
-/* It will not start without a list of CAs, even for plain HTTP. An image that has none gets this
- * machine's, which comes as input. */
+/* An image that has no list of CAs gets this machine's, which comes as input. */
 #define WITH_SOME_CAS                                                                              \
     "for f in \"$SSL_CERT_FILE\" " CA_LISTS " ''; do [ -s \"$f\" ] && break; done; "               \
     "[ \"$f\" ] || { export SSL_CERT_FILE=\"$GOOSE_PATH_ROOT/ca.pem\"; cat >\"$SSL_CERT_FILE\"; "  \
@@ -63,23 +57,15 @@ static void on_done(void *context, int status, const char *failure)
 static void add_gateway(struct words *env, const struct goose *goose, unsigned port)
 {
     words_printf(env, "GOOSE_PROVIDER=%s", goose->provider->name);
-    words_printf(env, "GOOSE_MODEL=%s", goose->step->goose.model);
+    words_printf(env, "GOOSE_MODEL=%s", goose->step->model.name);
     words_printf(env, "%s=http://127.0.0.1:%u", goose->provider->host_variable, port);
     words_add(env, "no_proxy=127.0.0.1,localhost", "NO_PROXY=127.0.0.1,localhost",
               "GOOSE_DISABLE_KEYRING=1", "GOOSE_DISABLE_SESSION_NAMING=true",
               "GOOSE_TELEMETRY_ENABLED=false", goose->provider->key);
-    if (goose->step->goose.context_tokens) {
-        words_printf(env, "GOOSE_INPUT_LIMIT=%d", goose->step->goose.context_tokens);
-        words_printf(env, "GOOSE_CONTEXT_LIMIT=%d", goose->step->goose.context_tokens);
+    if (goose->step->model.context_tokens) {
+        words_printf(env, "GOOSE_INPUT_LIMIT=%d", goose->step->model.context_tokens);
+        words_printf(env, "GOOSE_CONTEXT_LIMIT=%d", goose->step->model.context_tokens);
     }
-}
-
-static void read_own_cas(struct buf *out)
-{
-    char *path;
-
-    for (const char *rest = CA_LISTS; !out->len && (path = text_next_word(&rest)); free(path))
-        file_read(path, CA_LIST_MAX, out, NULL);
 }
 
 /* With no port, Goose reaches a model as it was set up to in that sandbox. */
@@ -95,7 +81,7 @@ static enum err launch(struct goose *goose, unsigned port, struct why *why)
     words_add(&argv, "run");
     words_printf(&argv, "--text=%s", task->text);
     words_add(&argv, "--no-session", "-q", "--max-turns");
-    words_printf(&argv, "%d", goose->step->goose.turns);
+    words_printf(&argv, "%d", goose->step->model.turns);
     if (instructions.len)
         words_printf(&argv, "--system=%.*s", (int)instructions.len, instructions.data);
     words_add(&env, "GOOSE_MODE=auto", "NO_COLOR=1");
@@ -103,7 +89,7 @@ static enum err launch(struct goose *goose, unsigned port, struct why *why)
         /* Its other built-in tools triple the prompt, past what a small model holds. */
         words_add(&argv, "--no-profile", "--with-builtin", "developer");
         add_gateway(&env, goose, port);
-        read_own_cas(&cas);
+        gateway_read_cas(&cas);
     }
 
     struct program program = {words_list(&argv), words_list(&env), buf_span(&cas)};
@@ -126,14 +112,9 @@ static void on_listening(void *context, unsigned port)
 static void on_accepted(void *context, struct channel *connection)
 {
     struct goose *goose = context;
-    const struct task *task = goose->work->task;
-    struct stream *stream;
 
-    if (stream_open(task->queue->room, task->agent, TASK_GATEWAY_SERVICE,
-                    json_pack("{so}", "task", json_id(task->id)), NULL, NULL, &stream, NULL))
-        channel_close(connection);
-    else
-        splice_start(&goose->splices, connection, stream, 0);
+    gateway_lead_to_agent(goose->work->task, TASK_GATEWAY_SERVICE, connection, &goose->splices,
+                          NULL);
 }
 
 static void on_listener_closed(void *context, int status UNUSED, const char *why)
@@ -168,11 +149,12 @@ static enum err open_goose(struct work *work, const struct step *step, bool is_i
 {
     static const struct work_events events = {.output = work_output, .done = on_done};
     struct task *task = work->task;
-    struct goose goose = {work, {task, &events, work}, step, find_provider(step->goose.provider)};
+    struct goose goose = {work, {task, &events, work}, step, find_provider(step->model.provider)};
 
     if (!goose.provider || task->ran_goose)
         return fail_with(why, ERR_UNSUPPORTED, "Goose runs once in a task, on a known provider");
     task->ran_goose = true;
+    program_stop(task);
     if (is_isolated)
         task_note(task, "hands the task to Goose, whose commands do not pass the gate");
     else

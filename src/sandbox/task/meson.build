@@ -1,4 +1,5 @@
 sources += files(
-  'capture.c', 'task_queue.c', 'goose.c', 'runner_keys.c', 'runner_machine.c', 'step.c', 'task.c',
+  'capture.c', 'task_queue.c', 'gateway.c', 'goose.c', 'program.c',
+  'runner_keys.c', 'runner_machine.c', 'step.c', 'task.c',
 )
 unit_tests += {'capture': files('capture_test.c')}

@@ -175,13 +175,21 @@ static void close_program(struct work *work)
     channel_close(work->state);
 }
 
+enum err machine_runner_exec(struct task *task, const char *const *argv, const char *const *env,
+                             const struct channel_events *events, void *context,
+                             struct channel **out, struct why *why)
+{
+    struct machine_exec exec = {task->account, argv, env, group_of(task->id)};
+
+    return machine_exec(task->machine, &exec, events, context, out, why);
+}
+
 static enum err run(struct work *work, const struct program *program, struct why *why)
 {
     static const struct channel_events events = {.data = work_output, .closed = on_closed};
-    struct task *task = work->task;
-    struct machine_exec exec = {task->account, program->argv, program->env, group_of(task->id)};
     struct channel *channel;
-    enum err err = machine_exec(task->machine, &exec, &events, work, &channel, why);
+    enum err err =
+        machine_runner_exec(work->task, program->argv, program->env, &events, work, &channel, why);
 
     if (err)
         return err;

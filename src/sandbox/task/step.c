@@ -21,7 +21,7 @@ struct running_step {
     struct task *task;
     struct buf bytes;
     struct step step; /* with its own copy of every text */
-    bool held;
+    bool held, is_refused;
     char hash[2 * crypto_generichash_BYTES + 1];
 
     struct work work;
@@ -51,8 +51,8 @@ void step_drop(struct task *task)
     capture_free(&running->capture);
     buf_free(&running->bytes);
     free((char *)running->step.path);
-    free((char *)running->step.goose.provider);
-    free((char *)running->step.goose.model);
+    free((char *)running->step.model.provider);
+    free((char *)running->step.model.name);
     free(running);
 }
 
@@ -76,10 +76,13 @@ static void on_done(void *context, int status, const char *failure)
     struct running_step *running = context;
     struct task *task = running->task;
     enum step_kind kind = running->step.kind;
+    bool is_told = kind == STEP_RUN || kind == STEP_READ || kind == STEP_WRITE;
     struct buf output = {0};
     bool clipped = capture_render(&running->capture, !failure, &output);
 
-    if (kind != STEP_TYPE && kind != STEP_GOOSE)
+    if (running->is_refused)
+        task->last_step_failed = true;
+    else if (running->step.only_asks ? failure != NULL : is_told)
         tell_outcome(task, status, failure, buf_span(&output));
     task_order(task, (struct task_order){ORDER_RESULT, .status = status, .clipped = clipped,
                                          .reason = failure, .bytes = buf_span(&output)});
@@ -125,6 +128,22 @@ static enum err run_shell(struct running_step *running, const char *script, cons
     return running->task->runner->run(&running->work, &program, why);
 }
 
+static void announce(struct task *task, const struct step *step)
+{
+    struct span text = text_trim(step->bytes);
+
+    if (step->kind == STEP_RUN)
+        task_note(task, "runs: %.*s", (int)text.len, text.data);
+    else if (step->kind == STEP_READ)
+        task_note(task, "reads %s", step->path);
+    else if (step->kind == STEP_WRITE && step->only_asks)
+        task_note(task, "writes %s", step->path);
+    else if (step->kind == STEP_WRITE)
+        task_note(task, "writes %s (%zu bytes)", step->path, step->bytes.len);
+    else if (step->kind == STEP_TOOL)
+        task_note(task, "uses: %.*s", (int)text.len, text.data);
+}
+
 static void carry_out(struct running_step *running)
 {
     struct task *task = running->task;
@@ -133,26 +152,33 @@ static void carry_out(struct running_step *running)
     enum err err = ERR_OK;
     struct why why;
 
+    announce(task, step);
+    if (step->only_asks) {
+        on_done(running, 0, NULL);
+        return;
+    }
     switch (step->kind) {
     case STEP_TYPE:
         task->runner->type(&running->work, step->bytes);
         break;
     case STEP_RUN:
-        task_note(task, "runs: %.*s", (int)text_trim(step->bytes).len, text_trim(step->bytes).data);
         err = run_shell(running, RUN_SCRIPT, script, SPAN_EMPTY, &why);
         break;
     case STEP_READ:
-        task_note(task, "reads %s", step->path);
         err = run_shell(running, READ_FILE, step->path, SPAN_EMPTY, &why);
         break;
     case STEP_WRITE:
-        task_note(task, "writes %s (%zu bytes)", step->path, step->bytes.len);
         err = run_shell(running, WRITE_FILE, step->path, step->bytes, &why);
         break;
     case STEP_GOOSE:
         err = task->runner->goose(&running->work, step, &why);
         break;
+    case STEP_PROGRAM:
+        err = program_start(&running->work, step, &why);
+        break;
+    case STEP_TOOL:
     case STEP_UNKNOWN:
+        err = fail_with(&why, ERR_UNSUPPORTED, "only a program can carry out such a step");
         break;
     }
     if (err)
@@ -169,13 +195,19 @@ static void hold(struct running_step *running, const char *reason)
 
     if (running->step.kind == STEP_WRITE)
         buf_printf(&shown, "# write this to %s\n", running->step.path);
-    buf_put_span(&shown, running->step.bytes);
+    else if (running->step.kind == STEP_READ)
+        buf_printf(&shown, "# read %s\n", running->step.path);
+    if (running->step.kind == STEP_GOOSE)
+        buf_printf(&shown, "# give this to Goose, whose commands will not pass the gate\n%s",
+                   task->text);
+    else
+        buf_put_span(&shown, running->step.bytes);
     crypto_generichash(hash, sizeof hash, shown.data, shown.len, NULL, 0);
     sodium_bin2hex(running->hash, sizeof running->hash, hash, sizeof hash);
     running->held = true;
     task_wait_for_people(task, true);
     task_post(task, (struct task_news){NEWS_HELD, .text = reason, .hash = running->hash,
-                                       .commands = buf_span(&shown)});
+                                       .can_refuse = true, .commands = buf_span(&shown)});
     task_order(task, (struct task_order){ORDER_HELD, .reason = reason});
     buf_free(&shown);
 }
@@ -183,6 +215,35 @@ static void hold(struct running_step *running, const char *reason)
 enum err step_need_privacy(const struct task *task, struct why *why)
 {
     return room_need(task->queue->room, CAN_KEEP_PRIVATE, "running a program for an agent", why);
+}
+
+static bool only_looks(const char *tool_kind)
+{
+    for (const char *const *kind = WORDS("read", "search", "fetch", "think"); *kind; kind++) {
+        if (strcmp(*kind, tool_kind) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Why the step must wait, or NULL. */
+static const char *judge(const struct task *task, const struct step *step,
+                         struct gate_verdict *verdict)
+{
+    /* The command is then the owner's own, and the program asks for each step. */
+    if (step->kind == STEP_PROGRAM && !step->bytes.len)
+        return NULL;
+    if (step->installs)
+        return "installs the agent's program, which is missing here";
+    if (step->kind == STEP_TOOL && !only_looks(step->path))
+        return "uses a tool that the gate cannot judge";
+    if (step->kind == STEP_TYPE || step->kind == STEP_RUN || step->kind == STEP_PROGRAM)
+        gate_judge(step->bytes, verdict);
+    else if (step->kind == STEP_WRITE)
+        gate_judge_write(step->path, verdict);
+    if (verdict->confirm)
+        return verdict->reason;
+    return task->queue->options.holds_all ? "the owner wants every step confirmed" : NULL;
 }
 
 void step_take(struct task *task, const struct step *step)
@@ -205,19 +266,16 @@ void step_take(struct task *task, const struct step *step)
     buf_put_span(&running->bytes, step->bytes);
     running->step.bytes = span_of(buf_text(&running->bytes), step->bytes.len);
     running->step.path = xstrdup(step->path);
-    running->step.goose.provider = xstrdup(step->goose.provider);
-    running->step.goose.model = xstrdup(step->goose.model);
+    running->step.model.provider = xstrdup(step->model.provider);
+    running->step.model.name = xstrdup(step->model.name);
 
     if (step_check(step, &why) || task->runner->allows(task, step->kind, &why)) {
         on_done(running, 0, why.text);
         return;
     }
-    if (step->kind == STEP_TYPE || step->kind == STEP_RUN)
-        gate_judge(running->step.bytes, &verdict);
-    else if (step->kind == STEP_WRITE)
-        gate_judge_write(step->path, &verdict);
-    if (verdict.confirm)
-        hold(running, verdict.reason);
+    const char *reason = judge(task, &running->step, &verdict);
+    if (reason)
+        hold(running, reason);
     else
         carry_out(running);
 }
@@ -227,14 +285,23 @@ bool step_is_held(const struct task *task)
     return task->step && task->step->held;
 }
 
-enum err step_confirm(struct task *task, const char *hash, struct why *why)
+enum err step_answer(struct task *task, const char *hash, const char *refuser, struct why *why)
 {
+    struct why refusal;
+
     if (strcmp(hash, task->step->hash) != 0)
         return fail_with(why, ERR_DENIED,
                          "other commands are waiting now; read them, then confirm again");
     task->step->held = false;
     task_wait_for_people(task, false);
-    task_note(task, "has its confirmation");
-    carry_out(task->step);
+    if (!refuser) {
+        task_note(task, "has its confirmation");
+        carry_out(task->step);
+        return ERR_OK;
+    }
+    task_note(task, "may not do that: %s refused it", refuser);
+    why_write(&refusal, "%s refused it", refuser);
+    task->step->is_refused = true;
+    on_done(task->step, 0, refusal.text);
     return ERR_OK;
 }

@@ -122,9 +122,11 @@ struct term_modes task_shell_modes(const struct task *task)
 static void send_start(struct task *task, bool has_goose)
 {
     task->phase = TASK_ORDERED;
-    task_order(task, (struct task_order){ORDER_START, .has_goose = has_goose,
-                                         .can_run = !task->runner->allows(task, STEP_RUN, NULL),
-                                         .bytes = span_text(task->text)});
+    task_order(task,
+               (struct task_order){ORDER_START, .has_goose = has_goose,
+                                   .can_run = !task->runner->allows(task, STEP_RUN, NULL),
+                                   .runs_programs = !task->runner->allows(task, STEP_PROGRAM, NULL),
+                                   .bytes = span_text(task->text)});
 }
 
 static void on_probed(void *context, int status, const char *failure)
@@ -177,6 +179,7 @@ static void stop_work(struct task *task)
 {
     work_close(&task->probe);
     step_drop(task);
+    program_stop(task);
     event_del(task->timer);
 }
 

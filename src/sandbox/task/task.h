@@ -8,7 +8,11 @@
 #define FINISHED_MAX 64
 #define HARNESS_NAME_MAX 32
 #define TASK_LINE_MAX 2000 /* bytes of one line to the room */
+#define CA_LISTS                                                                                   \
+    "/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem"
 #define SHELL_IS_BUSY "a program is running in the shared shell; quit it, and ask again"
+
+struct splice;
 
 struct task_queue {
     struct event_base *base;
@@ -57,6 +61,7 @@ struct task {
     enum task_phase phase;
     struct work probe;
     struct running_step *step;
+    struct running_program *program;
     bool ran_goose, has_checkpoint, last_step_failed;
     enum task_state end_state;
     char *end_text;
@@ -100,15 +105,36 @@ struct term_modes task_shell_modes(const struct task *task);
 
 void step_take(struct task *task, const struct step *step);
 bool step_is_held(const struct task *task);
-/* Runs the held step if `hash` names it. */
-enum err step_confirm(struct task *task, const char *hash, struct why *why);
+/* If `hash` names the held step, runs it; or, with `refuser`, fails it, and the task goes on. */
+enum err step_answer(struct task *task, const char *hash, const char *refuser, struct why *why);
 void step_drop(struct task *task);
 /* Fails in a room where everyone would see what passes between owner and agent. */
 enum err step_need_privacy(const struct task *task, struct why *why);
 /* Passes output on; `context` is the work. */
 void work_output(void *context, struct span bytes);
 
-/* goose.c */
+/* runner_machine.c */
+
+/* As the asker, and marked with the task. */
+enum err machine_runner_exec(struct task *task, const char *const *argv, const char *const *env,
+                             const struct channel_events *events, void *context,
+                             struct channel **out, struct why *why);
+
+/* gateway.c */
+
+/* This machine's list of CAs. Some programs will not start without one, even for plain HTTP. */
+void gateway_read_cas(struct buf *out);
+/* Takes over `channel`, and joins it to a new stream. */
+enum err gateway_lead_to_agent(const struct task *task, const char *service,
+                               struct channel *channel, struct splice **splices, struct why *why);
+
+/* program.c */
+
+enum err program_start(struct work *work, const struct step *step, struct why *why);
+/* Closes its gateway, and kills it if it still runs. */
+void program_stop(struct task *task);
+
+/* goose.c: `goose run`, for a Goose or a member that has no ACP. */
 
 /* Its status is 0 if the sandbox has Goose. */
 enum err goose_probe(struct work *work);

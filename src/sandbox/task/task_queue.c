@@ -15,19 +15,21 @@ static void refuse(struct task_queue *queue, const struct member *member, const 
         owner_refuse(queue->owner, member->id, reason);
 }
 
-static enum err confirm(struct task_queue *queue, const struct member *from,
-                        const struct task_request *request, struct why *why)
+static enum err answer_held(struct task_queue *queue, const struct member *from,
+                            const struct task_request *request, struct why *why)
 {
     struct room *room = queue->room;
     struct task *task = task_first_of(queue, request->agent);
+    bool refuses = request->op == TASK_REFUSE;
 
     if (!task || !step_is_held(task) || !id_equal(request->task, task->id))
         return fail_with(why, ERR_MISSING, "nothing of %s's waits for a confirmation",
                          room_name(room, request->agent));
     if (!authority_allows(room, from->id, RIGHT_OWNER) &&
         (!id_equal(from->id, task->asker) || from->agent))
-        return fail_with(why, ERR_DENIED, "only whoever gave the task, or the owner, can confirm");
-    return step_confirm(task, request->hash, why);
+        return fail_with(why, ERR_DENIED, "only whoever gave the task, or the owner, can %s",
+                         refuses ? "refuse" : "confirm");
+    return step_answer(task, request->hash, refuses ? from->name : NULL, why);
 }
 
 static enum err cancel(struct task_queue *queue, const struct member *from, struct id agent,
@@ -69,8 +71,8 @@ void task_queue_request(struct task_queue *queue, const struct member *from,
         return;
     if (request->op == TASK_START)
         err = task_add(queue, from->id, request->agent, request->text, &why);
-    else if (request->op == TASK_CONFIRM)
-        err = confirm(queue, from, request, &why);
+    else if (request->op == TASK_CONFIRM || request->op == TASK_REFUSE)
+        err = answer_held(queue, from, request, &why);
     else if (request->op == TASK_CANCEL)
         err = cancel(queue, from, request->agent, &why);
     if (err)
@@ -89,12 +91,24 @@ static void take_end(struct task *task, const struct task_action *action)
     free(text);
 }
 
+static void take_note(struct task *task, const struct task_action *action)
+{
+    char *text = field_line(action->text, TASK_LINE_MAX);
+
+    task->last_step_failed = !action->succeeded;
+    if (action->succeeded)
+        task_note(task, "%s", text);
+    else
+        task_note_failure(task, text, action->bytes);
+    free(text);
+}
+
 static void take_action(struct task_queue *queue, struct id agent, const struct task_action *action)
 {
     struct task *task = task_first_of(queue, agent);
     struct why why;
 
-    if (action->op == ACTION_PROPOSE && task_add(queue, agent, agent, action->proposal, &why)) {
+    if (action->op == ACTION_PROPOSE && task_add(queue, agent, agent, action->bytes, &why)) {
         struct task_order refusal = {ORDER_END, .asker = agent, .reason = why.text};
         room_send(queue->room, agent, task_order_frame(&refusal), NULL);
     }
@@ -103,6 +117,9 @@ static void take_action(struct task_queue *queue, struct id agent, const struct 
             task_begin(task, action);
         else if (action->op == ACTION_STEP && task->phase == TASK_BEGUN)
             step_take(task, &action->step);
+        /* News of a task would take its held step off the screens. */
+        else if (action->op == ACTION_NOTE && task->phase == TASK_BEGUN && !step_is_held(task))
+            take_note(task, action);
         else if (action->op == ACTION_END)
             take_end(task, action);
     }
@@ -209,6 +226,16 @@ void task_queue_allow_exec(struct task_queue *queue, const char *engine, const c
 {
     queue->exec_engine = engine;
     queue->exec_name = container;
+}
+
+void task_queue_hold_all(struct task_queue *queue, bool holds_all)
+{
+    queue->options.holds_all = holds_all;
+}
+
+bool task_queue_holds_all(const struct task_queue *queue)
+{
+    return queue->options.holds_all;
 }
 
 void task_queue_leave(struct task_queue *queue)

@@ -12,6 +12,7 @@ struct task_queue;
 
 struct task_queue_options {
     int confirm_seconds;
+    bool holds_all; /* every step, whatever the gate says */
     struct checkpoints *checkpoints;
 
     void *context;
@@ -25,6 +26,8 @@ struct task_queue *task_queue_new(struct event_base *base, struct room *room, st
 /* Under an owner who takes only keys, Goose may run in this container on this machine; otherwise
  * nothing is ever run here. The strings must outlive the queue. */
 void task_queue_allow_exec(struct task_queue *queue, const char *engine, const char *container);
+void task_queue_hold_all(struct task_queue *queue, bool holds_all);
+bool task_queue_holds_all(const struct task_queue *queue);
 /* Ends every task, as this member is leaving. Keep the loop running while it is busy. */
 void task_queue_leave(struct task_queue *queue);
 bool task_queue_is_busy(const struct task_queue *queue);

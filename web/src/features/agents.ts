@@ -11,6 +11,8 @@ import type { Changes } from "./changes";
 const TASK_MAX = 65536;
 const PREVIEW_MAX = 16384;
 const OUTPUT_MAX = 16384;
+/** How long it takes to notice that one held step has given way to another. */
+const NOTICING_MS = 5000;
 
 /** Commands that wait for a confirmation. */
 export interface Held {
@@ -21,6 +23,8 @@ export interface Held {
   commands: string;
   /** Computed here, so that a confirmation covers exactly what was shown. */
   hash: string;
+  /** False under an owner that can only stop the whole task. */
+  canRefuse: boolean;
 }
 
 /** What a task did to files. A binary file has -1 for both counts. */
@@ -52,6 +56,8 @@ export class Agents {
   private readonly typing = new Set<Member>();
   private readonly held = new Map<Member, Held>();
   private readonly tasked = new Set<Member>();
+  private readonly answered = new WeakSet<Held>();
+  private unsureUntil = 0;
 
   constructor(
     private readonly room: Room,
@@ -90,7 +96,7 @@ export class Agents {
     const word = rest.toLowerCase();
 
     if (!rest || rest === "!") throw new Refusal("Usage: /ai [NAME] QUESTION, or /ai [NAME] !TASK");
-    if (/^(start( \S+){0,2}|stop)$/.test(word))
+    if (/^(start( \S+){0,3}|stop)$/.test(word))
       throw new Refusal(
         "An agent is started and stopped from a terminal, on the machine it runs on.",
       );
@@ -104,7 +110,7 @@ export class Agents {
       return;
     }
     const agent = named?.agent ? named : this.choose(word);
-    if (word === "confirm") this.confirm(this.held.get(agent));
+    if (word === "confirm" || word === "refuse") this.answer(this.seenHeld(agent, word), word);
     else if (word === "cancel") this.cancel(agent);
     else if (word === "models") this.ask(agent, "models");
     else this.request(agent, rest, `/ai ${args.trim()}`);
@@ -114,18 +120,36 @@ export class Agents {
     return held.asker === this.room.self.id;
   }
 
-  confirm(held: Held | undefined): void {
-    if (!held) throw new Refusal("Nothing waits for a confirmation.");
-    this.tellOwner(held.agent, { op: "confirm", task: held.task, hash: held.hash });
+  answer(held: Held, op: "confirm" | "refuse"): void {
+    if (op === "refuse" && !held.canRefuse)
+      throw new Refusal("The owner's hackhouse cannot refuse one step. /ai cancel stops the task.");
+    this.tellOwner(held.agent, { op, task: held.task, hash: held.hash });
+    this.answered.add(held);
   }
 
   cancel(agent: Member): void {
     const { custody } = this.room;
+    const held = this.held.get(agent);
 
+    if (held) this.answered.add(held);
     this.ask(agent, "cancel");
     // A task that waits for its turn is known to the owner alone.
     if (custody.hasDrive(agent) && (this.tasked.has(agent) || !this.typing.has(agent)))
       this.tellOwner(agent, { op: "cancel" });
+  }
+
+  /** A typed answer names no step, so it may have been meant for the one before. */
+  private seenHeld(agent: Member, word: string): Held {
+    const held = this.held.get(agent);
+    const isUnsure = performance.now() < this.unsureUntil;
+
+    if (!held) throw new Refusal("Nothing waits for a confirmation.");
+    this.unsureUntil = 0;
+    if (isUnsure)
+      throw new Refusal(
+        `Another step has just taken that one's place. Read it, then ${word} again.`,
+      );
+    return held;
   }
 
   private present(): [Member, ...Member[]] {
@@ -140,7 +164,7 @@ export class Agents {
     const agents = this.present().sort((a, b) => (a.name < b.name ? -1 : 1));
     const [concerned, rival] = agents.filter(
       (agent) =>
-        (word === "confirm" && this.held.has(agent)) ||
+        ((word === "confirm" || word === "refuse") && this.held.has(agent)) ||
         (word === "cancel" && (this.tasked.has(agent) || this.typing.has(agent))),
     );
     const able = agents.find((agent) => word.startsWith("!") && custody.mayTask(self, agent));
@@ -192,6 +216,7 @@ export class Agents {
   private release(agent: Member): void {
     const held = this.held.get(agent);
     this.held.delete(agent);
+    if (held && !this.answered.has(held)) this.unsureUntil = performance.now() + NOTICING_MS;
     if (held) this.onReleased.emit(held);
   }
 
@@ -237,6 +262,7 @@ export class Agents {
         reason: cleanLine(fields.text("reason")),
         commands: clean(bytes),
         hash: toHex(hash(32, bytes)),
+        canRefuse: fields.flag("can_refuse"),
       };
       this.held.set(agent, held);
       this.onHeld.emit(held);

@@ -115,7 +115,7 @@ const COMMANDS: Command[] = [
   {
     name: "ai",
     usage: "[NAME] QUESTION|!TASK",
-    summary: "also confirm, cancel, diff, undo, models, list",
+    summary: "also confirm, refuse, cancel, diff, undo, new, usage, models, list",
     run: ({ agents }, _, args) => agents.command(args),
   },
   {

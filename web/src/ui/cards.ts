@@ -155,7 +155,8 @@ export class Cards {
       element("p", "status", held.reason),
     ];
     const actions = {
-      "Run it": () => this.attempt(() => agents.confirm(held)),
+      "Run it": () => this.attempt(() => agents.answer(held, "confirm")),
+      ...(held.canRefuse && { "Skip it": () => this.attempt(() => agents.answer(held, "refuse")) }),
       "Cancel the task": () => this.attempt(() => agents.cancel(held.agent)),
     };
     if (agents.mayConfirm(held)) this.show(held, head, "", actions);

@@ -1,0 +1,32 @@
+/* What a program in the sandbox needs to reach the agent's model. */
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/splice.h"
+#include "sandbox/task/task.h"
+
+#define CA_LIST_MAX ((size_t)1 << 20)
+
+void gateway_read_cas(struct buf *out)
+{
+    char *path;
+
+    for (const char *rest = CA_LISTS; !out->len && (path = text_next_word(&rest)); free(path))
+        file_read(path, CA_LIST_MAX, out, NULL);
+}
+
+enum err gateway_lead_to_agent(const struct task *task, const char *service,
+                               struct channel *channel, struct splice **splices, struct why *why)
+{
+    struct stream *stream;
+    enum err err =
+        stream_open(task->queue->room, task->agent, service,
+                    json_pack("{so}", "task", json_id(task->id)), NULL, NULL, &stream, why);
+
+    if (err)
+        channel_close(channel);
+    else
+        splice_start(splices, channel, stream, 0);
+    return err;
+}
