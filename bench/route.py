@@ -12,7 +12,7 @@ from bench.kit import new_house, percentile, report
 from routes.kit import Far
 
 ROUND_TRIP = 0.04
-KEYS = 300
+TURNS, KEYS_A_TURN = 20, 10
 # Keys in a burst follow the last echo at once, while its packets are still unacknowledged.
 GAPS = {"typing": 0.15, "in a burst": 0.0}
 
@@ -33,7 +33,7 @@ def run() -> None:
         ):
             typists = [echo.Typist(house, way.guest) for way in (ours, peer)]
             for pace, gap in GAPS.items():
-                own, by_ssh = (measure(typist, gap) for typist in typists)
+                own, by_ssh = take_turns(typists, gap)
                 name = "ssh into tmux"
                 medians = statistics.median(own), statistics.median(by_ssh)
                 report(f"{pace}, median", "ms", medians[0], name, medians[1], "at most 1.1")
@@ -41,9 +41,11 @@ def run() -> None:
                 report(f"{pace}, p99", "ms", slowest[0], name, slowest[1], "none")
 
 
-def measure(typist: echo.Typist, gap: float) -> list[float]:
-    times = []
-    for _ in range(KEYS):
-        typist.guest.rest(gap)
-        times.append(typist.milliseconds_to_echo())
+def take_turns(typists: list[echo.Typist], gap: float) -> list[list[float]]:
+    times: list[list[float]] = [[] for _ in typists]
+    for _ in range(TURNS):
+        for typist, own in zip(typists, times, strict=True):
+            for _ in range(KEYS_A_TURN):
+                typist.guest.rest(gap)
+                own.append(typist.milliseconds_to_echo())
     return times

@@ -220,6 +220,16 @@ static int on_log(CURL *easy UNUSED, curl_infotype type, char *text, size_t len,
     return 0;
 }
 
+/* No resolver here may be asked for an onion name. */
+static const char *scheme_for(const struct url *target, const char *scheme)
+{
+    if (url_is_onion(target) && strcmp(scheme, "socks5://") == 0)
+        return "socks5h://";
+    if (url_is_onion(target) && strcmp(scheme, "socks4://") == 0)
+        return "socks4a://";
+    return scheme;
+}
+
 static enum err use_proxy(struct dial *dial)
 {
     struct proxy proxy;
@@ -228,11 +238,7 @@ static enum err use_proxy(struct dial *dial)
     if (err)
         return err;
     char *authority = url_authority(proxy.url.host, proxy.url.port);
-    /* No resolver may be asked for an onion name. */
-    bool resolves_here = strcmp(proxy.scheme, "socks5://") == 0;
-    char *url = xasprintf(
-        "%s%s", resolves_here && url_is_onion(&dial->endpoint.url) ? "socks5h://" : proxy.scheme,
-        authority);
+    char *url = xasprintf("%s%s", scheme_for(&dial->endpoint.url, proxy.scheme), authority);
     char *login = xstrndup((const char *)proxy.login.data, proxy.login.len);
 
     dial->first_hop = xasprintf("the proxy at %s", authority);

@@ -146,6 +146,18 @@ static void read_own_ssh(struct program *program, const char *line)
     free(given);
 }
 
+static void take_addresses(struct program *program, const char *line)
+{
+    const struct opener_setup *setup = program->setup;
+    struct url url;
+
+    while (banner_next_address(&line, setup->row->ends_tls ? "https://" : "tcp://", &url)) {
+        /* What it said before, such as its terms on rate limits, did not stop it. */
+        program->cause = CAUSE_NONE;
+        setup->found(setup->context, &url, NULL);
+    }
+}
+
 static enum err explain(const struct program *program, const char *otherwise, struct why *why);
 
 /* Tailscale names a page at which to allow Funnel, and would then wait for ever. */
@@ -163,8 +175,6 @@ static void on_line(void *context, const char *raw)
     const struct opener_setup *setup = program->setup;
     char *line = banner_plain(raw);
     enum banner_cause cause = banner_cause(line);
-    const char *rest = line;
-    struct url url;
 
     /* ssh's parting figures say nothing of why it left. */
     if (cause >= program->cause && !span_starts(span_text(line), "Transferred: ") &&
@@ -177,8 +187,7 @@ static void on_line(void *context, const char *raw)
     else if (program->cause == CAUSE_NOT_APPROVED && strstr(line, "https://"))
         give_up_on_approval(program, line);
     else
-        while (banner_next_address(&rest, setup->row->ends_tls ? "https://" : "tcp://", &url))
-            setup->found(setup->context, &url, NULL);
+        take_addresses(program, line);
     free(line);
 }
 

@@ -167,12 +167,20 @@ static void on_probe_message(void *context, struct span message, bool is_text UN
 
 static void on_probe_closed(void *context, enum err err, int code UNUSED, const struct why *why)
 {
-    /* The advice after the cause is meant for a guest. */
-    char *cause = xstrndup(why->text, strcspn(why->text, ";"));
+    struct candidate *candidate = context;
+    struct why cause;
 
-    end_probe(context);
-    reject_candidate(context, err ? cause : "it hung up");
-    free(cause);
+    /* The advice after the cause is meant for a guest. */
+    why_write(&cause, "%.*s", (int)strcspn(why->text, ";"), why->text);
+    end_probe(candidate);
+    /* A service that turns callers away because the room is busy would lose them all by a restart.
+     */
+    if (err == ERR_LIMIT && candidate == candidate->route->working)
+        accept_candidate(candidate);
+    else if (err == ERR_LIMIT)
+        reject_candidate(candidate, "the service's rate limit has been reached");
+    else
+        reject_candidate(candidate, err ? cause.text : "it hung up");
 }
 
 static void on_candidate_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)

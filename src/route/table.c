@@ -12,6 +12,7 @@
 #include "base/text.h"
 
 #define SSH_SCHEME "ssh://"
+#define NO_BREAK_SPACE "\u00a0"
 #define USUAL_PATIENCE 45
 #define SECONDS_MAX 3600
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
@@ -146,6 +147,9 @@ static void take_text(struct route_table *table, const struct config *config, co
     if (!config_has(config, &row_keys, key))
         return;
     char *text = text_clean_line(span_text(config_text(config, &row_keys, key)));
+    /* A command copied from a web page. */
+    for (char *at; (at = strstr(text, NO_BREAK_SPACE)); *at = ' ')
+        memmove(at, at + 1, strlen(at));
     *field = keep(table, text);
     free(text);
 }

@@ -64,7 +64,7 @@ def test_members_pass_through_a_socks_proxy(house, network):
     login = f"ann:pass%40word@{PROXY}"
 
     def refusal(invite, proxy):
-        env = {"all_proxy": proxy}
+        env = {"all_proxy": proxy, "HACKHOUSE_TOR_SOCKS": ""}
         done = house.run("join", invite, "--name", "dan", program=site.program, env=env)
         assert done.returncode != 0 and done.stderr.count("\n") == 1, done.stderr
         assert "word" not in done.stderr

@@ -104,10 +104,21 @@ class Far(contextlib.ExitStack):
         self.callback(process.terminate)
         return process
 
-    def tls_front(self, port):
-        argv = [sys.executable, STANDIN, str(port)]
-        front = self.run(argv, env=self.house.env, stdout=subprocess.PIPE, text=True)
-        return front.stdout.readline().strip()
+    def tls_front(self, target):
+        """A real HTTP proxy, which ends TLS and adds its headers as a service's does."""
+        port = self.enter_context(held_port())
+        settings, log = self.folder / f"Caddyfile{port}", self.folder / f"caddy{port}.log"
+        # It is to open no other port, and ask nobody for a certificate.
+        settings.write_text(
+            "{\nadmin off\nauto_https off\ndefault_sni 127.0.0.1\n"
+            "servers {\nprotocols h1 h2\n}\n}\n"
+            f"https://127.0.0.1:{port} {{\nbind 127.0.0.1\ntls {self.cert} {self.cert}\n"
+            f"reverse_proxy 127.0.0.1:{target}\n}}\n"
+        )
+        argv = [shutil.which("caddy"), "run", "--adapter", "caddyfile", "--config", settings]
+        self.run(argv, env={"HOME": str(self.folder)}, stderr=self.enter_context(log.open("w")))
+        wait_until(lambda: "serving initial" in log.read_text(), log.read_text)
+        return f"https://127.0.0.1:{port}"
 
     def sshd(self, *settings, address="127.0.0.1", port=None, enter=(), known=True):
         """A real one, for the house's key. It has `url`, `port` and `log`."""

@@ -76,6 +76,14 @@ def test_an_ssh_service_gets_no_key_and_must_keep_its_own(house, far, root, row,
     assert "host key has changed" in far.failure(row)
 
 
+def test_a_browser_comes_through_an_ssh_service_and_its_http_proxy(house, far, root, visit):
+    far.service("localhost.run", "nokey", LOCALHOST_RUN)
+    alice = house.host("--via", "localhost.run")
+    carol = visit(alice).enter("carol")
+    alice.chat("hello")
+    carol.sees("hello")
+
+
 def test_a_service_that_asks_for_a_password_gets_an_empty_one(far, root):
     sshd = far.service("pinggy", "tcp", "", "PermitEmptyPasswords no")
     assert "refused the login" in far.failure("pinggy")
@@ -128,6 +136,21 @@ def test_a_route_that_hangs_is_restarted(house, far):
     assert stuck not in children(alice)
 
 
+def test_a_route_that_is_full_keeps_those_who_are_in(house, far):
+    far.program("cloudflare", "cloudflared", "Mind our rate limit.\n{url}", patience=2)
+    alice = house.host("--via", "cloudflare", env={"HACKHOUSE_ROUTE_CHECK_MS": "100"})
+    bob, refused = house.join(alice, "bob"), far.folder / "cert.pem.refused"
+    (service,) = children(alice)
+    os.kill(service, signal.SIGUSR2)
+    # More checks than fit into its patience.
+    wait_until(lambda: refused.exists() and refused.read_text().count("429") > 25, "the checks")
+    bob.chat("still in")
+    assert not bob.seen("connection")
+
+    os.kill(service, signal.SIGKILL)
+    assert "ended with status 137" in alice.wait("notice", text=has("is down"))["text"]
+
+
 def test_an_address_that_leads_to_another_room_is_not_taken(house, far):
     far.program("cloudflare", "cloudflared")
     other = house.host("--via", "cloudflare")
@@ -144,7 +167,7 @@ def test_each_failure_is_one_line_with_its_cause(far):
     far.install("no-tailscale", f"printf '{NO_FUNNEL}'; exec cat")
     assert "not allow it yet (https://login.invalid/f?node=n1)" in far.failure("tailscale")
     far.install("waits", "echo 'Welcome'; exec cat")
-    far.point({"mine": {"command": f"{far.bin}/waits", "patience": 2}})
+    far.point({"mine": {"command": f"{far.bin}/waits\u00a0{{port}}", "patience": 2}})
     assert "no address in time; it last said: Welcome" in far.failure("mine")
     assert "the route pinggy failed: it cannot be reached" in far.failure("auto")
 
@@ -206,6 +229,9 @@ def test_a_private_invite_says_so_wherever_it_is_shown(house, far, tmux):
     alice.wait("notice", text=has("only on this network. For guests elsewhere, type /via auto"))
     assert "/via auto" in alice.ask("/invite", "notice", text=alice.invite)["warning"]
     assert not house.host("--address", "far.invalid").seen("notice")
+    guest = house.join(house.host(), "bob")
+    shown = guest.ask("/invite", "notice", text=guest.invite)
+    assert shown["warning"] == "This invite works only on this machine."
 
     port = free_port()
     sshd = far.sshd()

@@ -18,6 +18,7 @@ def test_a_guest_with_no_tor_is_told_so(house):
     with held_port() as port:
         done = house.run("join", invite, env={"HACKHOUSE_TOR_SOCKS": f"127.0.0.1:{port}"})
     assert "an onion address needs Tor to be running" in done.stderr
+    assert "ask the host" not in done.stderr
 
 
 def test_serve_says_what_it_lacks(house, far):
@@ -42,8 +43,8 @@ def test_rooms_on_a_private_tor_network(house, far):
     far.point({"tor": {"command": "private-tor"}})
     house.env |= {"HACKHOUSE_TOR_SOCKS": network.socks, "TMPDIR": str(house.work)}
 
-    def enter(*args):
-        member = house.start(*args, "--json", kind=Member)
+    def enter(*args, **launch):
+        member = house.start(*args, "--json", kind=Member, **launch)
         member.wait("ready", patience=PATIENCE)
         return member
 
@@ -53,6 +54,10 @@ def test_rooms_on_a_private_tor_network(house, far):
     bob = enter("join", alice.invite, "--name", "bob")
     bob.chat("through Tor")
     alice.wait("chat", text="through Tor")
+
+    for scheme in ("socks5", "socks4"):
+        env = {"HACKHOUSE_TOR_SOCKS": "", "all_proxy": f"{scheme}://{network.socks}"}
+        assert enter("join", alice.invite, "--name", scheme, env=env).end_input() == 0
 
     # bob hears of a second route, and must not take it when Tor dies.
     (tor,) = children(alice)

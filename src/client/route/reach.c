@@ -8,11 +8,14 @@
 char *route_reach_warning(const struct client *client)
 {
     const struct url *url = connection_address(client_connection(client));
+    const char *extent = url_is_this_machine(url) ? "machine" : "network";
 
-    if (!client_hosting(client) || !url_is_private(url))
+    if (!url_is_private(url) || client_options(client)->how_to_join)
         return NULL;
+    if (!client_hosting(client))
+        return xasprintf("This invite works only on this %s.", extent);
     return xasprintf("This invite works only on this %s. For guests elsewhere, type /via auto.",
-                     url_is_this_machine(url) ? "machine" : "network");
+                     extent);
 }
 
 const char *route_page_server(const struct client *client)
@@ -25,7 +28,8 @@ const char *route_page_server(const struct client *client)
 
 void route_add_likely_cause(const struct url *url, enum err err, struct why *why)
 {
-    if (err != ERR_OFFLINE)
+    /* One that names a variable is about the guest's own proxy or Tor. */
+    if (err != ERR_OFFLINE || strchr(why->text, '$'))
         return;
     if (url_is_private(url))
         why_write(why, "%s. The invite works only on the host's own %s: " ASK_FOR_ROUTE, why->text,

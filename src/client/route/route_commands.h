@@ -5,7 +5,7 @@
 
 extern const struct feature route_feature;
 
-/* For a host whose invite works only nearby: a line that says so, with the cure. Otherwise NULL. */
+/* If the invite works only nearby: a line that says so, with the cure for a host. Or NULL. */
 char *route_reach_warning(const struct client *client);
 /* Who serves the page that the invite's link opens, if that is the carrier of one of our routes.
  * Borrowed; otherwise NULL. */
