@@ -17,7 +17,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from support.processes import House, wait_until
+from support.processes import PROGRAM, House, wait_until
 
 PATIENCE = 120
 
@@ -104,6 +104,7 @@ class Terminal:
             ["setsid", "--ctty", *argv], env=env, cwd=cwd, stdin=inner, stdout=inner, stderr=inner
         )
         os.close(inner)
+        self.is_ours = PROGRAM in argv
         self.recent = b""
 
     def type(self, keys: bytes) -> None:
@@ -138,6 +139,12 @@ class Terminal:
             self.read(left)
 
     def close(self) -> None:
+        # A hang-up would leave a room running in the background.
+        if self.is_ours:
+            self.process.terminate()
+            with contextlib.suppress(OSError):
+                while self.read(PATIENCE):
+                    pass
         self.process.send_signal(signal.SIGHUP)
         os.close(self.fd)
         self.process.wait(PATIENCE)

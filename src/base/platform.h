@@ -34,3 +34,7 @@ void platform_default_interface(char name[IF_NAMESIZE]);
  * closed it, and not just finished writing. TCP shows both alike. False where the system does not
  * say. */
 bool platform_peer_has_closed(int fd);
+
+/* For a Unix socket: whether the process at its other end descends from this one. False where the
+ * system does not say. */
+bool platform_peer_is_descendant(int fd);

@@ -152,3 +152,30 @@ bool platform_peer_has_closed(int fd)
     close(kernel);
     return has_closed;
 }
+
+/* 0 if it cannot be read. */
+static pid_t parent_of(pid_t pid)
+{
+    char path[32], line[256];
+    pid_t parent = 0;
+
+    snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
+    FILE *status = fopen(path, "re");
+    while (status && fgets(line, sizeof line, status)) {
+        if (span_starts(span_text(line), "PPid:"))
+            parent = (pid_t)strtol(line + strlen("PPid:"), NULL, 10);
+    }
+    if (status)
+        fclose(status);
+    return parent;
+}
+
+bool platform_peer_is_descendant(int fd)
+{
+    struct ucred peer = {0};
+
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    while (peer.pid > 1 && peer.pid != getpid())
+        peer.pid = parent_of(peer.pid);
+    return peer.pid == getpid();
+}

@@ -115,8 +115,10 @@ static enum err take_in(const char *folder, const char *text, struct room_name *
         return err;
     }
     struct room_name *name = xmalloc(sizeof *name);
-    *name = (struct room_name){
-        .socket = xasprintf("%s/%s.sock", folder, text), .lock = lock, .lock_fd = fd};
+    *name = (struct room_name){.socket = xasprintf("%s/%s.sock", folder, text),
+                               .log = xasprintf("%s/%s.log", folder, text),
+                               .lock = lock,
+                               .lock_fd = fd};
     snprintf(name->text, sizeof name->text, "%s", text);
     unlink(name->socket);
     *out = name;
@@ -158,6 +160,7 @@ void room_name_free(struct room_name *name)
     unlink(name->lock);
     close(name->lock_fd);
     free(name->socket);
+    free(name->log);
     free(name->lock);
     free(name);
 }

@@ -21,6 +21,7 @@ enum err room_name_running_folder(bool make, char **out, struct why *why);
 struct room_name {
     char text[ROOM_NAME_MAX + 1];
     char *socket; /* its path; nothing is there at first */
+    char *log;    /* the path for what its process has nobody to say to */
     char *lock;
     int lock_fd;
 };

@@ -136,6 +136,12 @@ void stdio_lines_free(struct stdio_lines *stdio)
     free(stdio);
 }
 
+void stdio_lines_abandon(struct stdio_lines *stdio)
+{
+    stdio->broken = true;
+    write_output(stdio, 0);
+}
+
 void stdio_lines_pause(struct stdio_lines *stdio, bool paused)
 {
     if (stdio->paused == paused)

@@ -28,6 +28,9 @@ struct stdio_lines *stdio_lines_new(struct event_base *base, size_t line_max,
 /* Writes what is held, for as long as the reader keeps taking it. */
 void stdio_lines_free(struct stdio_lines *stdio);
 
+/* Drops what is held, and whatever is written later. */
+void stdio_lines_abandon(struct stdio_lines *stdio);
+
 /* Lines that have been read already are still delivered. */
 void stdio_lines_pause(struct stdio_lines *stdio, bool paused);
 /* How much more may be written within STDIO_OUTPUT_MAX. */

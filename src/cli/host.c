@@ -1,3 +1,5 @@
+#include "cli/host.h"
+
 #include <event2/event.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -6,14 +8,13 @@
 #include "base/text.h"
 #include "cli/settings.h"
 #include "cli/subcommands.h"
-#include "cli/visit_sealed.h"
 #include "client/project/project_commands.h"
 #include "project/packer.h"
 #include "relay/relay.h"
 #include "sandbox/engine/engine.h"
 #include "sandbox/engine/names.h"
 
-static const struct flag host_flags[] = {
+const struct flag host_flags[] = {
     {"listen", "ADDR:PORT", "where the built-in relay listens (every interface, a free port)"},
     {"address", "HOST[:PORT]", "the address to put in the invite, as behind a NAT"},
     {"via", "ROUTE", "be reachable from far away: auto, ssh://HOST, tor… or off"},
@@ -163,9 +164,10 @@ static enum err check_sbx(const char *sbx, struct why *why)
     return err;
 }
 
-static int run(const struct args *args)
+int host_run(const struct args *args, const struct host_hooks *hooks, void *context)
 {
-    const char *sbx = args_text(args, "sbx", NULL), *project = args_text(args, "project", NULL);
+    const char *sbx = hooks ? NULL : args_text(args, "sbx", NULL),
+               *project = args_text(args, "project", NULL);
     char *checkout = NULL;
     struct embedded embedded = {0};
     struct visit visit = {0};
@@ -175,7 +177,7 @@ static int run(const struct args *args)
     if ((sbx && (err = check_sbx(sbx, &why))) ||
         (project && (err = packer_find_checkout(project, &checkout, &why))) ||
         (err = visit_begin(&visit, args, &why)) || (err = visit_name(&visit, NULL, false, &why)) ||
-        (err = open_room(&visit, &embedded, &why)))
+        (err = visit_go_to_background(&visit, &why)) || (err = open_room(&visit, &embedded, &why)))
         goto out;
     visit_enter(&visit);
     room_attach(client_room(visit.client), &embedded_hooks, &embedded);
@@ -186,17 +188,26 @@ static int run(const struct args *args)
     }
     if (checkout)
         project_bring_when_ready(visit.client, checkout);
+    if (hooks)
+        hooks->begin(context, &visit);
     err = visit_run(&visit, &why);
+    if (hooks)
+        hooks->end(context);
 out:
     free(checkout);
     close_embedded(&visit, &embedded);
     return visit_end(&visit, err, &why);
 }
 
+static int run(const struct args *args)
+{
+    return host_run(args, NULL, NULL);
+}
+
 const struct subcommand host_subcommand = {
     .name = "host",
     .operands = "",
     .summary = "open a sealed room and enter it",
-    .flags = {host_flags, member_flags, front_end_flags, lasting_flags, sealed_flags},
+    .flags = {HOST_FLAG_GROUPS},
     .run = run,
 };

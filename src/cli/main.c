@@ -72,10 +72,17 @@ static void open_standard_descriptors(void)
 
 int main(int argc, char **argv)
 {
+    if (sodium_init() < 0) {
+        fputs("hackhouse: libsodium cannot start; check that /dev/urandom is readable\n", stderr);
+        return EXIT_FAILED;
+    }
+    open_standard_descriptors();
+    signal(SIGPIPE, SIG_IGN);
     if (argc < 2) {
         fputs("hackhouse: no command given; 'hackhouse host' opens a room, and "
               "'hackhouse --help' lists the rest\n",
               stderr);
+        subcommands_mention_rooms();
         return EXIT_USAGE;
     }
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
@@ -86,14 +93,8 @@ int main(int argc, char **argv)
         puts("hackhouse " HACKHOUSE_VERSION);
         return EXIT_DONE;
     }
-    if (sodium_init() < 0) {
-        fputs("hackhouse: libsodium cannot start; check that /dev/urandom is readable\n", stderr);
-        return EXIT_FAILED;
-    }
-    open_standard_descriptors();
     platform_hide_process();
     event_set_log_callback(ignore_libevent_log);
-    signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     return run(argc - 1, argv + 1);
 }

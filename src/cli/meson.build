@@ -9,15 +9,20 @@ sources += files(
   'identity_file.c',
   'join.c',
   'mcp.c',
+  'own_tmux.c',
   'prompt.c',
   'relay.c',
   'relay_flags.c',
+  'rooms.c',
   'serve.c',
   'serve_tor.c',
   'settings.c',
+  'share.c',
   'subcommand.c',
   'subcommands.c',
   'visit.c',
   'visit_classic.c',
   'visit_sealed.c',
 )
+
+subdir('background')

@@ -1,6 +1,7 @@
 #include "cli/settings.h"
 
 #include "agent/program_choice.h"
+#include "cli/background/idle_end.h"
 #include "client/feature.h"
 #include "tui/tui.h"
 
@@ -22,6 +23,7 @@ const struct config_section *const *settings_sections(void)
     size_t count = 0;
 
     sections[count++] = &general_config;
+    sections[count++] = &background_config;
     for (size_t i = 0; (feature = feature_at(i)); i++) {
         if (feature->config)
             sections[count++] = feature->config;

@@ -12,7 +12,6 @@
 #include "base/text.h"
 #include "cli/settings.h"
 #include "lines/lines.h"
-#include "tui/tui.h"
 
 const struct flag member_flags[] = {
     {"name", "NAME", "what others call you"},
@@ -31,6 +30,7 @@ const struct flag front_end_flags[] = {
 
 const struct flag lasting_flags[] = {
     {"room", "NAME", "what the room is called on this machine"},
+    {"detach", NULL, "enter in the background, print the invite, and exit"},
     {0},
 };
 
@@ -156,36 +156,55 @@ void visit_enter(struct visit *visit)
     }
 }
 
-static bool wants_full_screen(const struct visit *visit)
+enum attach_mode visit_mode(const struct args *args)
 {
     const char *term = getenv("TERM");
 
-    return !visit->self.agent && !args_has(visit->args, "plain") &&
-           !args_has(visit->args, "json") && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) &&
-           !(term && strcmp(term, "dumb") == 0);
+    if (args_has(args, "json"))
+        return ATTACH_JSON;
+    return !args_has(args, "plain") && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) &&
+                   !(term && strcmp(term, "dumb") == 0)
+               ? ATTACH_SCREEN
+               : ATTACH_PLAIN;
+}
+
+enum err visit_go_to_background(struct visit *visit, struct why *why)
+{
+    struct background_options options = {.mode = visit_mode(visit->args),
+                                         .detaches = args_has(visit->args, "detach"),
+                                         .theme = args_text(visit->args, "theme", NULL)};
+    enum err err = ERR_OK;
+
+    if (visit->self.agent || (options.mode != ATTACH_SCREEN && !options.detaches))
+        return ERR_OK;
+    if (!visit->room_name)
+        err = room_name_take(NULL, &visit->room_name, why);
+    return err ? err : background_fork(visit->room_name, &options, &visit->background, why);
 }
 
 static enum err show(struct visit *visit, struct why *why)
 {
-    struct lines_options options = {args_has(visit->args, "json"),
-                                    visit->self.agent && !args_has(visit->args, "until-eof")};
-    struct tui_terminal terminal = {STDIN_FILENO, STDOUT_FILENO, (const char *const *)environ};
+    struct lines_options options = {.json = args_has(visit->args, "json"),
+                                    .stays =
+                                        visit->outlives_input ||
+                                        (visit->self.agent && !args_has(visit->args, "until-eof"))};
 
-    if (wants_full_screen(visit))
-        return tui_new(visit->client, args_text(visit->args, "theme", NULL), terminal, &visit->tui,
-                       why);
+    if (visit->background)
+        return background_show(visit->background, visit->client, &visit->listener, why);
     /* An agent started with & must not be stopped for reading its terminal. */
-    if (visit->self.agent)
+    if (options.stays)
         signal(SIGTTIN, SIG_IGN);
     visit->lines = lines_new(visit->client, &options);
-    return ERR_OK;
+    return visit->room_name
+               ? listener_new(visit->client, visit->room_name, NULL, &visit->listener, why)
+               : ERR_OK;
 }
 
 static void hide(struct visit *visit)
 {
-    tui_free(visit->tui);
+    listener_close(visit->listener);
+    background_hide(visit->background);
     lines_free(visit->lines);
-    visit->tui = NULL;
     visit->lines = NULL;
 }
 
@@ -193,17 +212,37 @@ enum err visit_wait(struct visit *visit, struct why *why)
 {
     event_base_dispatch(visit->base);
     hide(visit);
-    fputs(client_farewell(visit->client), stderr);
+    buf_put_text(&visit->last_words, client_farewell(visit->client));
     *why = visit->why;
     return visit->outcome;
 }
 
 enum err visit_run(struct visit *visit, struct why *why)
 {
+    enum err err = visit->client ? ERR_OK : visit_go_to_background(visit, why);
+
+    if (err)
+        return err;
     if (!visit->client)
         visit_enter(visit);
-    enum err err = show(visit, why);
+    err = show(visit, why);
     return err ? err : visit_wait(visit, why);
+}
+
+/* Last of all, so that the name is free again by the time that `stop` returns. */
+static int say_last_words(struct visit *visit, enum err err, const struct why *why)
+{
+    int status = !err ? EXIT_DONE : err == ERR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+
+    if (err)
+        buf_printf(&visit->last_words, "hackhouse: %s\n", why->text);
+    bool is_told = listener_finish(visit->listener, status, buf_text(&visit->last_words));
+    if (!is_told || !visit->background || background_is_attached(visit->background))
+        fputs(buf_text(&visit->last_words), stderr);
+    buf_free(&visit->last_words);
+    status = err ? status : visit->status;
+    background_finish(visit->background, status);
+    return status;
 }
 
 int visit_end(struct visit *visit, enum err err, const struct why *why)
@@ -222,5 +261,5 @@ int visit_end(struct visit *visit, enum err err, const struct why *why)
     free_wiped(visit->password, visit->password ? strlen(visit->password) : 0);
     free(visit->how_to_join);
     room_name_free(visit->room_name);
-    return err ? subcommand_fail(err, why) : EXIT_DONE;
+    return say_last_words(visit, err, why);
 }

@@ -4,7 +4,7 @@
  *
  * and visit_end whatever happened. Start from {0}. */
 #pragma once
-#include "base/room_name.h"
+#include "cli/background/background.h"
 #include "cli/subcommand.h"
 #include "client/client.h"
 
@@ -19,13 +19,17 @@ struct visit {
     struct client_options options; /* the subcommand adds the endpoint and the rest */
     struct envelope *envelope;     /* visit_enter takes it over */
     char *password, *how_to_join;  /* for the options, if the room has them; visit_end frees them */
-    struct room_name *room_name;   /* with --room, held from visit_begin to visit_end */
+    struct room_name *room_name;   /* held until visit_end; with --room, from visit_begin */
     struct client *client;
     /* Optional, for a relay in this process. */
     void (*moving)(void *context, struct id room);
     void *moving_context;
+    bool outlives_input; /* of a line mode */
+    int status;          /* to exit with, unless something fails */
 
-    struct tui *tui;
+    struct background *background; /* NULL in the foreground */
+    struct listener *listener;
+    struct buf last_words;
     struct lines *lines;
     struct event *signals[4];
     bool signalled;
@@ -37,6 +41,11 @@ struct visit {
 enum err visit_begin(struct visit *visit, const struct args *args, struct why *why);
 /* --name; otherwise `fallback`; without that, the configured name or the login name. */
 enum err visit_name(struct visit *visit, const char *fallback, bool agent, struct why *why);
+/* How the flags and the standard streams ask for the room to be shown. */
+enum attach_mode visit_mode(const struct args *args);
+/* For the full screen or --detach, goes on in a background process. Call it after any prompt, and
+ * before any child is started. visit_run does so, unless visit_enter has come first. */
+enum err visit_go_to_background(struct visit *visit, struct why *why);
 /* Makes the client, for a subcommand that needs it before visit_run. SIGINT, SIGTERM, SIGHUP and
  * SIGQUIT make it leave. */
 void visit_enter(struct visit *visit);

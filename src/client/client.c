@@ -386,6 +386,12 @@ void client_leave(struct client *client, enum leaving how)
     wake(client);
 }
 
+enum err client_leave_from_outside(struct client *client, enum leaving how, struct why *why)
+{
+    return client->stage < FLUSHING ? ending_begin_from_outside(client_ending(client), how, why)
+                                    : ERR_OK;
+}
+
 bool client_is_leaving(const struct client *client)
 {
     return client->stage != STAYING || ending_goal(client_ending(client)) == GOAL_LEAVE;

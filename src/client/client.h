@@ -41,6 +41,8 @@ struct front_end {
     enum err (*command)(void *context, const char *name, const char *args, struct why *why);
     /* Gives up the real terminal, so that sudo can ask on it in private; or takes it back. */
     void (*lend_terminal)(void *context, bool lent);
+    /* Lets go of the terminal, and stays in the room. Only a background process can. */
+    void (*detach)(void *context);
 };
 
 /* Takes over the envelope, and starts to enter once the loop runs. */
@@ -80,6 +82,8 @@ enum leaving {
     LEAVE_AT_ONCE,   /* after only a moment for chat that is on its way */
 };
 void client_leave(struct client *client, enum leaving how);
+/* The same for `hackhouse stop`, which asks or saves whatever the front end is. */
+enum err client_leave_from_outside(struct client *client, enum leaving how, struct why *why);
 /* Asks about unsaved changes, if there are any, without leaving. */
 void client_foresee_leaving(struct client *client);
 /* Dismisses the question, and calls off a leaving or a stop that a person wished for. */

@@ -66,6 +66,18 @@ static enum err clear(struct client *client, const struct operands *args, struct
                               : ERR_OK;
 }
 
+static enum err detach(struct client *client, const struct operands *args UNUSED, struct why *why)
+{
+    const struct front_end *front_end = client_front_end(client);
+
+    if (!front_end->detach)
+        return fail_with(why, ERR_UNSUPPORTED,
+                         "this mode runs in the foreground; to leave it running, start it with "
+                         "--detach and use 'hackhouse attach'");
+    front_end->detach(front_end->context);
+    return ERR_OK;
+}
+
 static enum err quit(struct client *client, const struct operands *args, struct why *why)
 {
     return ending_begin(client_ending(client), GOAL_LEAVE, ending_wish(args), why);
@@ -87,6 +99,9 @@ const struct feature room_feature = {
             {"clear", "", "clear your own chat pane", .run = clear, .operands = {OPERAND_IGNORED}},
             {"help", "[COMMAND]", "list the commands, or explain one", .run = help,
              .operands = {OPERAND_COMMAND}},
+            {"detach", "", "close this window, and leave the room running", .run = detach,
+             .details = "'hackhouse attach' takes it up again, from any terminal. Those who have "
+                        "drive keep it meanwhile."},
             {"quit", "[save|now]", "leave, and stop your sandbox", .run = quit,
              .operands = {OPERAND_CHOICE}, .overtakes = OVERTAKES_WITH_NOW,
              .details = ENDING_DETAILS},

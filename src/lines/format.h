@@ -2,5 +2,7 @@
 #pragma once
 #include "client/client.h"
 
-void format_json(const struct client *client, const struct report *report, struct buf *out);
-void format_plain(const struct client *client, const struct report *report, struct buf *out);
+typedef void format_function(const struct client *client, const struct report *report,
+                             struct buf *out);
+
+format_function format_json, format_plain;

@@ -38,7 +38,9 @@ static void on_end(void *context)
 {
     struct lines *lines = context;
 
-    if (!lines->options.stays)
+    if (lines->options.ended)
+        lines->options.ended(lines->options.context);
+    else if (!lines->options.stays)
         client_leave(lines->client, LEAVE_WHEN_DONE);
 }
 
@@ -46,7 +48,10 @@ static void on_broken(void *context)
 {
     struct lines *lines = context;
 
-    client_leave(lines->client, LEAVE_NOW);
+    if (lines->options.ended)
+        lines->options.ended(lines->options.context);
+    else
+        client_leave(lines->client, LEAVE_NOW);
 }
 
 static void format(const struct lines *lines, const struct report *report, struct buf *out)
@@ -143,4 +148,20 @@ void lines_free(struct lines *lines)
     buf_free(&gap);
     stdio_lines_free(lines->stdio);
     free(lines);
+}
+
+void lines_write(struct lines *lines, struct span text)
+{
+    stdio_lines_write(lines->stdio, text);
+}
+
+bool lines_is_behind(const struct lines *lines)
+{
+    return stdio_lines_space(lines->stdio) < STDIO_OUTPUT_MAX;
+}
+
+void lines_abandon(struct lines *lines)
+{
+    if (lines)
+        stdio_lines_abandon(lines->stdio);
 }

@@ -10,6 +10,7 @@
 #include "tui/predict.h"
 #include "tui/preferences.h"
 #include "tui/transcript.h"
+#include "tui/tui.h"
 
 #define REQUESTS_MAX 16
 
@@ -64,6 +65,7 @@ struct tui {
     struct preferences preferences;
     const struct theme *theme;
 
+    struct tui_terminal terminal;
     struct tty *tty;
     struct canvas *canvas;
     struct painter *painter;
@@ -73,6 +75,7 @@ struct tui {
     unsigned stale;
     int64_t rested_at; /* when the allowance of draws will be whole again */
     bool rings;
+    bool covers_shell; /* with the banner, although it is zoomed */
 
     enum focus focus;
     bool zoomed, quoting, asked_to_quit, quit_follows_question, had_drive, has_entered;

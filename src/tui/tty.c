@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <event2/event.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -21,7 +20,7 @@ struct tty {
     struct keys *keys;
     enum mouse_mode mouse;
     bool lent, closed;
-    struct event *readable, *writable, *key_timer, *signals[3];
+    struct event *readable, *writable, *key_timer;
 };
 
 static void deliver(struct tty *tty)
@@ -138,46 +137,23 @@ void tty_lend(struct tty *tty, bool lent)
     }
 }
 
-static void suspend(struct tty *tty, bool whole_job)
+void tty_refresh(struct tty *tty, bool sets_modes)
 {
-    struct sigaction stop = {.sa_handler = SIG_DFL}, ours;
-    bool was_lent = tty->lent;
-    pid_t job = getpgrp();
-
-    tty_lend(tty, true);
-    sigaction(SIGTSTP, &stop, &ours);
-    if (whole_job && job > 1 && job == tcgetpgrp(tty->state.input))
-        killpg(job, SIGTSTP);
-    else
-        raise(SIGTSTP);
-    sigaction(SIGTSTP, &ours, NULL);
-    tty_lend(tty, was_lent);
+    if (!tty || tty->lent)
+        return;
+    if (sets_modes)
+        take(tty);
+    tty->events.disturbed(tty->events.context);
 }
 
-/* The whole job, as the terminal would: a script that started us must stop too. */
 void tty_suspend(struct tty *tty)
 {
-    suspend(tty, true);
-}
-
-static void on_signal(evutil_socket_t number, short what UNUSED, void *context)
-{
-    struct tty *tty = context;
-
-    if (number == SIGTSTP) {
-        suspend(tty, false);
-    } else if (!tty->lent) {
-        /* After SIGSTOP, a shell may have had the terminal and changed its modes. */
-        if (number == SIGCONT)
-            take(tty);
-        tty->events.disturbed(tty->events.context);
-    }
+    tty->events.suspend(tty->events.context);
 }
 
 enum err tty_open(struct event_base *base, int input, int output, const struct tty_events *events,
                   struct tty **out, struct why *why)
 {
-    static const int numbers[] = {SIGWINCH, SIGTSTP, SIGCONT};
     struct tty_state state;
 
     if (!tty_state_open(&state, input, output))
@@ -191,10 +167,6 @@ enum err tty_open(struct event_base *base, int input, int output, const struct t
     tty->readable = event_new(base, input, EV_READ | EV_PERSIST, on_readable, tty);
     tty->writable = event_new(base, state.output, EV_WRITE, on_writable, tty);
     tty->key_timer = evtimer_new(base, on_key_timer, tty);
-    for (size_t i = 0; i < COUNT(numbers); i++) {
-        tty->signals[i] = evsignal_new(base, numbers[i], on_signal, tty);
-        evsignal_add(tty->signals[i], NULL);
-    }
     take(tty);
     *out = tty;
     return ERR_OK;
@@ -205,8 +177,6 @@ void tty_free(struct tty *tty)
     if (!tty)
         return;
     give_back(tty);
-    for (size_t i = 0; i < COUNT(tty->signals); i++)
-        event_free(tty->signals[i]);
     event_free(tty->readable);
     event_free(tty->writable);
     event_free(tty->key_timer);

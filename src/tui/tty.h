@@ -5,6 +5,10 @@
 #include "base/err.h"
 #include "term/keys.h"
 
+#define TTY_MOUSE_OFF "\033[?1003l\033[?1002l\033[?1006l"
+/* Undoes all that we ask of a terminal. CAN comes first, as a sequence may have been cut short. */
+#define TTY_LEAVE "\030" TTY_MOUSE_OFF "\033[?1004l\033[?2004l\033[0m\033[0 q\033[?25h\033[?1049l"
+
 struct event_base;
 struct tty;
 
@@ -15,6 +19,8 @@ struct tty_events {
     void (*disturbed)(void *context);
     /* It was behind, and has caught up. */
     void (*drained)(void *context);
+    /* From tty_suspend. The job to stop is another process's. */
+    void (*suspend)(void *context);
     void (*closed)(void *context);
 };
 
@@ -35,5 +41,6 @@ void tty_copy(struct tty *tty, struct span text);
 
 /* Gives it up as it was found, or takes it back. */
 void tty_lend(struct tty *tty, bool lent);
-/* Stops this job, and returns when it is continued. */
+/* After a resize; or, with `sets_modes`, after another program may have had it. */
+void tty_refresh(struct tty *tty, bool sets_modes);
 void tty_suspend(struct tty *tty);

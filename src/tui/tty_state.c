@@ -8,11 +8,10 @@
 
 #include "base/macros.h"
 #include "base/span.h"
+#include "tui/tty.h"
 
 /* The alternate screen, bracketed paste and focus events. */
 #define ENTER "\033[?1049h\033[?2004h\033[?1004h"
-/* CAN first, as a sequence may have been cut short. */
-#define LEAVE "\030" TTY_MOUSE_OFF "\033[?1004l\033[?2004l\033[0m\033[0 q\033[?25h\033[?1049l"
 #define LEAVE_PATIENCE_MS 1000
 
 /* Those that end a process, and that the loop does not handle. */
@@ -29,7 +28,7 @@ static struct {
 void tty_state_restore(void)
 {
     const struct tty_state *state = rescue.taken;
-    struct span left = span_text(LEAVE);
+    struct span left = span_text(TTY_LEAVE);
 
     if (!state || rescue.process != getpid())
         return;

@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <termios.h>
 
-#define TTY_MOUSE_OFF "\033[?1003l\033[?1002l\033[?1006l"
-
 struct tty_state {
     int input;
     int output, output_flags; /* our own descriptor, which does not block once taken */

@@ -105,12 +105,34 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
     tui_touch(tui, STALE_ALL);
 }
 
+/* Over the shell's last rows, so that its program has its size from the start. */
+static void draw_invite(const struct tui *tui)
+{
+    struct rect area = tui->layout.shell;
+    int rows = transcript_rows(&tui->banner, area.cols, area.rows);
+
+    if (!rows || rows >= area.rows || !tui->zoomed || tui->sheet.title)
+        return;
+    area.row += area.rows - rows;
+    area.rows = rows;
+    canvas_fill(tui->canvas, area, " ", tui->theme->text);
+    struct pen title = panes_title(tui, area, "hackhouse", false);
+    pen_write(&title, tui->theme->muted, " any key hides this; %s is the chat, for commands ",
+              tui_key(tui, ACTION_DRIVE).text);
+    transcript_draw(&tui->banner, tui->canvas, area, &(struct entry_look){tui->theme});
+}
+
 static void draw(struct tui *tui)
 {
-    if (tui->stale & STALE_ALL || tui->sheet.title || tui->drag.kind == DRAG_SELECTION) {
+    bool shows_invite = tui->covers_shell && tui->banner.count;
+
+    if (tui->stale & STALE_ALL || shows_invite || tui->sheet.title ||
+        tui->drag.kind == DRAG_SELECTION) {
         activities_read_tasks(&tui->activities, tui->client);
         tui_arrange(tui);
         panes_draw(tui);
+        if (shows_invite)
+            draw_invite(tui);
         tty_set_mouse(tui->tty, pointer_mode(tui));
     } else {
         shell_view_draw(tui);
@@ -150,6 +172,10 @@ static void on_input(void *context, const struct input *input)
 
     /* What answers a key never waits behind a flood. */
     tui->rested_at = 0;
+    if (tui->covers_shell && (input->kind == INPUT_KEY || input->kind == INPUT_PASTE)) {
+        tui->covers_shell = false;
+        tui_touch(tui, STALE_ALL);
+    }
     if (input->kind == INPUT_MOUSE)
         pointer_take(tui, input->mouse);
     else if (input->kind != INPUT_REPORT)
@@ -175,7 +201,16 @@ static void on_drained(void *context)
 
 static void on_closed(void *context)
 {
-    client_leave(((struct tui *)context)->client, LEAVE_NOW);
+    const struct tui_terminal *terminal = &((struct tui *)context)->terminal;
+
+    terminal->closed(terminal->context);
+}
+
+static void on_suspend(void *context)
+{
+    const struct tui_terminal *terminal = &((struct tui *)context)->terminal;
+
+    terminal->suspend(terminal->context);
 }
 
 static void on_report(void *context, const struct report *report)
@@ -193,8 +228,7 @@ static void on_lend_terminal(void *context, bool lent)
     tty_lend(((struct tui *)context)->tty, lent);
 }
 
-enum err tui_new(struct client *client, const char *theme, struct tui_terminal terminal,
-                 struct tui **out, struct why *why)
+enum err tui_new(struct client *client, const char *theme, struct tui **out, struct why *why)
 {
     struct event_base *base = client_base(client);
     struct tui *tui = xcalloc(1, sizeof *tui);
@@ -211,7 +245,7 @@ enum err tui_new(struct client *client, const char *theme, struct tui_terminal t
     tui->tick = evtimer_new(base, on_tick, tui);
 
     enum err err = preferences_load(client_options(client)->config, theme, &tui->preferences, why);
-    if (err || (err = tui_attach(tui, terminal, why))) {
+    if (err) {
         tui_free(tui);
         return err;
     }
@@ -229,9 +263,12 @@ enum err tui_attach(struct tui *tui, struct tui_terminal terminal, struct why *w
                                 .input = on_input,
                                 .disturbed = on_disturbed,
                                 .drained = on_drained,
+                                .suspend = on_suspend,
                                 .closed = on_closed};
 
     tui_detach(tui);
+    tui->terminal = terminal;
+    tui->toast_until = 0;
     enum err err = tty_open(client_base(tui->client), terminal.input, terminal.output, &events,
                             &tui->tty, why);
     if (err)
@@ -245,6 +282,24 @@ void tui_detach(struct tui *tui)
 {
     tty_free(tui->tty);
     tui->tty = NULL;
+}
+
+void tui_refresh(struct tui *tui, bool sets_modes)
+{
+    tty_refresh(tui->tty, sets_modes);
+}
+
+void tui_show_only_shell(struct tui *tui)
+{
+    char *invite = room_invite(tui->room, false);
+
+    tui->zoomed = tui->covers_shell = true;
+    keyboard_focus(tui, FOCUS_SHELL);
+    if (tui->tty)
+        tui_arrange(tui);
+    if (invite)
+        tty_copy(tui->tty, span_text(invite));
+    free_wiped(invite, invite ? strlen(invite) : 0);
 }
 
 void tui_free(struct tui *tui)

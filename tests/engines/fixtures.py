@@ -29,7 +29,7 @@ from typing import Any
 import pytest
 
 from engines import downloads
-from support.processes import House, Member
+from support.processes import House, Member, end_rooms
 from support.tmux import Tmux, Window
 
 __all__ = ["engine_for", "engine_yard"]
@@ -233,6 +233,7 @@ class Site:
             "PATH": f"{self.bin}:{SYSTEM_PATH}",
             "XDG_CONFIG_HOME": str(self.home / "config"),
             "XDG_STATE_HOME": str(self.home / "state"),
+            "HACKHOUSE_RUNTIME_DIR": str(self.home / "rooms"),
         }
         self.settings: dict[str, object] = {}
         self.configure(provision="none", podman_image=SMALL_IMAGE, docker_image=SMALL_IMAGE)
@@ -295,9 +296,11 @@ class Site:
         return self.run(self.tool, "ps", "--all", "--format={{.Names}}").stdout.split()
 
     def close(self) -> None:
+        faults = end_rooms(self.env["HACKHOUSE_RUNTIME_DIR"])
         if self.tool and (left := self.containers()):
             self.run(self.tool, "kill", *left)
             self.run(self.tool, "rm", "--force", *left)
+        assert not faults, "\n".join(faults)
 
 
 @pytest.fixture(scope="session")

@@ -293,7 +293,7 @@ def test_a_container_has_limits_or_says_so_and_no_mounts_or_privileges(engine_fo
 
 
 @on_engines(ENGINES, slow=("docker", "multipass"))
-def test_the_shell_follows_the_owners_window_and_ends_with_it(engine_for, tmux, engine):
+def test_the_shell_follows_the_owners_window_and_ends_on_stop(engine_for, tmux, engine):
     site = engine_for(engine)
     window = site.open_window(tmux, "host", "--listen", "127.0.0.1:0", "--sbx", engine)
     window.wait(":~$")
@@ -309,6 +309,7 @@ def test_the_shell_follows_the_owners_window_and_ends_with_it(engine_for, tmux, 
     window.say(f"/type sleep {seconds}\\n")
     wait_until(lambda: sleepers(seconds))
 
-    tmux.windows.remove(window)
-    tmux.run("kill-session", "-t", window.name)
+    window.close()
+    assert sleepers(seconds)
+    assert site.run(site.program, "stop", "0").returncode == 0
     wait_until(lambda: not (sleepers(seconds) or site.containers() or claims(site)), "the end")

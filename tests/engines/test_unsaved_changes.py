@@ -57,11 +57,28 @@ def test_stop_asks_until_it_is_repeated(engine_for, tmux):
     alice.wait("no sandbox")
 
 
+def test_stop_at_a_terminal_waits_and_asks_as_quit_does(engine_for, tmux):
+    site = engine_for("bwrap")
+    alice = open_with_a_change(site, tmux)
+    assert "bwrap has no snapshots" in site.run(site.program, "stop", "0", "--save").stderr
+    with frozen_sandbox(alice.member_pid):
+        alice.say("/sbx get ntoe")
+        alice.say("sent")
+        alice.wait(": sent")
+        first = site.open_window(tmux, "stop", "0")
+        first.wait("stop --now gives up", "-J")
+    assert first.wait_exit() == 1
+    assert "~/note" in first.wait("stop again discards the changes", "-J")
+    work(alice, "test -s note", "alive")
+    assert site.open_window(tmux, "stop", "0").wait_exit() == 0
+    assert alice.wait_exit() == 0
+
+
 def test_a_yes_does_not_outlast_a_copy_that_fails(engine_for, tmux):
     alice = open_with_a_change(engine_for("bwrap"), tmux)
     alice.say("/quit")
     alice.wait(QUESTION)
-    with frozen_sandbox(alice.pid):
+    with frozen_sandbox(alice.member_pid):
         alice.say("/sbx get ntoe")
         alice.say("/quit")
         alice.wait("waiting for")
@@ -99,7 +116,7 @@ def test_quit_save_leaves_only_once_it_has_saved(engine_for, tmux):
 def test_escape_calls_off_a_wait(engine_for, tmux):
     site = engine_for("local")
     alice = open_with_a_change(site, tmux)
-    with frozen_sandbox(alice.pid):
+    with frozen_sandbox(alice.member_pid):
         alice.say("/sbx get note")
         alice.press("C-q", "C-q")
         alice.wait("Esc stay")
@@ -110,7 +127,7 @@ def test_escape_calls_off_a_wait(engine_for, tmux):
 
 
 @on_engines(["bwrap", "podman"])
-@pytest.mark.parametrize("way", ["closed window", "SIGTERM"])
+@pytest.mark.parametrize("way", ["a script's stop", "SIGTERM"])
 def test_changes_are_saved_when_nobody_can_be_asked(engine_for, tmux, engine, way):
     site = engine_for(engine)
     alice = open_with_a_change(site, tmux)
@@ -120,8 +137,10 @@ def test_changes_are_saved_when_nobody_can_be_asked(engine_for, tmux, engine, wa
         alice.wait("the sandbox had unsaved changes")
     else:
         work(alice, "echo more >>note", "again")
-        tmux.windows.remove(alice)
-        tmux.run("kill-session", "-t", alice.name)
+        alice.close()
+        stopped = site.run(site.program, "stop", "0", input="")
+        assert stopped.returncode == 0
+        assert "the sandbox had unsaved changes" in stopped.stderr
     wanted = "work\n" if way == "SIGTERM" else "work\nmore\n"
     if engine == "bwrap":
         wait_until((site.home / "in/house/note").exists)

@@ -4,8 +4,10 @@ import contextlib
 import copy
 import json
 import os
+import select
 import signal
 import socket
+import struct
 import subprocess
 import tempfile
 import threading
@@ -40,6 +42,29 @@ def held_port(port=0):
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", port))
         yield holder.getsockname()[1]
+
+
+def room_processes(runtime):
+    """The id of each process that listens in this folder of running rooms."""
+    for path in sorted(Path(runtime).glob("*.sock")):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as caller:
+            if caller.connect_ex(str(path)) == 0:
+                credentials = caller.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+                yield struct.unpack("3i", credentials)[0]
+
+
+def end_rooms(runtime):
+    """Ends every room in this folder, and returns what went wrong in any of them."""
+    faults = []
+    for pid in list(room_processes(runtime)):
+        with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(pid), "rb") as process:
+            signal.pidfd_send_signal(process.fileno(), signal.SIGCONT)
+            signal.pidfd_send_signal(process.fileno(), signal.SIGTERM)
+            if not select.select([process], [], [], PATIENCE)[0]:
+                signal.pidfd_send_signal(process.fileno(), signal.SIGKILL)
+                faults.append("a background process did not end on SIGTERM")
+    logs = (path.read_text(errors="replace") for path in Path(runtime).glob("*.log"))
+    return faults + [log for log in logs if any(mark in log for mark in SANITIZER_MARKS)]
 
 
 class Process:
@@ -312,6 +337,21 @@ class House:
         relay.port = urlsplit(relay.url).port
         return relay
 
+    def attach(self, *name):
+        return self.member("attach", *name)
+
+    def rooms(self):
+        """What `ls --json` says, by name."""
+        lines = self.run("ls", "--json").stdout.splitlines()
+        return {room["room"]: room for room in map(json.loads, lines)}
+
+    def detached(self, *flags, command="host", name="alice"):
+        """Opens a room in the background, and returns its `ready` event."""
+        where = ("--listen", "127.0.0.1:0") if command != "join" else ()
+        done = self.run(command, "--detach", "--json", "--name", name, *where, *flags)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
     def close(self):
         faults = []
         for process in reversed(self.processes):
@@ -321,5 +361,6 @@ class House:
                 faults.append(f"{process.popen.args[1]} did not end on SIGTERM")
             if any(mark in process.stderr for mark in SANITIZER_MARKS):
                 faults.append(process.stderr)
+        faults += end_rooms(self.runtime)
         self._runtime.cleanup()
         assert not faults, "\n".join(faults)

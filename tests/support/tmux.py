@@ -1,5 +1,7 @@
 """Programs in a real terminal: a private tmux server. Tests get one from the `tmux` fixture."""
 
+import contextlib
+import itertools
 import os
 import re
 import shlex
@@ -9,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from support.cells import read_cells
-from support.processes import PATIENCE, PROGRAM, SANITIZER_MARKS, wait_until
+from support.processes import PATIENCE, PROGRAM, SANITIZER_MARKS, end_rooms, wait_until
 
 INVITE = re.compile(r"hackhouse://\S+#[\w-]{71}")
 SETTINGS = """\
@@ -112,6 +114,16 @@ class Window:
     def signal(self, number):
         os.kill(self.pid, number)
 
+    def close(self):
+        """As closing the terminal's window does."""
+        self.server.windows.remove(self)
+        self._run("kill-session")
+
+    @property
+    def member_pid(self):
+        """The background process that this window's hackhouse has started."""
+        return int(Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text())
+
     def is_running(self):
         return self.ask("pane_dead") == "0"
 
@@ -143,6 +155,7 @@ class Tmux:
         self.env = env
         self.folder = folder
         self.windows = []
+        self._numbers = itertools.count()
         self.run("-f", self.place / "settings", "start-server")
 
     def run(self, *args, input=b""):
@@ -164,7 +177,7 @@ class Tmux:
 
     def open(self, *argv, size=(80, 24), env=None, redirect=""):
         """Any program. `env` is laid over the server's."""
-        name = f"window{len(self.windows)}"
+        name = f"window{next(self._numbers)}"
         settings = [f"{key}={value}" for key, value in (env or {}).items()]
         command = f"exec {shlex.join(['env', *settings, *map(str, argv)])} {redirect}"
         self.run("new-session", "-d", "-s", name, "-x", str(size[0]), "-y", str(size[1]), command)
@@ -180,11 +193,14 @@ class Tmux:
 
     def close(self):
         try:
+            faults = end_rooms(self.env["HACKHOUSE_RUNTIME_DIR"])
             for window in reversed(self.windows):
                 if window.is_running():
-                    os.kill(window.pid, signal.SIGCONT)
-                    os.kill(window.pid, signal.SIGHUP)
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(window.pid, signal.SIGCONT)
+                        os.kill(window.pid, signal.SIGHUP)
                     wait_until(lambda window=window: not window.is_running(), "an end on SIGHUP")
+            assert not faults, "\n".join(faults)
             assert not any(mark in self.stderr for mark in SANITIZER_MARKS), self.stderr
         finally:
             self.run("kill-server")

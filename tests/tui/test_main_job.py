@@ -1,6 +1,8 @@
 """A room and its shared shell, as people see them."""
 
+import os
 import signal
+from types import SimpleNamespace
 
 import pytest
 
@@ -142,14 +144,14 @@ def test_keys_meant_for_the_shell_do_not_spill_into_the_chat(screens, tmp_path):
 def test_a_flood_is_interrupted_and_a_stopped_viewer_catches_up(screens):
     owner, bob = screens.driver()
     carol = screens.join(owner.invite, "carol")
-    carol.signal(signal.SIGSTOP)
+    os.kill(carol.member_pid, signal.SIGSTOP)
     bob.say("yes")
     wait_row(bob, "y")
     bob.press("C-c")
     bob.wait("$")
     bob.say("echo calm")
     wait_row(bob, "calm")
-    carol.signal(signal.SIGCONT)
+    os.kill(carol.member_pid, signal.SIGCONT)
     wait_same_shell(carol, owner)
 
 
@@ -158,7 +160,8 @@ def test_an_idle_room_never_wakes(screens, house):
     alice = screens.owner("--relay", relay.url, env=RARE_PINGS)
     bob = screens.join(alice.way_in, env=RARE_PINGS)
     wait_row(bob, "$")
-    assert wakes_when_idle(alice, bob) == [0, 0]
+    members = (SimpleNamespace(pid=window.member_pid) for window in (alice, bob))
+    assert wakes_when_idle(alice, bob, *members) == [0] * 4
 
 
 def test_the_owners_pane_sizes_the_shell(screens, house):

@@ -97,15 +97,14 @@ def test_one_ctrl_q_does_not_stop_a_sandbox(screens):
     alice.wait("bob left")
 
 
-def test_closing_the_window_ends_the_shells_programs(screens, house, tmux):
+def test_stop_ends_the_shells_programs(screens, house):
     alice = screens.owner()
     alice.say("sh -c 'echo $$ >pid; echo $((6*7)); exec sleep 9999'")
     wait_row(alice, "42")
     processes = [
         Path("/proc", str(int(pid))) for pid in ((house.work / "pid").read_text(), alice.pid)
     ]
-    tmux.windows.remove(alice)
-    tmux.run("kill-session", "-t", alice.name)
+    assert house.run("stop", "0").returncode == 0
     wait_until(lambda: not any((process / "cwd").exists() for process in processes), "their end")
 
 

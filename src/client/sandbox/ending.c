@@ -36,6 +36,7 @@ struct ending {
     enum leaving how;
     enum remedy remedy;
     bool wants_save, is_confirmed, is_looking, is_rescuing, has_lost_room;
+    bool is_outside; /* the last wish came from `hackhouse stop` */
     int64_t patience_ends;
     char *awaited; /* what was last said to be waited for */
     char *rescue_label;
@@ -63,9 +64,9 @@ static bool has_snapshots(const struct machine *machine)
     return machine_engine(machine)->abilities & ENGINE_SNAPSHOTS;
 }
 
-static const char *command_for(enum goal goal)
+static const char *command_for(const struct ending *ending)
 {
-    return goal == GOAL_STOP ? "/sbx stop" : "/quit";
+    return ending->goal == GOAL_STOP ? "/sbx stop" : ending->is_outside ? "stop" : "/quit";
 }
 
 static PRINTF(3, 4) void conclude(struct ending *ending, bool is_failure, const char *format, ...)
@@ -99,12 +100,13 @@ static bool is_awaited(const void *context, unsigned needs)
         return false;
     if (ending->goal == GOAL_STOP)
         return needs & WORK_NEEDS_SANDBOX;
-    return ending->how != LEAVE_NOW || needs != WORK_NEEDS_ROOM;
+    return ending->how != LEAVE_NOW || ending->is_outside || needs != WORK_NEEDS_ROOM;
 }
 
 static void say_awaited(struct ending *ending, const char *work)
 {
-    const char *way_out = is_full_screen(ending) ? " now"
+    const char *way_out = ending->is_outside       ? " --now"
+                          : is_full_screen(ending) ? " now"
                           : ending->goal == GOAL_STOP || ending->how == LEAVE_ASKING
                               ? " now or Ctrl-C"
                               : NULL;
@@ -115,7 +117,7 @@ static void say_awaited(struct ending *ending, const char *work)
     ending->awaited = xstrdup(work);
     why_write(&ending->status, "waiting for %.300s before %s; %s%s gives up", work,
               ending->goal == GOAL_STOP ? "stopping" : "leaving",
-              way_out ? command_for(ending->goal) : "Ctrl-C", way_out ? way_out : "");
+              way_out ? command_for(ending) : "Ctrl-C", way_out ? way_out : "");
     room_notice(ending->room, "%s", ending->status.text);
 }
 
@@ -156,17 +158,18 @@ static char *describe(const struct unsaved *unsaved)
 static void ask(struct ending *ending, const char *facts)
 {
     const struct machine *machine = machine_of(ending);
-    const char *command = command_for(ending->goal);
+    const char *command = command_for(ending);
+    const char *save = ending->is_outside ? "--save" : "save";
     const char *fate = machine_is_kept(machine) ? "goes on without" : "discards";
 
     if (has_snapshots(machine)) {
         room_notice(ending->room,
-                    "warning: %s. %s save saves first; /sbx get PATH and /project pull copy work "
+                    "warning: %s. %s %s saves first; /sbx get PATH and /project pull copy work "
                     "out; %s again %s",
-                    facts, command, command,
+                    facts, command, save, command,
                     machine_is_kept(machine) ? "goes on unsaved" : "discards the changes");
-        why_write(&ending->status, "Unsaved changes: %s save saves them, %s again %s them", command,
-                  command, fate);
+        why_write(&ending->status, "Unsaved changes: %s %s saves them, %s again %s them", command,
+                  save, command, fate);
     } else {
         room_notice(ending->room,
                     "warning: %s, and %s has no snapshots. /sbx get PATH and /project pull copy "
@@ -284,7 +287,18 @@ static bool is_unattended(const struct ending *ending)
     return ending->goal == GOAL_LEAVE && ending->how == LEAVE_NOW;
 }
 
-enum err ending_begin(struct ending *ending, enum goal goal, enum leaving how, struct why *why)
+static enum remedy choose_remedy(const struct ending *ending)
+{
+    bool can_ask = is_full_screen(ending) || ending->is_outside;
+
+    if (ending->how != LEAVE_NOW)
+        return can_ask ? REMEDY_ASK : REMEDY_TELL;
+    /* A script that happens to be attached did not make the changes. */
+    return can_ask || client_front_end(ending->client)->detach ? REMEDY_RESCUE : REMEDY_TELL;
+}
+
+static enum err begin(struct ending *ending, enum goal goal, enum leaving how, bool is_outside,
+                      struct why *why)
 {
     const struct machine *machine = machine_of(ending);
     bool wants_save = how == LEAVE_SAVING && changes_can_be_lost(ending->changes);
@@ -300,20 +314,30 @@ enum err ending_begin(struct ending *ending, enum goal goal, enum leaving how, s
         return ERR_OK;
     wants_save |= ending->wants_save && how != LEAVE_AT_ONCE;
     reset(ending);
-    ending->is_confirmed = how == LEAVE_ASKING && is_asking(ending) && ending->asked_about == goal;
+    ending->is_confirmed = how == LEAVE_ASKING && is_asking(ending) &&
+                           ending->asked_about == goal && ending->is_outside == is_outside;
+    ending->is_outside = is_outside;
     ending->question_ends = 0;
     ending->goal = goal;
     ending->how = how;
     ending->wants_save = wants_save;
     ending->patience_ends = how == LEAVE_NOW ? clock_now() + UNATTENDED_PATIENCE_MS : CLOCK_NEVER;
-    ending->remedy = !is_full_screen(ending) ? REMEDY_TELL
-                     : how == LEAVE_NOW      ? REMEDY_RESCUE
-                                             : REMEDY_ASK;
+    ending->remedy = choose_remedy(ending);
     if (goal == GOAL_STOP)
         advance(ending);
     else
         timer_start(ending->timer, 0);
     return ERR_OK;
+}
+
+enum err ending_begin(struct ending *ending, enum goal goal, enum leaving how, struct why *why)
+{
+    return begin(ending, goal, how, false, why);
+}
+
+enum err ending_begin_from_outside(struct ending *ending, enum leaving how, struct why *why)
+{
+    return begin(ending, GOAL_LEAVE, how, true, why);
 }
 
 void ending_lose_room(struct ending *ending)
@@ -363,7 +387,7 @@ void client_stay(struct client *client)
     ending->question_ends = 0;
     if (ending->goal < GOAL_STOP || is_unattended(ending))
         return;
-    room_notice(ending->room, "%s is called off", command_for(ending->goal));
+    room_notice(ending->room, "%s is called off", command_for(ending));
     reset(ending);
 }
 

@@ -26,6 +26,7 @@ struct ending *client_ending(const struct client *client);
 enum leaving ending_wish(const struct operands *args);
 /* Fails only if a save is wanted and cannot be had. A greater goal replaces a lesser one. */
 enum err ending_begin(struct ending *ending, enum goal goal, enum leaving how, struct why *why);
+enum err ending_begin_from_outside(struct ending *ending, enum leaving how, struct why *why);
 /* Leaves, without what needs the room. */
 void ending_lose_room(struct ending *ending);
 enum goal ending_goal(const struct ending *ending);

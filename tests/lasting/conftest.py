@@ -1,0 +1,8 @@
+import pytest
+
+from tui.kit import Screens
+
+
+@pytest.fixture
+def screens(house, tmux):
+    return Screens(house, tmux)
