@@ -326,6 +326,12 @@ void stream_serve(struct room *room, const char *name, enum right right, stream_
     *service = (struct service){name, right, acceptor, context};
 }
 
+bool stream_need(struct stream *stream, enum right right)
+{
+    stream->right = right;
+    return authority_allows(stream->room, stream->peer, right);
+}
+
 static void take_open(struct room *room, const struct member *from, const struct frame *frame)
 {
     const char *name = frame_text(frame, "service");

@@ -36,6 +36,8 @@ typedef enum err stream_acceptor(void *context, struct stream *stream, const str
  * must outlive the room. A NULL acceptor withdraws it. */
 void stream_serve(struct room *room, const char *name, enum right right, stream_acceptor *acceptor,
                   void *context);
+/* For an acceptor: this stream needs more than its service does. False if its opener lacks that. */
+bool stream_need(struct stream *stream, enum right right);
 void stream_adopt(struct stream *stream, const struct stream_hooks *hooks, void *context);
 
 /* Takes over `params`. `to` may be this member. It may be written to at once; a refusal comes as

@@ -39,6 +39,17 @@ bool services_has(const struct services *services, unsigned service)
     return find(services, service) < services->count;
 }
 
+bool services_is_for_all(const struct services *services, unsigned service)
+{
+    return services_has(services, service) && services->is_for_all[find(services, service)];
+}
+
+void services_set_for_all(struct services *services, unsigned service, bool is_for_all)
+{
+    if (services_has(services, service))
+        services->is_for_all[find(services, service)] = is_for_all;
+}
+
 void services_add(struct services *services, unsigned service)
 {
     if (!services_has(services, service) && services->count < COUNT(services->list))
@@ -49,27 +60,33 @@ void services_remove(struct services *services, unsigned service)
 {
     size_t at = find(services, service);
 
-    if (at < services->count)
-        services->list[at] = services->list[--services->count];
+    if (at == services->count)
+        return;
+    services->list[at] = services->list[--services->count];
+    services->is_for_all[at] = services->is_for_all[services->count];
+    services->is_for_all[services->count] = false;
 }
 
 struct frame services_frame(const struct services *services)
 {
-    json_t *names = json_array();
+    json_t *names = json_array(), *open = json_array();
 
     for (size_t i = 0; i < services->count; i++) {
         struct service_name name = service_name(services->list[i]);
         json_array_append_new(names, json_string(name.text));
+        if (services->is_for_all[i])
+            json_array_append_new(open, json_string(name.text));
     }
     return (struct frame){FRAME_SERVICES,
-                          json_pack("{sososb}", "sandbox", json_id(services->sandbox), "names",
-                                    names, "own_network", services->own_network)};
+                          json_pack("{sosososb}", "sandbox", json_id(services->sandbox), "names",
+                                    names, "open", open, "own_network", services->own_network)};
 }
 
 struct services services_parse(const struct frame *frame)
 {
     struct services services = {.own_network = frame_flag(frame, "own_network")};
     const json_t *names = json_object_get(frame->fields, "names");
+    const json_t *open = json_object_get(frame->fields, "open");
     unsigned service;
 
     if (!frame_id(frame, "sandbox", &services.sandbox))
@@ -77,6 +94,10 @@ struct services services_parse(const struct frame *frame)
     for (size_t i = 0; i < json_array_size(names); i++) {
         if (service_parse(json_string_value(json_array_get(names, i)), &service))
             services_add(&services, service);
+    }
+    for (size_t i = 0; i < json_array_size(open); i++) {
+        if (service_parse(json_string_value(json_array_get(open, i)), &service))
+            services_set_for_all(&services, service, true);
     }
     return services;
 }

@@ -1,4 +1,4 @@
-/* services.h: what the sandbox's owner lets drivers reach. A service is a port inside, or the
+/* services.h: what the sandbox's owner lets others reach. A service is a port inside, or the
  * desktop; the room never names an address. No I/O. */
 #pragma once
 #include "room/stream.h"
@@ -12,6 +12,7 @@ struct services {
     bool own_network; /* so its ports cannot be this machine's too */
     size_t count;
     unsigned list[PUBLISHED_MAX + 1];
+    bool is_for_all[PUBLISHED_MAX + 1]; /* it needs no drive */
 };
 
 struct service_name {
@@ -23,8 +24,11 @@ struct service_name service_name(unsigned service);
 bool service_parse(const char *name, unsigned *out);
 
 bool services_has(const struct services *services, unsigned service);
+bool services_is_for_all(const struct services *services, unsigned service);
 /* Does nothing if it is there already, or the list is full. */
 void services_add(struct services *services, unsigned service);
+/* Does nothing unless it is there. */
+void services_set_for_all(struct services *services, unsigned service, bool is_for_all);
 void services_remove(struct services *services, unsigned service);
 
 struct frame services_frame(const struct services *services);

@@ -450,3 +450,20 @@ def test_a_server_inside_each_engine_is_reached(house, engine_for, engine):
     finally:
         reserved.close()
         alice.stop()
+
+
+def test_a_port_published_to_all_needs_no_drive_until_that_is_taken_back(house, room):
+    alice, _ = room
+    carol = house.join(alice, "carol")
+    with serving(echo) as shown, serving(echo) as kept:
+        publish(alice, carol, kept)
+        alice.say(f"/publish {shown} all")
+        carol.wait("notice", text=has(f"port {shown} is published to everybody"))
+        assert "needs drive" in carol.refused(f"/forward {kept}")
+        with dial(forward(carol, shown)) as connection:
+            assert echoes(connection)
+            alice.ask("/panic", "notice", text=has("every grant is revoked"))
+            assert echoes(connection)
+            alice.say(f"/publish {shown}")
+            carol.wait("notice", text=has("is closed: it needs drive now"))
+            assert not echoes(connection)

@@ -29,7 +29,7 @@ static void post(const struct publisher *publisher)
         room_post(publisher->room, services_frame(&publisher->services), NULL);
 }
 
-enum err publisher_add(struct publisher *publisher, unsigned port, struct why *why)
+enum err publisher_add(struct publisher *publisher, unsigned port, bool is_for_all, struct why *why)
 {
     struct services *services = &publisher->services;
 
@@ -37,7 +37,10 @@ enum err publisher_add(struct publisher *publisher, unsigned port, struct why *w
         services->count - services_has(services, SERVICE_DESKTOP) == PUBLISHED_MAX)
         return fail_with(why, ERR_LIMIT, "%d ports are published already; /unpublish one first",
                          PUBLISHED_MAX);
+    if (!is_for_all && services_is_for_all(services, port))
+        splice_close_tagged(&publisher->splices, port, "it needs drive now");
     services_add(services, port);
+    services_set_for_all(services, port, is_for_all);
     post(publisher);
     return ERR_OK;
 }
@@ -58,15 +61,20 @@ const struct services *publisher_services(const struct publisher *publisher)
     return &publisher->services;
 }
 
-static enum err on_stream(void *context, struct stream *stream, const struct member *from UNUSED,
+static enum err on_stream(void *context, struct stream *stream, const struct member *from,
                           const json_t *params, struct why *why)
 {
     struct publisher *publisher = context;
     struct machine *machine = shared_machine(publisher);
     struct channel *channel;
-    unsigned service;
+    unsigned service = 0;
+    bool is_published = machine && services_allow(&publisher->services, params, &service);
+    bool is_for_all =
+        is_published && !from->agent && services_is_for_all(&publisher->services, service);
 
-    if (!machine || !services_allow(&publisher->services, params, &service))
+    if (!is_for_all && !stream_need(stream, RIGHT_DRIVER))
+        return fail_with(why, ERR_DENIED, "that needs a grant from the sandbox's owner");
+    if (!is_published)
         return fail_with(why, ERR_MISSING, "it is not published");
     enum err err =
         machine_connect(machine, service == SERVICE_DESKTOP ? MACHINE_DESKTOP_PORT : service,
@@ -118,14 +126,14 @@ struct publisher *publisher_new(struct client *client)
 
     *publisher = (struct publisher){client, client_room(client)};
     room_attach(publisher->room, &room_hooks, publisher);
-    stream_serve(publisher->room, TUNNEL_STREAM, RIGHT_DRIVER, on_stream, publisher);
+    stream_serve(publisher->room, TUNNEL_STREAM, RIGHT_ASK_OWNER, on_stream, publisher);
     return publisher;
 }
 
 void publisher_free(struct publisher *publisher)
 {
     splice_close_all(&publisher->splices, "the sandbox has stopped");
-    stream_serve(publisher->room, TUNNEL_STREAM, RIGHT_DRIVER, NULL, NULL);
+    stream_serve(publisher->room, TUNNEL_STREAM, RIGHT_ASK_OWNER, NULL, NULL);
     room_detach(publisher->room, &room_hooks, publisher);
     free(publisher);
 }

@@ -12,5 +12,6 @@ void publisher_free(struct publisher *publisher);
 /* Empty unless this member has a sandbox that is ready. */
 const struct services *publisher_services(const struct publisher *publisher);
 /* Both need such a sandbox. */
-enum err publisher_add(struct publisher *publisher, unsigned port, struct why *why);
+enum err publisher_add(struct publisher *publisher, unsigned port, bool is_for_all,
+                       struct why *why);
 enum err publisher_remove(struct publisher *publisher, unsigned port, struct why *why);

@@ -40,6 +40,8 @@ static enum err list(struct client *client, const struct operands *args, struct 
         else
             buf_printf(&text, "\n%s: /%s%s opens it", name.text,
                        service == SERVICE_DESKTOP ? "" : "forward ", name.text);
+        if (services->is_for_all[i])
+            buf_put_text(&text, " (for everybody)");
     }
     room_notice(client_room(client), "%s%s",
                 text.len ? "published:" : "nothing is published; the owner can /publish PORT",
@@ -51,12 +53,13 @@ static enum err list(struct client *client, const struct operands *args, struct 
 static enum err run_publish(struct client *client, const struct operands *args, struct why *why)
 {
     unsigned port = args->ports[0];
-    enum err err = publisher_add(tunnels_of(client)->publisher, port, why);
+    bool is_for_all = operands_have(args, "all");
+    enum err err = publisher_add(tunnels_of(client)->publisher, port, is_for_all, why);
 
     if (!err)
         room_announce(client_room(client),
-                      "port %u is published; with drive, /forward %u brings it to your machine",
-                      port, port);
+                      "port %u is published%s /forward %u brings it to your machine", port,
+                      is_for_all ? " to everybody;" : "; with drive,", port);
     return err;
 }
 
@@ -78,13 +81,14 @@ static enum err check_access(const struct client *client, unsigned service, stru
     const struct room *room = client_room(client);
     const struct member *self = room_self(room);
     const char *owner = room_name(room, custody_sandbox(room)->owner);
+    const struct services *services = tunnel_ends_services(tunnels_of(client)->ends);
 
     if (self->agent && !custody_is_ours(room))
         return fail_with(why, ERR_DENIED, "an agent reaches the sandbox only within a task");
-    if (!custody_grant(room, self->id).drive)
+    if (!custody_grant(room, self->id).drive && !services_is_for_all(services, service))
         return fail_with(why, ERR_DENIED, "that needs drive; ask %s to /grant %s", owner,
                          self->name);
-    if (services_has(tunnel_ends_services(tunnels_of(client)->ends), service))
+    if (services_has(services, service))
         return ERR_OK;
     if (service == SERVICE_DESKTOP)
         return fail_with(why, ERR_MISSING,
@@ -171,14 +175,17 @@ const struct feature tunnel_feature = {
              .run = run_desktop, .operands = {OPERAND_PORT},
              .details = "It needs drive, and a sandbox started with gui. The URL works on this "
                         "machine alone; keep it to yourself."},
-            {"publish", "PORT", "let drivers reach a port in your sandbox", .run = run_publish,
-             .operands = {OPERAND_PORT}, .run_alone = list, .needs = NEEDS_PRIVACY | NEEDS_MACHINE,
-             .details = "Alone, it lists what is published."},
+            {"publish", "PORT [all]", "let drivers reach a port in your sandbox",
+             .run = run_publish, .operands = {OPERAND_PORT, OPERAND_CHOICE}, .run_alone = list,
+             .needs = NEEDS_PRIVACY | NEEDS_MACHINE,
+             .details =
+                 "With all, people need no drive for it. Alone, it lists what is published."},
             {"unpublish", "PORT", "withdraw a port, and end its connections", .run = run_unpublish,
              .operands = {OPERAND_PORT}, .needs = NEEDS_MACHINE},
             {"forward", "PORT [LOCAL_PORT]", "bring a published port to this machine",
              .run = run_forward, .operands = {OPERAND_PORT, OPERAND_PORT}, .run_alone = list,
-             .details = "It needs drive, and listens on 127.0.0.1. Alone, it lists the tunnels."},
+             .details = "It needs drive, unless the port is published to all, and listens on "
+                        "127.0.0.1. Alone, it lists the tunnels."},
             {"unforward", "PORT|desktop", "close a tunnel of yours", .run = run_unforward,
              .operands = {OPERAND_WORD}},
             {0},

@@ -11,6 +11,7 @@ struct tunnel_end {
     struct tunnel_end *next;
     struct id sandbox;
     unsigned service, port;
+    bool was_for_all; /* when it was opened */
     char *url;
     struct desktop *desktop; /* one of these two */
     struct forward *forward;
@@ -107,7 +108,8 @@ enum err tunnel_ends_open(struct tunnel_ends *ends, unsigned service, const unsi
     if (!old || (local_port && *local_port != old->port)) {
         struct loopback_port port = {local_port ? *local_port : usual_port(services, service),
                                      local_port != NULL};
-        struct tunnel_end fresh = {ends->first, services->sandbox, service};
+        struct tunnel_end fresh = {ends->first, services->sandbox, service,
+                                   .was_for_all = services_is_for_all(services, service)};
         enum err err = listen_for(ends, &fresh, port, why);
         if (err)
             return err;
@@ -128,9 +130,12 @@ static const char *cause_to_close(const struct tunnel_ends *ends, const struct t
 
     if (!status || !id_equal(services->sandbox, end->sandbox))
         return "the sandbox has stopped";
-    if (!custody_grant(ends->room, room_self(ends->room)->id).drive)
-        return "you no longer have drive";
-    return services_has(services, end->service) ? NULL : "it is no longer published";
+    if (!services_has(services, end->service))
+        return "it is no longer published";
+    if (services_is_for_all(services, end->service) ||
+        custody_grant(ends->room, room_self(ends->room)->id).drive)
+        return NULL;
+    return end->was_for_all ? "it needs drive now" : "you no longer have drive";
 }
 
 static void close_lapsed(struct tunnel_ends *ends)

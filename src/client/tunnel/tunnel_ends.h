@@ -1,5 +1,5 @@
 /* tunnel_ends.h: a member's ends of tunnels. Each stays open, through lost connections, for as long
- * as its service is published and the member has drive. */
+ * as its service is published to this member. */
 #pragma once
 #include "client/tunnel/publisher.h"
 
