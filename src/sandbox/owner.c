@@ -214,6 +214,14 @@ struct shell_set *owner_shells(const struct owner *owner)
     return owner->shells;
 }
 
+unsigned owner_shell_used_by(const struct owner *owner, struct id member)
+{
+    if (!owner->shells || !custody_is_ours(owner->room))
+        return SHELL_MAIN;
+    unsigned shell = audience_shell_of(shell_set_audience(owner->shells), member);
+    return custody_drives(owner->room, member, shell) ? shell : SHELL_MAIN;
+}
+
 void owner_resize(struct owner *owner, struct term_size size)
 {
     if (size.cols == owner->size.cols && size.rows == owner->size.rows)

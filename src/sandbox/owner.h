@@ -31,6 +31,8 @@ struct machine *owner_machine(const struct owner *owner);
 struct shell_set *owner_shells(const struct owner *owner);
 /* The first of them. */
 struct shell *owner_shell(const struct owner *owner);
+/* The shell that the member watches, if they drive it; otherwise the first. */
+unsigned owner_shell_used_by(const struct owner *owner, struct id member);
 /* For the shells that follow the owner's window, in a later sandbox too. */
 void owner_resize(struct owner *owner, struct term_size size);
 

@@ -113,7 +113,8 @@ static enum err launch(struct owner *owner, const struct script_spec *spec,
     words_add(&argv, "sh");
     words_extend(&argv, spec->args);
 
-    struct machine_exec exec = {.argv = words_list(&argv), .env = WORDS("LC_ALL=C")};
+    struct machine_exec exec = {
+        .argv = words_list(&argv), .env = WORDS("LC_ALL=C"), .shell = spec->shell};
     enum err err = machine_exec(owner_machine(owner), &exec, events, context, out, why);
     words_free(&argv);
     return err;

@@ -1,4 +1,4 @@
-/* script.h: runs one function of a shell script of ours in the sandbox, as the shared shell's
+/* script.h: runs one function of a shell script of ours in the sandbox, as a shell's
  * account and in its folder, and keeps what it prints. */
 #pragma once
 #include "sandbox/owner.h"
@@ -10,6 +10,7 @@ struct script_spec {
     const char *const *args; /* the function's name, then its arguments */
     size_t output_max;       /* more than this is dropped */
     int seconds;             /* then it is killed; 0 for no limit */
+    unsigned shell;
 };
 
 struct script_events {

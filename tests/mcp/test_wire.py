@@ -128,3 +128,19 @@ def test_failures_go_to_standard_error_alone(house, alice):
     server = house.start("mcp", invite)
     assert (server.wait_exit(), server.lines) == (1, [])
     assert len(server.stderr.splitlines()) == 1
+
+
+def test_any_shell_can_be_read(alice, ask):
+    def text(tool, **arguments):
+        return ask(call(1, tool, **arguments))["result"]["content"][0]["text"]
+
+    alice.summon()
+    alice.say("/shell new logs")
+    alice.say(r"/type echo $((6 * 7))-there\n")
+    alice.wait_screen("42-there")
+    wait_until(lambda: "logs" in text("status"))
+    assert "42-there" not in text("screen")
+    assert "42-there" in text("screen", shell="logs")
+    sandbox = json.loads(text("status"))["sandbox"]
+    assert (sandbox["shells"], sandbox["watching"]) == (["main", "logs"], "logs")
+    assert "no shell called 'gone'" in text("screen", shell="gone")

@@ -215,3 +215,25 @@ def test_a_released_owner_has_one_shell(house, released):
     bob = house.join(alice, "bob")
     bob.wait("shells", shells=[{"name": "main"}])
     assert "needs a newer hackhouse than alice's" in bob.refused("/shell new")
+
+
+def test_copies_and_recordings_keep_to_the_shell_that_was_watched(house, room):
+    alice, bob = room
+    alice.grant(bob)
+    (house.work / "deep").mkdir()
+    (house.home / "handout").write_text("read me")
+    bob.say("/shell new build")
+    run(bob, "cd deep; echo in ${PWD##*/}", "in deep")
+    bob.say(f"/sbx put {house.home / 'handout'}")
+    wait_until((house.work / "deep/handout").exists)
+
+    cast = house.home / "build.cast"
+    bob.ask(f"/record {cast}", "notice", text=has("is recording the shell build"))
+    bob.say("/shell main")
+    run(bob, "echo main-$((1))", "main-1")
+    alice.say("/shell build")
+    run(alice, "echo build-$((2))", "build-2")
+    wait_until(lambda: "build-2" in cast.read_text())
+    alice.say("/shell close build")
+    bob.wait("notice", text=has("stopped recording"))
+    assert "main-1" not in cast.read_text()

@@ -73,6 +73,15 @@ static void announce(struct bring *bring, bool is_shell_there)
     end(bring);
 }
 
+/* The one that the owner watches, unless that is a member's own: a project is for sharing. */
+static struct shell *shell_of(const struct bring *bring)
+{
+    unsigned number = owner_shell_used_by(bring->owner, room_self(bring->projects->room)->id);
+    struct shell *shell = shell_set_find(owner_shells(bring->owner), number);
+
+    return shell && !shell_entry(shell)->is_own ? shell : owner_shell(bring->owner);
+}
+
 static void type_cd(struct bring *bring)
 {
     struct buf command = {0}, keys = {0};
@@ -82,7 +91,7 @@ static void type_cd(struct bring *bring)
         buf_printf(&command, *at == '\'' ? "'\\''" : "%c", *at);
     buf_put_u8(&command, '\'');
     keystrokes_for(buf_span(&command), false, &keys);
-    bring->has_typed = !shell_type(owner_shell(bring->owner), buf_span(&keys), NULL);
+    bring->has_typed = !shell_type(shell_of(bring), buf_span(&keys), NULL);
     buf_free(&command);
     buf_free(&keys);
 }
@@ -103,10 +112,11 @@ static void on_prompt(void *context, bool at_prompt)
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
     struct bring *bring = context;
+    struct shell *shell = shell_of(bring);
 
-    if (!shell_is_running(owner_shell(bring->owner)))
-        shell_start(owner_shell(bring->owner), NULL);
-    machine_shell_ask(owner_machine(bring->owner), on_prompt, bring);
+    if (!shell_is_running(shell))
+        shell_start(shell, NULL);
+    machine_shell_ask_in(owner_machine(bring->owner), shell_entry(shell)->number, on_prompt, bring);
 }
 
 /* One checkout */

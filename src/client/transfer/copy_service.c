@@ -244,10 +244,12 @@ static enum err serve(struct copy_service *service, struct stream *stream,
         .is_on_this_machine = !machine_engine(machine)->isolates,
     };
     service->requests = request;
+    unsigned shell = owner_shell_used_by(client_owner(service->client), from->id);
     words_add(&argv, "sh", "-c");
     if (is_whole && (request->is_put ? read_put : read_get)(request, &copy, &argv))
-        err = machine_exec(machine, &(struct machine_exec){.argv = words_list(&argv)}, &events,
-                           request, &request->channel, why);
+        err =
+            machine_exec(machine, &(struct machine_exec){.argv = words_list(&argv), .shell = shell},
+                         &events, request, &request->channel, why);
     else
         err = fail_with(why, ERR_MALFORMED, "the request for a copy is malformed");
     words_free(&argv);

@@ -151,7 +151,10 @@ static void on_exec(uint32_t id, struct reader *r)
 
     read_list(r, &argv);
     words_add(&env, "TERM=dumb");
-    words_printf(&env, "SANDBOX_SCRATCH=%s", scratch_folder);
+    /* It is private to whoever makes it, so each account has one. */
+    bool is_shared = !shell_account || strcmp(name, shell_account->name) == 0;
+    words_printf(&env, "SANDBOX_SCRATCH=%s%s%s", scratch_folder, is_shared ? "" : "-",
+                 is_shared ? "" : name);
     read_list(r, &env);
     if (shell_account && !account_ensure(name, shell_program, &account))
         send_failure(id, "cannot make the account");
