@@ -87,6 +87,9 @@ static bool adapt(struct chat *chat, enum remedy remedy)
     case REMEDY_NO_USAGE_OPTION:
         quirks->no_usage_option = true;
         return is_openai && !chat->order.quirks.no_usage_option;
+    case REMEDY_NO_NULL_CONTENT:
+        quirks->no_null_content = true;
+        return is_openai && !chat->order.quirks.no_null_content;
     case REMEDY_NO_OLD_THINKING:
         return conversation_mark_edited(&chat->conversation);
     default:

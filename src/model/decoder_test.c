@@ -9,6 +9,7 @@
 #define CHOICE(fields) "data: {'choices':[{" fields "}]}\n\n"
 #define SAYS(text) CHOICE("'delta':{'content':'" text "'}")
 #define CALLS(fields) CHOICE("'delta':{'tool_calls':[{" fields "}]}")
+#define PIECE(text) CALLS("'id':'1','function':{'name':'a','arguments':'" text "'}")
 #define STOPS(reason) CHOICE("'delta':{},'finish_reason':'" reason "'")
 #define DONE "data: [DONE]\n\n"
 #define EVENT(type, fields) "event: " type "\ndata: {'type':'" type "'" fields "}\n\n"
@@ -95,40 +96,49 @@ TEST(ollama_streams)
 
 TEST(openai_streams)
 {
-    static const struct example examples[] = {
-        {SAYS("Привет ") SAYS("\\ud83d\\ude42") STOPS("stop") "data: {'choices':[]}\n\n" DONE,
-         "Привет 🙂"},
-        {"\xEF\xBB\xBF: busy\r\rid: 1\r\ndata:{'choices':\r\ndata: [{'delta':{'content':'a'}}]}\r\r"
-         "data:[DONE]",
-         "a"},
-        {SAYS("a") STOPS("stop"), "a"},
-        {SAYS("a") STOPS("content_filter") DONE, "a (refused)"},
-        {CHOICE("'delta':{'reasoning':'x','reasoning_content':'y','content':'a'}") DONE, "a"},
-        {CHOICE("'delta':{'content':[{'type':'thinking','text':'x'},{'type':'text','text':'a'}]}")
-             DONE,
-         "a"},
-        {"{\n'choices':[{'message':{'content':'whole'}}]\n}", "whole"},
-        {SAYS("a"), "cut"},
-        {SAYS("a") "data: {'error':{'message':'late'}}\n\n", "error"},
-        {SAYS("a") "data: {'choices':[],'x_groq':{'error':'late'}}\n\n", "error"},
-        {"error: {'code':400,'message':'too long'}\n\n" DONE, "error"},
-        {"data: {'error':null,'choices':[{'delta':{'content':'a'}}]}\n\n" DONE, "a"},
-        {"{'message':{'content':'a'}}\n{'done':true}\n", "foreign"},
-        {SAYS("a") "data: : still here\n\n" SAYS("b") DONE, "ab"},
-        {"data: ping\n\ndata: null\n\ndata:\n\n" SAYS("a") DONE, "a"},
-        {"data: ping\n\n", "foreign"},
-        {"data: " SAYS("a") "data: " DONE, "a"},
-        {"data: {'choices':[{'delta':{'content':'a'}}]}\ndata: : hm\n"
-         "data: {'choices':[{'delta':{'content':'b'}}]}\n" DONE,
-         "ab"},
-        {CHOICE("'delta':{'content':'a'},'message':{'content':'a'}")
-             CHOICE("'delta':{'content':'b'},'message':{'content':'ab'}") STOPS("stop"),
-         "ab"},
-        {SAYS("a") STOPS("model_length") DONE, "a (truncated)"},
-        {SAYS("Let me see.</think>It is 42.") DONE, "It is 42."},
-        {SAYS("Let me see. </think> It is 42.") DONE, "It is 42."},
-        {0},
-    };
+    static const struct example
+        examples
+            [] =
+                {
+                    {SAYS("Привет ") SAYS("\\ud83d\\ude42")
+                         STOPS("stop") "data: {'choices':[]}\n\n" DONE,
+                     "Привет 🙂"},
+                    {"\xEF\xBB\xBF: busy\r\rid: 1\r\ndata:{'choices':\r\ndata: "
+                     "[{'delta':{'content':'a'}}]}\r\r"
+                     "data:[DONE]",
+                     "a"},
+                    {SAYS("a") STOPS("stop"), "a"},
+                    {SAYS("a") STOPS("content_filter") DONE, "a (refused)"},
+                    {CHOICE("'delta':{'reasoning':'x','reasoning_content':'y','content':'a'}") DONE,
+                     "a"},
+                    {CHOICE("'delta':{'content':[{'type':'thinking','text':'x'},{'type':'text','"
+                            "text':'a'}]}") DONE,
+                     "a"},
+                    {"{\n'choices':[{'message':{'content':'whole'}}]\n}", "whole"},
+                    {SAYS("a"), "cut"},
+                    {SAYS("a") "data: {'error':{'message':'late'}}\n\n", "error"},
+                    {SAYS("a") "data: {'choices':[],'x_groq':{'error':'late'}}\n\n", "error"},
+                    {"error: {'code':400,'message':'too long'}\n\n" DONE, "error"},
+                    {"data: {'error':null,'choices':[{'delta':{'content':'a'}}]}\n\n" DONE, "a"},
+                    {"{'message':{'content':'a'}}\n{'done':true}\n", "foreign"},
+                    {SAYS("a") "data: : still here\n\n" SAYS("b") DONE, "ab"},
+                    {"data: ping\n\ndata: null\n\ndata:\n\n" SAYS("a") DONE, "a"},
+                    {"data: ping\n\n", "foreign"},
+                    {"data: " SAYS("a") "data: " DONE, "a"},
+                    {"data: {'choices':[{'delta':{'content':'a'}}]}\ndata: : hm\n"
+                     "data: {'choices':[{'delta':{'content':'b'}}]}\n" DONE,
+                     "ab"},
+                    {CHOICE("'delta':{'content':'a'},'message':{'content':'a'}")
+                         CHOICE("'delta':{'content':'b'},'message':{'content':'ab'}") STOPS("stop"),
+                     "ab"},
+                    {CHOICE("'delta':{'role':null,'content':'a','tool_calls':null},'finish_reason':"
+                            "''") "data: {'choices':null,'usage':null}\n\n" SAYS("b") DONE,
+                     "ab"},
+                    {SAYS("a") STOPS("model_length") DONE, "a (truncated)"},
+                    {SAYS("Let me see.</think>It is 42.") DONE, "It is 42."},
+                    {SAYS("Let me see. </think> It is 42.") DONE, "It is 42."},
+                    {0},
+                };
 
     check_at_every_split(PROVIDER_OPENAI, examples);
 }
@@ -161,6 +171,27 @@ TEST(openai_calls_as_servers_really_send_them)
         {CALLS("'id':'1','function':{'name':'a','arguments':'{}'}") STOPS("length") DONE,
          " (truncated)"},
         {CALLS("'id':'1','function':{'name':'a','arguments':'{}'}"), "cut"},
+        {CALLS("'id':'1','function':{'name':'a','arguments':'{}'}") STOPS("abort"), " (truncated)"},
+        /* One call under several numbers; two under one id. */
+        {CALLS("'index':0,'id':'1','function':{'name':'a'}")
+             CALLS("'index':1,'id':'1','function':{'name':'a','arguments':'{ }'}")
+                 CALLS("'index':2,'id':'1','function':{'name':'a','arguments':'{ }'}") DONE,
+         "[1 a { }]"},
+        {CALLS("'index':0,'id':'1','function':{'name':'a','arguments':{'x':1}}")
+             CALLS("'index':1,'id':'1','function':{'name':'a','arguments':{'x':2}}") DONE,
+         "[1 a {'x':1}][c00000001 a {'x':2}]"},
+        {CALLS("'index':2,'id':'1','function':{'name':'a'}")
+             CALLS("'index':1,'function':{'arguments':'{ '}")
+                 CALLS("'index':1,'function':{'arguments':'}'}") DONE,
+         "[1 a { }]"},
+        /* A name in pieces, or late. */
+        {CALLS("'id':'1','function':{'name':'re'}") CALLS("'function':{'name':'ad'}") DONE,
+         "[1 read {}]"},
+        {CALLS("'id':'1','function':{'arguments':'{ }'}") CALLS("'function':{'name':'a'}") DONE,
+         "[1 a { }]"},
+        /* All the arguments each time; and nesting that looks like it. */
+        {PIECE("{") PIECE("{\\'x\\':") PIECE("{\\'x\\':1}") DONE, "[1 a {'x':1}]"},
+        {PIECE("{\\'x\\':") PIECE("{\\'x\\':1}") PIECE("}") DONE, "[1 a {'x':{'x':1}}]"},
         {0},
     };
 

@@ -7,6 +7,7 @@
 struct quirks {
     bool no_reasoning;    /* it takes tools only with reasoning switched off */
     bool no_usage_option; /* it does not know stream_options */
+    bool no_null_content; /* it wants text beside a call, even if that is empty */
 };
 
 struct chat_order {

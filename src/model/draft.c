@@ -67,14 +67,23 @@ static bool is_whole_object(struct span text)
     return is_whole;
 }
 
+bool draft_call_is_whole(const struct draft_call *call)
+{
+    return is_whole_object(buf_span(&call->arguments));
+}
+
 /* Some servers open with "{}", end with it, or send the whole again after its pieces. */
 static void add_piece(struct draft *draft, struct draft_call *call, const char *piece)
 {
-    if (*piece == '{' && is_whole_object(buf_span(&call->arguments))) {
+    if (!*piece)
+        return;
+    if (*piece == '{' && draft_call_is_whole(call)) {
         if (strcmp(piece, "{}") == 0)
             return;
-        call->arguments.len = 0;
+        call->arguments.len = call->last_piece = 0;
     }
+    call->piece_before = call->last_piece;
+    call->last_piece = call->arguments.len;
     draft_append(draft, &call->arguments, piece);
 }
 
@@ -84,7 +93,7 @@ void draft_add_arguments(struct draft *draft, struct draft_call *call, const jso
         add_piece(draft, call, json_string_value(arguments));
     } else if (arguments && !json_is_null(arguments)) {
         char *text = json_text_dump(arguments);
-        call->arguments.len = 0;
+        call->arguments.len = call->last_piece = call->piece_before = 0;
         draft_append(draft, &call->arguments, text);
         free(text);
     }
@@ -118,6 +127,33 @@ static char *lend(struct buf *text)
     return (char *)text->data;
 }
 
+/* Some servers send all the arguments so far in each piece. Only the end tells that from nesting.
+ */
+static void drop_earlier_copies(struct draft_call *call)
+{
+    struct span all = buf_span(&call->arguments), last = span_skip(all, call->last_piece);
+    struct span before = span_skip(span_head(all, call->last_piece), call->piece_before);
+
+    if (before.len && span_equal(span_head(last, before.len), before) && is_whole_object(last) &&
+        !is_whole_object(all))
+        buf_consume(&call->arguments, call->last_piece);
+}
+
+/* Some send one call under several numbers as it grows, and it must not run twice. */
+static bool comes_again(const struct draft *draft, const struct draft_call *call)
+{
+    for (const struct draft_call *later = call + 1; later < draft->calls + draft->call_count;
+         later++) {
+        if (call->id.len && span_equal(buf_span(&call->id), buf_span(&later->id)) &&
+            span_equal(buf_span(&call->name), buf_span(&later->name)) &&
+            (!call->arguments.len ||
+             span_equal(buf_span(&call->arguments),
+                        span_head(buf_span(&later->arguments), call->arguments.len))))
+            return true;
+    }
+    return false;
+}
+
 static void finish_calls(struct draft *draft, uint32_t id_seed)
 {
     struct model_reply *reply = &draft->reply;
@@ -125,6 +161,9 @@ static void finish_calls(struct draft *draft, uint32_t id_seed)
     reply->calls = xcalloc(draft->call_count, sizeof *reply->calls);
     for (size_t i = 0; i < draft->call_count; i++) {
         struct draft_call *call = &draft->calls[i];
+        drop_earlier_copies(call);
+        if (comes_again(draft, call))
+            call->id.len = call->name.len = 0;
         /* It could not be run, and servers refuse it as history. */
         if (!call->name.len)
             continue;

@@ -10,6 +10,7 @@
 struct draft_call {
     long index; /* the server's number for it */
     struct buf id, name, arguments;
+    size_t last_piece, piece_before; /* where they start in the arguments */
 };
 
 struct draft {
@@ -38,6 +39,7 @@ void draft_append(struct draft *draft, struct buf *to, const char *text);
 struct draft_call *draft_add_call(struct draft *draft, long index);
 /* The latest call with that index, or NULL. */
 struct draft_call *draft_find_call(struct draft *draft, long index);
+bool draft_call_is_whole(const struct draft_call *call);
 /* Arguments come as pieces of text or as a whole value. */
 void draft_add_arguments(struct draft *draft, struct draft_call *call, const json_t *arguments);
 /* Appends `value`, which it takes over, to the array that is carried under `key`. */

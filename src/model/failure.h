@@ -13,6 +13,7 @@ enum remedy {
     REMEDY_LIMIT_FIELD, /* the reply's limit goes by its other name here */
     REMEDY_NO_REASONING,
     REMEDY_NO_USAGE_OPTION,
+    REMEDY_NO_NULL_CONTENT,
     REMEDY_NO_OLD_THINKING, /* what was sent back no longer matches what came before it */
 };
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/process/words.h"
 #include "model/dialect.h"
 
 /* Reasoning that must come back with the calls it led to. Each is returned only to a server that
@@ -33,17 +34,24 @@ static void add_calls(json_t *message, const struct turn *turn)
     for (size_t i = 0; i < turn->call_count; i++)
         json_array_append_new(calls, write_call(&turn->calls[i], json_array_get(extras, i)));
     json_object_set_new(message, "tool_calls", calls);
-    if (!*json_text_at(message, "content"))
-        json_object_set_new(message, "content", json_null());
     /* jansson sets nothing for a missing value. */
     json_object_set(message, DETAILS, json_object_get(turn->carried, DETAILS));
     json_object_set(message, CONTENT, json_array_get(json_object_get(turn->carried, CONTENT), 0));
 }
 
+/* Some servers refuse empty text beside calls, and others null. */
+static void add_calls_with_null(json_t *message, const struct turn *turn)
+{
+    add_calls(message, turn);
+    if (turn->role != TURN_RESULT && !*json_text_at(message, "content"))
+        json_object_set_new(message, "content", json_null());
+}
+
 static json_t *write_chat(const struct chat_order *order)
 {
     const struct model_endpoint *endpoint = order->endpoint;
-    json_t *body = dialect_chat_body(order, add_calls);
+    json_t *body =
+        dialect_chat_body(order, order->quirks.no_null_content ? add_calls : add_calls_with_null);
     bool wants_new_field = span_starts(span_text(endpoint->url), "https://api.openai.com/") ||
                            span_starts(span_text(endpoint->url), "https://api.groq.com/");
     const char *limit_field =
@@ -65,6 +73,10 @@ static struct draft_call *call_for(struct draft *draft, const json_t *piece, con
     const char *id = json_text_at(piece, "id");
     struct draft_call *call = draft_find_call(draft, index);
 
+    /* Others go on with a call under another number. */
+    if (!call && draft->call_count && !*id && !*name &&
+        !draft_call_is_whole(&draft->calls[draft->call_count - 1]))
+        return &draft->calls[draft->call_count - 1];
     if (!call)
         return draft_add_call(draft, index);
     if (*id && call->id.len)
@@ -85,7 +97,10 @@ static void read_call(struct draft *draft, const json_t *piece)
 
     if (!call->id.len)
         draft_append(draft, &call->id, json_text_at(piece, "id"));
-    if (!call->name.len)
+    /* A name may come in pieces, again, or after the arguments. */
+    if (span_starts(span_text(name), buf_text(&call->name)))
+        draft_append(draft, &call->name, name + call->name.len);
+    else if (!call->arguments.len)
         draft_append(draft, &call->name, name);
     draft_add_arguments(draft, call, json_object_get(function, "arguments"));
     if (json_is_object(json_object_get(piece, EXTRA)))
@@ -111,13 +126,20 @@ static void read_delta(struct draft *draft, const json_t *delta)
         read_call(draft, json_array_get(calls, i));
 }
 
+static bool is_among(const char *word, const char *const *list)
+{
+    while (*list && strcasecmp(*list, word) != 0)
+        list++;
+    return *list;
+}
+
 static void read_finish(struct draft *draft, const char *reason)
 {
     draft->has_finish = true;
-    if (strcmp(reason, "length") == 0 || strcmp(reason, "model_length") == 0 ||
-        strcasecmp(reason, "max_tokens") == 0 || strcmp(reason, "error") == 0)
+    if (is_among(reason, WORDS("length", "model_length", "max_tokens", "error", "abort",
+                               "network_error", "insufficient_system_resource")))
         draft->finish = MODEL_TRUNCATED;
-    else if (strcmp(reason, "content_filter") == 0)
+    else if (is_among(reason, WORDS("content_filter", "sensitive")))
         draft->finish = MODEL_REFUSED;
     draft_carry_reasoning(draft, CONTENT);
 }

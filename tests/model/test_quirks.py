@@ -48,6 +48,15 @@ def test_reasoning_is_switched_off_where_tools_need_that(tool, server):
     assert efforts == [None, "none", "none", None, "none"]
 
 
+@pytest.mark.parametrize(
+    "said", ["invalid message content type: <nil>", "'content' field must be a string or an array"]
+)
+def test_a_server_that_refuses_null_beside_a_call_is_sent_text(tool, server, said):
+    server.script(RUN, Failure(400, said), "done")
+    assert tool("chat", **at(server, "openai", tools=True)).streamed == "done"
+    assert [chat.body["messages"][-2]["content"] for chat in server.chats[1:]] == [None, ""]
+
+
 def test_a_server_that_knows_no_stream_options_is_sent_none(tool, server):
     detail = [{"type": "extra_forbidden", "loc": ["body", "stream_options"]}]
     server.script(Failure(422, body=json.dumps({"message": {"detail": detail}})))
