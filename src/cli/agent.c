@@ -179,9 +179,6 @@ static enum err read_access(const struct args *args, struct access_options *out,
         .is_private = strcmp(mode, "private") == 0,
         .asks_first = args_has(args, "ask-mode"),
     };
-    /* /ai start does not say whose agent it is. */
-    if (args_has(args, "until-eof") && !out->owner && !out->served)
-        out->served = "all";
     if (!out->is_private && strcmp(mode, "public") != 0)
         return fail_with(why, ERR_USAGE, "--query-acl takes public or private");
     if (out->asks_first && !out->owner && args_operand(args, 1))

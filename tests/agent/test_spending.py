@@ -57,6 +57,21 @@ def test_it_works_in_a_guests_sandbox_only_when_told(room, server):
     assert finish(bob, "go")["state"] == "done"
 
 
+def test_whoever_starts_it_is_its_owner(house, room, server):
+    alice, carol = room.alice, room.join("carol")
+    bob = house.join(alice, "bob", env={"OLLAMA_HOST": server.url()})
+    bob.ask("/ai start", "notice", text=has("oracle is in"))
+    for member in (alice, carol):
+        member.wait_roster(lambda roster: "oracle" in roster)
+    carol.summon()
+    carol.ask("/grant oracle", "notice", text=has("oracle may now"))
+    carol.ask("/ai !go", "notice", text=has("/ai oracle serve carol"))
+    assert "only my owner" in refusal(alice, "/ai serve carol")
+    bob.ask("/ai private", "chat", text=has("only those"))
+    assert "make it forget" in refusal(carol, "/ai new")
+    assert not server.chats
+
+
 def test_it_keeps_the_time_itself_and_shows_a_task_that_nobody_typed(room, server):
     alice, hold = room.alice, Hold()
     agent = room.agent(*NATIVE, "--serve", "all", "--task-timeout", "2")

@@ -159,6 +159,11 @@ static void on_overdue(evutil_socket_t fd UNUSED, short what UNUSED, void *child
 
 /* Starting and stopping */
 
+static bool ids_last(const struct launcher *launcher)
+{
+    return !room_need(launcher->room, CAN_RESUME, "", NULL);
+}
+
 static bool is_taken(struct launcher *launcher, const char *name)
 {
     const struct member *member;
@@ -169,8 +174,8 @@ static bool is_taken(struct launcher *launcher, const char *name)
             return true;
     }
     /* Someone who has left counts too where names last, as the two would then need suffixes. */
-    return (room_need(launcher->room, CAN_RESUME, "", NULL) ? room_find_member : room_find_known)(
-               launcher->room, name, &member, NULL) != ERR_MISSING;
+    return (ids_last(launcher) ? room_find_known : room_find_member)(launcher->room, name, &member,
+                                                                     NULL) != ERR_MISSING;
 }
 
 static void choose_name(struct launcher *launcher, struct child *child)
@@ -240,6 +245,7 @@ enum err launcher_start(struct launcher *launcher, const char *coder, const char
         .output = on_output, .errors = on_errors, .drained = NULL, .exited = on_exited};
     const char *config_file = client_options(launcher->client)->config_file;
     struct event_base *base = client_base(launcher->client);
+    const struct member *self = room_self(launcher->room);
     struct child *child = launcher->children;
     struct words argv = {0}, env = {0};
 
@@ -253,6 +259,7 @@ enum err launcher_start(struct launcher *launcher, const char *coder, const char
 
     char *program = platform_own_program();
     words_add(&argv, program, "agent", "--json", "--until-eof", "--name", child->name);
+    words_printf(&argv, "--owner=%s", ids_last(launcher) ? id_hex(self->id).text : self->name);
     if (coder)
         words_printf(&argv, "--program=%s", coder);
     if (word)
