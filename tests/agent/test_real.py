@@ -3,7 +3,7 @@
 import pytest
 
 from agent.kit import ENDED, Room, wait_for_sleepers
-from standins.model_server import Call, Failure
+from standins.model_server import Break, Call, Failure, Reply
 from support.processes import has, wait_until
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(1200), pytest.mark.xdist_group("real-model")]
@@ -50,7 +50,7 @@ def test_goose_works_through_the_gateway_and_never_has_the_key(
     assert (ended["state"], ended["harness"]) == ("done", "goose"), "\n".join(alice.lines)
     alice.wait("chat", text=has("I wrote it."))
     assert "--version is not a flag here" in server.chats[0].prompt
-    assert "the answer goes in a file" in server.chats[0].system
+    assert "the answer goes in a file" in server.chats[0].prompt
     assert "GOOSE_MODE" in server.chats[1].results[0]
     assert KEY not in server.chats[1].prompt + "".join(alice.lines)
     alice.say(r"/type cat answer\n")
@@ -69,6 +69,17 @@ def test_goose_is_stopped_by_its_limits_and_by_the_owner(with_goose, server):
     wait_for_sleepers(alice, 2)
     alice.ask("/panic", "task", state="stopped")
     wait_for_sleepers(alice, 0)
+
+
+def test_goose_waits_when_told_and_a_flawed_reply_fails_its_task(with_goose, server):
+    alice = with_goose("bwrap", "anthropic", "--num-predict", "32000")
+    server.script(Failure(429, headers={"Retry-After": "2"}), "At last.")
+    assert finish(alice, "wait")["state"] == "done"
+    assert [chat.body["max_tokens"] for chat in server.chats] == [32000, 32000]
+    server.reply = Reply("a", truncated=True)
+    assert "cut off" in finish(alice, "say much")["text"]
+    server.reply = Reply("a", Break("Overloaded"))
+    assert "Overloaded" in finish(alice, "try")["text"]
 
 
 @pytest.fixture(params=["ollama", "llama_cpp"])

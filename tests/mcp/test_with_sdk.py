@@ -174,6 +174,17 @@ def test_mentions_come_once_and_in_order(house, connect):
     alice.ask("/ai list", "chat", text=has("MCP client"))
 
 
+def test_a_question_goes_to_the_newest_wait(house, connect):
+    alice = house.host()
+    bot = connect(alice)
+    dropped = bot.start("wait_for_mention")
+    bot.call("status")
+    live = bot.start("wait_for_mention")
+    assert "newer" in answer(dropped)
+    alice.say("/ai why?")
+    assert json.loads(answer(live))["text"] == "why?"
+
+
 def test_the_screen_needs_no_grant_and_a_task_does(alice, connect):
     alice.say("/type seq 1001 1040\\n")
     alice.wait_screen(lambda rows: "1040" in rows)
