@@ -96,49 +96,44 @@ TEST(ollama_streams)
 
 TEST(openai_streams)
 {
-    static const struct example
-        examples
-            [] =
-                {
-                    {SAYS("Привет ") SAYS("\\ud83d\\ude42")
-                         STOPS("stop") "data: {'choices':[]}\n\n" DONE,
-                     "Привет 🙂"},
-                    {"\xEF\xBB\xBF: busy\r\rid: 1\r\ndata:{'choices':\r\ndata: "
-                     "[{'delta':{'content':'a'}}]}\r\r"
-                     "data:[DONE]",
-                     "a"},
-                    {SAYS("a") STOPS("stop"), "a"},
-                    {SAYS("a") STOPS("content_filter") DONE, "a (refused)"},
-                    {CHOICE("'delta':{'reasoning':'x','reasoning_content':'y','content':'a'}") DONE,
-                     "a"},
-                    {CHOICE("'delta':{'content':[{'type':'thinking','text':'x'},{'type':'text','"
-                            "text':'a'}]}") DONE,
-                     "a"},
-                    {"{\n'choices':[{'message':{'content':'whole'}}]\n}", "whole"},
-                    {SAYS("a"), "cut"},
-                    {SAYS("a") "data: {'error':{'message':'late'}}\n\n", "error"},
-                    {SAYS("a") "data: {'choices':[],'x_groq':{'error':'late'}}\n\n", "error"},
-                    {"error: {'code':400,'message':'too long'}\n\n" DONE, "error"},
-                    {"data: {'error':null,'choices':[{'delta':{'content':'a'}}]}\n\n" DONE, "a"},
-                    {"{'message':{'content':'a'}}\n{'done':true}\n", "foreign"},
-                    {SAYS("a") "data: : still here\n\n" SAYS("b") DONE, "ab"},
-                    {"data: ping\n\ndata: null\n\ndata:\n\n" SAYS("a") DONE, "a"},
-                    {"data: ping\n\n", "foreign"},
-                    {"data: " SAYS("a") "data: " DONE, "a"},
-                    {"data: {'choices':[{'delta':{'content':'a'}}]}\ndata: : hm\n"
-                     "data: {'choices':[{'delta':{'content':'b'}}]}\n" DONE,
-                     "ab"},
-                    {CHOICE("'delta':{'content':'a'},'message':{'content':'a'}")
-                         CHOICE("'delta':{'content':'b'},'message':{'content':'ab'}") STOPS("stop"),
-                     "ab"},
-                    {CHOICE("'delta':{'role':null,'content':'a','tool_calls':null},'finish_reason':"
-                            "''") "data: {'choices':null,'usage':null}\n\n" SAYS("b") DONE,
-                     "ab"},
-                    {SAYS("a") STOPS("model_length") DONE, "a (truncated)"},
-                    {SAYS("Let me see.</think>It is 42.") DONE, "It is 42."},
-                    {SAYS("Let me see. </think> It is 42.") DONE, "It is 42."},
-                    {0},
-                };
+    static const struct example examples[] = {
+        {SAYS("Привет ") SAYS("\\ud83d\\ude42") STOPS("stop") "data: {'choices':[]}\n\n" DONE,
+         "Привет 🙂"},
+        {"\xEF\xBB\xBF: busy\r\rid: 1\r\ndata:{'choices':\r\ndata: "
+         "[{'delta':{'content':'a'}}]}\r\r"
+         "data:[DONE]",
+         "a"},
+        {SAYS("a") STOPS("stop"), "a"},
+        {SAYS("a") STOPS("content_filter") DONE, "a (refused)"},
+        {CHOICE("'delta':{'reasoning':'x','reasoning_content':'y','content':'a'}") DONE, "a"},
+        {CHOICE("'delta':{'content':[{'type':'thinking','text':'x'},{'type':'text','"
+                "text':'a'}]}") DONE,
+         "a"},
+        {"{\n'choices':[{'message':{'content':'whole'}}]\n}", "whole"},
+        {SAYS("a"), "cut"},
+        {SAYS("a") "data: {'error':{'message':'late'}}\n\n", "error"},
+        {SAYS("a") "data: {'choices':[],'x_groq':{'error':'late'}}\n\n", "error"},
+        {"error: {'code':400,'message':'too long'}\n\n" DONE, "error"},
+        {"data: {'error':null,'choices':[{'delta':{'content':'a'}}]}\n\n" DONE, "a"},
+        {"{'message':{'content':'a'}}\n{'done':true}\n", "foreign"},
+        {SAYS("a") "data: : still here\n\n" SAYS("b") DONE, "ab"},
+        {"data: ping\n\ndata: null\n\ndata:\n\n" SAYS("a") DONE, "a"},
+        {"data: ping\n\n", "foreign"},
+        {"data: " SAYS("a") "data: " DONE, "a"},
+        {"data: {'choices':[{'delta':{'content':'a'}}]}\ndata: : hm\n"
+         "data: {'choices':[{'delta':{'content':'b'}}]}\n" DONE,
+         "ab"},
+        {CHOICE("'delta':{'content':'a'},'message':{'content':'a'}")
+             CHOICE("'delta':{'content':'b'},'message':{'content':'ab'}") STOPS("stop"),
+         "ab"},
+        {CHOICE("'delta':{'role':null,'content':'a','tool_calls':null},'finish_reason':"
+                "''") "data: {'choices':null,'usage':null}\n\n" SAYS("b") DONE,
+         "ab"},
+        {SAYS("a") STOPS("model_length") DONE, "a (truncated)"},
+        {SAYS("Let me see.</think>It is 42.") DONE, "It is 42."},
+        {SAYS("Let me see. </think> It is 42.") DONE, "It is 42."},
+        {0},
+    };
 
     check_at_every_split(PROVIDER_OPENAI, examples);
 }

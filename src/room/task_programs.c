@@ -51,6 +51,7 @@
     "OPENCODE_DISABLE_MODELS_FETCH=1 OPENCODE_DISABLE_AUTOUPDATE=1 "                               \
     "OPENCODE_CONFIG_CONTENT='{\"model\":\"room/model\",\"share\":\"disabled\","                   \
     "\"agent\":{\"title\":{\"disable\":true}},\"permission\":{\"*\":\"ask\",\"task\":\"deny\"},"   \
+    "\"experimental\":{\"continue_loop_on_deny\":true},"                                           \
     "\"provider\":{\"room\":{\"npm\":\"@ai-sdk/'$sdk'\",\"models\":{\"model\":{}},"                \
     "\"options\":{\"apiKey\":\"unused\",\"baseURL\":\"'$PROGRAM_GATEWAY'/v1\"}}}}'; "              \
     "exec opencode acp"

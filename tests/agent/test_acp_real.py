@@ -100,6 +100,11 @@ def programs(engine_yard):
         pytest.skip("micromamba is not installed")
     copy = engine_yard.root / "programs"
     shutil.copytree(cached("acp-programs-1", install_all), copy, symlinks=True)
+    # This build looks for its OpenSSL settings where it was installed.
+    node = copy / "bin/node"
+    node.rename(copy / "bin/moved-node")
+    node.write_text(f'#!/bin/sh\nOPENSSL_CONF=/dev/null exec {INSIDE}/bin/moved-node "$@"\n')
+    node.chmod(0o755)
     return copy
 
 
@@ -145,7 +150,7 @@ def expect(member, line, event):
         return [*member.seen("confirm", mark), *member.seen("task", mark, state=ENDED)]
 
     found = wait_until(find, f"a {event}", SLOW)[0]
-    story = "\n".join(line for line in member.lines if '"preview"' not in line)
+    story = "\n".join(line for line in member.lines if '"rows"' not in line)
     assert (found["event"], found.get("state", "done")) == (event, "done"), story
     return found
 
@@ -171,7 +176,8 @@ def test_it_asks_remembers_and_never_has_the_key(house, start, model, name):
     assert "PROGRAM_GATEWAY=" in model.chats[-1]
     assert KEY not in model.chats[-1] + "".join(alice.lines)
     assert [header.split()[-1] for header in model.keys] == [KEY]
-    print("\n".join(line for line in alice.lines if '"notice"' in line))
+    alice.ask("/ai usage", "chat", text=has("task 1, from alice ("))
+    print("\n".join(line for line in alice.lines if '"text"' in line))
 
     # The program takes up its own record, except under another account.
     assert expect(alice, "/ai !and then?", "task")["changed"] == []
@@ -198,3 +204,10 @@ def test_gooses_subagent_cannot_get_round_the_gate(start, model):
     assert ended["changed"] == []
     assert '"delegate"' not in model.chats[0].partition('"tools"')[2]
     assert len(model.chats) == 2
+
+
+def test_claudes_subagent_asks_too(start, model):
+    alice = start("claude")
+    task = {"description": "tidy", "prompt": "remove keep", "subagent_type": "general-purpose"}
+    model.script += [Call("Agent", task), PROGRAMS["claude"].shell("rm -r keep")]
+    assert expect(alice, "/ai !delegate", "confirm")["commands"] == "rm -r keep"
