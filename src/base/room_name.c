@@ -36,6 +36,17 @@ char *room_name_stored_folder(const char *name)
     return folder;
 }
 
+bool room_name_is_stored(const char *name)
+{
+    char *folder = room_name_stored_folder(name),
+         *path = xasprintf("%s/" ROOM_NAME_STORED_FILE, folder);
+    bool is_stored = access(path, F_OK) == 0;
+
+    free(path);
+    free(folder);
+    return is_stored;
+}
+
 /* Not $XDG_RUNTIME_DIR, which goes with the last login, nor $TMPDIR, which may differ at the next.
  * Each folder of stored rooms has one of its own, so that a name means the same room in both. */
 static char *running_folder(void)
@@ -130,9 +141,7 @@ static enum err take_number(const char *folder, struct room_name **out, struct w
     for (int number = 0; number < UNNAMED_MAX; number++) {
         char text[16];
         snprintf(text, sizeof text, "%d", number);
-        char *stored = room_name_stored_folder(text);
-        enum err err = access(stored, F_OK) == 0 ? ERR_DENIED : take_in(folder, text, out, why);
-        free(stored);
+        enum err err = room_name_is_stored(text) ? ERR_DENIED : take_in(folder, text, out, why);
         if (err != ERR_DENIED)
             return err;
     }

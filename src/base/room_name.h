@@ -7,12 +7,15 @@
 #include "base/err.h"
 
 #define ROOM_NAME_MAX 32
+#define ROOM_NAME_STORED_FILE "room"
 
 /* ERR_USAGE unless it is safe as part of a path. The rest take only names that have passed. */
 enum err room_name_check(const char *name, struct why *why);
 
 /* The folder for what outlasts the room's process. It is not made here. */
 char *room_name_stored_folder(const char *name);
+/* Whether that folder has ROOM_NAME_STORED_FILE. */
+bool room_name_is_stored(const char *name);
 
 /* The folder of running rooms' sockets and locks. ERR_DENIED unless it is this user's alone;
  * ERR_MISSING if it is not there, and not to be made. */

@@ -19,8 +19,9 @@ struct client_options {
     const char *password;    /* for /pw, in a room that has one */
     const char *how_to_join; /* for /invite, in a room that has no invites */
     const char *fingerprint; /* of the relay's certificate, if it is our own */
-    const char *via;         /* routes to that relay, with commas, to open before entering */
-    struct url own_address;  /* that relay's, for an invite with no route */
+    const char *kept_as; /* the name of a stored room, whose sandbox is saved on leaving; or NULL */
+    const char *via;     /* routes to that relay, with commas, to open before entering */
+    struct url own_address; /* that relay's, for an invite with no route */
     bool by_invite;
 
     void *context;

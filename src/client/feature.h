@@ -146,6 +146,15 @@ enum err client_need_machine(const struct client *client, const char *what, stru
 /* The same, and ERR_OK too for one that the room has replaced: its files can still be got out. */
 enum err client_need_own_files(const struct client *client, const char *what, struct why *why);
 
+struct last_snapshot {
+    const char *label;
+    const struct engine *engine;
+    bool is_offline;
+};
+
+/* The last that this member saved; `label` is NULL if there is none. */
+struct last_snapshot client_last_snapshot(const struct client *client);
+
 /* Unsaved changes: the full screen asks before it discards a file of this member's sandbox that has
  * changed since it was last safe. */
 

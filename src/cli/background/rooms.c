@@ -99,11 +99,9 @@ static int compare_names(const void *a, const void *b)
 
 static json_t *describe(const char *folder, const char *name)
 {
-    char *stored = room_name_stored_folder(name);
-    bool is_kept = access(stored, F_OK) == 0;
+    bool is_kept = room_name_is_stored(name);
     int fd = folder ? call(folder, name) : -1;
 
-    free(stored);
     if (fd < 0 && !is_kept)
         return NULL;
     json_t *room = json_pack("{sssbsbsb}", "room", name, "running", fd >= 0, "attached", false,
@@ -171,15 +169,12 @@ static enum err choose(char name[ROOM_NAME_MAX + 1], struct why *why)
 
 static enum err complain_of_absence(const char *name, struct why *why)
 {
-    char *stored = room_name_stored_folder(name);
-
-    if (access(stored, F_OK) == 0)
+    if (room_name_is_stored(name))
         why_write(why,
                   "'%s' is stored, and not running; 'hackhouse host --room %s --keep' opens it",
                   name, name);
     else
         why_write(why, "no room named '%s' is running; 'hackhouse ls' lists yours", name);
-    free(stored);
     return ERR_MISSING;
 }
 

@@ -237,10 +237,23 @@ static void on_found(void *context, const struct unsaved *unsaved)
     free(facts);
 }
 
+static void save(struct ending *ending)
+{
+    const char *kept_as = client_options(ending->client)->kept_as;
+    char *prefix = xasprintf("%s%s", kept_as ? "room-" : "snap", kept_as ? kept_as : "");
+    char *label = snapshot_label_of_now(prefix), *line = xasprintf("/sbx save %s", label);
+    struct why why;
+
+    if (client_run(ending->client, line, &why))
+        room_error(ending->room, "%s", why.text);
+    free(line);
+    free(label);
+    free(prefix);
+}
+
 static void advance(struct ending *ending)
 {
     enum goal goal = ending->goal;
-    struct why why;
 
     if (ending->is_looking)
         return;
@@ -248,8 +261,7 @@ static void advance(struct ending *ending)
         timer_start(ending->timer, RECHECK_MS);
     } else if (ending->wants_save) {
         ending->wants_save = false;
-        if (client_run(ending->client, "/sbx save", &why))
-            room_error(ending->room, "%s", why.text);
+        save(ending);
         timer_start(ending->timer, 0);
     } else if (ending->remedy != REMEDY_NONE && changes_can_be_lost(ending->changes)) {
         ending->is_looking = true;
@@ -287,6 +299,14 @@ static bool is_unattended(const struct ending *ending)
     return ending->goal == GOAL_LEAVE && ending->how == LEAVE_NOW;
 }
 
+static bool saves_on_leaving(const struct ending *ending)
+{
+    const struct machine *machine = machine_of(ending);
+
+    return client_options(ending->client)->kept_as && machine && machine_is_ready(machine) &&
+           has_snapshots(machine);
+}
+
 static enum remedy choose_remedy(const struct ending *ending)
 {
     bool can_ask = is_full_screen(ending) || ending->is_outside;
@@ -307,7 +327,8 @@ static enum err begin(struct ending *ending, enum goal goal, enum leaving how, b
         return fail_with(why, ERR_UNSUPPORTED,
                          "%s has no snapshots; /sbx get PATH and /project pull copy work out",
                          machine_engine(machine)->name);
-    if (goal < ending->goal || (goal == GOAL_WARN && is_asking(ending)))
+    if (goal < ending->goal ||
+        (goal == GOAL_WARN && (is_asking(ending) || saves_on_leaving(ending))))
         return ERR_OK;
     if (goal == ending->goal && (how == LEAVE_WHEN_DONE || ending->how == LEAVE_AT_ONCE ||
                                  (is_unattended(ending) && how != LEAVE_AT_ONCE)))
@@ -320,7 +341,9 @@ static enum err begin(struct ending *ending, enum goal goal, enum leaving how, b
     ending->question_ends = 0;
     ending->goal = goal;
     ending->how = how;
-    ending->wants_save = wants_save;
+    /* A yes follows a save that has failed. */
+    ending->wants_save = wants_save || (goal == GOAL_LEAVE && how != LEAVE_AT_ONCE &&
+                                        !ending->is_confirmed && saves_on_leaving(ending));
     ending->patience_ends = how == LEAVE_NOW ? clock_now() + UNATTENDED_PATIENCE_MS : CLOCK_NEVER;
     ending->remedy = choose_remedy(ending);
     if (goal == GOAL_STOP)

@@ -25,6 +25,9 @@ struct sandbox_commands {
     struct ending *ending;
     char label[SNAPSHOT_LABEL_MAX + 1]; /* of the latest save */
     int64_t save_began;
+    bool is_offline; /* the present sandbox was asked to be */
+    char saved_label[SNAPSHOT_LABEL_MAX + 1];
+    struct last_snapshot saved;
 };
 
 /* What follows an engine or `load`: these words in any order, and at most one other. */
@@ -41,6 +44,11 @@ static struct sandbox_commands *sandbox_commands_of(const struct client *client)
 void client_note_safe(struct client *client, const char *path, int64_t moment, enum safe_as as)
 {
     changes_note_safe(sandbox_commands_of(client)->changes, path, moment, as);
+}
+
+struct last_snapshot client_last_snapshot(const struct client *client)
+{
+    return sandbox_commands_of(client)->saved;
 }
 
 struct ending *client_ending(const struct client *client)
@@ -100,6 +108,8 @@ static enum err start(struct client *client, const struct operands *args, struct
         err = installer_offer(sandbox_commands_of(client)->installer, args->engine, why);
     else if (!err)
         err = owner_start(client_owner(client), args->engine, &options, why);
+    if (!err && !wishes.install)
+        sandbox_commands_of(client)->is_offline = wishes.offline;
     free(wishes.name);
     return err;
 }
@@ -138,6 +148,9 @@ static void on_saved(void *context, const char *failure)
         room_error(room, "'%s' is not saved: %s", commands->label, failure);
         return;
     }
+    memcpy(commands->saved_label, commands->label, sizeof commands->label);
+    commands->saved = (struct last_snapshot){commands->saved_label, machine_engine(machine),
+                                             commands->is_offline};
     changes_note_saved(commands->changes, commands->save_began, left_out);
     for (; *left_out; left_out++)
         room_notice(room, "warning: '%s' leaves out %s, which is a volume; /sbx get %s copies it",
@@ -171,6 +184,8 @@ static enum err load(struct client *client, const struct operands *args, struct 
 
     if (!err)
         err = inventory_load(sandbox_commands_of(client)->inventory, label, wishes.offline, why);
+    if (!err)
+        sandbox_commands_of(client)->is_offline = wishes.offline;
     free(wishes.name);
     return err;
 }
