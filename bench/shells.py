@@ -14,7 +14,7 @@ FILL = r"/type seq -f '%072g' 12000; echo filled-$((1))\n"
 
 
 def enrol(house: House, owner: Member, name: str) -> Member:
-    member = house.join(owner, name)
+    member: Member = house.join(owner, name)
     member.wait("shells", watching=name)
     member.say(FILL)
     member.wait_screen("filled-1")

@@ -19,6 +19,7 @@ struct call {
     STAILQ_ENTRY(call) link;
     const char *function;
     struct id sandbox, task;
+    unsigned shell;
     checkpoint_done *done; /* NULL once nobody waits for it */
     void *context;
 };
@@ -32,6 +33,7 @@ struct open_task {
 struct last_task {
     LIST_ENTRY(last_task) link;
     struct id task, agent;
+    unsigned shell;
 };
 
 struct checkpoints {
@@ -80,32 +82,37 @@ static void on_work(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
                                .args = WORDS(call->function, sandbox.text, task.text, max),
                                .output_max = DIFF_MAX + 1,
                                .seconds = CHECKPOINT_SECONDS};
+    /* A checkpoint knows its folder, so any shell of the same account will do for the later calls.
+     */
+    if (shell_set_find(owner_shells(checkpoints->owner), call->shell))
+        spec.shell = call->shell;
     if (script_start(checkpoints->owner, &spec, &events, checkpoints, &checkpoints->script, &why))
         on_done(checkpoints, SPAN_EMPTY, why.text);
 }
 
 static void add_call(struct checkpoints *checkpoints, const char *function, struct id task,
-                     checkpoint_done *done, void *context)
+                     unsigned shell, checkpoint_done *done, void *context)
 {
     struct call *call = xmalloc(sizeof *call);
 
     *call = (struct call){.function = function,
                           .sandbox = present_sandbox(checkpoints),
                           .task = task,
+                          .shell = shell,
                           .done = done,
                           .context = context};
     STAILQ_INSERT_TAIL(&checkpoints->calls, call, link);
     timer_start(checkpoints->work, 0);
 }
 
-void checkpoint_before(struct checkpoints *checkpoints, struct id task, checkpoint_done *done,
-                       void *context)
+void checkpoint_before(struct checkpoints *checkpoints, struct id task, unsigned shell,
+                       checkpoint_done *done, void *context)
 {
     struct open_task *open = xcalloc(1, sizeof *open);
 
     open->context = context;
     LIST_INSERT_HEAD(&checkpoints->open, open, link);
-    add_call(checkpoints, "take_before", task, done, context);
+    add_call(checkpoints, "take_before", task, shell, done, context);
 }
 
 void checkpoint_drop(struct checkpoints *checkpoints, void *context)
@@ -149,8 +156,8 @@ static struct last_task *find_last(struct checkpoints *checkpoints, const struct
     return last;
 }
 
-void checkpoint_after(struct checkpoints *checkpoints, struct id task, struct id agent,
-                      checkpoint_done *done, void *context)
+void checkpoint_after(struct checkpoints *checkpoints, struct id task, unsigned shell,
+                      struct id agent, checkpoint_done *done, void *context)
 {
     struct last_task *last = find_last(checkpoints, &agent);
 
@@ -158,10 +165,10 @@ void checkpoint_after(struct checkpoints *checkpoints, struct id task, struct id
         LIST_REMOVE(last, link);
     else
         last = xmalloc(sizeof *last);
-    *last = (struct last_task){.task = task, .agent = agent};
+    *last = (struct last_task){.task = task, .agent = agent, .shell = shell};
     LIST_INSERT_HEAD(&checkpoints->last, last, link);
     checkpoint_drop(checkpoints, context);
-    add_call(checkpoints, "take_after", task, done, context);
+    add_call(checkpoints, "take_after", task, shell, done, context);
 }
 
 static enum err call_on_last(struct checkpoints *checkpoints, const char *function,
@@ -173,7 +180,7 @@ static enum err call_on_last(struct checkpoints *checkpoints, const char *functi
     if (!last)
         return fail_with(why, ERR_MISSING, "no task%s has ended in this sandbox yet",
                          agent ? " of that agent" : "");
-    add_call(checkpoints, function, last->task, done, context);
+    add_call(checkpoints, function, last->task, last->shell, done, context);
     return ERR_OK;
 }
 

@@ -1,4 +1,4 @@
-/* checkpoint.h: the files of the shell's folder before and after each task, for showing its change
+/* checkpoint.h: the files of a shell's folder before and after each task, for showing its change
  * and taking it back. checkpoint.sh does the work, one call at a time and in order. */
 #pragma once
 #include "room/task_changes.h"
@@ -16,11 +16,11 @@ void checkpoints_free(struct checkpoints *checkpoints);
 
 /* The task counts as under way from now until checkpoint_after or checkpoint_drop, with the same
  * `context`. */
-void checkpoint_before(struct checkpoints *checkpoints, struct id task, checkpoint_done *done,
-                       void *context);
+void checkpoint_before(struct checkpoints *checkpoints, struct id task, unsigned shell,
+                       checkpoint_done *done, void *context);
 /* Its output is for checkpoint_read_changes. */
-void checkpoint_after(struct checkpoints *checkpoints, struct id task, struct id agent,
-                      checkpoint_done *done, void *context);
+void checkpoint_after(struct checkpoints *checkpoints, struct id task, unsigned shell,
+                      struct id agent, checkpoint_done *done, void *context);
 /* No more callbacks for `context`. What has begun still runs to its end. */
 void checkpoint_drop(struct checkpoints *checkpoints, void *context);
 

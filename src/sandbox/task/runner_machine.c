@@ -43,6 +43,24 @@ static void kill_all(struct task_queue *queue, struct id task)
         machine_kill_group(owner_machine(queue->owner), group_of(task));
 }
 
+/* NULL once it has been closed. */
+static struct shell *shell_of(const struct task *task)
+{
+    return shell_set_find(owner_shells(task->queue->owner), task->shell);
+}
+
+static struct work **typist_of(const struct task *task)
+{
+    return &task->queue->typists[shell_slot(task->shell)];
+}
+
+/* An agent reads the screen of the shell that it watches. */
+static void show_agent(const struct task *task, unsigned shell)
+{
+    if (custody_is_ours(task->queue->room) && custody_sandbox(task->queue->room)->shell_count > 1)
+        audience_show(shell_set_audience(owner_shells(task->queue->owner)), task->agent, shell);
+}
+
 /* Checkpoints */
 
 static void on_checkpoint(void *context, struct span output UNUSED, const char *failure)
@@ -61,7 +79,8 @@ static void on_checkpoint(void *context, struct span output UNUSED, const char *
 static void prepare(struct task *task)
 {
     task->machine = owner_machine(task->queue->owner);
-    checkpoint_before(task->queue->options.checkpoints, task->id, on_checkpoint, task);
+    show_agent(task, task->shell);
+    checkpoint_before(task->queue->options.checkpoints, task->id, task->shell, on_checkpoint, task);
 }
 
 static void on_recorded(void *context, struct span output, const char *failure)
@@ -81,13 +100,17 @@ static void conclude(struct task *task)
     struct task_queue *queue = task->queue;
 
     goose_clean_up(task);
-    if (is_ready(queue))
-        checkpoint_after(queue->options.checkpoints, task->id, task->agent, on_recorded, task);
-    else
+    if (!is_ready(queue)) {
         task_concluded(task, NULL);
+        return;
+    }
+    if (!id_equal(task->asker, task->agent) && !custody_shell_of(queue->room, task->agent))
+        show_agent(task, SHELL_MAIN);
+    checkpoint_after(queue->options.checkpoints, task->id, task->shell, task->agent, on_recorded,
+                     task);
 }
 
-/* Typing: wait for the shared shell's prompt, type, and wait for the next prompt. */
+/* Typing: wait for the shell's prompt, type, and wait for the next prompt. */
 
 struct typist {
     struct span script;
@@ -100,10 +123,10 @@ static enum err type_now(struct work *work, struct span script, struct why *why)
     struct task *task = work->task;
     struct buf keys = {0};
 
-    task->queue->typist = work;
+    *typist_of(task) = work;
     keystrokes_for(script, task_shell_modes(task).bracketed_paste, &keys);
-    machine_shell_mark(task->machine, group_of(task->id));
-    enum err err = shell_type(owner_shell(task->queue->owner), buf_span(&keys), why);
+    machine_shell_mark_in(task->machine, task->shell, group_of(task->id));
+    enum err err = shell_type(shell_of(task), buf_span(&keys), why);
     buf_free(&keys);
     return err;
 }
@@ -112,7 +135,7 @@ static void on_answer(void *context, bool at_prompt)
 {
     struct work *work = context;
     struct typist *typist = work->state;
-    const struct work *holder = work->task->queue->typist;
+    const struct work *holder = *typist_of(work->task);
     struct why why;
 
     timer_start(typist->timer, POLL_MS);
@@ -130,11 +153,13 @@ static void on_poll(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
     struct work *work = context;
 
-    if (shell_is_running(owner_shell(work->task->queue->owner)))
-        machine_shell_ask(work->task->machine, on_answer, work);
+    if (!shell_of(work->task))
+        work->events->done(work->context, 0, "the task's shell has been closed");
+    else if (shell_is_running(shell_of(work->task)))
+        machine_shell_ask_in(work->task->machine, work->task->shell, on_answer, work);
     else
         work->events->done(work->context, 0,
-                           "the shared shell has exited; the owner's /sbx shell starts another");
+                           "the shared shell has exited; a driver's /sbx shell starts another");
 }
 
 static void close_typist(struct work *work)
@@ -142,8 +167,8 @@ static void close_typist(struct work *work)
     struct task *task = work->task;
 
     machine_shell_cancel_ask(task->machine, work);
-    if (task->queue->typist == work) {
-        task->queue->typist = NULL;
+    if (*typist_of(task) == work) {
+        *typist_of(task) = NULL;
         machine_shell_unmark(task->machine, group_of(task->id));
     }
     event_free(((struct typist *)work->state)->timer);
@@ -179,7 +204,7 @@ enum err machine_runner_exec(struct task *task, const char *const *argv, const c
                              const struct channel_events *events, void *context,
                              struct channel **out, struct why *why)
 {
-    struct machine_exec exec = {task->account, argv, env, group_of(task->id)};
+    struct machine_exec exec = {task->account, argv, env, group_of(task->id), task->shell};
 
     return machine_exec(task->machine, &exec, events, context, out, why);
 }

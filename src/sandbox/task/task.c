@@ -114,7 +114,11 @@ void task_wait_for_people(struct task *task, bool waiting)
 
 struct term_modes task_shell_modes(const struct task *task)
 {
-    const struct term *screen = task->queue->options.screen(task->queue->options.context);
+    const struct task_queue *queue = task->queue;
+    const struct term *screen =
+        task->runner == &machine_runner
+            ? shell_term(shell_set_find(owner_shells(queue->owner), task->shell))
+            : queue->options.screen(queue->options.context);
 
     return screen ? term_modes(screen) : (struct term_modes){0};
 }
@@ -255,6 +259,26 @@ bool task_is_allowed(const struct room *room, struct id asker, struct id agent)
            (id_equal(asker, agent) || authority_may_task(room, asker, agent));
 }
 
+/* The agent's own shell if it has one, and otherwise the one that the asker watches. */
+static enum err choose_shell(const struct task_queue *queue, struct id asker, struct id agent,
+                             const struct shell_entry **out, struct why *why)
+{
+    const struct room *room = queue->room;
+    const struct shell_set *shells = custody_is_ours(room) ? owner_shells(queue->owner) : NULL;
+
+    if ((*out = custody_shell_of(room, agent)))
+        return ERR_OK;
+    *out = custody_shell(room, shells ? audience_shell_of(shell_set_audience(shells), asker)
+                                      : SHELL_MAIN);
+    if (!*out)
+        return fail_with(why, ERR_MISSING, "the shell that you watched has been closed");
+    if ((*out)->is_own && !custody_drives(room, asker, (*out)->number))
+        return fail_with(why, ERR_DENIED,
+                         "a task acts in the shell that you watch, and you have no drive in %s",
+                         (*out)->name);
+    return ERR_OK;
+}
+
 enum err task_add(struct task_queue *queue, struct id asker, struct id agent, struct span text,
                   struct why *why)
 {
@@ -279,6 +303,10 @@ enum err task_add(struct task_queue *queue, struct id asker, struct id agent, st
         return fail_with(why, ERR_LIMIT, "%s has %d tasks waiting already; try again later",
                          member->name, TASKS_WAITING_MAX);
 
+    const struct shell_entry *shell;
+    enum err err = choose_shell(queue, asker, agent, &shell, why);
+    if (err)
+        return err;
     struct task *task = *at = xmalloc(sizeof *task);
     *task = (struct task){
         .queue = queue,
@@ -287,11 +315,15 @@ enum err task_add(struct task_queue *queue, struct id asker, struct id agent, st
         .asker = asker,
         .sandbox = custody_sandbox(room)->id,
         .runner = runner,
+        .shell = shell->number,
         .text = text_clean(text),
         .seconds = TASK_SECONDS,
         .timer = evtimer_new(queue->base, on_timer, task),
     };
-    machine_account_name(room_name(room, asker), id_span(&asker), task->account);
+    /* Nobody else's account can enter a person's own home. */
+    struct id user =
+        shell->is_own && !authority_allows(room, shell->of, RIGHT_AGENT) ? shell->of : asker;
+    machine_account_name(room_name(room, user), id_span(&user), task->account);
     if (ahead)
         task_note(task, "is busy; %s's task waits in the queue, at place %zu",
                   room_name(room, asker), ahead);

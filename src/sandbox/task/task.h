@@ -25,8 +25,8 @@ struct task_queue {
     struct id goose_lost; /* the last one that turned out not to */
 
     /* The machine runner's. */
-    struct work *typist; /* the one whose plan the shared shell is running */
-    json_t *unposted;    /* what the room missed while we were disconnected */
+    struct work *typists[SHELLS_MAX]; /* by slot: the one whose plan that shell is running */
+    json_t *unposted;                 /* what the room missed while we were disconnected */
 
     /* The keys runner's. */
     const char *exec_engine, *exec_name;
@@ -54,7 +54,8 @@ struct task {
     struct task_queue *queue;
     struct id id, agent, asker, sandbox;
     const struct runner *runner;
-    struct machine *machine;            /* the machine runner's */
+    struct machine *machine; /* the machine runner's */
+    unsigned shell;
     char account[MACHINE_ACCOUNT_SIZE]; /* the asker's, as which its programs run */
     char *text;
     char *harness;

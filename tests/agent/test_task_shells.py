@@ -1,0 +1,49 @@
+"""Which shell a task acts in."""
+
+from agent.kit import finish, plan
+from engines.fixtures import on_engines
+from shells.kit import run, wait_watching
+from support.processes import has
+
+SIMPLE = ("--harness", "simple")
+
+
+def test_a_task_acts_in_the_shell_that_its_asker_watches(room, server):
+    alice, bob = room.alice, room.join("bob")
+    room.granted(*SIMPLE)
+    alice.grant(bob)
+    alice.say(r"/type cat\n")
+    (room.work / "deep").mkdir()
+    bob.say("/shell new work")
+    run(bob, "cd deep; echo in ${PWD##*/}", "in deep")
+    server.script(plan("echo made-$((1)) | tee made"))
+    ended = finish(bob, "make it")
+    assert (ended["state"], ended["changed"]) == ("done", ["made"])
+    bob.wait_screen("made-1")
+    assert not any("made" in row for row in alice.screen()["rows"])
+
+    bob.ask("/shell close work", "shells", watching="main")
+    bob.ask("/ai undo", "notice", text=has("as it was"))
+    assert not (room.work / "deep/made").exists()
+
+    room.join("carol")
+    alice.say("/grant carol own")
+    bob.wait("shells", shells=lambda shells: {"name": "carol", "of": "carol"} in shells)
+    bob.say("/shell carol")
+    assert "no drive in carol" in bob.refused("/ai !meddle")
+
+
+@on_engines(["podman"], slow=("podman",))
+def test_a_task_in_a_private_home_acts_as_its_member(room, server, engine_for, engine):
+    site = engine_for(engine)
+    alice = room.alice = site.host(room.house)
+    bob = room.join("bob")
+    alice.summon(site.summon)
+    room.agent(*SIMPLE)
+    alice.say("/grant oracle open")
+    alice.say("/grant bob own")
+    wait_watching(bob, "bob")
+    for asker in (alice, bob):
+        server.script(plan("echo $USER > mine"))
+        assert finish(asker, "make it")["state"] == "done"
+    run(bob, "cut -d- -f1 ~/mine", "bob")
