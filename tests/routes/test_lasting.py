@@ -1,0 +1,53 @@
+"""Routes to a room in the background, and to a shared command."""
+
+import json
+import os
+import signal
+
+from routes.kit import address_of, children, descendants, free_port, is_running
+from support.processes import has, wait_until
+
+LISTEN = ("--name", "alice", "--listen", "127.0.0.1:0")
+
+
+def test_a_detached_room_keeps_its_route_up_until_it_is_stopped(house, far):
+    far.program("cloudflare", "cloudflared")
+    done = house.run("host", "--detach", "--json", *LISTEN, "--via", "auto")
+    assert "Cloudflare will carry" in done.stderr
+    invite = json.loads(done.stdout)["invite"]
+    house.join(invite, "bob").chat("hello")
+
+    ((name, room),) = house.rooms().items()
+    os.kill(children(room["pid"])[0], signal.SIGKILL)
+    alice = house.attach()
+    alice.wait("notice", text=has("Send the new /invite"))
+    renewed = alice.ask("/invite", "notice", text=has("hackhouse://"))["text"]
+    assert address_of(renewed) != address_of(invite)
+    house.join(renewed, "carol").chat("hello")
+
+    started = descendants(room["pid"])
+    assert started
+    assert house.run("stop", name).returncode == 0
+    wait_until(lambda: not any(map(is_running, started)), "the route's program to end")
+
+
+def test_a_route_that_fails_leaves_no_room_behind(house):
+    done = house.run("host", "--detach", *LISTEN, "--via", "cloudflare")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "no-cloudflared is not installed" in done.stderr.splitlines()[-1]
+    assert house.rooms() == {}
+
+
+def test_share_says_who_carries_it_and_ends_its_route_with_the_command(house, far, tmux):
+    sshd, port = far.sshd(), free_port()
+    far.point({sshd.url: {"port": port}})
+    command = ("sh", "-c", "echo begun; read status; exit $status")
+    alice = tmux.hackhouse("share", *LISTEN, "--via", sshd.url, "--", *command)
+    alice.wait("begun")
+    invite = wait_until(tmux.clipboard, "the invite")
+    assert address_of(invite) == f"127.0.0.1:{port}"
+    house.join(invite, "bob").wait_screen("begun")
+    started = descendants(alice.member_pid)
+    alice.say("7")
+    assert alice.wait_exit() == 7
+    wait_until(lambda: not any(map(is_running, started)), "ssh to end")
