@@ -1,4 +1,5 @@
 /* Opening a route by running a program, and reading what it prints. */
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -77,7 +78,8 @@ static enum err add_service_options(const struct opener_setup *setup, struct wor
     enum err err = file_make_folders(folder, 0700, why);
 
     words_add(argv, "-F", "/dev/null", "-oPubkeyAuthentication=no", "-oIdentityAgent=none",
-              "-oNumberOfPasswordPrompts=1", "-oStrictHostKeyChecking=accept-new");
+              "-oNumberOfPasswordPrompts=1", "-oStrictHostKeyChecking=accept-new",
+              "-oExitOnForwardFailure=yes");
     words_printf(argv, "-oUserKnownHostsFile=\"%s\"", known_hosts);
     words_printf(argv, "-R%d:127.0.0.1:%u", setup->row->port, setup->relay_port);
     free(known_hosts);
@@ -90,8 +92,10 @@ static void add_own_options(struct program *program, struct words *argv)
     const struct opener_setup *setup = program->setup;
 
     program->asked_port = setup->row->port ? (uint16_t)setup->row->port : setup->memory->port;
-    /* A shared connection would keep the port open after the room has ended. */
-    words_add(argv, "-N", "-oBatchMode=yes", "-oControlPath=none", "-oLogLevel=VERBOSE");
+    /* A shared connection would keep the port open after the room has ended. The user's settings
+     * may name other forwards, which another ssh of theirs holds already. */
+    words_add(argv, "-N", "-oBatchMode=yes", "-oControlPath=none", "-oLogLevel=VERBOSE",
+              "-oExitOnForwardFailure=no");
     words_printf(argv, "-R*:%u:127.0.0.1:%u", program->asked_port, setup->relay_port);
 }
 
@@ -101,8 +105,7 @@ static enum err add_ssh(struct program *program, struct words *argv, struct why 
     char *user;
     enum err err = route_parse_login(row->server, &user, &program->server, why);
 
-    words_add(argv, "ssh", "-Tax", "-oExitOnForwardFailure=yes", "-oServerAliveInterval=30",
-              "-oConnectTimeout=20");
+    words_add(argv, "ssh", "-Tax", "-oServerAliveInterval=30", "-oConnectTimeout=20");
     if (row->kind == ROUTE_SSH_OWN)
         add_own_options(program, argv);
     else if (!err)
@@ -125,6 +128,26 @@ static char *word_after(const char *line, const char *start)
     return text_next_word(&rest);
 }
 
+static bool ends_with_port(const char *line, const char *before, uint16_t port)
+{
+    char *end = xasprintf("%s%u", before, port);
+    const char *at = strstr(line, end);
+    bool found = at && !at[strlen(end)];
+
+    free(end);
+    return found;
+}
+
+static enum banner_cause cause_of(const struct program *program, const char *line)
+{
+    enum banner_cause cause = banner_cause(line);
+    bool is_another_forward = program->setup->row->kind == ROUTE_SSH_OWN &&
+                              cause == CAUSE_NO_FORWARDING &&
+                              !ends_with_port(line, "listen port ", program->asked_port);
+
+    return is_another_forward ? CAUSE_NONE : cause;
+}
+
 /* The name that the user gave may be an alias that only their ssh knows. */
 static void read_own_ssh(struct program *program, const char *line)
 {
@@ -134,9 +157,12 @@ static void read_own_ssh(struct program *program, const char *line)
 
     if (host && !url_parse_authority(span_text(host), &program->server, NULL))
         port = program->asked_port;
-    if (given && !program->asked_port)
+    if (given && !program->asked_port && ends_with_port(line, ":", program->setup->relay_port))
         text_to_number(given, 1, UINT16_MAX, &port);
-    if (port) {
+    /* ssh would go on, with no forward. */
+    if (program->cause == CAUSE_NO_FORWARDING || program->cause == CAUSE_CHANGED_KEY) {
+        process_signal(program->process, SIGKILL);
+    } else if (port) {
         struct url url = program->server;
 
         url.port = program->setup->memory->port = (uint16_t)port;
@@ -174,7 +200,7 @@ static void on_line(void *context, const char *raw)
     struct program *program = context;
     const struct opener_setup *setup = program->setup;
     char *line = banner_plain(raw);
-    enum banner_cause cause = banner_cause(line);
+    enum banner_cause cause = cause_of(program, line);
 
     /* ssh's parting figures say nothing of why it left. */
     if (cause >= program->cause && !span_starts(span_text(line), "Transferred: ") &&

@@ -60,6 +60,19 @@ def test_the_setting_an_alias_and_a_fixed_port(house, far):
     assert not children(house.host("--via", "off"))
 
 
+def test_the_user_s_other_forwards_may_fail_but_not_ours(house, far):
+    sshd, closed = far.sshd("AddressFamily inet"), f"127.0.0.1:{far.closed_port}"
+    taken = f"127.0.0.1:{sshd.port}"
+    with far.ssh_config.open("a") as config:
+        config.write(f"AddressFamily inet\nLocalForward {taken} {closed}\n")
+        config.write(f"RemoteForward {taken} {closed}\nRemoteForward 0 {closed}\n")
+    house.join(house.host("--via", sshd.url), "bob").chat("hello")
+
+    picky = far.sshd("AddressFamily inet")
+    far.point({picky.url: {"port": picky.port}})
+    assert "that port may be taken" in far.failure(picky.url)
+
+
 def test_via_in_a_running_room_and_off_again(house, far):
     sshd, alice = far.sshd(), house.host()
     bob = house.join(alice, "bob")

@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,17 @@ from support.processes import Member, has, held_port, wait_until
 
 ONION = "a" * 56 + ".onion"
 SERVE = ("serve", "127.0.0.1", 0, "--password", "pw", "--tor")
+
+
+def under_torsocks(house, network):
+    settings = house.home / "torsocks.conf"
+    settings.write_text("TorAddress {}\nTorPort {}\n".format(*network.socks.split(":")))
+    return {
+        "HACKHOUSE_TOR_SOCKS": "",
+        "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/torsocks/libtorsocks.so"))),
+        "TORSOCKS_CONF_FILE": str(settings),
+        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
+    }
 
 
 def test_a_guest_with_no_tor_is_told_so(house):
@@ -34,8 +46,8 @@ def test_serve_says_what_it_lacks(house, far):
 @pytest.mark.real
 @pytest.mark.timeout(4 * PATIENCE)
 def test_rooms_on_a_private_tor_network(house, far):
-    if not shutil.which("tor"):
-        pytest.skip("tor is not installed")
+    if not (shutil.which("tor") and shutil.which("torsocks")):
+        pytest.skip("tor or torsocks is not installed")
     network = TorNetwork(far)
     (far.settings / "torrc").write_text(network.torrc)
     # Without that file, Tor would look for the public network.
@@ -58,6 +70,9 @@ def test_rooms_on_a_private_tor_network(house, far):
     for scheme in ("socks5", "socks4"):
         env = {"HACKHOUSE_TOR_SOCKS": "", "all_proxy": f"{scheme}://{network.socks}"}
         assert enter("join", alice.invite, "--name", scheme, env=env).end_input() == 0
+
+    env = under_torsocks(house, network)
+    assert enter("join", alice.invite, "--name", "torsocks", env=env).end_input() == 0
 
     # bob hears of a second route, and must not take it when Tor dies.
     (tor,) = children(alice)
