@@ -53,14 +53,13 @@ static void on_shell_exited(void *context, unsigned number, int status)
 {
     struct owner *owner = context;
 
+    /* First, while the screen is as the program left it. */
+    if (number == SHELL_MAIN && owner->exited)
+        owner->exited(owner->exited_context, status);
     shell_take_exit(shell_set_find(owner->shells, number));
     /* Any other says so on its screen, to those whom it concerns. */
-    if (number != SHELL_MAIN)
+    if (number != SHELL_MAIN || owner->exited)
         return;
-    if (owner->exited) {
-        owner->exited(owner->exited_context, status);
-        return;
-    }
     room_announce(owner->room,
                   "the shell exited with status %d; the files are intact, and a driver's next key "
                   "or /sbx shell starts another",

@@ -35,7 +35,7 @@ def test_the_command_has_the_window_less_one_row_and_gives_its_status(house, tmu
 def test_what_a_quick_command_printed_is_not_lost(tmux):
     alice = tmux.hackhouse(*SHARE, "--", "sh", "-c", "echo no such session; exit 3")
     assert alice.wait_exit() == 3
-    assert "no such session" in tmux.stderr
+    assert tmux.stderr == "no such session\nhackhouse: the command exited with status 3\n"
 
 
 def test_a_shared_tmux_gets_its_keys(tmux):
