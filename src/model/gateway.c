@@ -194,6 +194,36 @@ static void pin_model(json_t *body, const char *name)
     json_object_set_new(body, "model", json_string(name));
 }
 
+static bool runs_in_the_program(const json_t *tool)
+{
+    const char *const *kind =
+        WORDS("function", "custom", "namespace", "local_shell", "apply_patch", "tool_search");
+    const char *type = json_text_at(tool, "type");
+
+    if (json_object_get(tool, "functionDeclarations"))
+        return json_object_size(tool) == 1;
+    if (!*type)
+        return json_object_get(tool, "input_schema") || json_object_get(tool, "function");
+    while (*kind && strcmp(*kind, type) != 0)
+        kind++;
+    return *kind;
+}
+
+/* A provider's own tools search the web or read the key holder's files, past the gate and out of
+ * an offline sandbox. False if the request was for those alone. */
+static bool drop_hosted_tools(json_t *body)
+{
+    json_t *tools = json_object_get(body, "tools");
+    size_t given = json_array_size(tools);
+
+    drop_keys(body, WORDS("mcp_servers", "web_search_options", "search_parameters", "plugins"));
+    for (size_t i = given; i-- > 0;) {
+        if (!runs_in_the_program(json_array_get(tools, i)))
+            json_array_remove(tools, i);
+    }
+    return !json_is_object(tools) && (!given || json_array_size(tools));
+}
+
 /* The one object under that key, in whichever spelling it came. */
 static json_t *options_of(json_t *body, const char *key)
 {
@@ -259,6 +289,10 @@ struct model_job *gateway_pass(struct model *model, const struct gateway_request
     if (!json_is_object(body)) {
         json_decref(body);
         return model_job_end_soon(job, ERR_MALFORMED, "takes only a JSON object");
+    }
+    if (!drop_hosted_tools(body)) {
+        json_decref(body);
+        return model_job_end_soon(job, ERR_DENIED, "is not open for its own tools, such as search");
     }
     if (job->name)
         pin_model(body, job->name);

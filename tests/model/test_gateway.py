@@ -51,6 +51,14 @@ def test_nothing_else_is_passed_on(tool, server, service, method, path):
     assert not server.requests
 
 
+def test_the_providers_own_tools_are_not_passed_on(tool, server):
+    own = {"name": "run", "description": "runs", "input_schema": {"type": "object"}}
+    hosted = [{"type": "web_search_20250305", "name": "web_search"}, {"urlContext": {}}]
+    chat(tool, server, "anthropic", CHAT | {"tools": [*hosted, own], "mcp_servers": [{}]})
+    assert chat(tool, server, "anthropic", CHAT | {"tools": hosted}).err == "denied"
+    assert [sent.body for sent in server.chats] == [CHAT | {"model": "stand-in", "tools": [own]}]
+
+
 def test_a_body_must_be_an_object(tool, server):
     assert chat(tool, server, "openai", ["model"]).err == "malformed"
     assert not server.requests
