@@ -125,13 +125,30 @@ static int reply_rows(const struct activity_row *activity, int cols)
     return activity->reply ? entry_rows(activity->reply, cols) : 0;
 }
 
+/* An agent that waits for a confirmation is not writing, though its plan still shows. */
+static bool has_line(const struct activities *activities, const struct activity_row *activity)
+{
+    for (size_t i = 0; activity->kind == REPORT_PREVIEW && i < activities->count; i++) {
+        if (activities->all[i].is_held && strcmp(activities->all[i].label, activity->label) == 0)
+            return false;
+    }
+    return true;
+}
+
 int activities_rows(const struct activities *activities, struct rect pane)
 {
-    int rows = 0;
+    int lines = 0, rows = 0;
+    bool is_held = false;
 
-    for (size_t i = 0; i < activities->count; i++)
-        rows += 1 + reply_rows(&activities->all[i], pane.cols);
-    return MAX(0, MIN(rows, pane.rows * 3 / 4));
+    for (size_t i = 0; i < activities->count; i++) {
+        lines += has_line(activities, &activities->all[i]);
+        rows += reply_rows(&activities->all[i], pane.cols);
+        is_held |= activities->all[i].is_held;
+    }
+    /* The step that waits, in the chat above, matters more than a plan. */
+    if (is_held)
+        rows = MIN(rows, MAX(0, pane.rows / 3 - lines));
+    return MAX(0, MIN(lines + rows, pane.rows * 3 / 4));
 }
 
 static void write_time_left(struct pen *pen, const struct activity_row *activity,
@@ -186,15 +203,21 @@ static void draw_agent(const struct activity_row *activity, struct pen pen,
 void activities_draw(const struct activities *activities, struct canvas *canvas, struct rect area,
                      const struct entry_look *look, const char *spinner)
 {
-    int spare = area.rows - (int)activities->count;
+    int spare = area.rows;
 
-    for (size_t i = 0; i < activities->count && area.rows > 0; i++, area.row++, area.rows--) {
+    for (size_t i = 0; i < activities->count; i++)
+        spare -= has_line(activities, &activities->all[i]);
+    for (size_t i = 0; i < activities->count && area.rows > 0; i++) {
         const struct activity_row *activity = &activities->all[i];
         int rows = reply_rows(activity, area.cols), shown = MAX(0, MIN(rows, spare));
         for (int y = rows - shown; y < rows; y++, area.row++, area.rows--, spare--)
             entry_draw(activity->reply, y, canvas, area, look);
+        if (!has_line(activities, activity))
+            continue;
 
         struct pen pen = pen_at(canvas, area);
+        area.row++;
+        area.rows--;
         if (activity->kind == REPORT_PROGRESS)
             draw_progress(activity, pen, look->theme);
         else

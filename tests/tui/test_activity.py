@@ -2,6 +2,7 @@
 
 import re
 
+from agent.kit import Room, install_program
 from standins.model_script import Hold, Reply
 from standins.model_server import ModelServer
 from support.processes import wait_until
@@ -79,3 +80,19 @@ def test_a_plan_longer_than_the_chat_pane_is_shown_whole_before_it_is_confirmed(
         wait_row(alice, "step 7")
         alice.wait(lambda text: "oracle waits" not in text and "oracle is at" not in text)
         assert not (house.work / "old").exists()
+
+
+def test_a_programs_plan_stays_in_place_while_a_step_waits(house, screens):
+    with ModelServer() as model:
+        install_program(Room(house, model))
+        alice = screens.host("--sbx", "local", size=(200, 50))
+        house.member("agent", alice.way_in, "--name", "oracle", *model.flags())
+        alice.wait("oracle agent")
+        alice.say("/grant oracle")
+        alice.wait("oracle agent driver")
+        steps = "plan(look='in_progress'); say('**So**:'); plan(look='completed', tidy='pending')"
+        alice.say(f"/ai !{steps}; run('rm -r a')")
+        screen = alice.wait(lambda text: "[ ] tidy" in text and "oracle waits" in text)
+        assert "[x] look" in screen and "[>]" not in screen and "is writing" not in screen
+        alice.say("/ai refuse")
+        alice.wait(lambda text: "alice refused it" in text and "[ ] tidy" not in text)

@@ -57,7 +57,8 @@ static void show_progress(struct program_turn *turn)
     buf_put_span(&all, buf_span(&turn->reply));
     buf_put_text(&all, all.len ? "\n" : "");
     buf_put_span(&all, buf_span(&turn->plan));
-    buf_put_span(&all, buf_span(&turn->doing));
+    if (!acp_request(turn->acp))
+        buf_put_span(&all, buf_span(&turn->doing));
     voice_preview(turn->work->agent->voice, text_trim(buf_span(&all)));
     buf_free(&all);
 }
@@ -261,6 +262,9 @@ static void answer_request(struct program_turn *turn, bool allowed)
 {
     acp_answer(turn->acp, allowed);
     turn->asked = 0;
+    if (!allowed)
+        turn->doing.len = 0;
+    show_progress(turn);
 }
 
 static void on_judged(void *context, const struct step_result *result)
