@@ -56,6 +56,13 @@ def test_guarded_writes_and_unknown_tools_wait_and_unasked_steps_are_shown(room,
     assert any("No such file" in text for text in room.notices())
 
 
+def test_a_program_that_stops_at_a_refusal_is_told_to_go_on(alice):
+    alice.ask("/ai !run('rm -r a'); stop = 'cancelled'", "confirm")
+    alice.ask("/ai refuse", "task", state="done")
+    assert reply_to(alice, "say(earlier[-1])").startswith("That step was refused.")
+    assert "early (cancelled)" in finish(alice, "stop = 'cancelled'")["text"]
+
+
 def test_a_confirmation_is_only_for_what_was_shown(room, alice):
     for name in "ab":
         (room.work / name).mkdir()
@@ -198,7 +205,9 @@ def test_geminis_own_api_is_carried_pinned_and_counted(house, room):
         room.alice.summon()
         agent = house.member("agent", room.alice.invite, *flags, env={"KEY": KEY})
         room.alice.grant(agent)
-        body = "{'tools': [1], 'generationConfig': {'candidateCount': 8}}"
+        body = (
+            "{'tools': [{'functionDeclarations': []}], 'generationConfig': {'candidateCount': 8}}"
+        )
         paths = ["/v1beta/models/dear:streamGenerateContent", "/v1beta/models/dear:predict"]
         paths += ["/v1/chat/completions"]
         said = reply_to(room.alice, f"say([chat(path, {body}) for path in {paths}])")

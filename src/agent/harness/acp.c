@@ -9,6 +9,7 @@
 
 #define VERSION 1
 #define NO_SUCH_METHOD (-32601)
+#define GO_ON "That step was refused. Go on without it, or say why you cannot."
 #define PERMISSION "hackhousePermission" /* our own field in a call's record */
 
 /* What is awaited. A request's id is the phase that it opens. */
@@ -25,7 +26,7 @@ enum phase {
 struct acp {
     struct acp_options options;
     enum phase phase;
-    bool has_greeted, is_resumed;
+    bool has_greeted, is_resumed, has_rejected;
     char *folder, *session;
     struct buf input, output;
     size_t taken, searched; /* of the input: read as lines, and known to hold no more */
@@ -63,15 +64,21 @@ static void open_session(struct acp *acp, const char *session)
                   "_meta", meta ? json_loads(meta, 0, NULL) : NULL));
 }
 
+static void send_prompt(struct acp *acp, const char *text)
+{
+    acp->has_rejected = false;
+    ask(acp, PHASE_PROMPT, "session/prompt",
+        json_pack("{ss s[{ss ss}]}", "sessionId", acp->session, "prompt", "type", "text", "text",
+                  text));
+}
+
 static void prompt(struct acp *acp)
 {
     const char *recap = acp->is_resumed || !acp->options.recap ? "" : acp->options.recap;
     char *whole = xasprintf("%s%s", recap, acp->options.prompt);
     char *text = json_text_repair(span_text(whole));
 
-    ask(acp, PHASE_PROMPT, "session/prompt",
-        json_pack("{ss s[{ss ss}]}", "sessionId", acp->session, "prompt", "type", "text", "text",
-                  text));
+    send_prompt(acp, text);
     free(text);
     free(whole);
 }
@@ -87,6 +94,7 @@ static void answer(struct acp *acp, const json_t *request, bool allowed)
         if (strcmp(json_text_at(option, "kind"), allowed ? "allow_once" : "reject_once") == 0)
             chosen = json_object_get(option, "optionId");
     }
+    acp->has_rejected |= !allowed;
     json_object_set_new(json_object_get(request, "call"), PERMISSION,
                         json_integer(allowed && chosen ? ACP_ALLOWED : ACP_REJECTED));
     put_message(acp, json_pack("{sO s{s{ss sO*}}}", "id", json_object_get(request, "id"), "result",
@@ -174,6 +182,11 @@ static bool take_response(struct acp *acp, const json_t *message, struct acp_eve
         return take_session(acp, result, out);
     if (acp->phase == PHASE_MODE) {
         prompt(acp);
+        return false;
+    }
+    /* Codex takes a refusal for the end of its turn. */
+    if (acp->has_rejected && strcmp(json_text_at(result, "stopReason"), "cancelled") == 0) {
+        send_prompt(acp, GO_ON);
         return false;
     }
     acp->phase = PHASE_OVER;
