@@ -113,6 +113,8 @@ static void draw_status(const struct tui *tui)
         return;
     if (!has_hints && tui->zoomed && pen_room(&pen) > COLS_FOR_WORDS / 2)
         pen_write_right(&pen, bar_style(tui), " %s back ", tui_key(tui, ACTION_ZOOM).text);
+    if (!has_hints && tui_has_given_grants(tui) && pen_room(&pen) > COLS_FOR_WORDS / 2)
+        pen_write_right(&pen, bar_style(tui), " %s revoke all ", tui_key(tui, ACTION_PANIC).text);
     write_sandbox(tui, &pen);
 }
 

@@ -14,7 +14,7 @@ const struct config_section keys_config = {
     "keys",
     (const struct config_key[]){
         [ACTION_DRIVE] = BOUND("drive", "f2", "keys to shell or chat"),
-        [ACTION_PANIC] = BOUND("panic", "ctrl-x", "revoke everyone"),
+        [ACTION_PANIC] = BOUND("panic", "f12 ctrl-x", "revoke everyone"),
         [ACTION_QUOTE] = BOUND("quote", "ctrl-]", "next key to the shell"),
         [ACTION_ZOOM] = BOUND("zoom", "f4", "full-screen shell"),
         [ACTION_GRANT] = BOUND("grant", "f8", "grant a request"),
@@ -46,12 +46,36 @@ enum action bindings_find(const struct bindings *bindings, struct key key)
     return ACTION_NONE;
 }
 
+bool bindings_leave_to_shell(const struct bindings *bindings, struct key key)
+{
+    return key_equal(key, (struct key){'x', MOD_CTRL}) &&
+           bindings_find(bindings, key) == ACTION_PANIC && bindings->keys[ACTION_PANIC][1].code;
+}
+
+/* The first release left these keys free, so settings may have another use for them. */
+static void give_way(const struct config *config, struct bindings *bindings, struct key key)
+{
+    enum action holder = bindings_find(bindings, key);
+
+    if (key.mods || key.code < KEY_F(10) || holder == ACTION_NONE ||
+        config_has(config, &keys_config, keys_config.keys[holder].name))
+        return;
+
+    struct key *keys = bindings->keys[holder];
+    size_t kept = 0;
+    for (size_t i = 0; i < BINDING_KEYS_MAX; i++) {
+        if (!key_equal(keys[i], key))
+            keys[kept++] = keys[i];
+    }
+    keys[kept] = (struct key){0};
+}
+
 static bool is_needed_for_typing(struct key key)
 {
     return key_is_text(key) || (!key.mods && (key.code == KEY_ENTER || key.code == KEY_BACKSPACE));
 }
 
-static enum err bind_key(struct bindings *bindings, enum action action, size_t index,
+static enum err bind_key(const struct config *config, struct bindings *bindings, enum action action, size_t index,
                          const char *name, struct why *why)
 {
     struct key key;
@@ -64,6 +88,7 @@ static enum err bind_key(struct bindings *bindings, enum action action, size_t i
                          name);
     if (is_needed_for_typing(key))
         return fail_with(why, ERR_MALFORMED, "'%s' is needed for typing; add ctrl- or alt-", name);
+    give_way(config, bindings, key);
     enum action other = bindings_find(bindings, key);
     if (other != ACTION_NONE && other != action)
         return fail_with(why, ERR_MALFORMED, "%s is the key for %s; give that another key first",
@@ -82,7 +107,7 @@ static enum err bind_action(const struct config *config, struct bindings *bindin
     size_t count = 0;
 
     for (char *name; !err && (name = text_next_word(&names)); free(name))
-        err = bind_key(bindings, action, count++, name, &cause);
+        err = bind_key(config, bindings, action, count++, name, &cause);
     if (!count && action <= ACTION_QUOTE)
         err = fail_with(&cause, ERR_MALFORMED, "this action must have a key; name one");
     return err ? config_complain(config, &keys_config, setting, why, "%s", cause.text) : ERR_OK;

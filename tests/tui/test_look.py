@@ -63,12 +63,18 @@ def test_keys_can_be_moved(screens, house):
     screens.configure('[keys]\ndrive = "Ctrl+G f12"\nzoom = ""\n\n[look]\nmouse = false\n')
     alice = screens.host("--sbx", "local")
     wait_row(alice, "$")
+    house.join(alice.way_in, "bob")
+    alice.wait("bob joined")
+    alice.say("/grant bob")
     alice.wait("Ctrl-G drive")
     alice.press("F12")
     alice.wait(IN_SHELL)
+    alice.wait("Ctrl-X revoke all")
     log = KeyLog(house, alice)
     alice.press("F2", "F4")
     log.expect(b"\033OQ\033OS")
+    alice.press("C-x")
+    alice.wait_gone("bob driver")
     assert alice.ask("mouse_any_flag") == "0"
 
 
