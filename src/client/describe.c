@@ -167,6 +167,7 @@ char *describe_report(const struct report *report)
     case REPORT_PROJECT:
     case REPORT_PREVIEW:
     case REPORT_PROGRESS:
+    case REPORT_COPY:
     case REPORT_PAINT:
     case REPORT_SHELLS:
         break;

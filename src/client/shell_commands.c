@@ -78,6 +78,7 @@ static void *attach(struct client *client)
     shell->owner =
         owner_new(client_base(client), client_room(client), client_options(client)->size);
     shell->watching = watching_new(client_room(client));
+    shell->silence = silence_new(client_room(client));
     shell->requests = shell_requests_new(client);
     shell->grants = grants_new(client);
     return shell;
@@ -99,6 +100,7 @@ static void detach(void *context)
 
     grants_free(shell->grants);
     shell_requests_free(shell->requests);
+    silence_free(shell->silence);
     watching_free(shell->watching);
     owner_free(shell->owner);
     free(shell);
@@ -119,7 +121,7 @@ const struct feature shell_feature = {
                  "anyone."},
             {"revoke", "NAME|all", "take a grant back", .run = grants_revoke,
              .operands = {OPERAND_NAME}, .needs = NEEDS_OWNER},
-            {"panic", "", "revoke everyone at once (Ctrl-X)", .run = grants_panic,
+            {"panic", "", "revoke everyone at once (F12)", .run = grants_panic,
              .operands = {OPERAND_IGNORED}, .needs = NEEDS_OWNER, .overtakes = OVERTAKES_ALONE},
             {"shell", "[NAME]", "list the shells, or watch one", .run = shells_list_or_watch,
              .operands = {OPERAND_WORD}, .needs = NEEDS_SANDBOX},

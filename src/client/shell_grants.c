@@ -177,6 +177,7 @@ enum err grants_revoke(struct client *client, const struct operands *args, struc
         return fail_with(why, ERR_USAGE, "the owner always has drive; /sbx stop ends the sandbox");
     if ((err = custody_set_grant(room, (struct grant){member->id}, why)))
         return err;
+    shell_set_drop_lapsed_keys(owner_shells(shell_roles_of(client)->owner));
     room_announce(room, "%s has no drive", member->name);
 
     const struct shell_entry *own = custody_shell_of(room, member->id);
@@ -195,6 +196,7 @@ enum err grants_panic(struct client *client, const struct operands *args UNUSED,
     struct room *room = client_room(client);
 
     custody_revoke_all(room);
+    shell_set_drop_lapsed_keys(owner_shells(shell_roles_of(client)->owner));
     ai_drop_pending_grants(client);
     room_announce(room, "every grant is revoked");
     return ERR_OK;

@@ -3,11 +3,13 @@
 #include "client/feature.h"
 #include "client/shells.h"
 #include "sandbox/owner.h"
+#include "sandbox/silence.h"
 #include "sandbox/watching.h"
 
 struct shell_roles {
     struct owner *owner;
     struct watching *watching;
+    struct silence *silence;
     struct shell_requests *requests;
     struct grants *grants;
 };

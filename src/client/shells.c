@@ -162,7 +162,27 @@ enum err client_shell_keys(struct client *client, unsigned shell, struct span ke
                          KEYS_AT_ONCE_MAX);
     for (struct keys_message rest = {{status->id, shell}, keys}; !err && rest.bytes.len;)
         err = room_send(room, status->owner, keys_message_next_frame(&rest), why);
+    if (!err && keys.len)
+        silence_expect(shell_roles_of(client)->silence, status->owner);
     return err;
+}
+
+void client_shell_colors(struct client *client, unsigned shell, const struct screen_colors *colors)
+{
+    struct room *room = client_room(client);
+    const struct sandbox_status *status = custody_sandbox(room);
+    struct buf bytes = {0};
+
+    if (!status || !custody_drives(room, room_self(room)->id, shell))
+        return;
+    buf_put_u32(&bytes, colors->fg);
+    buf_put_u32(&bytes, colors->bg);
+    for (size_t i = 0; i < COUNT(colors->palette); i++)
+        buf_put_u32(&bytes, colors->palette[i]);
+
+    struct shell_request request = {SHELL_COLORS, {status->id, shell}, .colors = buf_span(&bytes)};
+    room_send(room, status->owner, shell_request_frame(&request), NULL);
+    buf_free(&bytes);
 }
 
 enum err client_keys(struct client *client, struct span keys, struct why *why)

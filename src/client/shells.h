@@ -6,6 +6,7 @@
 #pragma once
 #include "client/client.h"
 #include "room/custody.h"
+#include "term/color.h"
 
 /* In the order of opening. NULL past the end, and for all while no sandbox is ready. */
 const struct shell_entry *client_shell_at(const struct client *client, size_t index);
@@ -29,5 +30,7 @@ const struct term *client_shell_screen(const struct client *client, unsigned she
 /* ERR_DENIED without drive in that shell. */
 enum err client_shell_keys(struct client *client, unsigned shell, struct span keys,
                            struct why *why);
+/* What programs in a shell that we drive are told of their colours, until another driver says. */
+void client_shell_colors(struct client *client, unsigned shell, const struct screen_colors *colors);
 /* Starts the shell in front again after it has exited. A refusal comes as REPORT_ERROR. */
 enum err client_restart_shell(struct client *client, struct why *why);

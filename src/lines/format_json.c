@@ -146,6 +146,7 @@ static json_t *event_of(const struct client *client, const struct report *r)
     case REPORT_INVITE:
         return invite_of(client, r);
     case REPORT_PROGRESS:
+    case REPORT_COPY:
     case REPORT_PAINT:
         break;
     }

@@ -27,6 +27,7 @@ enum report_kind {
     REPORT_PROGRESS,      /* text: a label; amount; on: it goes on */
     REPORT_DRIVE_REQUEST, /* who */
     REPORT_PAINT,         /* shell: its screen has changed */
+    REPORT_COPY,          /* text: what a program in the shell offers for our clipboard */
     REPORT_SHELLS,        /* see client/shells.h; on: the list has changed, or the one in front */
 };
 

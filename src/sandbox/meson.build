@@ -5,7 +5,9 @@ sources += files(
   'script.c',
   'shell.c',
   'shell_set.c',
+  'silence.c',
   'splice.c',
+  'typists.c',
   'viewer.c',
   'watching.c',
 )

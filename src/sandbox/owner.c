@@ -145,7 +145,7 @@ enum err owner_start(struct owner *owner, const struct engine *engine,
     if (!engine->isolates)
         room_notice(owner->room,
                     "warning: %s is not a sandbox. This shell is your own account on this machine: "
-                    "everyone sees it, and anyone you /grant can do all that you can. Ctrl-X or "
+                    "everyone sees it, and anyone you /grant can do all that you can. F12 or "
                     "/panic revokes everyone",
                     engine->name);
     owner->sandbox = id_random();

@@ -15,6 +15,13 @@ enum err shell_start(struct shell *shell, struct why *why);
 bool shell_is_running(const struct shell *shell);
 /* The caller has checked the authority. */
 enum err shell_type(struct shell *shell, struct span keys, struct why *why);
+/* The same for a member, who then gets what programs copy. */
+enum err shell_type_for(struct shell *shell, const struct id *member, struct span keys,
+                        struct why *why);
+/* Drops the unread keys of those without drive, even if they have left. For those who are present
+ * that happens by itself. */
+void shell_drop_lapsed_keys(struct shell *shell);
+void shell_set_colors(struct shell *shell, const struct screen_colors *colors);
 void shell_resize(struct shell *shell, struct term_size size);
 void shell_set_watchers(struct shell *shell, const struct id *members, size_t count);
 void shell_set_size_rule(struct shell *shell, enum size_rule rule);

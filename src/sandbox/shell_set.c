@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/reader.h"
 #include "base/text.h"
 #include "room/authority.h"
 
@@ -232,6 +233,22 @@ static enum err serve(struct shell_set *set, const struct member *from,
     return request->op == SHELL_SIZE ? set_size(set, shell, request, why) : shell_start(shell, why);
 }
 
+static void take_colors(struct shell_set *set, const struct member *from,
+                        const struct shell_request *request)
+{
+    struct shell *shell = shell_set_find(set, request->shell.number);
+    struct reader r = reader_over(request->colors);
+    struct screen_colors colors;
+
+    colors.fg = COLOR_VALUE(reader_u32(&r));
+    colors.bg = COLOR_VALUE(reader_u32(&r));
+    for (size_t i = 0; i < COUNT(colors.palette); i++)
+        colors.palette[i] = COLOR_VALUE(reader_u32(&r));
+    if (shell && !reader_finish(&r) &&
+        authority_allows_on(set->room, from->id, RIGHT_DRIVER, request->shell))
+        shell_set_colors(shell, &colors);
+}
+
 static void take_request(struct shell_set *set, const struct member *from,
                          const struct shell_request *request)
 {
@@ -240,9 +257,21 @@ static void take_request(struct shell_set *set, const struct member *from,
 
     if (request->op == SHELL_WATCH || request->op == SHELL_SCREEN || request->op == SHELL_RECEIPT)
         return;
+    if (request->op == SHELL_COLORS) {
+        take_colors(set, from, request);
+        return;
+    }
     if (serve(set, from, request, &answer.shell.number, &why))
         answer.refusal = span_text(why.text);
     room_send(set->room, from->id, shell_news_frame(answer), NULL);
+}
+
+void shell_set_drop_lapsed_keys(struct shell_set *set)
+{
+    for (size_t i = 0; set && i < SHELLS_MAX; i++) {
+        if (set->slots[i].shell)
+            shell_drop_lapsed_keys(set->slots[i].shell);
+    }
 }
 
 static void set_paused(struct shell_set *set, struct slot *slot, bool paused)
@@ -261,7 +290,7 @@ static void take_keys(struct shell_set *set, const struct member *from, struct k
         return;
     if (!shell_is_running(slot->shell))
         shell_start(slot->shell, NULL);
-    if (shell_type(slot->shell, keys.bytes, &why))
+    if (shell_type_for(slot->shell, &from->id, keys.bytes, &why))
         room_send(set->room, from->id, (struct frame){FRAME_REFUSAL, .bytes = span_text(why.text)},
                   NULL);
     slot->typed_at = room_now(set->room);

@@ -14,6 +14,8 @@ void shell_set_free(struct shell_set *set);
 /* NULL if there is none, or no set. */
 struct shell *shell_set_find(const struct shell_set *set, unsigned number);
 struct audience *shell_set_audience(const struct shell_set *set);
+/* As shell_drop_lapsed_keys, for each. Accepts NULL. */
+void shell_set_drop_lapsed_keys(struct shell_set *set);
 void shell_set_resize(struct shell_set *set, struct term_size size);
 /* The member's own shell, which is opened if need be. It grants nothing. */
 enum err shell_set_open_own(struct shell_set *set, const struct member *member, unsigned *number,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "sandbox/viewer.h"
 
 struct watched {
@@ -130,6 +131,21 @@ static void on_sandbox_changed(void *context)
     report(watching);
 }
 
+static void take_copy(struct watching *watching, struct span copied)
+{
+    if (!copied.len || copied.len > TERM_COPY_MAX) {
+        room_notice(watching->room,
+                    "warning: a program copied over %zu KiB, which is too much for your clipboard; "
+                    "save it as a file",
+                    TERM_COPY_MAX >> 10);
+        return;
+    }
+
+    char *text = text_clean(copied);
+    room_report(watching->room, &(struct report){REPORT_COPY, .text = text});
+    free(text);
+}
+
 static void take_news(struct watching *watching, const struct member *from,
                       const struct shell_news *news)
 {
@@ -142,6 +158,9 @@ static void take_news(struct watching *watching, const struct member *from,
         room_notice(watching->room, "%s took you to the shell %s", from->name,
                     custody_shell(watching->room, number)->name);
         watching_choose(watching, number);
+    } else if (news->op == SHELL_COPY) {
+        if (custody_drives(watching->room, room_self(watching->room)->id, number))
+            take_copy(watching, news->copied);
     } else if (news->op == SHELL_ACTIVE && !is_wanted(watching, shell)) {
         shell->has_unseen_output = true;
         room_report(watching->room, &(struct report){REPORT_SHELLS});

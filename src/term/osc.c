@@ -156,7 +156,7 @@ static void copy(struct term *term, struct span base64, bool is_cut)
 {
     struct buf text = {0};
 
-    if (!is_cut && !put_decoded(&text, base64)) {
+    if (!is_cut && (!put_decoded(&text, base64) || !text.len)) {
         buf_free(&text);
         return;
     }

@@ -75,8 +75,8 @@ static bool is_needed_for_typing(struct key key)
     return key_is_text(key) || (!key.mods && (key.code == KEY_ENTER || key.code == KEY_BACKSPACE));
 }
 
-static enum err bind_key(const struct config *config, struct bindings *bindings, enum action action, size_t index,
-                         const char *name, struct why *why)
+static enum err bind_key(const struct config *config, struct bindings *bindings, enum action action,
+                         size_t index, const char *name, struct why *why)
 {
     struct key key;
 

@@ -42,7 +42,8 @@ extern const struct config_section keys_config;
 
 enum err bindings_load(const struct config *config, struct bindings *out, struct why *why);
 enum action bindings_find(const struct bindings *bindings, struct key key);
-/* Emacs, nano and bash need Ctrl-X, so the shell has it whenever the kill switch has another key. */
+/* Emacs, nano and bash need Ctrl-X, so the shell has it whenever the kill switch has another key.
+ */
 bool bindings_leave_to_shell(const struct bindings *bindings, struct key key);
 /* The action's first key as people write it, "Ctrl-X"; empty if it has none. */
 struct key_label bindings_label(const struct bindings *bindings, enum action action);

@@ -198,7 +198,9 @@ static enum action action_for(const struct tui *tui, const struct input *input)
     else if (action == ACTION_QUOTE)
         applies = tui->focus == FOCUS_SHELL;
     else if (action == ACTION_PANIC)
-        applies = tui->focus != FOCUS_SHELL || (tui_has_given_grants(tui) && !bindings_leave_to_shell(&tui->preferences.bindings, input->key));
+        applies = tui->focus != FOCUS_SHELL ||
+                  (tui_has_given_grants(tui) &&
+                   !bindings_leave_to_shell(&tui->preferences.bindings, input->key));
     return applies ? action : ACTION_NONE;
 }
 

@@ -8,11 +8,13 @@ const char *const size_rule_names[SIZE_RULES] = {
 static const char *const request_names[SHELL_OPS] = {
     [SHELL_WATCH] = "watch", [SHELL_SCREEN] = "screen",   [SHELL_RECEIPT] = "receipt",
     [SHELL_OPEN] = "open",   [SHELL_RESTART] = "restart", [SHELL_CLOSE] = "close",
-    [SHELL_SIZE] = "size",
+    [SHELL_SIZE] = "size",   [SHELL_COLORS] = "colors",
 };
 
-static const char *const news_names[SHELL_NEWS_OPS] = {
-    [SHELL_ANSWER] = "answer", [SHELL_SHOWN] = "shown", [SHELL_ACTIVE] = "active"};
+static const char *const news_names[SHELL_NEWS_OPS] = {[SHELL_ANSWER] = "answer",
+                                                       [SHELL_SHOWN] = "shown",
+                                                       [SHELL_ACTIVE] = "active",
+                                                       [SHELL_COPY] = "copy"};
 
 unsigned shell_number_of(const json_t *value)
 {
@@ -124,7 +126,8 @@ struct frame shell_request_frame(const struct shell_request *request)
                   "fresh", request->is_fresh ? json_true() : NULL, "name", request->name, "size",
                   request->op == SHELL_SIZE ? size_rule_names[request->rule] : NULL, "cols",
                   request->cols ? json_integer(request->cols) : NULL, "rows",
-                  request->rows ? json_integer(request->rows) : NULL, "also", also)};
+                  request->rows ? json_integer(request->rows) : NULL, "also", also),
+        request->colors};
 }
 
 bool shell_request_parse(const struct frame *frame, struct shell_request *out)
@@ -139,6 +142,7 @@ bool shell_request_parse(const struct frame *frame, struct shell_request *out)
         .rule = frame_choice(frame, "size", size_rule_names, SIZE_RULES),
         .cols = frame_number(frame, "cols", 0),
         .rows = frame_number(frame, "rows", 0),
+        .colors = frame->bytes,
         .also_count = MIN(json_array_size(also), SHELLS_MAX),
     };
     for (size_t i = 0; i < out->also_count; i++)
@@ -153,7 +157,7 @@ struct frame shell_news_frame(struct shell_news news)
                           json_pack("{sssoso*}", "op", news_names[news.op], "sandbox",
                                     json_id(news.shell.sandbox), "shell",
                                     json_shell(news.shell.number)),
-                          news.refusal};
+                          news.op == SHELL_COPY ? news.copied : news.refusal};
 }
 
 bool shell_news_parse(const struct frame *frame, struct shell_news *out)
@@ -161,7 +165,7 @@ bool shell_news_parse(const struct frame *frame, struct shell_news *out)
     if (frame->kind != FRAME_SHELL_NEWS)
         return false;
     *out = (struct shell_news){frame_choice(frame, "op", news_names, SHELL_NEWS_OPS),
-                               .refusal = frame->bytes};
+                               .refusal = frame->bytes, .copied = frame->bytes};
     return out->op != SHELL_NEWS_OPS && read_shell(frame, &out->shell);
 }
 

@@ -47,6 +47,7 @@ enum shell_op {
     SHELL_RESTART,
     SHELL_CLOSE,
     SHELL_SIZE,
+    SHELL_COLORS,
     SHELL_OPS
 };
 
@@ -69,12 +70,14 @@ struct shell_request {
     int64_t cols, rows;        /* size; and watch, where they are 0 for a member with no window */
     unsigned also[SHELLS_MAX]; /* watch: more shells to paint */
     size_t also_count;
+    struct span colors; /* colors: text, background and the first 16, each a u32 */
 };
 
 enum shell_news_op {
     SHELL_ANSWER, /* to open, restart, close or size */
     SHELL_SHOWN,  /* watch this one */
     SHELL_ACTIVE, /* it has output that the receiver has not seen */
+    SHELL_COPY,   /* a program wrote to the clipboard */
     SHELL_NEWS_OPS
 };
 
@@ -83,6 +86,7 @@ struct shell_news {
     enum shell_news_op op;
     struct shell_id shell; /* in an answer: the one that was opened, or SHELL_NONE */
     struct span refusal;   /* in an answer; empty if it was done */
+    struct span copied;    /* empty if it was too large */
 };
 
 /* What one member is doing, as the owner tells the room. */

@@ -69,6 +69,10 @@ enum err machine_shell_open(struct machine *machine, unsigned shell, const char 
 void machine_shell_close(struct machine *machine, unsigned shell);
 /* ERR_LIMIT, and nothing is typed, past MACHINE_SHELL_INPUT_MAX unread bytes. */
 enum err machine_shell_write(struct machine *machine, unsigned shell, struct span keys);
+/* Drops all input that the shell has not read, unless that is within the newest `spared` bytes.
+ * `answer` may be NULL, and is told whether there was any. */
+void machine_shell_drop_input(struct machine *machine, unsigned shell, uint64_t spared,
+                              void (*answer)(void *context, bool dropped), void *context);
 void machine_shell_resize(struct machine *machine, unsigned shell, unsigned cols, unsigned rows);
 /* While it is paused its output waits, and soon the program that writes it does too. */
 void machine_shell_pause(struct machine *machine, unsigned shell, bool paused);

@@ -11,7 +11,7 @@ _Static_assert(MACHINE_DESKTOP_PORT == DESKTOP_PORT, "the steward knows the desk
 struct question {
     struct question *next;
     struct machine *machine;
-    void (*at_prompt)(void *context, bool at_prompt);
+    void (*answer)(void *context, bool yes);
     machine_done *done;
     void *context;
     bool input_waited;
@@ -154,6 +154,9 @@ enum err machine_shell_write(struct machine *machine, unsigned shell, struct spa
 {
     struct channel *channel = shell_channel(machine, shell);
 
+    /* The steward lets Ctrl-C overtake what it holds, but would not even get it. */
+    if (channel && channel_queued(channel) && span_equal(keys, span_text("\003")))
+        machine_shell_drop_input(machine, shell, 0, NULL, NULL);
     return channel ? channel_write(channel, keys) : ERR_OFFLINE;
 }
 
@@ -187,8 +190,8 @@ static void on_answer(void *context, int status, const char *why)
         at = &(*at)->next;
     *at = question.next;
     free(context);
-    if (question.at_prompt)
-        question.at_prompt(question.context, status == 1 && !question.input_waited);
+    if (question.answer)
+        question.answer(question.context, status == 1 && !question.input_waited);
     if (question.done)
         question.done(question.context, why);
 }
@@ -229,8 +232,7 @@ void machine_shell_ask_in(struct machine *machine, unsigned shell,
 
     buf_put_u32(&body, channel_number(channel));
     ask(machine, MESSAGE_ASK, &body,
-        (struct question){.at_prompt = answer, .context = context, .input_waited = input_waits},
-        NULL);
+        (struct question){.answer = answer, .context = context, .input_waited = input_waits}, NULL);
 }
 
 void machine_shell_ask(struct machine *machine, void (*answer)(void *context, bool at_prompt),
@@ -239,11 +241,26 @@ void machine_shell_ask(struct machine *machine, void (*answer)(void *context, bo
     machine_shell_ask_in(machine, 0, answer, context);
 }
 
+void machine_shell_drop_input(struct machine *machine, unsigned shell, uint64_t spared,
+                              void (*answer)(void *context, bool dropped), void *context)
+{
+    struct channel *channel = shell_channel(machine, shell);
+    struct buf body = {0};
+
+    if (!channel)
+        return;
+    buf_put_u32(&body, channel_number(channel));
+    buf_put_u32(&body, channel_queued(channel) ? 0 : (uint32_t)MIN(spared, INT32_MAX));
+    channel_drop_queued(channel);
+    ask(machine, MESSAGE_DROP, &body, (struct question){.answer = answer, .context = context},
+        NULL);
+}
+
 void machine_shell_cancel_ask(struct machine *machine, void *context)
 {
     for (struct question *question = machine->questions; question; question = question->next) {
         if (question->context == context)
-            question->at_prompt = NULL;
+            question->answer = NULL;
     }
 }
 

@@ -32,6 +32,8 @@ enum message_kind {
     MESSAGE_CONNECT, /* u16 port */
     MESSAGE_LISTEN,
     MESSAGE_ASK,  /* u32 shell; closes with 1 if it is at its prompt */
+    MESSAGE_DROP, /* u32 shell, u32 bytes; closes with 1 if it dropped unread input, which it
+                   * spares when it is no more than those bytes */
     MESSAGE_SUDO, /* u8 allowed, text account */
     /* To the steward, with no answer */
     MESSAGE_CLOSE,

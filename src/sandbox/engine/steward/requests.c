@@ -184,6 +184,20 @@ static void on_ask(uint32_t id, struct reader *r)
     send_closed(id, conduit && !conduit->pending.len && shell_is_at_prompt(&shell), "");
 }
 
+static void on_drop(uint32_t id, struct reader *r)
+{
+    struct shell_view shell = conduit_view_shell(reader_u32(r));
+    struct conduit *conduit = conduit_find(shell.channel);
+    size_t spared = reader_u32(r);
+    bool is_unread = conduit && (conduit->pending.len || shell_unread_input(&shell) > spared);
+
+    if (is_unread || (conduit && !spared)) {
+        conduit_drop_input(conduit);
+        shell_drop_unread_input(&shell);
+    }
+    send_closed(id, is_unread, "");
+}
+
 static void on_sudo(uint32_t id, struct reader *r)
 {
     bool allowed = reader_u8(r);
@@ -229,7 +243,16 @@ static void on_kill(uint32_t id UNUSED, struct reader *r)
 
 static void on_data(struct conduit *conduit, struct reader *r)
 {
-    conduit_take_input(conduit, reader_rest(r));
+    struct shell_view shell = conduit_view_shell(conduit->id);
+    struct span bytes = reader_rest(r);
+
+    /* A full terminal would not see Ctrl-C until it had read all that Ctrl-C drops. */
+    if (conduit->kind == CONDUIT_SHELL && bytes.len && shell_is_interrupt(&shell, bytes.data[0]) &&
+        (conduit->pending.len || shell_unread_input(&shell))) {
+        conduit_drop_input(conduit);
+        shell_drop_unread_input(&shell);
+    }
+    conduit_take_input(conduit, bytes);
 }
 
 static void on_end(struct conduit *conduit, struct reader *r UNUSED)
@@ -266,6 +289,7 @@ static const struct {
     [MESSAGE_CONNECT] = {on_connect},
     [MESSAGE_LISTEN] = {on_listen},
     [MESSAGE_ASK] = {on_ask},
+    [MESSAGE_DROP] = {on_drop},
     [MESSAGE_SUDO] = {on_sudo},
     [MESSAGE_MARK] = {on_mark},
     [MESSAGE_UNMARK] = {on_unmark},

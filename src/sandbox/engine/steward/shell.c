@@ -13,6 +13,7 @@
 #define MARKS_MAX 256
 #define SWEEP_PAUSE_MS 20
 #define QUIET_SWEEPS 2
+#define TERMINAL_NEARLY_FULL 2048
 
 static struct mark {
     uint64_t group; /* 0 for a free slot */
@@ -36,6 +37,29 @@ static bool has_unread_input(const struct shell_view *shell)
     bool unread = poll(&side, 1, 0) > 0;
     close(side.fd);
     return unread;
+}
+
+size_t shell_unread_input(const struct shell_view *shell)
+{
+    struct pollfd side = {open_far_side(shell), POLLIN};
+    int unread = 0;
+
+    if (side.fd < 0)
+        return 0;
+    /* Polling first lets the kernel take in what was written a moment ago. */
+    poll(&side, 1, 0);
+    ioctl(side.fd, FIONREAD, &unread);
+    close(side.fd);
+    return unread >= TERMINAL_NEARLY_FULL ? SIZE_MAX : (size_t)unread;
+}
+
+bool shell_is_interrupt(const struct shell_view *shell, uint8_t key)
+{
+    struct termios modes;
+
+    return key && key < ' ' && tcgetattr(shell->terminal, &modes) == 0 &&
+           (modes.c_lflag & (ISIG | NOFLSH)) == ISIG &&
+           (key == modes.c_cc[VINTR] || key == modes.c_cc[VQUIT] || key == modes.c_cc[VSUSP]);
 }
 
 bool shell_is_at_prompt(const struct shell_view *shell)
@@ -191,7 +215,7 @@ static void interrupt_shells(const struct shell_view *shell, const struct mark *
         kill(now.pid, SIGINT);
 }
 
-static void drop_unread_input(const struct shell_view *shell)
+void shell_drop_unread_input(const struct shell_view *shell)
 {
     int side = open_far_side(shell);
 
@@ -210,7 +234,7 @@ void shell_kill_group(const struct shell_view *shell, uint64_t group)
     if (!mark || !group)
         return;
     if (mark->stands)
-        drop_unread_input(shell);
+        shell_drop_unread_input(shell);
     for (int waited = 0; quiet < QUIET_SWEEPS && waited < KILL_PATIENCE_MS;
          waited += SWEEP_PAUSE_MS) {
         find_members(shell, mark, &members);

@@ -12,6 +12,13 @@ struct shell_view {
 
 bool shell_is_at_prompt(const struct shell_view *shell);
 
+/* How much input the terminal holds: SIZE_MAX if it is full, as more then waits out of sight. A
+ * line that the kernel is still editing does not count. */
+size_t shell_unread_input(const struct shell_view *shell);
+void shell_drop_unread_input(const struct shell_view *shell);
+/* Whether the key makes the terminal send a signal and drop its input. */
+bool shell_is_interrupt(const struct shell_view *shell, uint8_t key);
+
 void shell_mark(const struct shell_view *shell, uint64_t group);
 void shell_unmark(const struct shell_view *shell, uint64_t group);
 /* The channel of the shell in which the group's mark stands, or 0. */
