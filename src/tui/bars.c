@@ -72,6 +72,18 @@ static void write_action(const struct tui *tui, struct pen *pen, enum action act
     write_hint(tui, pen, tui_key(tui, action).text, does);
 }
 
+static void write_copy_offer(const struct tui *tui, struct pen *pen)
+{
+    struct span text = span_text(tui->programs.copy);
+    char *start = text_clean_line(utf8_prefix(text, TERM_COLS_MAX));
+
+    write_action(tui, pen, ACTION_COPY, "copy");
+    pen_write(pen, tui->theme->warning,
+              " The shell offers %zu bytes for your clipboard: ", text.len);
+    pen_write(pen, tui->theme->text, "%s ", start);
+    free(start);
+}
+
 /* What must be seen even where there is no row for hints. False if there is nothing. */
 static bool write_urgent(const struct tui *tui, struct pen *pen)
 {
@@ -89,6 +101,8 @@ static bool write_urgent(const struct tui *tui, struct pen *pen)
         write_action(tui, pen, ACTION_REFUSE, "ignore");
     } else if (tui->toast_until && !is_toast_stale) {
         pen_write(pen, theme->warning, " %s ", tui->toast.text);
+    } else if (tui->programs.copy) {
+        write_copy_offer(tui, pen);
     } else if (ending && tui->focus == FOCUS_CHAT && !tui->editor.text.len) {
         pen_write(pen, theme->warning, " %s ", ending);
         write_hint(tui, pen, "Esc", "stay");

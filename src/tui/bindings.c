@@ -19,6 +19,7 @@ const struct config_section keys_config = {
         [ACTION_ZOOM] = BOUND("zoom", "f4", "full-screen shell"),
         [ACTION_GRANT] = BOUND("grant", "f8", "grant a request"),
         [ACTION_REFUSE] = BOUND("refuse", "f9", "ignore a request"),
+        [ACTION_COPY] = BOUND("copy", "f10", "take what a program copied"),
         [ACTION_SHELL_UP] = BOUND("shell_up", "alt-pageup shift-pageup", "shell, back"),
         [ACTION_SHELL_DOWN] = BOUND("shell_down", "alt-pagedown shift-pagedown", "shell, forward"),
         [ACTION_HELP] = BOUND("help", "f1", "help"),

@@ -12,6 +12,7 @@ enum action {
     ACTION_ZOOM,
     ACTION_GRANT,
     ACTION_REFUSE,
+    ACTION_COPY,
     ACTION_SHELL_UP,
     ACTION_SHELL_DOWN,
     /* The rest belong to the shell while keys go there. */

@@ -11,6 +11,7 @@
 #include "tui/preferences.h"
 #include "tui/transcript.h"
 #include "tui/tui.h"
+#include "wire/shell_frames.h"
 
 #define REQUESTS_MAX 16
 
@@ -44,6 +45,16 @@ struct shell_view {
     struct term_size size;
     uint64_t scrolled, bells;
     bool wants_motion;
+};
+
+struct programs {
+    struct screen_colors colors; /* of our terminal */
+    bool has_colors;
+    struct shell_id shell; /* whose notifications are counted */
+    uint64_t notices;
+    int64_t quiet_until;
+    char *copy; /* offered for the clipboard */
+    int64_t copy_until;
 };
 
 /* A press of the mouse that has not been released. */
@@ -94,6 +105,7 @@ struct tui {
     struct activities activities;
     struct sheet sheet;
     struct shell_view shell;
+    struct programs programs;
     struct id requests[REQUESTS_MAX]; /* for drive; the first is the one that is shown */
     size_t request_count;
 };
@@ -129,6 +141,17 @@ void shell_view_send(struct tui *tui, const struct input *input);
 void shell_view_follow(struct tui *tui);
 void shell_view_scroll(struct tui *tui, int lines);
 void shell_view_draw(struct tui *tui);
+
+/* programs.c */
+/* After each change of the shared screen, and before each draw. */
+void programs_follow(struct tui *tui, const struct term *term);
+void programs_set_terminal(struct tui *tui);
+void programs_expect_keys(struct tui *tui);
+void programs_take_answer(struct tui *tui, struct span report);
+void programs_forget_terminal(struct tui *tui);
+void programs_offer_copy(struct tui *tui, const char *text);
+void programs_accept_copy(struct tui *tui);
+void programs_drop_copy(struct tui *tui);
 
 /* sheet.c */
 void sheet_open(struct tui *tui, const char *title);

@@ -140,6 +140,9 @@ static void act(struct tui *tui, enum action action, bool asked_to_quit)
     case ACTION_REFUSE:
         reports_drop_request(tui);
         break;
+    case ACTION_COPY:
+        programs_accept_copy(tui);
+        break;
     case ACTION_SHELL_UP:
     case ACTION_SHELL_DOWN:
         shell_view_scroll(tui, (action == ACTION_SHELL_UP ? 1 : -1) *
@@ -195,6 +198,8 @@ static enum action action_for(const struct tui *tui, const struct input *input)
 
     if (action == ACTION_GRANT || action == ACTION_REFUSE)
         applies = tui->request_count;
+    else if (action == ACTION_COPY)
+        applies = tui->programs.copy && !tui->request_count;
     else if (action == ACTION_QUOTE)
         applies = tui->focus == FOCUS_SHELL;
     else if (action == ACTION_PANIC)

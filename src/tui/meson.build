@@ -16,6 +16,7 @@ sources += files(
   'pointer.c',
   'predict.c',
   'preferences.c',
+  'programs.c',
   'qr.c',
   'reports.c',
   'screen_commands.c',

@@ -10,6 +10,11 @@
 /* After "auto", in the order of enum color_depth. */
 static const char *const depth_names[] = {"auto", "true", "256", "16", "none", NULL};
 
+/* After "auto", in the order of enum notifier. */
+static const char *const notifier_names[] = {"auto",  "none",   "bell", "osc9",
+                                             "osc99", "osc777", NULL};
+static const char *const clipboard_names[] = {"ask", "always", "never", NULL};
+
 static const struct config_section look_config = {
     "look",
     (const struct config_key[]){
@@ -25,6 +30,10 @@ static const struct config_section look_config = {
          .help = "what the terminal can show"},
         {"mouse", CONFIG_BOOL, .fallback.on = true, .help = "click, scroll and select"},
         {"bell", CONFIG_BOOL, .fallback.on = true, .help = "ring when someone wants you"},
+        {"notify", CONFIG_TEXT, .fallback.text = "auto", .choices = notifier_names,
+         .help = "how a program's notification reaches your desktop"},
+        {"clipboard", CONFIG_TEXT, .fallback.text = "ask", .choices = clipboard_names,
+         .help = "whether a program that you drive may write your clipboard"},
         {"predict", CONFIG_TEXT, .fallback.text = "auto",
          .choices = CONFIG_CHOICES("auto", "always", "never"),
          .help = "show your typing in the shell before its echo"},
@@ -83,9 +92,37 @@ static bool wants_ascii(const struct config *config, const char *const *env)
     return !strcasestr(locale, "utf-8") && !strcasestr(locale, "utf8");
 }
 
+static enum notifier find_notifier(const struct config *config, const char *const *env)
+{
+    static const struct {
+        const char *terminal;
+        enum notifier notifier;
+    } known[] = {{"kitty", NOTIFIER_OSC99},
+                 {"iTerm", NOTIFIER_OSC9},
+                 {"foot", NOTIFIER_OSC777},
+                 {"ghostty", NOTIFIER_OSC777},
+                 {"wezterm", NOTIFIER_OSC777}};
+
+    for (enum notifier notifier = 0; notifier <= NOTIFIER_OSC777; notifier++) {
+        if (is_chosen(config, "notify", notifier_names[notifier + 1]))
+            return notifier;
+    }
+    for (size_t i = 0; i < COUNT(known); i++) {
+        if (strstr(variable(env, "TERM"), known[i].terminal) ||
+            strcasestr(variable(env, "TERM_PROGRAM"), known[i].terminal))
+            return known[i].notifier;
+    }
+    return NOTIFIER_BELL;
+}
+
 void preferences_fit_terminal(struct preferences *preferences, const struct config *config,
                               const char *const *env)
 {
+    const char *term = variable(env, "TERM");
+
+    preferences->is_basic =
+        is_plain_terminal(term) || strcmp(term, "linux") == 0 || strcmp(term, "dumb") == 0;
+    preferences->notifier = find_notifier(config, env);
     preferences->depth = tui_color_depth(config, env);
     preferences->ascii = wants_ascii(config, env);
 }
@@ -112,6 +149,8 @@ enum err preferences_load(const struct config *config, const char *theme, struct
     };
     while (!is_chosen(config, "layout", arrangement_names[out->arrangement]))
         out->arrangement++;
+    while (!is_chosen(config, "clipboard", clipboard_names[out->clipboard]))
+        out->clipboard++;
 
     enum err err =
         preferences_set_theme(out, theme ? theme : config_text(config, &look_config, "theme"), why);

@@ -4,12 +4,22 @@
 #include "tui/bindings.h"
 #include "tui/layout.h"
 #include "tui/theme.h"
+#include "tui/tty.h"
+
+enum clipboard_rule {
+    CLIPBOARD_ASK,
+    CLIPBOARD_ALWAYS,
+    CLIPBOARD_NEVER,
+};
 
 struct preferences {
     struct theme theme;
     char theme_name[256];
     enum color_depth depth;
     bool ascii, mouse, bell;
+    bool is_basic; /* the terminal may print a string that it does not know */
+    enum notifier notifier;
+    enum clipboard_rule clipboard;
     enum arrangement arrangement;
     int share;
     int predict_above_ms; /* the echo time from which typing is predicted */

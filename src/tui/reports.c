@@ -310,6 +310,9 @@ static void show(struct tui *tui, const struct report *report)
     case REPORT_TASK:
         take_task(tui, report);
         break;
+    case REPORT_COPY:
+        programs_offer_copy(tui, report->text);
+        break;
     case REPORT_DIFF:
         sheet_open_diff(tui, report->detail, report->text);
         break;

@@ -16,6 +16,8 @@ void shell_view_send(struct tui *tui, const struct input *input)
 
     if (!keys_encode(input, term ? term_modes(term) : (struct term_modes){0}, &bytes))
         goto out;
+    if (input->kind != INPUT_FOCUS)
+        programs_expect_keys(tui);
     if (client_keys(tui->client, buf_span(&bytes), &why)) {
         tui_toast(tui, "%s", why.text);
         goto out;
@@ -70,6 +72,7 @@ void shell_view_follow(struct tui *tui)
     view->wants_motion = wants_motion;
     view->scrolled = term_scrolled(term);
     view->bells = term_bells(term);
+    programs_follow(tui, term);
     predict_screen(&view->predictor, term, clock_now());
     tui_touch(tui, STALE_SHELL);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@ struct tty {
     struct buf output;
     struct keys *keys;
     enum mouse_mode mouse;
+    char title[TERM_LINE_MAX + 1];
     bool lent, closed;
     struct event *readable, *writable, *key_timer;
 };
@@ -110,6 +112,8 @@ bool tty_is_ready(const struct tty *tty)
 static void take(struct tty *tty)
 {
     tty->mouse = MOUSE_MODE_OFF;
+    for (enum tty_extra extra = 0; extra < TTY_EXTRAS; extra++)
+        tty->state.extras[extra] = false;
     tty_write(tty, span_text(tty_state_take(&tty->state)));
     if (!tty->closed)
         event_add(tty->readable, NULL);
@@ -204,6 +208,62 @@ void tty_set_mouse(struct tty *tty, enum mouse_mode mode)
     tty_write(tty, span_text(mode == MOUSE_MODE_OFF      ? TTY_MOUSE_OFF
                              : mode == MOUSE_MODE_MOTION ? "\033[?1006h\033[?1003h"
                                                          : "\033[?1003l\033[?1006h\033[?1002h"));
+}
+
+/* Writes what starts or ends something that must be undone on the way out. */
+static void set_extra(struct tty *tty, enum tty_extra extra, bool on, const char *start)
+{
+    if (tty->lent || tty->state.extras[extra] == on)
+        return;
+    tty->state.extras[extra] = on;
+    tty_write(tty, span_text(on ? start : tty_extra_ends[extra]));
+}
+
+void tty_set_full_keys(struct tty *tty, bool on)
+{
+    set_extra(tty, TTY_FULL_KEYS, on, "\033[>4;2m\033[>5u");
+}
+
+static void write_string(struct tty *tty, const char *head, const char *text)
+{
+    char *sequence = xasprintf("\033]%s%s\033\\", head, text);
+
+    tty_write(tty, span_text(sequence));
+    free(sequence);
+}
+
+void tty_set_title(struct tty *tty, const char *title)
+{
+    bool is_shown = tty->state.extras[TTY_TITLE] && strcmp(tty->title, title) == 0;
+
+    set_extra(tty, TTY_TITLE, *title, "\033[22;0t");
+    if (!*title || is_shown)
+        return;
+    snprintf(tty->title, sizeof tty->title, "%s", title);
+    write_string(tty, "2;hackhouse: ", title);
+}
+
+void tty_notify(struct tty *tty, enum notifier notifier, const char *text)
+{
+    write_string(tty,
+                 notifier == NOTIFIER_OSC9    ? "9;hackhouse: "
+                 : notifier == NOTIFIER_OSC99 ? "99;;hackhouse: "
+                                              : "777;notify;hackhouse;",
+                 text);
+}
+
+void tty_ask_colors(struct tty *tty, bool again)
+{
+    struct buf queries = {0};
+
+    if (tty->state.extras[TTY_THEME_REPORTS] && !again)
+        return;
+    set_extra(tty, TTY_THEME_REPORTS, true, "\033[?2031h");
+    for (int i = 0; i < 16; i++)
+        buf_printf(&queries, "\033]4;%d;?\033\\", i);
+    buf_put_text(&queries, "\033]10;?\033\\\033]11;?\033\\");
+    tty_write(tty, buf_span(&queries));
+    buf_free(&queries);
 }
 
 void tty_copy(struct tty *tty, struct span text)

@@ -6,8 +6,21 @@
 #include "term/keys.h"
 
 #define TTY_MOUSE_OFF "\033[?1003l\033[?1002l\033[?1006l"
-/* Undoes all that we ask of a terminal. CAN comes first, as a sequence may have been cut short. */
-#define TTY_LEAVE "\030" TTY_MOUSE_OFF "\033[?1004l\033[?2004l\033[0m\033[0 q\033[?25h\033[?1049l"
+#define TTY_FULL_KEYS_OFF "\033[<u\033[>4m"
+#define TTY_THEME_REPORTS_OFF "\033[?2031l"
+#define TTY_FRAME_END "\033[?2026l"
+/* Undoes what we ask of every terminal. CAN comes first, as a sequence may have been cut short. */
+#define TTY_LEAVE                                                                                  \
+    "\030" TTY_FRAME_END TTY_MOUSE_OFF "\033[?1004l\033[?2004l\033[0m\033[0 q\033[?25h\033[?1049l"
+
+/* Terminals differ on how a desktop notification is asked for. */
+enum notifier {
+    NOTIFIER_NONE,
+    NOTIFIER_BELL,
+    NOTIFIER_OSC9,
+    NOTIFIER_OSC99,
+    NOTIFIER_OSC777,
+};
 
 struct event_base;
 struct tty;
@@ -36,6 +49,14 @@ void tty_write(struct tty *tty, struct span bytes);
 
 /* Which mouse events to ask for. With MOUSE_MODE_OFF the terminal selects text itself. */
 void tty_set_mouse(struct tty *tty, enum mouse_mode mode);
+/* Asks for keys with all their modifiers, in both of the ways that terminals know. */
+void tty_set_full_keys(struct tty *tty, bool on);
+/* These two take a clean line, and show it under our name. An empty title gives back the user's. */
+void tty_set_title(struct tty *tty, const char *title);
+void tty_notify(struct tty *tty, enum notifier notifier, const char *text);
+/* Asks for its colours and to be told when they change, unless it has been asked already. The
+ * answers come as reports. */
+void tty_ask_colors(struct tty *tty, bool again);
 /* Offers the text to the clipboard, by OSC 52. */
 void tty_copy(struct tty *tty, struct span text);
 

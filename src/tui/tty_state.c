@@ -25,20 +25,40 @@ static struct {
     struct sigaction handlers[COUNT(fatal_signals)];
 } rescue;
 
-void tty_state_restore(void)
-{
-    const struct tty_state *state = rescue.taken;
-    struct span left = span_text(TTY_LEAVE);
+const char *const tty_extra_ends[TTY_EXTRAS] = {
+    [TTY_FULL_KEYS] = TTY_FULL_KEYS_OFF,
+    [TTY_TITLE] = "\033]2;\033\\\033[23;0t",
+    [TTY_THEME_REPORTS] = TTY_THEME_REPORTS_OFF,
+};
 
-    if (!state || rescue.process != getpid())
-        return;
-    rescue.taken = NULL;
-    while (left.len && poll(&(struct pollfd){state->output, POLLOUT}, 1, LEAVE_PATIENCE_MS) > 0) {
-        ssize_t wrote = write(state->output, left.data, left.len);
+static bool write_patiently(int output, const char *text)
+{
+    struct span left = span_text(text);
+
+    while (left.len && poll(&(struct pollfd){output, POLLOUT}, 1, LEAVE_PATIENCE_MS) > 0) {
+        ssize_t wrote = write(output, left.data, left.len);
         if (wrote <= 0)
             break;
         left = span_skip(left, (size_t)wrote);
     }
+    return !left.len;
+}
+
+void tty_state_restore(void)
+{
+    const struct tty_state *state = rescue.taken;
+    bool listens = true;
+
+    if (!state || rescue.process != getpid())
+        return;
+    rescue.taken = NULL;
+    for (enum tty_extra extra = 0; listens && extra < TTY_EXTRAS; extra++) {
+        if (state->extras[extra])
+            listens = write_patiently(state->output, "\030") &&
+                      write_patiently(state->output, tty_extra_ends[extra]);
+    }
+    if (listens)
+        write_patiently(state->output, TTY_LEAVE);
     /* Keys meant for the room must not reach the user's own shell. */
     tcflush(state->input, TCIFLUSH);
     tcsetattr(state->input, TCSANOW, &state->modes);

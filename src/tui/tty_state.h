@@ -4,7 +4,18 @@
 #include <stdbool.h>
 #include <termios.h>
 
+/* What is asked of a terminal only at need, and so is undone only then. */
+enum tty_extra {
+    TTY_FULL_KEYS,
+    TTY_TITLE,
+    TTY_THEME_REPORTS,
+    TTY_EXTRAS
+};
+
+extern const char *const tty_extra_ends[TTY_EXTRAS];
+
 struct tty_state {
+    volatile bool extras[TTY_EXTRAS];
     int input;
     int output, output_flags; /* our own descriptor, which does not block once taken */
     struct termios modes;

@@ -16,6 +16,8 @@
 #define DRAW_INTERVAL_MS 16
 #define DRAW_BURST 6
 #define TOAST_MS 4000
+#define FRAME_START "\033[?2026h"
+#define ECHO_BYTES_MAX 128
 
 void tui_touch(struct tui *tui, unsigned stale)
 {
@@ -85,6 +87,8 @@ static void plan_tick(struct tui *tui, int64_t now)
 
     if (tui->toast_until)
         next = MIN(next, tui->toast_until);
+    if (tui->programs.copy)
+        next = MIN(next, tui->programs.copy_until);
     if (panes_spin(tui))
         next = MIN(next, now + SPINNER_STEP_MS - now % SPINNER_STEP_MS);
     if (next == CLOCK_NEVER)
@@ -100,6 +104,8 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 
     if (now >= tui->toast_until)
         tui->toast_until = 0;
+    if (now >= tui->programs.copy_until)
+        programs_drop_copy(tui);
     if (now >= predict_deadline(&tui->shell.predictor))
         predict_reset(&tui->shell.predictor);
     tui_touch(tui, STALE_ALL);
@@ -122,6 +128,18 @@ static void draw_invite(const struct tui *tui)
     transcript_draw(&tui->banner, tui->canvas, area, &(struct entry_look){tui->theme});
 }
 
+/* An echo is left bare; anything longer is shown at once by a terminal that can. */
+static void paint(struct tui *tui)
+{
+    buf_put_text(&tui->output, FRAME_START);
+    painter_allow_extras(tui->painter, !tui->preferences.is_basic);
+    painter_draw(tui->painter, tui->canvas, tui->preferences.depth, &tui->output);
+    if (tui->output.len > ECHO_BYTES_MAX)
+        buf_put_text(&tui->output, TTY_FRAME_END);
+    else
+        buf_consume(&tui->output, strlen(FRAME_START));
+}
+
 static void draw(struct tui *tui)
 {
     bool shows_invite = tui->covers_shell && tui->banner.count;
@@ -141,7 +159,8 @@ static void draw(struct tui *tui)
     if (tui->preferences.ascii)
         ascii_reduce(tui->canvas);
     tui->output.len = 0;
-    painter_draw(tui->painter, tui->canvas, tui->preferences.depth, &tui->output);
+    programs_set_terminal(tui);
+    paint(tui);
     if (tui->rings && tui->preferences.bell)
         buf_put_u8(&tui->output, '\a');
     tui->rings = false;
@@ -178,7 +197,9 @@ static void on_input(void *context, const struct input *input)
     }
     if (input->kind == INPUT_MOUSE)
         pointer_take(tui, input->mouse);
-    else if (input->kind != INPUT_REPORT)
+    else if (input->kind == INPUT_REPORT)
+        programs_take_answer(tui, input->text);
+    else
         keyboard_take(tui, input);
 }
 
@@ -282,6 +303,7 @@ void tui_detach(struct tui *tui)
 {
     tty_free(tui->tty);
     tui->tty = NULL;
+    programs_forget_terminal(tui);
 }
 
 void tui_refresh(struct tui *tui, bool sets_modes)

@@ -184,6 +184,10 @@ def test_the_page_that_one_serves_drives_the_others_shell(pair):
         bob.take_drive(alice)
         bob.type("echo $((6 * 7))\n")
         bob.wait_row("42")
+        alice.say(
+            r"/type printf '\\033]2;t\\a\\033]8;;http://x\\a\\033[4;58;5;1m\\033[>1u%s\\n' link\n"
+        )
+        bob.wait_row("link")
         bob.wait_same_screen(alice)
         assert bob.faults == []
 

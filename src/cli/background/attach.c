@@ -191,7 +191,8 @@ static void put_terminal_back(const struct termios *modes)
 
     if (tcgetattr(STDIN_FILENO, &now) != 0 || now.c_lflag == modes->c_lflag)
         return;
-    file_write_all(STDOUT_FILENO, span_text(TTY_LEAVE));
+    file_write_all(STDOUT_FILENO,
+                   span_text("\030" TTY_FULL_KEYS_OFF TTY_THEME_REPORTS_OFF TTY_LEAVE));
     tcsetattr(STDIN_FILENO, TCSAFLUSH, modes);
 }
 
@@ -238,8 +239,8 @@ void attach_to_child(int connection, pid_t child, const char *name, bool has_ter
 
 static json_t *describe_terminal(void)
 {
-    static const char *const names[] = {"TERM", "COLORTERM", "NO_COLOR",
-                                        "LANG", "LC_ALL",    "LC_CTYPE"};
+    static const char *const names[] = {"TERM", "TERM_PROGRAM", "COLORTERM", "NO_COLOR",
+                                        "LANG", "LC_ALL",       "LC_CTYPE"};
     json_t *env = json_array();
 
     for (size_t i = 0; i < COUNT(names); i++) {
