@@ -186,14 +186,17 @@ static void add_to_banner(struct tui *tui, enum entry_kind kind, const char *tex
 /* With a warning it must still fit a small window. */
 static void show_banner(struct tui *tui, const char *invite)
 {
-    char *warning = route_reach_warning(tui->client);
+    char *warning = route_reach_warning(tui->client), *carrier = route_carrier_note(tui->client);
 
     transcript_clear(&tui->banner);
     add_to_banner(tui, ENTRY_PAGE, warning ? HOW_TO_JOIN : HOW_TO_JOIN " /invite copies it.");
     add_to_banner(tui, ENTRY_VERBATIM, invite);
     if (warning)
         add_to_banner(tui, ENTRY_PAGE, warning);
+    if (carrier)
+        add_to_banner(tui, ENTRY_PAGE, carrier);
     free(warning);
+    free(carrier);
 }
 
 /* A notice comes with each change of a route, which may change the invite's address. */

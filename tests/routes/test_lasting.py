@@ -44,6 +44,7 @@ def test_share_says_who_carries_it_and_ends_its_route_with_the_command(house, fa
     command = ("sh", "-c", "echo begun; read status; exit $status")
     alice = tmux.hackhouse("share", *LISTEN, "--via", sshd.url, "--", *command)
     alice.wait("begun")
+    alice.wait(f"127.0.0.1:{sshd.port} carries it")
     invite = wait_until(tmux.clipboard, "the invite")
     assert address_of(invite) == f"127.0.0.1:{port}"
     house.join(invite, "bob").wait_screen("begun")

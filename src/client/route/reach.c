@@ -18,6 +18,18 @@ char *route_reach_warning(const struct client *client)
                      extent);
 }
 
+char *route_carrier_note(const struct client *client)
+{
+    const struct hosting *hosting = client_hosting(client);
+    const struct route_row *row = hosting ? hosting_invite_row(hosting) : NULL;
+
+    if (!row)
+        return NULL;
+    if (row->kind == ROUTE_ONION)
+        return xstrdup("Tor carries it, and guests need Tor too.");
+    return xasprintf("%s carries it, and sees addresses, sizes and timing.", row->carrier);
+}
+
 const char *route_page_server(const struct client *client)
 {
     const struct hosting *hosting = client_hosting(client);
