@@ -331,6 +331,39 @@ void brush_row(struct brush *brush, int y, const struct row *want)
     have->wraps = wraps;
 }
 
+/* Draws the glyphs between two columns again, and those that they may spoil. */
+static void redraw(struct brush *brush, int y, int from, int to)
+{
+    const struct row *row = brush->shadow->lines[y];
+
+    for (int col = 0; col < MIN(to, row->cols);) {
+        struct glyph glyph = glyph_at(row, col);
+
+        if (glyph.end > from) {
+            brush_move(brush, y, col);
+            if (glyph.doubtful)
+                put_doubtful(brush, row, y, col, glyph);
+            else
+                put_cells(brush, row, col, glyph.end);
+            to = MAX(to, glyph.doubtful ? glyph.reach : 0);
+        }
+        col = glyph.end;
+    }
+}
+
+/* The cell, or if its width is in doubt, a blank that is as wide on every terminal. */
+static void put_sure(struct brush *brush, const struct row *row, int col)
+{
+    struct slot slot = row_at(row, col);
+
+    if (is_doubtful(slot)) {
+        buf_put_text(brush->out, slot_width(slot) == 1 ? " " : "\u3000");
+        advance(brush, slot_width(slot));
+    } else {
+        put_cells(brush, row, col, col + slot_width(slot));
+    }
+}
+
 void brush_wrap(struct brush *brush, int y)
 {
     if (y + 1 >= brush->shadow->rows || brush->shadow->lines[y]->wraps)
@@ -339,18 +372,19 @@ void brush_wrap(struct brush *brush, int y)
     struct row *row = brush->shadow->lines[y];
     const struct row *next = brush->shadow->lines[y + 1];
     int last = row_start_of(row, row->cols - 1);
-    struct glyph first = glyph_at(next, 0);
-    if (is_doubtful(row_at(row, last)) || first.doubtful)
-        return;
 
     brush->link_bytes = 0;
     /* A wide character that did not fit wraps by itself, and leaves no blank in the line. */
     brush_move(brush, y, last);
-    if (first.end == 1 || row->used == row->cols)
-        put_cells(brush, row, last, row->cols);
+    if (slot_width(row_at(next, 0)) == 1 || row->used == row->cols)
+        put_sure(brush, row, last);
     brush->row = y + 1;
     brush->col = 0;
-    put_cells(brush, next, 0, first.end);
+    put_sure(brush, next, 0);
+    if (is_doubtful(row_at(row, last)))
+        redraw(brush, y, last, row->cols);
+    if (glyph_at(next, 0).doubtful)
+        redraw(brush, y + 1, 0, 1);
     row->wraps = true;
 }
 

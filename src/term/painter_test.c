@@ -280,6 +280,24 @@ TEST(a_viewer_rewraps_lines_that_scrolled_off)
     pair_free(&pair);
 }
 
+TEST(a_line_that_wraps_at_a_glyph_of_doubtful_width_stays_one_line)
+{
+    static const char *const lines[] = {"0123456789😀b", "012345678😀b", "01234567😀b",
+                                        "012345678น้ำใจ"};
+
+    for (size_t i = 0; i < COUNT(lines); i++) {
+        struct pair pair = pair_new(10, 3);
+
+        show(&pair, lines[i]);
+        assert_true(term_row_wraps(pair.viewer, 0));
+        show(&pair, "\r\n\r\n\r\n");
+        term_resize(pair.owner, 20, 3);
+        show(&pair, "");
+        assert_row(pair.viewer, -1, lines[i]);
+        pair_free(&pair);
+    }
+}
+
 TEST(the_main_screen_returns_after_a_pager_was_resized)
 {
     struct pair pair = pair_new(40, 10);
@@ -371,6 +389,7 @@ int main(void)
         cmocka_unit_test(a_flood_sends_only_its_newest_lines_and_a_newcomer_gets_more),
         cmocka_unit_test(colours_reach_a_newcomer_and_the_next_line_is_plain),
         cmocka_unit_test(a_viewer_rewraps_lines_that_scrolled_off),
+        cmocka_unit_test(a_line_that_wraps_at_a_glyph_of_doubtful_width_stays_one_line),
         cmocka_unit_test(the_main_screen_returns_after_a_pager_was_resized),
         cmocka_unit_test(a_screen_too_big_for_one_paint_arrives_in_several),
         cmocka_unit_test(many_bells_ring_once_and_clipboards_stay_behind),
