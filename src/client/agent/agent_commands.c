@@ -10,6 +10,7 @@
 #include "client/agent/agent_commands.h"
 #include "client/agent/launcher.h"
 #include "client/agent/observer.h"
+#include "client/agent/recap.h"
 #include "client/commands.h"
 #include "client/project/project_commands.h"
 #include "room/authority.h"
@@ -20,6 +21,7 @@ struct ai {
     struct client *client;
     struct room *room;
     struct observer *observer;
+    struct recap *recap;
     struct launcher *launcher;
     struct checkpoints *checkpoints;
     struct task_queue *queue;
@@ -271,7 +273,10 @@ static enum err stop(struct client *client, const struct operands *args, struct 
 
 static void on_posted(void *context, const struct frame *frame)
 {
-    observer_take_task(((struct ai *)context)->observer, frame);
+    struct ai *ai = context;
+
+    observer_take_task(ai->observer, frame);
+    recap_remember(ai->recap, frame);
 }
 
 static const struct term *shared_screen(void *context)
@@ -310,6 +315,7 @@ static void *attach(struct client *client)
     *ai = (struct ai){client,
                       room,
                       observer_new(room),
+                      recap_new(room),
                       launcher_new(client),
                       options.checkpoints,
                       task_queue_new(client_base(client), room, client_owner(client), &options)};
@@ -340,6 +346,7 @@ static void ai_free(void *context)
     task_queue_free(ai->queue);
     checkpoints_free(ai->checkpoints);
     launcher_free(ai->launcher);
+    recap_free(ai->recap);
     observer_free(ai->observer);
     free(ai);
 }

@@ -1,1 +1,1 @@
-sources += files('agent_commands.c', 'launcher.c', 'observer.c')
+sources += files('agent_commands.c', 'launcher.c', 'observer.c', 'recap.c')

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "client/agent/recap.h"
 #include "room/custody.h"
 #include "room/task_messages.h"
 #include "wire/ask.h"
@@ -202,14 +203,28 @@ void observer_take_task(struct observer *observer, const struct frame *frame)
     store(observer, activity);
 }
 
+/* Only a held step that we have missed is news. */
+static void take_recap(struct observer *observer, const struct frame *repeated)
+{
+    struct id agent;
+
+    if (strcmp(frame_text(repeated, "op"), "held") == 0 && frame_id(repeated, "agent", &agent) &&
+        !observer_of(observer, agent).is_held)
+        observer_take_task(observer, repeated);
+}
+
 /* The room's hooks */
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
 {
+    struct frame repeated;
+
     if (frame->kind == FRAME_TYPING)
         take_typing(context, from->id, typing_parse(frame));
     else if (frame->kind == FRAME_PREVIEW)
         take_preview(context, from->id, frame);
+    else if (recap_unwrap(frame, &repeated))
+        take_recap(context, &repeated);
     else if (frame->kind == FRAME_TASK)
         observer_take_task(context, frame);
 }

@@ -32,9 +32,11 @@ static enum err answer_held(struct task_queue *queue, const struct member *from,
     return step_answer(task, request->hash, refuses ? from->name : NULL, why);
 }
 
-static enum err cancel(struct task_queue *queue, const struct member *from, struct id agent,
-                       struct why *why)
+static enum err cancel(struct task_queue *queue, const struct member *from,
+                       const struct task_request *request, struct why *why)
 {
+    struct id agent = request->agent;
+    bool names_task = !id_equal(request->task, (struct id){0});
     struct room *room = queue->room;
     bool has_drive = custody_grant(room, from->id).drive;
     struct task *task = queue->tasks;
@@ -42,6 +44,8 @@ static enum err cancel(struct task_queue *queue, const struct member *from, stru
 
     why_write(&reason, "cancelled by %s", from->name);
     for (; task; task = task->next) {
+        if (names_task && !id_equal(task->id, request->task))
+            continue;
         if (id_equal(task->agent, agent) && (has_drive || id_equal(task->asker, from->id))) {
             task_end(task, TASK_STOPPED, reason.text);
             return ERR_OK;
@@ -49,6 +53,8 @@ static enum err cancel(struct task_queue *queue, const struct member *from, stru
     }
     if (!has_drive)
         return fail_with(why, ERR_DENIED, "without drive you can cancel only your own tasks");
+    if (names_task)
+        return fail_with(why, ERR_MISSING, "that task has ended already");
     for (size_t i = queue->finished_count; i-- > 0;) {
         if (id_equal(queue->finished[i].agent, agent)) {
             queue->finished[i].runner->kill(queue, queue->finished[i].id);
@@ -74,7 +80,7 @@ void task_queue_request(struct task_queue *queue, const struct member *from,
     else if (request->op == TASK_CONFIRM || request->op == TASK_REFUSE)
         err = answer_held(queue, from, request, &why);
     else if (request->op == TASK_CANCEL)
-        err = cancel(queue, from, request->agent, &why);
+        err = cancel(queue, from, request, &why);
     if (err)
         refuse(queue, from, why.text);
     task_start_next(queue);
