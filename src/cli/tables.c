@@ -1,12 +1,21 @@
-/* Prints the tables behind --help and /help as JSON. The build makes the man page, the completions
- * and the reference from it. */
+/* Prints the tables behind --help and /help as JSON. The build makes the man page, the completions,
+ * the reference and the browser page's tables from it. */
 #include <jansson.h>
 
 #include "base/config/config.h"
 #include "cli/settings.h"
 #include "cli/subcommands.h"
 #include "client/commands.h"
+#include "room/custody.h"
+#include "room/stream.h"
+#include "room/task.h"
 #include "sandbox/engine/engine.h"
+#include "term/term.h"
+#include "transfer/name.h"
+#include "transfer/offer.h"
+#include "wire/sealed/kept.h"
+#include "wire/sealed/link.h"
+#include "wire/sealed/sealed.h"
 
 static json_t *flags_of(const struct subcommand *command)
 {
@@ -80,11 +89,38 @@ static json_t *all_engines(void)
     return list;
 }
 
+/* Those that the browser page must keep too. */
+static json_t *page_limits(void)
+{
+#define LIMIT(name)                                                                                \
+    {                                                                                              \
+#name, name                                                                                \
+    }
+    static const struct {
+        const char *name;
+        json_int_t value;
+    } limits[] = {
+        LIMIT(CHAT_MAX),           LIMIT(FILE_NAME_MAX),  LIMIT(FRAME_FIELDS_MAX),
+        LIMIT(FRAME_MAX),          LIMIT(GRANTS_MAX),     LIMIT(KEPT_BYTES_MAX),
+        LIMIT(KEPT_FRAMES_MAX),    LIMIT(KEYS_MAX),       LIMIT(LINK_HANDSHAKE_MS),
+        LIMIT(LINK_QUEUE_MAX),     LIMIT(NAME_BYTES_MAX), LIMIT(NAME_CHARS_MAX),
+        LIMIT(OFFER_ID_MAX),       LIMIT(OWNER_AWAY_MS),  LIMIT(SEALED_PEERS_MAX),
+        LIMIT(STREAMS_PER_MEMBER), LIMIT(STREAM_CHUNK),   LIMIT(TASK_TEXT_MAX),
+        LIMIT(TERM_COLS_MAX),      LIMIT(TERM_ROWS_MAX),
+    };
+    json_t *all = json_object();
+
+    for (size_t i = 0; i < COUNT(limits); i++)
+        json_object_set_new(all, limits[i].name, json_integer(limits[i].value));
+    return all;
+}
+
 int main(void)
 {
     json_t *tables =
         json_pack("{sssosososo}", "version", HACKHOUSE_VERSION, "subcommands", all_subcommands(),
                   "commands", all_commands(), "settings", all_settings(), "engines", all_engines());
+    json_object_set_new(tables, "limits", page_limits());
     int failed = json_dumpf(tables, stdout, JSON_INDENT(1));
 
     json_decref(tables);

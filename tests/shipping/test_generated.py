@@ -19,10 +19,14 @@ def need(program):
     return shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
-def test_the_reference_is_current(tmp_path):
-    page = ROOT / "docs/reference.md"
+@pytest.mark.parametrize(
+    ("maker", "made"),
+    [("reference.py", "docs/reference.md"), ("web_tables.py", "web/src/base/tables.json")],
+)
+def test_the_reference_and_the_pages_tables_are_current(tmp_path, maker, made):
+    page = ROOT / made
     copy = shutil.copy(page, tmp_path)
-    script = ROOT / "scripts/reference.py"
+    script = ROOT / "scripts" / maker
     subprocess.run([sys.executable, script, MADE / "tables.json", copy], check=True)
     assert Path(copy).read_text() == page.read_text(), "run ./dev format"
 

@@ -26,3 +26,11 @@ def visit(browser, house):
     for guest in guests:
         guest.page.context.close()
     assert [fault for guest in guests for fault in guest.faults] == []
+
+
+@pytest.fixture
+def alice(house):
+    """A host with a sandbox."""
+    alice = house.host()
+    alice.summon()
+    return alice

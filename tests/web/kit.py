@@ -1,7 +1,9 @@
 """A guest in real Chromium, who uses the page as a person does: by its labels and its keys."""
 
 import contextlib
+import os
 import shutil
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -12,6 +14,7 @@ from support.processes import PATIENCE, wait_until
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 LOOPBACK_ONLY = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -37,12 +40,14 @@ class Guest:
     def __init__(self, context, link, host=None):
         self.host = host
         self.page = page = context.new_page()
+        self.is_phone = page.viewport_size == PHONE["viewport"]
         self.origin = urlsplit(link).netloc
         self.faults, self.urls = [], []
         self.log = page.get_by_role("log")
         self.input = page.get_by_role("textbox", name="Message")
         self.people = page.locator("#members")
         self.hint = page.locator("#hint")
+        self.keys_go = page.locator("#keys-go")
         self.banner = page.locator("#banner")
 
         page.set_default_timeout(PATIENCE * 1000)
@@ -79,7 +84,7 @@ class Guest:
 
     def say(self, line):
         self.input.fill(line)
-        self.input.press("Enter")
+        self.input.press("Control+Enter" if self.is_phone else "Enter")
 
     def sees(self, text):
         expect(self.log).to_contain_text(text)
@@ -113,6 +118,32 @@ class Guest:
         owner.wait_roster(lambda roster: self.name in roster)
         owner.say(f"/grant {self.name}")
         self.button("You have drive").click()
+
+    def card(self, text):
+        return self.log.locator(".card", has_text=text)
+
+    def paste(self, text):
+        self.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        self.page.evaluate("text => navigator.clipboard.writeText(text)", text)
+        self.press("Control+Shift+V")
+
+    def clipboard(self):
+        self.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        return self.page.evaluate("navigator.clipboard.readText()")
+
+    def audit(self, screen):
+        """Runs axe on what is in view. With SCREENSHOTS set to a folder, leaves a picture there."""
+        if folder := os.environ.get("SCREENSHOTS"):
+            self.page.screenshot(path=Path(folder) / f"{screen}.png")
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE.read_text())
+        # Programs in the shell choose their own colours.
+        run = "axe.run({exclude: ['.xterm-rows']}, {resultTypes: ['violations'], preload: false})"
+        self.faults += [
+            f"{screen}: {rule['id']}: {node['html'][:200]}: {node['failureSummary']}"
+            for rule in self.page.evaluate(f"{run}.then(results => results.violations)")
+            for node in rule["nodes"]
+        ]
 
     def type(self, text):
         self.page.keyboard.type(text)

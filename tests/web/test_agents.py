@@ -5,6 +5,9 @@ from playwright.sync_api import expect
 
 from agent.kit import Room, install_program, plan
 from standins.model_server import Failure, Hold, ModelServer, Reply
+from support.peer import Peer
+from support.proxy import Proxy
+from web.kit import web_link
 
 pytestmark = pytest.mark.xdist_group("web")
 
@@ -85,3 +88,47 @@ def test_a_driver_follows_a_programs_plan_and_answers_each_step(room, visit):
     bob.say("/ai refuse")
     expect(bob.log.locator("strong", has_text="All").last).to_have_text("All")
     assert sorted(path.name for path in room.work.iterdir()) == ["a", "c"]
+
+
+def test_a_card_follows_its_own_task(room, visit):
+    room.granted("--harness", "simple")
+    alice, agent = room.alice, room.alice.roster()["oracle"]["id"]
+    (room.work / "build").mkdir()
+    room.server.script(plan("rm -rf build"), plan("rm -rf other"))
+
+    with Proxy() as proxy:
+        bob = visit(web_link(proxy.carry(alice.invite))).enter("bob")
+        first, second = bob.card("rm -rf build"), bob.card("rm -rf other")
+        alice.wait_roster(lambda roster: "bob" in roster)
+        bob.take_drive(alice)
+        bob.say("/ai !one")
+        expect(first.get_by_role("button", name="Run it")).to_be_visible()
+        bob.say("/ai !two")
+        bob.sees("waits in the queue")
+        expect(first.get_by_role("button", name="Run it")).to_be_visible()
+        bob.audit("held")
+
+        bob.page.reload()
+        first.get_by_role("button", name="Cancel the task").dblclick()
+        expect(first).to_contain_text("The task stopped: cancelled by bob")
+        expect(second.get_by_role("button", name="Run it")).to_be_visible()
+
+        # The owner holds a cancel to the task that it names.
+        with Peer(alice.invite, "carol") as carol:
+            alice.wait_roster(lambda roster: "carol" in roster)
+            alice.say("/grant carol")
+            alice.wait_roster(lambda roster: roster["carol"]["driver"])
+            carol.send(alice.id, "task_request", {"op": "cancel", "agent": agent, "task": "1" * 32})
+            assert b"has ended" in carol.wait("refusal").data
+
+        # A terminal that comes late hears of the plan too.
+        room.join("dave").wait("confirm")
+        assert len(alice.seen("confirm")) == 2
+
+        proxy.cut()
+        alice.wait_roster(lambda roster: "bob" not in roster)
+        alice.ask("/ai cancel", "task", state="stopped")
+        proxy.mend()
+        expect(second).to_contain_text("The task stopped: cancelled by alice")
+        expect(bob.log.get_by_role("button")).to_have_count(0)
+        assert (room.work / "build").exists()

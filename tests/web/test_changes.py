@@ -83,6 +83,8 @@ def test_a_diff_is_coloured_text_that_scrolls_by_file(owner):
     assert len({look(run, "backgroundColor") for run in runs}) == 3
     assert runs[1].evaluate("run => run.scrollWidth <= run.clientWidth")
 
+    bob.audit(f"diff-{bob.page.viewport_size['width']}")
+
     for act, heading in [
         (lambda: bob.press("n"), 1),
         (bob.button("Next file").click, 2),
@@ -158,6 +160,7 @@ def test_a_task_shows_its_failed_steps_and_its_files(owner):
     expect(failure.last).to_have_text("owner's task failed: no model")
     wait_until(lambda: bob.log.inner_text().count("No file changed.") == 1)
     expect(card).to_have_count(1)
+    bob.audit("task")
 
 
 def test_a_guest_reads_and_undoes_a_real_task_and_reads_the_projects_diff(house, server, visit):

@@ -36,6 +36,7 @@ def test_a_guest_joins_by_the_link_reads_history_and_chats(house, visit):
     bob = visit(link)
     bob.give_name("bob smith")
     expect(bob.page.get_by_role("alert")).to_contain_text("cannot hold a space")
+    bob.audit("name")
     bob.enter("bob")
     bob.say("héllo 世界\nsecond line")
     assert alice.wait("chat", text="héllo 世界\nsecond line")["from"] == "bob"
@@ -61,6 +62,7 @@ def test_a_guest_joins_by_the_link_reads_history_and_chats(house, visit):
         bob.sees(reason)
         assert bob.input.input_value() == line
 
+    bob.input.clear()
     bob.button("Leave").click()
     bob.is_told("You left the room")
     alice.wait_roster(lambda roster: "bob" not in roster)
@@ -110,6 +112,7 @@ def test_a_link_that_cannot_work_says_why(house, visit):
     bob.page.goto(link)
     bob.give_name("bob")
     assert "Ask the host" in bob.is_told("This link is stale")
+    bob.audit("stale")
 
 
 def test_a_duplicated_tab_takes_over_and_a_dead_relay_is_named(house, visit):
@@ -135,6 +138,8 @@ def test_a_kick_removes_one_guest_and_moves_the_other(house, visit):
     alice.ask("/kick eve", "ready")
 
     assert "alice kicked you" in eve.is_told("You were removed")
+    eve.page.reload()
+    eve.is_told("You were removed")
     bob.sees("alice removed eve")
     expect(bob.page).to_have_url(web_link(alice))
     bob.page.reload()

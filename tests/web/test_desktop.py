@@ -27,7 +27,7 @@ GREEN_DESKTOP = b"".join(
 
 def test_the_tunnel_is_open_only_with_drive_and_says_why_it_closed(house, visit):
     alice = house.host()
-    bob = visit(alice).enter("bob")
+    bob = visit(alice, PHONE).enter("bob")
     me = alice.wait_roster(lambda roster: roster.get("bob"))["id"]
     canvas = bob.page.get_by_label("The sandbox's desktop")
 
@@ -62,6 +62,17 @@ def test_the_tunnel_is_open_only_with_drive_and_says_why_it_closed(house, visit)
         bob.button("Type it").click()
         key_down = struct.pack(">BBxxI", 4, 1, 0x1000000 + ord("€"))
         wait_until(lambda: key_down in b"".join(frame.data for frame in heard("data")), "the key")
+        bob.audit("desktop")
+
+        # What waits in the field goes before the key that is tapped.
+        bob.page.get_by_label("Text for the desktop").fill("a")
+        for label in ("Backspace", "Esc", "Ctrl", "Left"):
+            bob.button(label).tap()
+        a, backspace, escape, control, left = 0x61, 0xFF08, 0xFF1B, 0xFFE3, 0xFF51
+        events = [(down, key) for key in (a, backspace, escape) for down in (1, 0)]
+        events += [(1, control), (1, left), (0, left), (0, control)]
+        keys = b"".join(struct.pack(">BBxxI", 4, *event) for event in events)
+        wait_until(lambda: keys in b"".join(frame.data for frame in heard("data")), "the keys")
 
         tell("reset", b"the server went away")
         expect(bob.page.get_by_text("The desktop closed: the server went away")).to_be_visible()

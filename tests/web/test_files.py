@@ -1,5 +1,6 @@
 """Files between a page and a terminal."""
 
+import contextlib
 import hashlib
 import io
 import random
@@ -10,6 +11,7 @@ from playwright.sync_api import expect
 
 from support import sealed
 from support.peer import Peer
+from support.processes import has
 from support.proxy import Proxy
 from web.kit import web_link
 
@@ -111,3 +113,67 @@ def test_a_file_that_is_not_what_was_offered_is_not_saved(house, visit):
         peer.send(opened.sender, "stream", stream | {"op": "end"})
         bob.sees("Not received: it is not what was offered")
     assert not saved
+
+
+def test_a_card_follows_its_transfer_and_shows_every_outcome(house, visit):
+    alice = house.host()
+    bob = visit(alice)
+    bob.page.clock.install()
+    bob.enter("bob")
+    fields = {"size": 4, "sha256": hashlib.sha256(b"good").hexdigest()}
+    (house.work / "notes").touch()
+
+    with contextlib.ExitStack() as present:
+        peers = [present.enter_context(Peer(alice.invite, f"p{n}")) for n in range(7)]
+        expect(bob.people.locator("li")).to_have_count(9)
+        offer(bob, "Send files to the room", house.work / "notes")
+        for peer in peers[-2:]:
+            heard = peer.wait("offer")
+            peer.send(heard.sender, "file", {"op": "reject", "id": heard.fields["id"]})
+        expect(bob.card("notes")).to_contain_text("Offered to alice, p0, p1, p2, p3, p4")
+        expect(bob.card("notes")).to_contain_text("Not sent to p5, p6: declined")
+
+        peers[0].post(sealed.STATE, "offer", fields | {"id": "1", "name": "slow"})
+        bob.button("Accept").dblclick()
+        peers[0].wait("stream")
+        expect(bob.card("slow")).to_contain_text("Receiving from p0")
+        bob.button("Leave").click()
+        question = bob.page.get_by_role("alertdialog")
+        expect(question).to_contain_text("the sending of notes and the download of slow")
+        bob.press("Escape")
+        bob.audit("transfers")
+
+    expect(bob.card("slow")).to_contain_text("Paused, waiting for p0")
+    expect(bob.card("notes")).to_contain_text("Paused, waiting for p0, p1, p2, p3, p4")
+    bob.page.clock.fast_forward(301_000)
+    expect(bob.card("slow")).to_contain_text("Not received: the sender did not come back")
+    expect(bob.card("notes")).to_contain_text("p3, p4: the connection did not come back")
+
+
+def test_an_offer_that_was_withdrawn_during_a_cut_goes(house, visit):
+    alice = house.host("--downloads", house.home)
+    for name in ("gone", "stays", "mine"):
+        (house.work / name).write_text(name)
+    with Proxy() as proxy:
+        bob = visit(web_link(proxy.carry(alice.invite)))
+        bob.page.clock.install()
+        bob.enter("bob")
+        alice.wait_roster(lambda roster: "bob" in roster)
+        for name in ("gone", "stays"):
+            alice.say(f"/send bob {name}")
+            expect(bob.card(name)).to_contain_text("alice offers this")
+        offer(bob, "Send a file to alice", house.work / "mine")
+        alice.wait("offer")
+
+        proxy.cut()
+        alice.wait_roster(lambda roster: "bob" not in roster)
+        alice.ask("/cancel gone", "file", state="failed")
+        bob.button("Withdraw").click()
+        proxy.mend()
+        alice.wait_roster(lambda roster: "bob" in roster)
+        alice.say("/msg bob after the offers")
+        bob.sees("after the offers")
+        bob.page.clock.fast_forward(16_000)
+        expect(bob.card("gone")).to_contain_text("Not received: the sender withdrew it")
+        assert accept(bob) == ("stays", b"stays")
+        alice.ask("/accept", "error", text=has("no offer is waiting"))

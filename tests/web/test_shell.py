@@ -6,16 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from support.processes import has, wait_until
-from web.kit import PHONE, web_link
+from web.kit import web_link
 
 pytestmark = pytest.mark.xdist_group("web")
-
-
-@pytest.fixture
-def alice(house):
-    alice = house.host()
-    alice.summon()
-    return alice
 
 
 def test_a_late_guest_gets_the_screen_and_scrollback_and_follows_a_flood(alice, visit):
@@ -26,7 +19,20 @@ def test_a_late_guest_gets_the_screen_and_scrollback_and_follows_a_flood(alice, 
     green = bob.page.locator(".xterm-rows span", has_text="green").last
     expect(green).to_have_css("color", "rgb(1, 200, 3)")
 
-    bob.page.locator(".xterm-screen").hover()
+    # One notch goes as far after the font has been rescaled.
+    def notch():
+        bob.page.locator(".xterm-screen").hover()
+        top = int(bob.rows()[0])
+        bob.page.mouse.wheel(0, -120)
+        wait_until(lambda: int(bob.rows()[0]) != top, "a scroll")
+        return top - int(bob.rows()[0])
+
+    for width in (1280, 920, 1600):
+        before = bob.page.locator(".xterm-screen").bounding_box()["width"]
+        bob.page.set_viewport_size({"width": width, "height": 800})
+        if width != 1280:
+            expect(bob.page.locator(".xterm-screen")).not_to_have_css("width", f"{before:g}px")
+        assert 1 <= notch() <= 12
     wait_until(lambda: bob.page.mouse.wheel(0, -2000) or "1" in bob.rows(), "the first line")
     bob.button("Back to the live screen ↓").click()
 
@@ -67,7 +73,7 @@ def test_typing_needs_drive_which_outlasts_a_reload(house, alice, visit):
 
 
 def test_vim_and_a_paste_by_keyboard_alone(house, alice, visit):
-    bob = visit(alice, permissions=["clipboard-read", "clipboard-write"]).enter("bob")
+    bob = visit(alice).enter("bob")
     expect(bob.input).to_be_focused()
     bob.wait_row("$")
     bob.press("F2")
@@ -81,8 +87,7 @@ def test_vim_and_a_paste_by_keyboard_alone(house, alice, visit):
     bob.type("iac")
     bob.press("ArrowLeft", "b", "End", "Enter")
     pasted = "".join(f"línea {number}\n" for number in range(2500))
-    bob.page.evaluate("text => navigator.clipboard.writeText(text)", pasted + "\x1b[201~end")
-    bob.press("Control+Shift+V")
+    bob.paste(pasted + "\x1b[201~end")
     bob.wait_row("[201~end")
     bob.wait_same_screen(alice)
     bob.press("Escape")
@@ -94,29 +99,6 @@ def test_vim_and_a_paste_by_keyboard_alone(house, alice, visit):
     bob.type("/scr")
     bob.press("Tab", "Enter")
     expect(bob.log.locator("pre")).to_contain_text("$ vim -u NONE")
-
-
-def test_a_phone_has_the_keys_that_its_keyboard_lacks(alice, visit):
-    bob = visit(alice, PHONE).enter("bob")
-    bob.button("Shell").tap()
-    bob.take_drive(alice)
-    bob.type("echo $((6*7)); cat -vT\n")
-    bob.wait_row("42")
-    for key in ("Esc", "Tab", "Up", "Down", "Right", "Left", "Ctrl"):
-        bob.button(key).tap()
-    bob.type("aa\n")
-    bob.wait_row("^[^I^[[A^[[B^[[C^[[D^Aa")
-
-    for part in (bob.page.locator(".xterm-screen"), bob.button("Paste"), bob.button("Leave")):
-        expect(part).to_be_in_viewport(ratio=1)
-    bob.button("Zoom in").tap()
-    alice.say("/type " + "x" * 70 + "far")
-    wait_until(lambda: bob.page.locator("#screen").evaluate("frame => frame.scrollLeft") > 100)
-    expect(bob.page.locator(".xterm-cursor")).to_be_in_viewport()
-
-    alice.chat("look here")
-    bob.button("Chat 1").tap()
-    expect(bob.page.get_by_text("look here")).to_be_in_viewport()
 
 
 def scribble(seed):

@@ -3,13 +3,21 @@ import sodium from "libsodium-wrappers-sumo";
 import { fromHex, toHex } from "./base/bytes";
 import { Refusal } from "./base/text";
 import { Client } from "./features/client";
+import { REMOVED } from "./room/connection";
 import { part } from "./ui/dom";
 import { askForName, showEnding, showRoom } from "./ui/door";
+import { Focus } from "./ui/focus";
+import { Kept } from "./ui/kept";
 import { RoomPage } from "./ui/room-page";
 import { recall, store } from "./ui/storage";
 import { restoreTheme, switchTheme } from "./ui/theme";
 import { type Invite, parseInvite, webLink } from "./wire/invite";
 import { type Id, identityFromSeed, KEY_SIZE, random, RoomKeys } from "./wire/keys";
+
+/** A phone held sideways, with its keyboard up, leaves less. */
+const LOW_HEIGHT = 300;
+
+const focus = new Focus();
 
 interface Guest {
   seed: string;
@@ -29,36 +37,65 @@ function keepGuest(room: Id, { seed, name }: Guest): void {
 /** A phone's keyboard covers the page in place of shrinking it, unless the page follows this. */
 function followViewport(viewport: VisualViewport): void {
   viewport.onresize = () => {
-    document.body.style.height = viewport.scale === 1 ? `${viewport.height}px` : "";
-    if (viewport.scale === 1) scrollTo(0, 0);
+    const isUnzoomed = viewport.scale === 1;
+
+    document.body.style.height = isUnzoomed ? `${viewport.height}px` : "";
+    document.body.classList.toggle("low", isUnzoomed && viewport.height < LOW_HEIGHT);
+    if (isUnzoomed) scrollTo(0, 0);
   };
 }
 
 function enter(invite: Invite, guest: Guest): void {
   const client = new Client(invite, identityFromSeed(fromHex(guest.seed)), guest.name);
-  const { room, connection, uploads, downloads } = client;
-  const page = new RoomPage(client);
+  const { room, connection, shell } = client;
+  const key = (what: "kept" | "removed") => `${room.envelope.keys.id}.${what}`;
+  const kept = recall("sessionStorage", key("kept"));
+  const page = new RoomPage(client, focus, new Kept(kept));
+  let keptUnder = kept && key("kept");
+  let isNew = true;
+
+  const keep = () => {
+    if (!keptUnder) return;
+    store("sessionStorage", keptUnder);
+    store("sessionStorage", (keptUnder = key("kept")), page.keepsake);
+  };
+  // A phone may discard a hidden tab with no further event.
+  document.addEventListener("visibilitychange", keep);
+  addEventListener("pagehide", keep);
 
   keepGuest(room.envelope.keys.id, guest);
   room.onMoved.listen(() => {
     keepGuest(room.envelope.keys.id, guest);
+    keep();
     history.replaceState(null, "", webLink(room.envelope.invite));
   });
   room.onEntered.listen(() => {
-    if (!part("room").hidden) return;
+    if (!isNew) return;
+    isNew = false;
+    keptUnder = key("kept");
     showRoom();
     room.notify(`You are in the room as ${room.self.name}. /help lists the commands.`);
-    if (matchMedia("(pointer: fine)").matches) page.focusChat();
+    page.placeKeys();
   });
+  // A driver's Ctrl-W is meant for the shell, and a page cannot take that key from the browser.
   onbeforeunload = (event) => {
-    if (uploads.busy || downloads.busy || room.chat.unsent.length) event.preventDefault();
+    if (shell.hasDrive || page.unfinished.length) event.preventDefault();
   };
+  connection.onDown.listen(showRoom);
   connection.onEnded.listen((ending) => {
     onbeforeunload = null;
-    if (ending.left) store("sessionStorage", room.envelope.keys.id);
+    if (ending.how === "removed") store("sessionStorage", key("removed"), "yes");
+    if (ending.how === "left") {
+      store("sessionStorage", room.envelope.keys.id);
+      store("sessionStorage", key("kept"));
+      keptUnder = undefined;
+    }
+    if (kept) showRoom();
     showEnding(ending);
   });
-  connection.connect();
+  connection.hasEntered = kept !== undefined;
+  if (recall("sessionStorage", key("removed"))) connection.end(REMOVED);
+  else connection.connect();
 }
 
 async function start(): Promise<void> {

@@ -7,6 +7,7 @@ import { Agents } from "./agents";
 import { Changes } from "./changes";
 import { Downloads } from "./downloads";
 import { Shell } from "./shell";
+import { Tasks } from "./tasks";
 import { Tunnels } from "./tunnels";
 import { Uploads } from "./uploads";
 
@@ -18,6 +19,7 @@ export class Client {
   readonly uploads: Uploads;
   readonly downloads: Downloads;
   readonly changes: Changes;
+  readonly tasks: Tasks;
   readonly agents: Agents;
 
   constructor(invite: Invite, identity: Identity, name: string) {
@@ -29,10 +31,27 @@ export class Client {
     this.uploads = new Uploads(room);
     this.downloads = new Downloads(room);
     this.changes = new Changes(room);
-    this.agents = new Agents(room, this.changes);
+    this.tasks = new Tasks(room);
+    this.agents = new Agents(room, this.changes, this.tasks);
+    this.connection.onEnded.listen(() => {
+      for (const feature of [this.uploads, this.downloads, this.tasks]) feature.abandon();
+    });
     room.handle("file", (from, { frame }) => {
       this.uploads.takeAnswer(from, frame);
       this.downloads.takeFromSender(from, frame);
     });
+  }
+
+  /** What would be lost if this page left now. */
+  get unfinished(): string[] {
+    const unsent = this.room.chat.unsent.length;
+
+    return [
+      ...(unsent ? [`${unsent} unsent message${unsent === 1 ? "" : "s"}`] : []),
+      ...this.uploads.open.map(({ file }) => `the sending of ${file.name}`),
+      ...this.downloads.open.flatMap(({ state, name }) =>
+        state === "receiving" ? [`the download of ${name}`] : [],
+      ),
+    ];
   }
 }

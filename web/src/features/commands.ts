@@ -1,11 +1,16 @@
-// The slash commands of the page. One table drives dispatch, /help and completion.
+// The slash commands of the page. One table drives dispatch, /help and completion, and takes each
+// command's usage and summary from the terminal client's, unless the page does it differently.
 import { concat, utf8 } from "../base/bytes";
+import { TERMINAL_COMMANDS } from "../base/tables";
 import { fold, Refusal, splitWord } from "../base/text";
 import type { Room } from "../room/room";
 import type { Member } from "../room/roster";
 import { terminalInvite, webLink } from "../wire/invite";
 import type { Client } from "./client";
-import type { Download } from "./downloads";
+import { answerOffers, cancelTransfers, describeTransfers } from "./transfers";
+
+const THEMES = ["light", "dark", "system"] as const;
+export type Theme = (typeof THEMES)[number];
 
 /** What a command needs of the page around it. */
 export interface Page {
@@ -17,19 +22,20 @@ export interface Page {
   drive(): void;
   showDesktop(): void;
   pickFiles(to?: Member): void;
-  switchTheme(): void;
+  setTheme(theme: Theme): void;
+  saveConversation(): void;
+  /** Asks first if something would be lost. */
+  leave(): void;
 }
 
 interface Command {
   name: string;
   usage?: string;
-  summary: string;
+  summary?: string;
+  /** Second words that the page has, each a row of the terminal's table. */
+  forms?: string[];
   run(client: Client, page: Page, args: string): void;
 }
-
-/** These need a machine of one's own, or to have opened the room. */
-const TERMINAL_ONLY =
-  "sbx grant revoke sudo unsudo panic kick record publish forward layout pw".split(" ");
 
 export function rolesOf({ custody, envelope, self }: Room, member: Member): string[] {
   const isOwner = member === custody.sandbox?.owner;
@@ -54,18 +60,18 @@ export function unescapeKeys(text: string): Uint8Array {
   );
 }
 
-function oldestOffer({ downloads }: Client): Download {
-  const [offer] = downloads.waiting;
-  if (!offer) throw new Refusal("No file is on offer.");
-  return offer;
+type Row = [synopsis: string, summary: string];
+
+function rowOf({ name, ...own }: Omit<Command, "run">): Row {
+  const { usage, summary } = { ...TERMINAL_COMMANDS.find((row) => row.name === name), ...own };
+  return [`/${name} ${usage ?? ""}`.trim(), summary ?? ""];
 }
 
-const synopsis = ({ name, usage }: Command) => `/${name}${usage ? ` ${usage}` : ""}`;
-
-function help(name: string): [string, string][] {
-  const row = (command: Command): [string, string] => [synopsis(command), command.summary];
-  if (name) return [row(commandNamed(name.replace(/^\//, "")))];
-  return [...COMMANDS.map(row), ["//text", "send a line that starts with a slash"]];
+export function help(name: string): Row[] {
+  if (!name) return [...COMMANDS.map(rowOf), ["//text", "send a line that starts with a slash"]];
+  const command = commandNamed(splitWord(name.replace(/^\//, ""))[0]);
+  const forms = (command.forms ?? []).map((form) => ({ name: `${command.name} ${form}` }));
+  return [command, ...forms].map(rowOf);
 }
 
 function commandNamed(word: string): Command {
@@ -74,7 +80,7 @@ function commandNamed(word: string): Command {
 
   if (command) return command;
   throw new Refusal(
-    TERMINAL_ONLY.includes(name)
+    TERMINAL_COMMANDS.some((row) => splitWord(row.name)[0] === name)
       ? `/${name} needs hackhouse in a terminal; /invite shows how to join from one.`
       : `There is no /${word}; /help lists the commands, and //text sends a slash.`,
   );
@@ -83,13 +89,10 @@ function commandNamed(word: string): Command {
 const COMMANDS: Command[] = [
   {
     name: "help",
-    usage: "[COMMAND]",
-    summary: "list the commands",
     run: (_, page, args) => page.list(help(args.trim())),
   },
   {
     name: "who",
-    summary: "list the members",
     run({ room }, page) {
       const row = (member: Member) => [member.name, ...rolesOf(room, member)].join("  ");
       page.print(room.roster.present().map(row).join("\n"));
@@ -97,8 +100,6 @@ const COMMANDS: Command[] = [
   },
   {
     name: "msg",
-    usage: "NAME TEXT",
-    summary: "say something to one member alone",
     run({ room }, _, args) {
       const [name, text] = splitWord(args);
       if (!text) throw new Refusal("Usage: /msg NAME TEXT");
@@ -114,8 +115,7 @@ const COMMANDS: Command[] = [
   },
   {
     name: "ai",
-    usage: "[NAME] QUESTION|!TASK",
-    summary: "also confirm, refuse, cancel, diff, undo, new, usage, models, list",
+    forms: ["confirm", "refuse", "cancel", "diff", "undo", "new", "list", "models", "usage"],
     run: ({ agents }, _, args) => agents.command(args),
   },
   {
@@ -132,12 +132,10 @@ const COMMANDS: Command[] = [
   },
   {
     name: "drive",
-    summary: "type in the shell, or ask to (F2)",
     run: (_, page) => page.drive(),
   },
   {
     name: "type",
-    usage: "TEXT",
     summary: "send keys; \\n is Enter, \\x03 Ctrl-C",
     run({ shell }, _, args) {
       if (!args) throw new Refusal("Usage: /type TEXT");
@@ -146,7 +144,6 @@ const COMMANDS: Command[] = [
   },
   {
     name: "screen",
-    summary: "print the shared screen as text",
     run({ room }, page) {
       room.needSandbox();
       page.print(page.screenText());
@@ -154,6 +151,7 @@ const COMMANDS: Command[] = [
   },
   {
     name: "desktop",
+    usage: "",
     summary: "show the sandbox's desktop",
     run({ tunnels }, page) {
       tunnels.needDesktop();
@@ -172,33 +170,56 @@ const COMMANDS: Command[] = [
   },
   {
     name: "sendroom",
+    usage: "",
     summary: "pick files for everyone",
     run: (_, page) => page.pickFiles(),
   },
   {
     name: "accept",
-    summary: "take the oldest offer",
-    run: (client) => client.downloads.accept(oldestOffer(client)),
+    summary: "take an offer, as a download",
+    run: (client, _, args) => answerOffers(client, args, true),
   },
   {
     name: "reject",
-    summary: "decline the oldest offer",
-    run: (client) => client.downloads.reject(oldestOffer(client)),
+    run: (client, _, args) => answerOffers(client, args, false),
+  },
+  {
+    name: "cancel",
+    run: (client, _, args) => cancelTransfers(client, args),
+  },
+  {
+    name: "transfers",
+    run: (client, page) => page.print(describeTransfers(client)),
   },
   {
     name: "theme",
-    summary: "switch between light and dark",
-    run: (_, page) => page.switchTheme(),
+    run(_, page, args) {
+      const word = args.trim();
+      const theme = THEMES.find((name) => name === word.toLowerCase());
+
+      if (theme) page.setTheme(theme);
+      else if (!word) page.print(`Themes: ${THEMES.join(", ")}`);
+      else throw new Refusal(`There is no theme '${word}'; the page has ${THEMES.join(", ")}.`);
+    },
+  },
+  {
+    name: "export",
+    usage: "",
+    summary: "save the conversation as a text file",
+    run: (_, page) => page.saveConversation(),
   },
   {
     name: "clear",
-    summary: "empty your view of the chat",
     run: (_, page) => page.clear(),
   },
   {
     name: "quit",
+    usage: "[now]",
     summary: "leave the room",
-    run: ({ connection }) => connection.leave(),
+    run({ connection }, page, args) {
+      if (args.trim().toLowerCase() === "now") connection.leave();
+      else page.leave();
+    },
   },
 ];
 

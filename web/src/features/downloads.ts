@@ -1,7 +1,10 @@
 // Offers from others, and receiving those that the user accepts.
 import { toHex, utf8 } from "../base/bytes";
+import { safeFileName } from "../base/file-name";
 import { Signal } from "../base/signal";
+import { LIMITS } from "../base/tables";
 import { cleanLine, sizeText } from "../base/text";
+import { Timer } from "../base/timer";
 import type { Room } from "../room/room";
 import type { Member } from "../room/roster";
 import type { Stream } from "../room/streams";
@@ -14,9 +17,9 @@ const SIZE_MAX = 2 * 1024 ** 3;
 const BATCH = 4 * 1024 * 1024;
 const OFFERS_PER_MEMBER = 64;
 const REMEMBERED_MAX = 4096;
-const ID_MAX = 64;
 const HASH_SIZE = 32;
-const NAME_MAX = 200;
+/** A sender repeats its offers to whoever is back. One that it does not repeat is withdrawn. */
+const REPEATED_WITHIN_MS = LIMITS.LINK_HANDSHAKE_MS + 5000;
 const NOT_AS_OFFERED = "it is not what was offered";
 
 export interface Download {
@@ -29,6 +32,10 @@ export interface Download {
   state: "offered" | "receiving" | "received" | "declined" | "failed";
   reason?: string;
   done: number;
+  /** The sender cannot be reached. */
+  paused: boolean;
+  /** When it was offered, by performance.now(). */
+  at: number;
 }
 
 class Content {
@@ -68,11 +75,6 @@ class Content {
   }
 }
 
-function safeName(fields: Fields): string {
-  const name = cleanLine(fields.text("name"), NAME_MAX).replace(/[/\\]|\p{Cf}/gu, "_");
-  return (name || "file") + (fields.flag("folder") ? ".tar" : "");
-}
-
 const isOpen = ({ state }: Download) => state === "offered" || state === "receiving";
 
 export class Downloads {
@@ -80,6 +82,7 @@ export class Downloads {
   readonly onReceived = new Signal<[Download, Blob]>();
   private downloads: Download[] = [];
   private readonly contents = new Map<Download, Content>();
+  private readonly deadlines = new Map<Download, Timer>();
 
   constructor(private readonly room: Room) {
     room.handle("offer", (from, { frame }) => {
@@ -91,14 +94,16 @@ export class Downloads {
     room.onEntered.listen(() => {
       this.resume();
     });
+    room.onChanged.listen(() => this.review());
+    room.onDisconnected.listen(() => this.review());
     room.onLeft.listen((member, forGood) => {
       for (const download of this.downloads)
         if (forGood && download.from === member) this.settle(download, "failed", "the sender left");
     });
   }
 
-  get busy(): boolean {
-    return this.contents.size > 0;
+  get open(): Download[] {
+    return this.downloads.filter(isOpen);
   }
 
   get waiting(): Download[] {
@@ -108,6 +113,7 @@ export class Downloads {
   accept(download: Download): void {
     if (download.state !== "offered") return;
     download.state = "receiving";
+    if (!download.paused) this.clearDeadline(download);
     this.contents.set(download, new Content());
     this.onChanged.emit(download);
     this.resume();
@@ -116,6 +122,11 @@ export class Downloads {
   reject(download: Download, reason?: string): void {
     this.settle(download, reason ? "failed" : "declined", reason);
     this.answer(download);
+  }
+
+  /** For when this page is out of the room. */
+  abandon(): void {
+    for (const download of this.open) this.settle(download, "failed", "you are out of the room");
   }
 
   takeFromSender(from: Member, { fields, bytes }: Frame): void {
@@ -141,11 +152,22 @@ export class Downloads {
     const known = this.find(from, id);
 
     if (known && !isOpen(known)) this.answer(known);
-    if (known || !id || id.length > ID_MAX || size < 0) return;
+    if (known) this.clearDeadline(known);
+    if (known || !id || id.length > LIMITS.OFFER_ID_MAX || size < 0) return;
     if (/^[0-9a-f]{64}$/.test(sha256) === fields.flag("hash_follows")) return;
 
-    const name = safeName(fields);
-    const download: Download = { from, id, name, size, sha256, state: "offered", done: 0 };
+    const name = safeFileName(fields.text("name"), fields.flag("folder"));
+    const download: Download = {
+      from,
+      id,
+      name,
+      size,
+      sha256,
+      state: "offered",
+      done: 0,
+      paused: false,
+      at: performance.now(),
+    };
     if (this.waiting.filter((other) => other.from === from).length >= OFFERS_PER_MEMBER) {
       this.answer({ ...download, reason: `${OFFERS_PER_MEMBER} of your offers wait already` });
       return;
@@ -157,12 +179,42 @@ export class Downloads {
       this.reject(download, `a browser takes ${sizeText(SIZE_MAX)} at most; use hackhouse join`);
   }
 
+  private review(): void {
+    for (const download of this.open) {
+      if (download.paused !== download.from.reachable) continue;
+      download.paused = !download.from.reachable;
+      this.clearDeadline(download);
+      if (download.paused)
+        this.setDeadline(download, LIMITS.RESUME_MS, "the sender did not come back");
+      else if (download.state === "offered")
+        this.setDeadline(download, REPEATED_WITHIN_MS, "the sender withdrew it");
+      this.onChanged.emit(download);
+    }
+  }
+
+  private setDeadline(download: Download, milliseconds: number, reason: string): void {
+    const timer = new Timer(() => {
+      this.settle(download, "failed", reason);
+      // Should it be offered again after all, it is a new offer.
+      this.downloads = this.downloads.filter((other) => other !== download);
+    });
+
+    this.deadlines.set(download, timer);
+    timer.start(milliseconds);
+  }
+
+  private clearDeadline(download: Download): void {
+    this.deadlines.get(download)?.stop();
+    this.deadlines.delete(download);
+  }
+
   private settle(download: Download, state: Download["state"], reason?: string): void {
     if (!isOpen(download)) return;
     download.state = state;
     download.reason = reason;
     if (state !== "received") this.contents.get(download)?.stream?.reset(reason ?? "cancelled");
     this.contents.delete(download);
+    this.clearDeadline(download);
     this.onChanged.emit(download);
   }
 

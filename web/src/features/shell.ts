@@ -1,5 +1,6 @@
 // Following the owner's screen, and sending it keys.
 import { Signal } from "../base/signal";
+import { LIMITS } from "../base/tables";
 import { cleanLine, Refusal, sizeText } from "../base/text";
 import { Timer } from "../base/timer";
 import type { Sandbox } from "../room/custody";
@@ -8,9 +9,8 @@ import type { Frame } from "../wire/frame";
 import { harmlessPaint } from "./paint";
 
 const ASK_AGAIN_MS = 3000;
-const COLS_MAX = 1000;
-const ROWS_MAX = 500;
-const KEYS_MAX = 16384;
+const { KEYS_MAX, TERM_COLS_MAX, TERM_ROWS_MAX } = LIMITS;
+const SPACE = 0x20;
 const PASTE_MAX = 2 * 1024 * 1024;
 
 export interface Paint {
@@ -26,7 +26,10 @@ export class Shell {
   readonly onPaint = new Signal<[Paint]>();
   /** There is another sandbox, or none, and so no screen. */
   readonly onCleared = new Signal();
+  /** The link ended with keys on their way, in the middle of a line. */
+  readonly onKeysInDoubt = new Signal();
 
+  private awaitsEcho = false;
   private watching: string | undefined;
   private hasScreen = false;
   private number = 0;
@@ -52,7 +55,9 @@ export class Shell {
     room.onEntered.listen(() => {
       this.startOver();
     });
+    room.onDisconnected.listen(() => this.doubtKeys());
     room.onFreshLink.listen((member) => {
+      if (member === this.ready?.owner) this.doubtKeys();
       if (member === this.ready?.owner && !this.inStep) this.startOver();
     });
   }
@@ -85,6 +90,13 @@ export class Shell {
       const bytes = keys.subarray(at, at + KEYS_MAX);
       this.room.sendOrRefuse(owner, { kind: "keys", fields: { sandbox: id }, bytes });
     }
+    // A control ends a line, and an escape is no part of one.
+    this.awaitsEcho = (keys[0] ?? 0) >= SPACE && (keys.at(-1) ?? 0) >= SPACE;
+  }
+
+  private doubtKeys(): void {
+    if (this.awaitsEcho) this.onKeysInDoubt.emit();
+    this.awaitsEcho = false;
   }
 
   private get ready(): Sandbox | undefined {
@@ -127,10 +139,11 @@ export class Shell {
     }
     this.ask();
     if (!this.inStep || kind === "beat") return;
+    this.awaitsEcho = false;
     this.number = fields.integer("number");
     this.onPaint.emit({
-      cols: clamp(fields.integer("cols"), 2, COLS_MAX),
-      rows: clamp(fields.integer("rows"), 1, ROWS_MAX),
+      cols: clamp(fields.integer("cols"), 2, TERM_COLS_MAX),
+      rows: clamp(fields.integer("rows"), 1, TERM_ROWS_MAX),
       ansi: harmlessPaint(bytes),
     });
   }

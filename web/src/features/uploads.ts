@@ -1,15 +1,18 @@
 // Offering files, and serving them to those who accept.
 import { toHex, utf8 } from "../base/bytes";
 import { Signal } from "../base/signal";
+import { LIMITS } from "../base/tables";
 import { cleanLine, Refusal } from "../base/text";
+import { Timer } from "../base/timer";
 import type { Room } from "../room/room";
 import type { Member } from "../room/roster";
 import type { Stream } from "../room/streams";
-import type { Fields, Frame } from "../wire/frame";
+import type { Fields, Frame, OutgoingFrame } from "../wire/frame";
 import { random } from "../wire/keys";
 import { Digest } from "./digest";
 
 const PIECE = 256 * 1024;
+const WITHDRAWN = "the sender withdrew it";
 const UNREADABLE = "the file has changed, or cannot be read";
 
 export interface Recipient {
@@ -17,6 +20,9 @@ export interface Recipient {
   reason?: string;
   done: number;
   stream?: Stream;
+  /** It cannot be reached, or has not taken the transfer up again. */
+  paused?: boolean;
+  patience?: Timer;
 }
 
 export interface Upload {
@@ -25,6 +31,8 @@ export interface Upload {
   /** Empty while the file is being read through. */
   sha256: string;
   recipients: Map<Member, Recipient>;
+  /** When it was offered, by performance.now(). */
+  at: number;
 }
 
 export const isOpen = ({ state }: Recipient): boolean => state === "waiting" || state === "sending";
@@ -41,6 +49,8 @@ function offerFields({ id, file, sha256 }: Upload): Record<string, unknown> {
 export class Uploads {
   readonly onChanged = new Signal<[Upload]>();
   private readonly uploads = new Map<string, Upload>();
+  /** Withdrawals for members who could not be reached. */
+  private untold: { member: Member; frame: OutgoingFrame }[] = [];
 
   constructor(private readonly room: Room) {
     room.streams.serve("file", (stream, params) => void this.serve(stream, params));
@@ -50,14 +60,16 @@ export class Uploads {
     room.onEntered.listen(() => {
       for (const member of room.roster.present()) this.repeatOffers(member);
     });
+    room.onChanged.listen(() => this.review());
+    room.onDisconnected.listen(() => this.review());
     room.onLeft.listen((member, forGood) => {
       if (forGood)
         for (const upload of this.uploads.values()) this.settle(upload, member, "they left");
     });
   }
 
-  get busy(): boolean {
-    return this.uploads.size > 0;
+  get open(): Upload[] {
+    return [...this.uploads.values()];
   }
 
   /** Refuses unless there is someone to send to. With no `to`, that is every other person. */
@@ -75,7 +87,7 @@ export class Uploads {
     const recipients = new Map<Member, Recipient>(
       this.recipientsFor(to).map((member) => [member, { state: "waiting", done: 0 }]),
     );
-    const upload = { id: toHex(random(8)), file, sha256: "", recipients };
+    const upload = { id: toHex(random(8)), file, sha256: "", recipients, at: performance.now() };
 
     this.uploads.set(upload.id, upload);
     this.onChanged.emit(upload);
@@ -84,13 +96,23 @@ export class Uploads {
     });
   }
 
-  withdraw(upload: Upload, reason = "the sender withdrew it"): void {
-    for (const [member, recipient] of upload.recipients) {
-      if (!isOpen(recipient)) continue;
-      const fields = { op: "withdraw", id: upload.id };
-      if (upload.sha256) this.room.send(member, { kind: "file", fields, bytes: utf8(reason) });
-      this.settle(upload, member, reason);
-    }
+  withdraw(upload: Upload, reason = WITHDRAWN): void {
+    for (const member of upload.recipients.keys()) this.withdrawFrom(upload, member, reason);
+  }
+
+  withdrawFrom(upload: Upload, member: Member, reason = WITHDRAWN): void {
+    const recipient = upload.recipients.get(member);
+    const fields = { op: "withdraw", id: upload.id };
+    const frame: OutgoingFrame = { kind: "file", fields, bytes: utf8(reason) };
+
+    if (!recipient || !isOpen(recipient)) return;
+    if (upload.sha256 && !this.room.send(member, frame)) this.untold.push({ member, frame });
+    this.settle(upload, member, reason);
+  }
+
+  /** For when this page is out of the room. */
+  abandon(): void {
+    for (const upload of this.open) this.withdraw(upload, "you are out of the room");
   }
 
   takeAnswer(from: Member, { fields, bytes }: Frame): void {
@@ -120,6 +142,25 @@ export class Uploads {
 
   private repeatOffers(member: Member): void {
     for (const upload of this.uploads.values()) this.offerTo(member, upload);
+    this.untold = this.untold.filter(
+      (word) => word.member !== member || !this.room.send(member, word.frame),
+    );
+  }
+
+  private review(): void {
+    for (const upload of this.open) {
+      for (const [member, recipient] of upload.recipients) {
+        const paused = !member.reachable || (recipient.stream?.over ?? false);
+        if (!isOpen(recipient) || paused === (recipient.paused ?? false)) continue;
+        recipient.paused = paused;
+        recipient.patience ??= new Timer(() =>
+          this.withdrawFrom(upload, member, "the connection did not come back"),
+        );
+        if (paused) recipient.patience.start(LIMITS.RESUME_MS);
+        else recipient.patience.stop();
+        this.onChanged.emit(upload);
+      }
+    }
   }
 
   private settle(upload: Upload, member: Member, failure?: string): void {
@@ -127,6 +168,8 @@ export class Uploads {
     if (!recipient || !isOpen(recipient)) return;
     recipient.state = failure === undefined ? "sent" : "failed";
     recipient.reason = failure;
+    recipient.paused = false;
+    recipient.patience?.stop();
     recipient.stream?.reset(failure ?? "it has arrived");
     if (![...upload.recipients.values()].some(isOpen)) this.uploads.delete(upload.id);
     this.onChanged.emit(upload);
@@ -144,6 +187,7 @@ export class Uploads {
     recipient.stream?.reset("a newer stream replaces this one");
     recipient.stream = stream;
     recipient.state = "sending";
+    this.review();
     try {
       for await (const piece of piecesOf(upload.file, offset)) {
         if (stream.over) break;
@@ -159,5 +203,6 @@ export class Uploads {
     const outcome = await stream.closed;
     if (recipient.stream === stream && outcome.how !== "lost")
       this.settle(upload, stream.peer, outcome.how === "reset" ? outcome.reason : undefined);
+    this.review();
   }
 }

@@ -17,6 +17,10 @@ export interface ChatLine {
   from: Member;
   text: string;
   history: boolean;
+  /** In milliseconds since 1970. History has its author's word for it, or nothing. */
+  at?: number;
+  /** Rises with each of an author's lines to the room. */
+  number?: bigint;
   /** Set for a private message alone. */
   to?: Member;
 }
@@ -167,7 +171,9 @@ export class Chat {
   private takeChat(from: Member, { frame, history, number }: Delivery): void {
     if (from === this.room.self) this.takeEcho(number);
     if (!history && !this.room.mayShow(from, frame.bytes)) return;
-    this.onLine.emit({ from, text: clean(frame.bytes.subarray(0, CHAT_MAX)), history });
+    const written = Math.min(Math.max(frame.fields.integer("time"), 0) * 1000, Date.now());
+    const at = history ? written || undefined : Date.now();
+    this.onLine.emit({ from, text: clean(frame.bytes.subarray(0, CHAT_MAX)), history, at, number });
   }
 
   private takePrivate(from: Member, number: number, bytes: Uint8Array): void {
@@ -176,7 +182,7 @@ export class Chat {
     this.lastHeard.set(from, number);
     if (!this.room.mayShow(from, bytes)) return;
     const text = clean(bytes.subarray(0, CHAT_MAX));
-    this.onLine.emit({ from, text, history: false, to: this.room.self });
+    this.onLine.emit({ from, text, history: false, at: Date.now(), to: this.room.self });
   }
 
   private takeAck(from: Member, number: number): void {
@@ -187,6 +193,7 @@ export class Chat {
         from: this.room.self,
         text: clean(whisper.bytes),
         history: false,
+        at: Date.now(),
         to: from,
       });
     }

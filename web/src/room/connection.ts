@@ -9,6 +9,7 @@ const PROBE_AFTER_MS = 20_000;
 const PROBE_PATIENCE_MS = 25_000;
 const BACKOFF_FIRST_MS = 250;
 const BACKOFF_CAP_MS = 8000;
+const LONG_GONE_MS = 60_000;
 
 /** Why this page is out of the room for good. */
 export interface Ending {
@@ -16,13 +17,14 @@ export interface Ending {
   text: string;
   /** The label of a button that tries again, where that could help. */
   retry?: string;
-  /** It was the user's own choice. */
-  left?: boolean;
+  /** By the user's own choice, or by the founder's. */
+  how?: "left" | "removed";
 }
 
 const STALE: Ending = {
   title: "This link is stale",
   text: "Its room has closed, or has moved to a new link. Ask the host for a new one.",
+  retry: "Try again",
 };
 
 const UNREACHABLE: Ending = {
@@ -44,15 +46,24 @@ const OWN_WORDS: Partial<Record<RefusalCode, Ending>> = {
   },
 };
 
+export const REMOVED: Ending = {
+  title: "You were removed",
+  text: "The host kicked you from the room. Only a new link lets you back in.",
+  how: "removed",
+};
+
 const FINAL = [RefusalCode.Version, RefusalCode.Door, RefusalCode.Replaced, RefusalCode.Closed];
 
 export class Connection {
   /** It is trying to get back. The reason is there when the relay gave one. */
-  readonly onDown = new Signal<[reason: string | undefined]>();
+  readonly onDown = new Signal<[reason: string | undefined, isLong: boolean]>();
   readonly onEnded = new Signal<[Ending]>();
 
+  /** This tab has been in the room, so the link is good, and trying again is worth it. */
+  hasEntered = false;
+
   private socket: WebSocket | undefined;
-  private hasEntered = false;
+  private downSince: number | undefined;
   private ended = false;
   private backoff = 0;
   private probing = false;
@@ -72,13 +83,14 @@ export class Connection {
     room.onEntered.listen(() => {
       this.hasEntered = true;
       this.backoff = 0;
+      this.downSince = undefined;
     });
     room.onRefused.listen((code, text) => {
       this.refused(code, text);
     });
     room.onLeftBehind.listen((founder, removed) => {
-      const text = `${founder.name} kicked you from the room. Only a new link lets you back in.`;
-      this.end(removed ? { title: "You were removed", text } : STALE);
+      const text = REMOVED.text.replace("The host", () => founder.name);
+      this.end(removed ? { ...REMOVED, text } : STALE);
     });
   }
 
@@ -114,7 +126,7 @@ export class Connection {
       title: "You left the room",
       text: "The link lets you back in.",
       retry: "Join again",
-      left: true,
+      how: "left",
     });
   }
 
@@ -151,10 +163,11 @@ export class Connection {
     this.hangUp();
     this.backoff = Math.min(Math.max(this.backoff * 2, BACKOFF_FIRST_MS), BACKOFF_CAP_MS);
     this.retry.start(this.backoff * (1 - Math.random() / 2));
-    this.onDown.emit(reason);
+    this.downSince ??= Date.now();
+    this.onDown.emit(reason, Date.now() - this.downSince >= LONG_GONE_MS);
   }
 
-  private end(ending: Ending): void {
+  end(ending: Ending): void {
     if (this.ended) return;
     this.ended = true;
     this.hangUp();

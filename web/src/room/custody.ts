@@ -1,12 +1,13 @@
 // Which sandbox the room has, whose it is, and who holds a grant on it. A page never owns one.
+import { LIMITS } from "../base/tables";
 import { cleanLine } from "../base/text";
 import { Timer } from "../base/timer";
 import { Fields } from "../wire/frame";
 import type { Id } from "../wire/keys";
 import type { Member } from "./roster";
 
-const GRANTS_MAX = 512;
-const OWNER_AWAY_MS = 60_000;
+const GRANTS_MAX = LIMITS.GRANTS_MAX;
+const OWNER_AWAY_MS = LIMITS.OWNER_AWAY_MS;
 const UNSURE_MS = 10_000;
 const UNKNOWN_MS = 2000;
 /** How long after a reconnect the others have to come back too. */

@@ -1,15 +1,16 @@
 // Byte streams inside links, under a credit window that keeps keystrokes ahead of bulk.
 import { EMPTY, utf8 } from "../base/bytes";
+import { LIMITS } from "../base/tables";
 import { cleanLine, Refusal } from "../base/text";
 import type { Fields, Frame } from "../wire/frame";
 import type { Room } from "./room";
 import type { Member } from "./roster";
 
-const CHUNK = 16384;
+const CHUNK = LIMITS.STREAM_CHUNK;
 const WINDOW_MIN = 2 * CHUNK;
 const WINDOW_MAX = 2 * 1024 * 1024;
 const QUEUE_TARGET_MS = 20;
-const STREAMS_PER_MEMBER = 64;
+const STREAMS_PER_MEMBER = LIMITS.STREAMS_PER_MEMBER;
 const REASON_MAX = 400;
 
 /** "lost" is the link's doing, so another stream may do better. */

@@ -1,15 +1,14 @@
 // Entries in the chat that change, and that can be answered: transfers and confirmations.
 import { sizeText } from "../base/text";
-import type { Held } from "../features/agents";
 import type { Client } from "../features/client";
 import type { Download } from "../features/downloads";
-import { isOpen, type Upload } from "../features/uploads";
-import { button, element, setText } from "./dom";
+import type { Held, Tasks } from "../features/tasks";
+import { isOpen, type Recipient, type Upload } from "../features/uploads";
+import { button, element, saveFile, setText } from "./dom";
 import type { Log } from "./log";
 
 /** The browser reads a saved file from its URL for a while after the click. */
 const SAVED_FILE_KEPT_MS = 10 * 60_000;
-const NAMES_SHOWN = 6;
 /** Drawing the progress of every chunk would cost more than receiving it. */
 const PROGRESS_MS = 500;
 
@@ -26,6 +25,15 @@ class Card {
   constructor(...head: HTMLElement[]) {
     this.progress.ariaLabel = "Progress";
     this.root = element("div", "card", ...head, this.status, this.progress, this.buttons);
+    this.root.tabIndex = -1;
+    // The second click of a double one would land on whatever the first has put there.
+    this.root.addEventListener(
+      "click",
+      (event) => {
+        if (event.detail > 1) event.stopPropagation();
+      },
+      true,
+    );
   }
 
   /** Of two actions, the first is the main one. */
@@ -41,6 +49,7 @@ class Card {
     this.progress.value = fraction ?? 0;
     if (labels === this.labels) return;
     this.labels = labels;
+    if (this.buttons.contains(document.activeElement)) this.root.focus({ preventScroll: true });
     this.buttons.replaceChildren(
       ...entries.map(([label, act], at) => button(label, !at && entries[1] ? "primary" : "", act)),
     );
@@ -56,6 +65,29 @@ function fileTitle(name: string, size: number): HTMLElement {
   );
 }
 
+const VERBS = {
+  waiting: "Offered to",
+  sending: "Sending to",
+  sent: "Sent to",
+  failed: "Not sent to",
+};
+
+/** A line for each outcome, with everyone who has it. */
+function outcomes(recipients: Upload["recipients"]): string {
+  const lines = new Map<string, { recipient: Recipient; names: string[] }>();
+
+  for (const [member, recipient] of recipients) {
+    const key = JSON.stringify([recipient.state, recipient.reason, Boolean(recipient.paused)]);
+    lines.set(key, { recipient, names: [...(lines.get(key)?.names ?? []), member.name] });
+  }
+  return [...lines.values()]
+    .map(({ recipient: { state, reason, paused }, names }) => {
+      const verb = paused ? "Paused, waiting for" : VERBS[state];
+      return `${verb} ${names.join(", ")}${reason ? `: ${reason}` : ""}`;
+    })
+    .join("\n");
+}
+
 export class Cards {
   private readonly cards = new WeakMap<object, Card>();
 
@@ -67,8 +99,7 @@ export class Cards {
     client.downloads.onChanged.listen((download) => this.showDownload(download));
     client.downloads.onReceived.listen((download, blob) => this.save(download, blob));
     client.uploads.onChanged.listen((upload) => this.showUpload(upload));
-    client.agents.onHeld.listen((held) => this.showHeld(held));
-    client.agents.onReleased.listen((held) => this.cards.get(held)?.show("No longer waiting"));
+    client.tasks.onHeld.listen((held) => this.showHeld(held));
   }
 
   private show(
@@ -86,18 +117,22 @@ export class Cards {
 
   private showDownload(download: Download): void {
     const { downloads } = this.client;
-    const { from, name, size, state, done, reason = "" } = download;
+    const { from, name, size, state, done, paused, reason = "" } = download;
     const head = () => [fileTitle(name, size)];
+    const pause = paused ? `Paused, waiting for ${from.name}` : undefined;
     const accept = () => downloads.accept(download);
     const reject = () => downloads.reject(download);
 
     if (state === "offered")
-      this.show(download, head, `${from.name} offers this`, { Accept: accept, Decline: reject });
+      this.show(download, head, pause ?? `${from.name} offers this`, {
+        Accept: accept,
+        Decline: reject,
+      });
     else if (state === "receiving")
       this.show(
         download,
         head,
-        `Receiving from ${from.name}`,
+        pause ?? `Receiving from ${from.name}`,
         { Cancel: reject },
         done / (size || 1),
       );
@@ -108,11 +143,8 @@ export class Cards {
   private save(download: Download, blob: Blob): void {
     const card = this.cards.get(download);
     const status = `Received from ${download.from.name}`;
-    const link = element("a", "");
+    const link = saveFile(download.name, blob);
 
-    link.href = URL.createObjectURL(blob);
-    link.download = download.name;
-    link.click();
     // A browser may block a download that no click led to.
     card?.show(status, { "Save again": () => link.click() });
     setTimeout(() => {
@@ -123,43 +155,41 @@ export class Cards {
 
   private showUpload(upload: Upload): void {
     const { file, recipients, sha256 } = upload;
-    const verbs = {
-      waiting: "Offered to",
-      sending: "Sending to",
-      sent: "Sent to",
-      failed: "Not sent to",
-    };
     const all = [...recipients.values()];
     const sending = all.filter(({ state }) => state === "sending");
-    const lines = [...recipients].map(
-      ([member, { state, reason }]) =>
-        `${verbs[state]} ${member.name}${reason ? `: ${reason}` : ""}`,
-    );
-    const more = lines.length > NAMES_SHOWN ? [`and ${lines.length - NAMES_SHOWN} more`] : [];
     const isLive = all.some(isOpen);
 
     this.show(
       upload,
       () => [fileTitle(file.name, file.size)],
-      isLive && !sha256 ? "Reading…" : [...lines.slice(0, NAMES_SHOWN), ...more].join("\n"),
+      isLive && !sha256 ? "Reading…" : outcomes(recipients),
       isLive ? { Withdraw: () => this.client.uploads.withdraw(upload) } : {},
       sending.length ? Math.min(...sending.map(({ done }) => done)) / (file.size || 1) : undefined,
     );
   }
 
   private showHeld(held: Held): void {
-    const { agents, room } = this.client;
+    const { tasks, room } = this.client;
     const head = () => [
       element("p", "title", `${held.agent.name} wants to run this`),
       element("pre", "", held.commands),
       element("p", "status", held.reason),
     ];
+    const answer = (op: Parameters<Tasks["answer"]>[1]) => () =>
+      this.attempt(() => tasks.answer(held, op));
     const actions = {
-      "Run it": () => this.attempt(() => agents.answer(held, "confirm")),
-      ...(held.canRefuse && { "Skip it": () => this.attempt(() => agents.answer(held, "refuse")) }),
-      "Cancel the task": () => this.attempt(() => agents.cancel(held.agent)),
+      "Run it": answer("confirm"),
+      ...(held.canRefuse && { "Skip it": answer("refuse") }),
+      "Cancel the task": answer("cancel"),
     };
-    if (agents.mayConfirm(held)) this.show(held, head, "", actions);
-    else this.show(held, head, `Waiting for ${room.roster.nameOf(held.asker)} or the owner`);
+    const status = {
+      waiting: `Waiting for ${room.roster.nameOf(held.asker)} or the owner`,
+      answered: "Your answer is on its way",
+      running: "Answered; the task goes on",
+      ended: held.outcome ?? "",
+    };
+
+    if (held.state === "waiting" && tasks.mayConfirm(held)) this.show(held, head, "", actions);
+    else this.show(held, head, status[held.state]);
   }
 }

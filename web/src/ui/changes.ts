@@ -1,6 +1,6 @@
 // The files that a task changed, in the chat; and a diff, in a dialog over the room.
 import { type DiffFile, splitDiff } from "../base/diff";
-import type { Changed } from "../features/agents";
+import type { Changed } from "../features/tasks";
 import { element, find, part } from "./dom";
 
 const FILES_SHOWN = 10;
@@ -75,7 +75,7 @@ export class DiffDialog {
     };
   }
 
-  get isOpen(): boolean {
+  private get isOpen(): boolean {
     return this.dialog.open;
   }
 
@@ -92,10 +92,6 @@ export class DiffDialog {
     if (!this.isOpen) this.dialog.showModal();
     this.body.scrollTop = 0;
     this.body.focus();
-  }
-
-  close(): void {
-    this.dialog.close();
   }
 
   private toFile(back: boolean): void {

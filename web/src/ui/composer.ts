@@ -1,4 +1,5 @@
-// The input bar: Enter sends, Shift-Enter adds a line, Tab completes and Up recalls.
+// The input bar: Enter sends, Shift-Enter adds a line, Tab completes and Up recalls. A phone has
+// no Shift-Enter, so there Enter adds a line to a message, and the button sends it.
 import { find, part } from "./dom";
 
 export interface ComposerHooks {
@@ -10,6 +11,7 @@ export interface ComposerHooks {
 
 export class Composer {
   private readonly input = find("input", HTMLTextAreaElement);
+  private readonly touch = matchMedia("(pointer: coarse)");
   private lastLine = "";
 
   constructor(private readonly hooks: ComposerHooks) {
@@ -19,9 +21,10 @@ export class Composer {
       event.preventDefault();
       this.submit();
     };
+    if (this.touch.matches) input.enterKeyHint = "enter";
     input.oninput = () => this.grow();
     input.onkeydown = (event) => {
-      if (!event.isComposing && !event.shiftKey && this.takeKey(event.key)) event.preventDefault();
+      if (!event.isComposing && !event.shiftKey && this.takeKey(event)) event.preventDefault();
     };
     input.onpaste = (event) => {
       const { files, types } = event.clipboardData ?? new DataTransfer();
@@ -35,14 +38,30 @@ export class Composer {
     };
   }
 
-  focus(): void {
-    this.input.focus();
+  get draft(): string {
+    return this.input.value;
   }
 
-  setDraft(text: string): void {
+  set draft(text: string) {
     this.input.value = text;
     this.grow();
+  }
+
+  focus(): void {
+    this.input.focus();
+    this.grow();
+  }
+
+  /** Puts `/msg NAME` or the like before the draft, in place of any that it has. */
+  address(command: string): void {
+    this.draft = `${command} ${this.draft.replace(/^\/(?:msg|ai) \S+ ?/i, "")}`;
     this.focus();
+  }
+
+  /** The draft can still be read and copied. */
+  close(): void {
+    this.input.readOnly = true;
+    part("composer").hidden = !this.draft || this.draft.startsWith("/quit");
   }
 
   private grow(): void {
@@ -53,20 +72,20 @@ export class Composer {
 
   private submit(): void {
     const line = this.input.value;
-    if (!line.trim() || !this.hooks.submit(line)) return;
+    if (this.input.readOnly || !line.trim() || !this.hooks.submit(line)) return;
     this.lastLine = line;
-    this.input.value = "";
-    this.grow();
+    this.draft = "";
   }
 
-  private takeKey(key: string): boolean {
+  private takeKey({ key, ctrlKey, metaKey }: KeyboardEvent): boolean {
     const line = this.input.value;
     // With no single way to go on, Tab moves the focus as usual.
     const [word, rival] = key === "Tab" ? this.hooks.completions(line) : [];
+    const addsLine = this.touch.matches && !ctrlKey && !metaKey && !line.startsWith("/");
 
-    if (key === "Enter") this.submit();
-    else if (key === "ArrowUp" && !line) this.setDraft(this.lastLine);
-    else if (word && !rival) this.setDraft(`${line.slice(0, line.lastIndexOf(" ") + 1)}${word} `);
+    if (key === "Enter" && !addsLine) this.submit();
+    else if (key === "ArrowUp" && !line) this.draft = this.lastLine;
+    else if (word && !rival) this.draft = `${line.slice(0, line.lastIndexOf(" ") + 1)}${word} `;
     else return false;
     return true;
   }

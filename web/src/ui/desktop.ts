@@ -1,7 +1,28 @@
 // The sandbox's desktop, over a tunnel that is open only while it is in view.
 import type { Client } from "../features/client";
 import { find, part, setText } from "./dom";
+import { KeyRow } from "./key-row";
 import type { Viewer } from "./vnc";
+
+const UNICODE_KEYSYMS = 0x01000000;
+const ENTER = 0xff0d;
+const ROW = {
+  Esc: 0xff1b,
+  Tab: 0xff09,
+  Backspace: 0xff08,
+  Left: 0xff51,
+  Down: 0xff54,
+  Up: 0xff52,
+  Right: 0xff53,
+};
+type RowKey = keyof typeof ROW;
+
+function keysymsOf(text: string): number[] {
+  return Array.from(text, (char) => {
+    const code = char.codePointAt(0) ?? 0;
+    return code > 0xff ? UNICODE_KEYSYMS + code : code;
+  });
+}
 
 export class Desktop {
   private readonly message = part("desktop-message");
@@ -15,6 +36,18 @@ export class Desktop {
 
   constructor(private readonly client: Client) {
     const text = find("desktop-text", HTMLInputElement);
+    const row = new KeyRow(part("desktop-keys"), Object.keys(ROW) as RowKey[], (key) =>
+      type(ROW[key]),
+    );
+    // What waits in the field was typed first, and so goes first.
+    const type = (...after: number[]) => {
+      const keysyms = [...keysymsOf(text.value), ...after];
+      const withControl = row.takeControl();
+
+      text.value = "";
+      for (const [at, keysym] of keysyms.entries())
+        this.viewer?.press(keysym, withControl && at === keysyms.length - 1);
+    };
     const retry = () => {
       this.failure = undefined;
       this.update();
@@ -26,8 +59,8 @@ export class Desktop {
     this.again.onclick = retry;
     part("desktop-typing").onsubmit = (event) => {
       event.preventDefault();
-      this.viewer?.type(text.value || "\n");
-      text.value = "";
+      if (text.value) type();
+      else type(ENTER);
     };
   }
 

@@ -31,6 +31,16 @@ export function setText(target: HTMLElement, text: string): void {
   if (target.textContent !== text) target.textContent = text;
 }
 
+/** Hands the browser a file, and returns a link that does so again while its URL lasts. */
+export function saveFile(name: string, content: Blob): HTMLAnchorElement {
+  const link = element("a", "");
+
+  link.href = URL.createObjectURL(content);
+  link.download = name;
+  link.click();
+  return link;
+}
+
 /** Each member has a colour, the same for everyone. */
 export function nameTag({ id, name }: { id: string; name: string }): HTMLElement {
   const tag = element("bdi", "name", name);

@@ -14,12 +14,19 @@ export function showRoom(): void {
   part("room").hidden = false;
 }
 
+/** Once the room has been shown, this goes above its conversation, which can still be read. */
 export function showEnding({ title, text, retry }: Ending): void {
   setText(part("ending-title"), title);
   setText(part("ending-text"), text);
   setText(part("retry"), retry ?? "");
   part("retry").onclick = () => location.reload();
-  showOnly("ending");
+  if (part("room").hidden) {
+    showOnly("ending");
+  } else {
+    part("chat").prepend(part("ending"));
+    part("ending").hidden = part("save").hidden = false;
+    part("room").classList.add("ended");
+  }
   part("ending-title").focus();
 }
 

@@ -1,17 +1,16 @@
 // Keys for the shared shell: from xterm.js, and from the row of buttons that a phone needs.
 import type { Terminal } from "@xterm/xterm";
 import { utf8 } from "../base/bytes";
+import { Signal } from "../base/signal";
 import { Refusal } from "../base/text";
+import { LineGuard, pastable } from "../base/typing";
 import type { Shell } from "../features/shell";
 import { button, part } from "./dom";
+import { KeyRow } from "./key-row";
 
-const PLAIN_KEYS = { Esc: "\x1b", Tab: "\t" };
-const ARROWS = [
-  ["←", "Left", "D"],
-  ["↓", "Down", "B"],
-  ["↑", "Up", "A"],
-  ["→", "Right", "C"],
-] as const;
+/** An arrow's letter follows a prefix that depends on the shell's modes. */
+const ROW = { Esc: "\x1b", Tab: "\t", Left: "D", Down: "B", Up: "A", Right: "C" };
+type RowKey = keyof typeof ROW;
 /** What xterm.js sends by itself for the mouse and for focus. */
 const REPORT = /^\x1b\[(?:[IO]$|[<M])/;
 
@@ -21,48 +20,76 @@ function withControl(data: string): string {
 }
 
 export class Keyboard {
-  private readonly control = button("Ctrl", "", () => this.holdControl(!this.holdsControl));
-  private holdsControl = false;
+  readonly onRefused = new Signal<[text: string]>();
+  /** `dropsLine` may have changed. */
+  readonly onChanged = new Signal();
+  private readonly guard = new LineGuard();
+  private readonly row = new KeyRow(part("keys"), Object.keys(ROW) as RowKey[], (key) =>
+    this.tap(key),
+  );
+  /** What an input method has yet to hand over. */
+  private composing = "";
 
   constructor(
     private readonly terminal: Terminal,
     private readonly shell: Shell,
-    private readonly refused: (text: string) => void,
   ) {
+    const screen = part("screen");
+
     terminal.onData((data) => this.press(data));
     terminal.onBinary((data) => {
       if (shell.hasDrive) this.send(Uint8Array.from(data, (char) => char.charCodeAt(0)));
     });
     terminal.attachCustomKeyEventHandler((event) => !this.isForBrowser(event));
-    // Pasted text must not be able to end the brackets that mark it as pasted.
-    part("screen").addEventListener(
+    shell.onKeysInDoubt.listen(() => this.setBroken(true));
+    shell.onCleared.listen(() => terminal.clearSelection());
+    // Once it is copied, Ctrl-C interrupts again.
+    screen.addEventListener("copy", () => terminal.clearSelection());
+    screen.addEventListener("compositionupdate", ({ data }) => (this.composing = data));
+    screen.addEventListener("compositionend", () => (this.composing = ""));
+    screen.addEventListener(
       "paste",
       (event) => {
         event.preventDefault();
         event.stopPropagation();
-        this.paste(event.clipboardData?.getData("text/plain") ?? "");
+        terminal.paste(pastable(event.clipboardData?.getData("text/plain") ?? ""));
       },
       true,
     );
-    this.addButtons(part("keys"));
+    part("keys").append(button("Paste", "", () => void this.pasteFromClipboard()));
+  }
+
+  /** A part of the line that is being typed was lost, so its rest is not sent. */
+  get dropsLine(): boolean {
+    return this.guard.isBroken;
+  }
+
+  /** The user has come to the shell anew, and so is not in the middle of a line. */
+  startAfresh(): void {
+    this.setBroken(false);
+  }
+
+  private setBroken(isBroken: boolean): void {
+    this.guard.isBroken = isBroken;
+    this.onChanged.emit();
+  }
+
+  private get showsSelection(): boolean {
+    const { terminal } = this;
+    const { viewportY } = terminal.buffer.active;
+    const range = terminal.getSelectionPosition();
+
+    if (!range || !terminal.getSelection().trim()) return false;
+    return range.end.y >= viewportY && range.start.y < viewportY + terminal.rows;
   }
 
   private isForBrowser({ key, ctrlKey, shiftKey, altKey }: KeyboardEvent): boolean {
     const letter = ctrlKey && !altKey ? key.toLowerCase() : "";
     return (
       (key === "Tab" && !this.shell.hasDrive) ||
-      (letter === "c" && this.terminal.hasSelection()) ||
+      (letter === "c" && this.showsSelection) ||
       (letter === "v" && shiftKey)
     );
-  }
-
-  private paste(text: string): void {
-    this.terminal.paste(text.replaceAll("\x1b", ""));
-  }
-
-  private holdControl(held: boolean): void {
-    this.holdsControl = held;
-    this.control.ariaPressed = String(held);
   }
 
   private press(data: string): void {
@@ -70,43 +97,52 @@ export class Keyboard {
       if (this.shell.hasDrive) this.send(utf8(data));
       return;
     }
-    this.send(utf8(this.holdsControl ? withControl(data) : data));
-    this.holdControl(false);
+    const keys = this.row.takeControl() ? withControl(data) : data;
+
+    if (this.shell.hasDrive && !this.guard.admits(keys))
+      this.onRefused.emit("That line was not typed, since a part of it was lost.");
+    else if (!this.send(utf8(keys))) this.guard.drop(keys);
+    this.onChanged.emit();
   }
 
-  private send(keys: Uint8Array): void {
+  private send(keys: Uint8Array): boolean {
     try {
       this.shell.type(keys);
+      return true;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      this.refused(error.message);
+      this.onRefused.emit(error.message);
+      return false;
     }
+  }
+
+  /** Only losing the focus ends a composition. xterm.js would send it later, so we do it now. */
+  private finishComposing(): void {
+    const { composing, terminal } = this;
+
+    if (!composing || !terminal.textarea) return;
+    terminal.blur();
+    terminal.textarea.value = this.composing = "";
+    terminal.focus();
+    terminal.input(composing);
+  }
+
+  private tap(key: RowKey): void {
+    const { terminal } = this;
+    const prefix = terminal.modes.applicationCursorKeysMode ? "\x1bO" : "\x1b[";
+
+    this.finishComposing();
+    terminal.input(ROW[key].replace(/[A-D]/, `${prefix}$&`));
   }
 
   private async pasteFromClipboard(): Promise<void> {
+    this.finishComposing();
     try {
-      this.paste(await navigator.clipboard.readText());
+      this.terminal.paste(pastable(await navigator.clipboard.readText()));
     } catch {
-      this.refused("The browser did not hand over the clipboard. Paste after /type in the chat.");
-    }
-  }
-
-  private addButtons(row: HTMLElement): void {
-    const { terminal } = this;
-
-    for (const [label, data] of Object.entries(PLAIN_KEYS))
-      row.append(button(label, "", () => terminal.input(data)));
-    row.append(this.control);
-    this.holdControl(false);
-    for (const [glyph, label, letter] of ARROWS) {
-      const arrow = button(glyph, "", () =>
-        terminal.input(`\x1b${terminal.modes.applicationCursorKeysMode ? "O" : "["}${letter}`),
+      this.onRefused.emit(
+        "The browser did not hand over the clipboard. Paste after /type in the chat.",
       );
-      arrow.ariaLabel = label;
-      row.append(arrow);
     }
-    row.append(button("Paste", "", () => void this.pasteFromClipboard()));
-    // Taking the focus would close the phone's own keyboard.
-    row.onmousedown = (event) => event.preventDefault();
   }
 }

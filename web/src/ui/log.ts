@@ -1,9 +1,9 @@
 // The chat as it is shown: messages, notices, cards, and what is still on its way.
 import { splitFences } from "../base/fences";
 import { splitMarkdown } from "../base/markdown";
-import type { ChatLine } from "../room/chat";
 import type { Member } from "../room/roster";
 import { element, nameTag, part } from "./dom";
+import type { Said } from "./kept";
 
 const ENTRIES_MAX = 2000;
 const CHARACTERS_MAX = 4 * 1024 * 1024;
@@ -25,13 +25,15 @@ function bodyOf(text: string, isAgents = false): HTMLElement {
       "",
       ...(isAgents && !isCode ? readable(text) : [text]),
     );
+    // Code scrolls sideways, which takes the focus for a keyboard.
+    if (isCode) block.tabIndex = 0;
     block.dir = isCode ? "ltr" : "auto";
     return block;
   });
   return element("div", "body", ...blocks);
 }
 
-function heading(from: Member, ...notes: string[]): HTMLElement {
+function heading(from: Said["from"], ...notes: string[]): HTMLElement {
   const tags = [...(from.agent ? ["agent"] : []), ...notes].filter(Boolean);
   return element(
     "div",
@@ -41,11 +43,25 @@ function heading(from: Member, ...notes: string[]): HTMLElement {
   );
 }
 
+function timeText(at: number | undefined): string {
+  if (at === undefined) return "earlier";
+  const when = new Date(at);
+  const isToday = when.toDateString() === new Date().toDateString();
+  return when.toLocaleString([], { dateStyle: isToday ? undefined : "medium", timeStyle: "short" });
+}
+
+function transcribed({ from, to, text, at }: Said): string {
+  const when = at === undefined ? "earlier" : new Date(at).toLocaleString();
+  return `[${when}] ${from.name}${to ? ` in private to ${to}` : ""}: ${text.replaceAll("\n", "\n  ")}\n`;
+}
+
 export class Log {
   private readonly scroller = part("scroller");
   private readonly entries = part("log");
   private readonly newer = part("newer");
   private readonly previews = new Map<Member, HTMLElement>();
+  private readonly said = new WeakMap<Element, Said>();
+  private repeated: { text: string; times: number; count: HTMLElement } | undefined;
   private following = true;
   private characters = 0;
   private last: { key: string; at: number } | undefined;
@@ -78,7 +94,7 @@ export class Log {
   add(entry: HTMLElement): void {
     const { entries } = this;
 
-    this.last = undefined;
+    this.last = this.repeated = undefined;
     this.newer.hidden = this.following;
     entries.append(entry);
     entry.dataset.size = String(entry.textContent.length);
@@ -95,27 +111,42 @@ export class Log {
     this.entries.replaceChildren(...this.entries.querySelectorAll(".card:has(button)"));
     for (const card of this.entries.querySelectorAll<HTMLElement>(".card")) card.dataset.size = "0";
     this.characters = 0;
-    this.last = undefined;
+    this.last = this.repeated = undefined;
   }
 
-  message({ from, text, history, to }: ChatLine): void {
-    const at = Date.now();
-    const key = `${from.name} ${to?.name ?? ""} ${history}`;
-    const when = history ? "earlier" : new Date(at).toLocaleTimeString([], { timeStyle: "short" });
-    const head = heading(from, to ? `in private to ${to.name}` : "", when);
+  /** The messages in view, as text. */
+  transcript(): string {
+    const messages = [...this.entries.children].flatMap((entry) => this.said.get(entry) ?? []);
+    return messages.map(transcribed).join("");
+  }
+
+  message(said: Said): void {
+    const { from, text, to, at = 0 } = said;
+    const key = `${from.name} ${to ?? ""}`;
+    const head = heading(from, to ? `in private to ${to}` : "", timeText(said.at));
     const entry = element("div", "message", head, bodyOf(text, from.agent));
 
     entry.classList.toggle("private", to !== undefined);
-    if (this.last?.key === key && at - this.last.at < GROUP_MS) {
+    if (this.last?.key === key && Math.abs(at - this.last.at) < GROUP_MS) {
       entry.classList.add("continued");
       head.className = "unseen";
     }
     this.add(entry);
+    this.said.set(entry, said);
     this.last = { key, at };
   }
 
+  /** An error that comes again, as for each key that is refused, is counted. */
   notice(text: string, isError = false): void {
-    this.add(element("p", isError ? "notice error" : "notice", text));
+    if (isError && this.repeated?.text === text) {
+      this.repeated.count.textContent = ` (${++this.repeated.times} times)`;
+      return;
+    }
+    const count = element("span", "");
+
+    count.ariaHidden = "true";
+    this.add(element("p", isError ? "notice error" : "notice", text, count));
+    if (isError) this.repeated = { text, times: 1, count };
   }
 
   failure(text: string, output: string): void {

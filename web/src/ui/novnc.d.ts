@@ -7,6 +7,6 @@ declare module "@novnc/novnc" {
     dragViewport: boolean;
     background: string;
     disconnect(): void;
-    sendKey(keysym: number, code: string | null): void;
+    sendKey(keysym: number, code: string | null, down?: boolean): void;
   }
 }

@@ -9,33 +9,56 @@ export interface PeopleHooks {
   sendFiles(to: Member): void;
 }
 
-function rowOf(room: Room, member: Member, hooks: PeopleHooks): HTMLElement {
-  const roles = rolesOf(room, member).map((role) => element("span", `role ${role}`, ` ${role}`));
-  const actions = element("span", "actions");
-  const offer = (text: string, label: string, action: () => void) => {
-    actions.appendChild(button(text, "quiet", action)).ariaLabel = `${label} ${member.name}`;
-  };
+/** It lasts while its member is present, so that its buttons keep the focus. */
+class Row {
+  private readonly actions = element("span", "actions");
+  private readonly labels = new Map<HTMLElement, string>();
+  readonly root = element("li", "", this.actions);
 
-  if (member.agent) {
-    offer("Ask", "Ask", () => hooks.write(member));
-  } else if (member !== room.self) {
-    offer("Message", "Message", () => hooks.write(member));
-    offer("File", "Send a file to", () => hooks.sendFiles(member));
+  constructor(
+    private readonly room: Room,
+    private readonly member: Member,
+    hooks: PeopleHooks,
+  ) {
+    if (member.agent) {
+      this.offer("Ask", "Ask", () => hooks.write(member));
+    } else if (member !== room.self) {
+      this.offer("Message", "Message", () => hooks.write(member));
+      this.offer("File", "Send a file to", () => hooks.sendFiles(member));
+    }
   }
-  return element("li", "", nameTag(member), ...roles, actions);
+
+  update(): void {
+    const { actions, member } = this;
+    const roles = rolesOf(this.room, member).map((role) =>
+      element("span", `role ${role}`, ` ${role}`),
+    );
+
+    while (actions.previousSibling) actions.previousSibling.remove();
+    actions.before(nameTag(member), ...roles);
+    for (const [control, label] of this.labels) control.ariaLabel = `${label} ${member.name}`;
+  }
+
+  private offer(text: string, label: string, action: () => void): void {
+    this.labels.set(this.actions.appendChild(button(text, "quiet", action)), label);
+  }
 }
 
 export function showPeople(room: Room, hooks: PeopleHooks): void {
-  let shown = "";
+  const rows = new Map<Member, Row>();
 
   room.onChanged.listen(() => {
-    const members = room.roster.present();
-    const summary = JSON.stringify(members.map((m) => [m.id, m.name, rolesOf(room, m)]));
-
-    // Drawing it again would take the focus from a button in it.
-    if (summary === shown) return;
-    shown = summary;
-    part("members").replaceChildren(...members.map((member) => rowOf(room, member, hooks)));
-    for (const id of ["people-count", "people-badge"]) setText(part(id), String(members.length));
+    for (const [member, row] of rows) {
+      if (member.present) continue;
+      row.root.remove();
+      rows.delete(member);
+    }
+    for (const member of room.roster.present()) {
+      const row = rows.get(member) ?? new Row(room, member, hooks);
+      if (!rows.has(member)) part("members").append(row.root);
+      rows.set(member, row);
+      row.update();
+    }
+    for (const id of ["people-count", "people-badge"]) setText(part(id), String(rows.size));
   });
 }

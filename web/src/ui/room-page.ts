@@ -3,29 +3,40 @@ import { Refusal } from "../base/text";
 import type { Client } from "../features/client";
 import { completions, type Page, runLine } from "../features/commands";
 import type { Member } from "../room/roster";
+import { showConnection } from "./banner";
 import { Cards } from "./cards";
 import { changedFiles, DiffDialog } from "./changes";
 import { Composer } from "./composer";
-import { find, part, setText } from "./dom";
+import { ask, closeDialogs } from "./dialogs";
+import { find, part, saveFile } from "./dom";
+import { type Focus, placeOfKeys } from "./focus";
+import type { Kept } from "./kept";
 import { Log } from "./log";
 import { showPeople } from "./people";
 import { Stage } from "./stage";
-import { switchTheme } from "./theme";
+import { setTheme } from "./theme";
 import { Views } from "./views";
 
+/** Someone who types on through a reload is not silent for so long. */
+const STILL_MS = 700;
+
 export class RoomPage implements Page {
-  readonly switchTheme = switchTheme;
+  readonly setTheme = setTheme;
   private readonly log = new Log();
   private readonly diff = new DiffDialog();
   private readonly views: Views;
   private readonly stage: Stage;
   private readonly composer: Composer;
 
-  constructor(private readonly client: Client) {
+  constructor(
+    private readonly client: Client,
+    private readonly focus: Focus,
+    private readonly kept: Kept,
+  ) {
     const { room } = client;
 
     this.views = new Views(client);
-    this.stage = new Stage(client);
+    this.stage = new Stage(client, focus);
     this.composer = new Composer({
       submit: (line) => this.attempt(() => runLine(client, this, line)),
       completions: (line) => completions(room, line),
@@ -35,14 +46,54 @@ export class RoomPage implements Page {
     showPeople(room, {
       write: (to) => {
         this.views.show("chat");
-        this.composer.setDraft(`/${to.agent ? "ai" : "msg"} ${to.name} `);
+        this.composer.address(`/${to.agent ? "ai" : "msg"} ${to.name}`);
       },
       sendFiles: (to) => this.attempt(() => this.pickFiles(to)),
     });
     this.showChat();
-    this.showConnection();
+    showConnection(client);
+    client.connection.onEnded.listen(() => {
+      closeDialogs();
+      this.composer.close();
+    });
+    addEventListener("focusin", () => (kept.wasInShell = placeOfKeys() === "shell"));
+    this.composer.draft = kept.draft;
+    for (const said of kept.lines) this.log.message(said);
     this.listenToControls();
     this.acceptDrops();
+  }
+
+  /** What a reload would bring back. */
+  get keepsake(): string {
+    this.kept.draft = this.composer.draft;
+    return JSON.stringify(this.kept);
+  }
+
+  /** What leaving would lose. */
+  get unfinished(): string[] {
+    const hasDraft = /^(?!\/quit\b)\s*\S/i.test(this.composer.draft);
+    return [...(hasDraft ? ["your draft"] : []), ...this.client.unfinished];
+  }
+
+  /** Puts the keys back where they went, unless a line has been started with them elsewhere. */
+  placeKeys(): void {
+    const { room } = this.client;
+    let isDue = false;
+    const returnToShell = () => {
+      if (!isDue || !room.custody.sandbox) return;
+      isDue = false;
+      if (!this.focus.hasStrayed && document.activeElement === document.body) this.focusShell();
+    };
+
+    if (this.kept.wasInShell) {
+      room.onChanged.listen(returnToShell);
+      setTimeout(() => {
+        isDue = true;
+        returnToShell();
+      }, STILL_MS);
+    } else if (!this.focus.hasStrayed && matchMedia("(pointer: fine)").matches) {
+      this.focusChat();
+    }
   }
 
   print(text: string): void {
@@ -55,20 +106,34 @@ export class RoomPage implements Page {
 
   clear(): void {
     this.log.clear();
+    this.kept.lines = [];
+  }
+
+  saveConversation(): void {
+    saveFile("hackhouse-chat.txt", new Blob([this.log.transcript()], { type: "text/plain" }));
+  }
+
+  leave(): void {
+    const { unfinished } = this;
+    const leave = () => this.client.connection.leave();
+    const text = `You would lose ${new Intl.ListFormat("en").format(unfinished)}.`;
+
+    if (unfinished.length) ask("Leave the room?", text, "Leave anyway", leave);
+    else leave();
   }
 
   screenText(): string {
     return this.stage.screen.text();
   }
 
+  /** As in a terminal, asking for drive leaves the keys where they are. */
   drive(): void {
-    if (!this.client.shell.hasDrive) {
-      this.client.shell.askForDrive();
-      this.stage.showHint("Asked for drive; the owner decides");
+    if (this.client.shell.hasDrive) {
+      this.focusShell();
       return;
     }
-    this.views.show("shell");
-    this.stage.screen.focus();
+    this.client.shell.askForDrive();
+    this.stage.showHint("Asked for drive; the owner decides");
   }
 
   showDesktop(): void {
@@ -86,7 +151,12 @@ export class RoomPage implements Page {
     picker.click();
   }
 
-  focusChat(): void {
+  private focusShell(): void {
+    this.views.show("shell");
+    this.stage.takeKeys();
+  }
+
+  private focusChat(): void {
     this.views.show("chat");
     this.composer.focus();
   }
@@ -113,10 +183,11 @@ export class RoomPage implements Page {
 
   private showChat(): void {
     const { log, views } = this;
-    const { room, agents, changes, downloads } = this.client;
+    const { room, agents, tasks, changes, downloads } = this.client;
 
     room.chat.onLine.listen((line) => {
-      log.message(line);
+      const said = this.kept.take(line);
+      if (said) log.message(said);
       if (!line.history) views.countUnread();
     });
     room.chat.onUnsent.listen(() => log.unsent(room.chat.unsent));
@@ -125,35 +196,27 @@ export class RoomPage implements Page {
       if (isError && !views.showsChat) this.stage.showHint(text);
     });
     agents.onPreview.listen((agent, text) => log.preview(agent, text));
-    agents.onFailure.listen((text, output) => log.failure(text, output));
-    agents.onChanged.listen((changed) => log.add(changedFiles(changed)));
+    tasks.onFailure.listen((text, output) => log.failure(text, output));
+    tasks.onChanged.listen((changed) => log.add(changedFiles(changed)));
     changes.onDiff.listen((title, text) => this.diff.show(title, text));
-    agents.onHeld.listen(() => views.countUnread());
-    downloads.onChanged.listen(({ state }) => {
-      if (state === "offered") views.countUnread();
-    });
-  }
-
-  private showConnection(): void {
-    const { room, connection } = this.client;
-
-    connection.onDown.listen((reason) => {
-      const cause = reason ? `The relay says: ${reason}.` : "The relay is out of reach.";
-      setText(
-        part("banner"),
-        `${cause} Reconnecting… What you write in the chat will be sent then.`,
-      );
-    });
-    room.onEntered.listen(() => setText(part("banner"), ""));
-    connection.onEnded.listen(() => this.diff.close());
-    addEventListener("online", () => connection.check());
-    document.addEventListener("visibilitychange", () => connection.check());
+    const counted = new WeakSet();
+    const countOnce = (card: object) => {
+      if (!counted.has(card)) views.countUnread();
+      counted.add(card);
+    };
+    tasks.onHeld.listen(countOnce);
+    downloads.onChanged.listen(countOnce);
   }
 
   private listenToControls(): void {
     part("attach").onclick = () => this.attempt(() => this.pickFiles());
-    part("drive").onclick = () => this.attempt(() => this.drive());
-    part("leave").onclick = () => this.client.connection.leave();
+    part("drive").onclick = () => {
+      // Whoever presses this means to type in the sandbox next.
+      if (!this.views.showsDesktop) this.focusShell();
+      this.attempt(() => this.drive());
+    };
+    part("leave").onclick = () => this.leave();
+    part("save").onclick = () => this.saveConversation();
     part("zoom").onclick = () => {
       const zoomed = part("zoom").ariaPressed !== "true";
 
@@ -166,7 +229,7 @@ export class RoomPage implements Page {
       "keydown",
       (event) => {
         if (event.key !== "F2" || event.shiftKey || event.ctrlKey || event.altKey) return;
-        if (this.diff.isOpen) return;
+        if (document.querySelector("dialog[open]")) return;
         event.preventDefault();
         event.stopPropagation();
         if (part("stage").contains(document.activeElement)) this.focusChat();

@@ -11,6 +11,7 @@ const FONT_MAX = 20;
 const FONT_ZOOMED = 14;
 const LINE_HEIGHT = 1.1;
 const MARGIN = 20;
+const LOW = 200;
 /** Past this much undrawn paint, as in a tab that the browser has slowed, we skip ahead. */
 const BACKLOG_MAX = 2 * 1024 * 1024;
 /** How long a view that the user has dragged elsewhere is left there. */
@@ -34,6 +35,12 @@ const THEME = {
   brightRed: "#ff958c",
   brightMagenta: "#dcb4fb",
 };
+
+/** Inside xterm.js, which has no public way to do this. */
+interface Viewport {
+  _sync(): void;
+  scrollToLine(line: number, atOnce: boolean): void;
+}
 
 export class Screen {
   readonly terminal = new Terminal({
@@ -71,6 +78,15 @@ export class Screen {
     const row = (_: unknown, y: number) =>
       active.getLine(active.baseY + y)?.translateToString(true);
     return Array.from({ length: this.terminal.rows }, row).join("\n").trimEnd();
+  }
+
+  /** With the scrollback, and with each line that wrapped whole again. */
+  wholeText(): string {
+    const { active } = this.terminal.buffer;
+    const row = (_: unknown, y: number) =>
+      (active.getLine(y)?.translateToString(true) ?? "") +
+      (active.getLine(y + 1)?.isWrapped ? "" : "\n");
+    return Array.from({ length: active.length }, row).join("").replace(/ +$/gm, "").trim();
   }
 
   /** Between the whole screen, and a readable part of it. */
@@ -119,7 +135,8 @@ export class Screen {
   private fit(): void {
     const { options } = this.terminal;
     const width = this.frame.offsetWidth - MARGIN;
-    const height = this.frame.offsetHeight - MARGIN;
+    // Above a phone's keyboard, a few rows that can be read are better than all of them.
+    const height = this.frame.offsetHeight < LOW ? Infinity : this.frame.offsetHeight - MARGIN;
 
     // xterm.js cannot measure its font while it is hidden.
     if (width <= 0) return;
@@ -131,7 +148,17 @@ export class Screen {
     // Rows are whole pixels high, so the estimate can be a little over.
     options.fontSize = size;
     while (!this.zoomed && size > FONT_MIN && spare() < 1) options.fontSize = size -= 0.25;
+    this.rescaleScrolling();
     this.showCursor();
+  }
+
+  /** xterm.js counts its scrolling in pixels, and does not count again for another font. */
+  private rescaleScrolling(): void {
+    const { _core } = this.terminal as unknown as { _core: { _viewport: Viewport } };
+    const { viewportY } = this.terminal.buffer.active;
+
+    _core._viewport._sync();
+    _core._viewport.scrollToLine(viewportY, true);
   }
 
   /** Where the screen is larger than its frame, the part around the cursor is shown. */
@@ -153,7 +180,11 @@ export class Screen {
     const { terminal } = this;
     const live = part("live");
 
-    live.onclick = () => terminal.scrollToBottom();
+    live.onclick = () => {
+      terminal.scrollToBottom();
+      // The button is about to go.
+      if (document.activeElement === live) terminal.focus();
+    };
     terminal.onRender(() => {
       const { viewportY, baseY } = terminal.buffer.active;
       live.hidden = viewportY === baseY;

@@ -1,7 +1,9 @@
-// The sandbox's side of the page: what runs, who may type, and the screen.
+// The sandbox's side of the page: what runs, who may type, where keys go, and the screen.
 import { Timer } from "../base/timer";
 import type { Client } from "../features/client";
+import { showText } from "./dialogs";
 import { find, part, setText } from "./dom";
+import { type Focus, placeOfKeys } from "./focus";
 import { Keyboard } from "./keyboard";
 import { Screen } from "./screen";
 
@@ -9,21 +11,65 @@ const HINT_MS = 5000;
 
 export class Stage {
   readonly screen: Screen;
+  private readonly keyboard: Keyboard;
   private readonly drive = find("drive", HTMLButtonElement);
   private readonly hint = part("hint");
   private readonly hintTimer = new Timer(() => setText(this.hint, ""));
   private hadDrive = false;
   private lastSandbox = "";
 
-  constructor(private readonly client: Client) {
+  constructor(
+    private readonly client: Client,
+    focus: Focus,
+  ) {
+    const showKeys = () => this.showWhereKeysGo();
+
     this.screen = new Screen(client.shell);
-    new Keyboard(this.screen.terminal, client.shell, (text) => this.showHint(text));
+    this.keyboard = new Keyboard(this.screen.terminal, client.shell);
+    this.keyboard.onRefused.listen((text) => this.showHint(text));
+    this.keyboard.onChanged.listen(showKeys);
+    focus.onMoved.listen(showKeys);
+    focus.onStray.listen(() =>
+      this.showHint("That went nowhere. Click the shell or the chat first."),
+    );
+    client.room.onDisconnected.listen(showKeys);
     client.room.onChanged.listen(() => this.update());
+    part("copy").onclick = () => showText("The shell's text", this.screen.wholeText());
+    part("screen").onmousedown = (event) => {
+      event.preventDefault();
+      this.takeKeys();
+    };
   }
 
   showHint(text: string): void {
     setText(this.hint, text);
     this.hintTimer.start(HINT_MS);
+  }
+
+  takeKeys(): void {
+    setText(this.hint, "");
+    this.keyboard.startAfresh();
+    this.screen.focus();
+  }
+
+  private get whereKeysGo(): [text: string, doRun: boolean] {
+    const { room, shell } = this.client;
+    const place = placeOfKeys();
+
+    if (place === "chat") return ["Keys go to the chat", false];
+    if (place === "elsewhere") return ["Keys go nowhere: click the shell or the chat", false];
+    if (!shell.hasDrive) return ["Keys are not sent: you have no drive", false];
+    if (!room.connected || room.custody.isAway) return ["Keys are not sent: no connection", false];
+    if (place === "shell" && this.keyboard.dropsLine)
+      return ["Keys are not sent: part of this line was lost. Enter starts afresh", false];
+    return [`Keys go to the ${place}`, true];
+  }
+
+  private showWhereKeysGo(): void {
+    const [text, doRun] = this.whereKeysGo;
+
+    setText(part("keys-go"), text);
+    part("stage").classList.toggle("typing", doRun);
   }
 
   private update(): void {
@@ -34,10 +80,9 @@ export class Stage {
     if (summary !== this.lastSandbox)
       room.notify(summary ? `The room has ${summary}` : `${this.lastSandbox} has stopped`);
     if (sandbox && shell.hasDrive !== this.hadDrive) {
-      const news = shell.hasDrive
-        ? "You have drive: what you type here runs"
-        : "Your drive has ended";
-      this.showHint(news);
+      const isPlain = placeOfKeys() === "shell" || matchMedia("(pointer: coarse)").matches;
+      const how = isPlain ? "" : ": F2 or a click sends your keys to the shell";
+      this.showHint(shell.hasDrive ? `You have drive${how}` : "Your drive has ended");
     }
     this.lastSandbox = summary;
     this.hadDrive = shell.hasDrive;
@@ -51,5 +96,6 @@ export class Stage {
     this.drive.disabled = state !== "";
     this.drive.classList.toggle("primary", !shell.hasDrive);
     setText(this.drive, shell.hasDrive ? "You have drive" : "Ask for drive");
+    this.showWhereKeysGo();
   }
 }

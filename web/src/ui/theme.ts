@@ -1,15 +1,21 @@
-// Light or dark: as the system has it, until the user switches.
+// Light or dark: as the system has it, until the user chooses.
+import type { Theme } from "../features/commands";
 import { recall, store } from "./storage";
 
 export function restoreTheme(): void {
   document.documentElement.dataset.theme = recall("localStorage", "theme") ?? "";
 }
 
+export function setTheme(theme: Theme): void {
+  const chosen = theme === "system" ? "" : theme;
+
+  document.documentElement.dataset.theme = chosen;
+  store("localStorage", "theme", chosen);
+}
+
 export function switchTheme(): void {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  const { dataset } = document.documentElement;
+  const { theme } = document.documentElement.dataset;
 
-  dataset.theme =
-    dataset.theme && dataset.theme !== system ? "" : system === "dark" ? "light" : "dark";
-  store("localStorage", "theme", dataset.theme);
+  setTheme(theme && theme !== system ? "system" : system === "dark" ? "light" : "dark");
 }

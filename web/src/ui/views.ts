@@ -13,6 +13,7 @@ export class Views {
   private view: View = "chat";
   private staged: "shell" | "desktop" = "shell";
   private unread = 0;
+  private hasEnded = false;
 
   constructor(private readonly client: Client) {
     const update = () => this.update();
@@ -21,6 +22,10 @@ export class Views {
     for (const view of VIEWS) part(`view-${view}`).onclick = () => this.show(view);
     client.room.onChanged.listen(update);
     client.tunnels.onChanged.listen(update);
+    client.connection.onEnded.listen(() => {
+      this.hasEnded = true;
+      update();
+    });
     this.wide.addEventListener("change", update);
     document.addEventListener("visibilitychange", update);
   }
@@ -46,9 +51,9 @@ export class Views {
   }
 
   private update(): void {
-    const hasSandbox = this.client.room.custody.sandbox !== undefined;
-    const { hasDesktop } = this.client.tunnels;
-    const exists = { chat: true, shell: hasSandbox, desktop: hasDesktop, people: true };
+    const hasSandbox = !this.hasEnded && this.client.room.custody.sandbox !== undefined;
+    const hasDesktop = !this.hasEnded && this.client.tunnels.hasDesktop;
+    const exists = { chat: true, shell: hasSandbox, desktop: hasDesktop, people: !this.hasEnded };
     const isWide = this.wide.matches;
 
     if (!exists[this.view]) this.view = "chat";

@@ -1,12 +1,11 @@
 // noVNC on a socket. A page loads this only when it shows a desktop.
 import RFB from "@novnc/novnc";
 
-const UNICODE_KEYSYMS = 0x01000000;
-const RETURN = 0xff0d;
+const CONTROL = 0xffe3;
 
 export interface Viewer {
   /** For a phone, whose keyboard sends no key events. */
-  type(text: string): void;
+  press(keysym: number, withControl: boolean): void;
   /** At its true size, where a drag moves the view. */
   zoom(zoomed: boolean): void;
   close(): void;
@@ -25,11 +24,10 @@ export function view(
   rfb.addEventListener("disconnect", () => changed(false));
   target.querySelector("canvas")?.setAttribute("aria-label", "The sandbox's desktop");
   return {
-    type(text) {
-      for (const char of text) {
-        const code = char.codePointAt(0) ?? 0;
-        rfb.sendKey(char === "\n" ? RETURN : code > 0xff ? UNICODE_KEYSYMS + code : code, null);
-      }
+    press(keysym, withControl) {
+      if (withControl) rfb.sendKey(CONTROL, "ControlLeft", true);
+      rfb.sendKey(keysym, null);
+      if (withControl) rfb.sendKey(CONTROL, "ControlLeft", false);
     },
     zoom(zoomed) {
       rfb.scaleViewport = !zoomed;

@@ -1,11 +1,12 @@
 // What a member says about itself, and how it shows the relay that it may enter.
 import { concat, EMPTY, fromHex, Malformed, Reader, sized, strictText, utf8 } from "../base/bytes";
+import { LIMITS } from "../base/tables";
 import { fold } from "../base/text";
 import type { Id, Identity, RoomKeys } from "./keys";
 import { KEY_SIZE, memberId, PROTOCOL_VERSION, sign, SIGNATURE_SIZE, verify } from "./keys";
 
-const NAME_CHARS_MAX = 32;
-const NAME_BYTES_MAX = 4 * NAME_CHARS_MAX;
+const NAME_CHARS_MAX = LIMITS.NAME_CHARS_MAX;
+const NAME_BYTES_MAX = LIMITS.NAME_BYTES_MAX;
 const IS_AGENT = 1;
 export const CARD_MAX = KEY_SIZE + 1 + 4 + NAME_BYTES_MAX + SIGNATURE_SIZE;
 

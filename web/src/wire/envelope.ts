@@ -1,5 +1,6 @@
 // The sealed protocol as a member speaks it: the relay's messages in, authenticated frames out.
 import { concat, fromHex, Malformed, Reader } from "../base/bytes";
+import { LIMITS } from "../base/tables";
 import { cleanLine } from "../base/text";
 import { microsecondsNow } from "../base/timer";
 import { type Card, openCard, parseCard, sealCard, signCard, writeEntry } from "./card";
@@ -15,9 +16,9 @@ const CHALLENGE_SIZE = 32;
 const YOU_OPENED_IT = 1;
 /** More than sealing, a card, a chat's fields and the relay's add to a frame's bytes. */
 const WRAPPING_MAX = 512;
-const PEERS_MAX = 4096;
-const KEPT_FRAMES_MAX = 1000;
-const KEPT_BYTES_MAX = 2 * 1024 * 1024;
+const PEERS_MAX = LIMITS.SEALED_PEERS_MAX;
+const KEPT_FRAMES_MAX = LIMITS.KEPT_FRAMES_MAX;
+const KEPT_BYTES_MAX = LIMITS.KEPT_BYTES_MAX;
 
 export enum RefusalCode {
   Version = 1,

@@ -1,9 +1,10 @@
 // The one vocabulary above wire/: a kind, a few fields and optional raw bytes.
 import { concat, EMPTY, Malformed, Reader, sized, strictText, utf8 } from "../base/bytes";
+import { LIMITS } from "../base/tables";
 
-const FRAME_MAX = 1024 * 1024;
-const FIELDS_MAX = 65536;
-export const CHAT_MAX = 256 * 1024;
+const FRAME_MAX = LIMITS.FRAME_MAX;
+const FIELDS_MAX = LIMITS.FRAME_FIELDS_MAX;
+export const CHAT_MAX = LIMITS.CHAT_MAX;
 
 /** The first three are the relay's classes. */
 export enum Route {

@@ -1,6 +1,7 @@
 // A private, ordered channel to one other member. A gap ends it, and nothing is sent twice.
 import sodium, { type StateAddress } from "libsodium-wrappers-sumo";
 import { concat, equal, fromHex, Reader, u64 } from "../base/bytes";
+import { LIMITS } from "../base/tables";
 import type { Card } from "./card";
 import type { Id, Identity, RoomKeys } from "./keys";
 import { hash, KEY_SIZE, random, sign, SIGNATURE_SIZE, verify } from "./keys";
@@ -8,8 +9,8 @@ import { hash, KEY_SIZE, random, sign, SIGNATURE_SIZE, verify } from "./keys";
 const TAG_SIZE = 8;
 const HEADER_SIZE = 24;
 const OVERHEAD = 17;
-const QUEUE_MAX = 4 * 1024 * 1024;
-const HANDSHAKE_MS = 10_000;
+const QUEUE_MAX = LIMITS.LINK_QUEUE_MAX;
+const HANDSHAKE_MS = LIMITS.LINK_HANDSHAKE_MS;
 
 const [HELLO, ACCEPT, DATA, RESET] = [1, 2, 3, 4];
 
