@@ -140,8 +140,8 @@ char *describe_report(const struct report *report)
     case REPORT_SANDBOX:
         return describe_sandbox(report);
     case REPORT_CONFIRM:
-        return xasprintf("%s is waiting to run this (%s):\n%s\n/ai confirm runs it, and /ai cancel "
-                         "drops it",
+        return xasprintf("%s is waiting to run this (%s):\n%s\n/ai confirm runs it, /ai refuse "
+                         "skips it, and /ai cancel stops the task",
                          report->who, report->detail ? report->detail : "held", report->text);
     case REPORT_TASK:
         return and_then(xasprintf("%s's task (%s): %s", report->who, report->detail, report->state),

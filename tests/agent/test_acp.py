@@ -139,6 +139,12 @@ def test_failures_are_said_and_the_key_stays_out(alice, server):
     assert KEY not in "".join(alice.lines)
 
 
+def test_a_goose_that_crashes_is_not_run_without_the_gate(room, alice):
+    install_program(room).write_text('#!/bin/sh\ntouch "$1"; echo broken >&2; exit 101\n')
+    assert "status 101: broken" in finish(alice, "work")["text"]
+    assert [path.name for path in room.work.iterdir()] == ["acp"]
+
+
 def test_a_server_that_a_turn_leaves_lives_until_it_is_cancelled(room, alice):
     reply_to(alice, "run('sleep 600 >/dev/null 2>&1 & echo $! > pids'); say('up')")
     pids = pids_in(room.work / "pids", 1)

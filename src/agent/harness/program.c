@@ -14,6 +14,7 @@
 #include "room/stream.h"
 
 #define NOT_FOUND 127
+#define BAD_USAGE 2 /* how a Goose with no `acp` exits */
 #define EXIT_PATIENCE_MS 5000
 #define BYTES_PER_TOKEN_OF_RECAP 1 /* which leaves it about a quarter of the context */
 
@@ -164,7 +165,9 @@ static void conclude(struct program_turn *turn)
     bool has_greeted = acp_has_greeted(turn->acp);
 
     evtimer_del(turn->exit_timer);
-    if (!has_greeted && work_wants_goose(agent)) {
+    /* No other failure may lead to `goose run`, which has no gate. */
+    if (!has_greeted && work_wants_goose(agent) &&
+        (turn->status == NOT_FOUND || turn->status == BAD_USAGE)) {
         if (turn->status == NOT_FOUND)
             work_step_down(work, "Goose is not installed in this sandbox");
         else
