@@ -61,28 +61,38 @@ static void trim(struct history *history)
     history->first = 0;
 }
 
-/* Also gathers the bits of all codes. Each slot writes a run, which only a change keeps. */
-static uint8_t *pack_runs(uint8_t *out, const struct slot *slots, int used, uint32_t *bits)
+static slot_vector bits_of_all(const struct slot *slots, int used)
 {
+    slot_vector all = {0};
+
+#pragma GCC unroll 4
+    for (int col = 0; col < used; col++)
+        all |= ((const slot_vector *)slots)[col];
+    return all;
+}
+
+static uint8_t *pack_runs(uint8_t *out, const struct slot *slots, int used)
+{
+    uint16_t changes[TERM_COLS_MAX + 1];
+    size_t count = 0;
     uint64_t colors_before = 0;
     uint32_t attrs_before = 0;
-    uint32_t all = 0;
 
-#pragma GCC unroll 2
+    /* Each slot writes its column, which only a change keeps. */
+#pragma GCC unroll 4
     for (int col = 0; col < used; col++) {
         uint32_t attrs = slots[col].style.attrs;
-        uint16_t place = (uint16_t)col;
         uint64_t colors;
         memcpy(&colors, &slots[col].style, sizeof colors);
-        memcpy(out, &colors, sizeof colors);
-        memcpy(out + sizeof colors, &attrs, sizeof attrs);
-        memcpy(out + offsetof(struct run, col), &place, sizeof place);
-        out += ((colors ^ colors_before) | (attrs ^ attrs_before)) ? sizeof(struct run) : 0;
+        changes[count] = (uint16_t)col;
+        count += ((colors ^ colors_before) | (attrs ^ attrs_before)) != 0;
         colors_before = colors;
         attrs_before = attrs;
-        all |= slots[col].code;
     }
-    *bits = all;
+    for (size_t i = 0; i < count; i++, out += sizeof(struct run)) {
+        memcpy(out, &slots[changes[i]].style, sizeof(struct style));
+        memcpy(out + offsetof(struct run, col), &changes[i], sizeof changes[i]);
+    }
     return out;
 }
 
@@ -105,8 +115,9 @@ static uint8_t *pack_codes(uint8_t *out, const struct slot *slots, int used, boo
 static uint8_t *pack(uint8_t *start, const struct row *row)
 {
     uint8_t *runs = start + sizeof(struct head);
-    uint32_t bits;
-    uint8_t *out = pack_runs(runs, row->slots, row->used, &bits);
+    slot_vector all = bits_of_all(row->slots, row->used);
+    uint32_t bits = all[0];
+    uint8_t *out = all[1] | all[2] | all[3] ? pack_runs(runs, row->slots, row->used) : runs;
     struct head head = {row->fill, (size_t)(out - runs) / sizeof(struct run), row->used,
                         bits < 0x80, row->wraps};
 
