@@ -53,11 +53,15 @@ static void clear_up(const char *text, bool has_socket)
 static int call(const char *folder, const char *name)
 {
     char *path = xasprintf("%s/%s.sock", folder, name);
+    char *log = xasprintf("%s/%s.log", folder, name);
     int fd = control_connect(path);
+    bool is_stale = fd < 0 && errno == ECONNREFUSED;
 
+    /* Only if there is need: it takes the name for a moment, which a room that opens may want. */
+    if (is_stale || (fd < 0 && access(log, F_OK) == 0))
+        clear_up(name, is_stale);
     free(path);
-    if (fd < 0 && (errno == ECONNREFUSED || errno == ENOENT))
-        clear_up(name, errno == ECONNREFUSED);
+    free(log);
     return fd;
 }
 
