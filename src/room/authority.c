@@ -40,6 +40,7 @@ static const enum right frame_rights[FRAME_KIND_COUNT] = {
     [FRAME_TASK] = RIGHT_OWNER,
     [FRAME_OFFER] = RIGHT_ANYONE,
     [FRAME_FILE] = RIGHT_ANYONE,
+    [FRAME_PINS] = RIGHT_ANYONE,
 };
 
 static bool may_type_unaided(const struct room *room, const struct member *member)

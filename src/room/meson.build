@@ -7,3 +7,7 @@ unit_tests += {'names': files('names_test.c') + testbed}
 
 lookalikes = generator(python, arguments: ['@INPUT@', 'c'], output: '@BASENAME@.c', capture: true)
 sources += [files('look.c'), lookalikes.process(meson.project_source_root() / 'scripts/lookalikes.py')]
+
+sources += files('pins.c')
+unit_tests += {'pins': files('pins_test.c') + testbed}
+fuzz_targets += {'pins': files('pins_fuzz.c') + testbed}

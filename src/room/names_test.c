@@ -151,6 +151,25 @@ TEST(each_member_has_its_own_allowance_of_screens)
     bed_free(bed);
 }
 
+static size_t endless_backlog(void *context UNUSED)
+{
+    return SIZE_MAX / 2;
+}
+
+TEST(replies_cannot_pile_up_on_a_slow_uplink_without_end)
+{
+    struct testbed *bed = bed_new();
+    struct bed_member *ann = bed_enter(bed, "ann", false), *bob = bed_enter(bed, "bob", false);
+
+    ann->room->host.backlog = endless_backlog;
+    room_whisper(bob->room, ann->id, span_text("answer this"), NULL);
+    while (bed_pass_up(bob) || bed_pass_down(ann))
+        ;
+    assert_null(ann->up);
+    assert_int_equal(bed_count(ann, "refused too much was waiting"), 1);
+    bed_free(bed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +179,7 @@ int main(void)
         cmocka_unit_test(a_claim_made_against_a_present_owner_does_not_outlast_her),
         cmocka_unit_test(whoever_missed_a_change_of_owner_finds_the_new_one),
         cmocka_unit_test(each_member_has_its_own_allowance_of_screens),
+        cmocka_unit_test(replies_cannot_pile_up_on_a_slow_uplink_without_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,6 +43,7 @@ static const struct kind {
     [FRAME_TASK] = {"task", ROUTE_STATE},
     [FRAME_OFFER] = {"offer", ROUTE_STATE},
     [FRAME_FILE] = {"file", ROUTE_LINK},
+    [FRAME_PINS] = {"pins", ROUTE_STATE},
 };
 
 enum frame_route frame_route(enum frame_kind kind)

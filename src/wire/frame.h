@@ -52,6 +52,7 @@ enum frame_kind {
 
     FRAME_OFFER, /* files, to the room */
     FRAME_FILE,  /* files, to one member */
+    FRAME_PINS,
 
     FRAME_KIND_COUNT
 };

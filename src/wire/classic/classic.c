@@ -85,6 +85,7 @@ static giver *const givers[FRAME_KIND_COUNT] = {
     [FRAME_TASK_ORDER] = carry_give,
     [FRAME_TASK_ACTION] = carry_give,
     [FRAME_TASK] = carry_give,
+    [FRAME_PINS] = carry_give,
     [FRAME_OFFER] = offers_out_give,
     [FRAME_FILE] = offers_give_file,
     [FRAME_STREAM] = offers_give_stream,

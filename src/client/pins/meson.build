@@ -1,0 +1,1 @@
+sources += files('conversation.c', 'pin_commands.c')
