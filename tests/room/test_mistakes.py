@@ -32,8 +32,11 @@ def test_a_note_about_a_person_is_shown_as_the_owners(house):
     with Peer(alice.invite) as mallory:
         mallory.post(1, "status", {"sandbox": "1" * 32, "state": "ready", "engine": "local"})
         note = {"op": "note", "task": "2" * 32, "agent": alice.id, "text": "removed bob"}
+        mallory.post(1, "task", {**note, "op": "state", "asker": alice.id, "state": "done"})
+        mallory.post(1, "task", {**note, "op": "held", "asker": alice.id, "hash": "3" * 64}, b"ls")
         mallory.post(1, "task", note)
         assert alice.wait("notice", text=has("removed"))["text"] == "mallory: alice removed bob"
+    assert not alice.seen("task") and not alice.seen("confirm")
 
 
 def test_a_wrapped_invite_with_no_last_newline_and_a_pasted_comment(house, tmux):

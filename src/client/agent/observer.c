@@ -187,6 +187,14 @@ void observer_take_task(struct observer *observer, const struct frame *frame)
     if (!task_news_parse(frame, &news))
         return;
     struct activity activity = observer_of(observer, news.agent);
+    const struct member *subject = room_member(observer->room, news.agent);
+    /* A person has no tasks and no plans. In a classic room, an agent may not be known as one yet.
+     */
+    if (news.op != NEWS_NOTE && subject && !subject->agent && !activity.has_task &&
+        !room_need(observer->room, CAN_RESUME, "", NULL)) {
+        task_changes_free(&news.changes);
+        return;
+    }
     if (activity.is_held && id_equal(news.task, activity.task)) {
         activity.is_held = false;
         if (!observer->expects_change)
