@@ -6,7 +6,8 @@
 
 #define NPM_INSTALL "npm install -g --prefix ~/.local "
 
-/* Each is given a key, as it wants one. The gateway ignores it. */
+/* Each is given a key, as it wants one. The gateway ignores it. Subagents are switched off
+ * unless they are known to ask. */
 
 #define GOOSE                                                                                      \
     "export GOOSE_PATH_ROOT=\"$PROGRAM_FOLDER\" GOOSE_MODE=approve GOOSE_DISABLE_KEYRING=1 "       \
@@ -31,6 +32,7 @@
     "export CODEX_HOME=\"$PROGRAM_FOLDER\" INITIAL_AGENT_MODE=read-only; "                         \
     "printf 'model = \"%s\"\\nmodel_provider = \"room\"\\n"                                        \
     "web_search = \"disabled\"\\n[analytics]\\nenabled = false\\n"                                 \
+    "[features]\\nmulti_agent = false\\n"                                                          \
     "[model_providers.room]\\nname = \"room\"\\nbase_url = \"%s/v1\"\\n"                           \
     "wire_api = \"responses\"\\n' \"$PROGRAM_MODEL\" $PROGRAM_GATEWAY "                            \
     ">\"$CODEX_HOME/config.toml\"; exec codex-acp"
@@ -40,10 +42,11 @@
     "GEMINI_API_KEY=unused GEMINI_MODEL=\"$PROGRAM_MODEL\"; "                                      \
     "mkdir -p \"$PROGRAM_FOLDER/.gemini\"; "                                                       \
     "echo '{\"security\":{\"auth\":{\"selectedType\":\"gemini-api-key\"}},"                        \
+    "\"tools\":{\"exclude\":[\"invoke_agent\"]},"                                                  \
     "\"privacy\":{\"usageStatisticsEnabled\":false},\"general\":{\"enableAutoUpdate\":false}}' "   \
     ">\"$PROGRAM_FOLDER/.gemini/settings.json\"; exec gemini --acp"
 
-/* The gateway puts the model's real name in. A subagent's requests would not reach the client. */
+/* The gateway puts the model's real name in. */
 #define OPENCODE                                                                                   \
     "sdk=openai-compatible; [ \"$PROGRAM_PROVIDER\" != anthropic ] || sdk=anthropic; "             \
     "export XDG_CONFIG_HOME=\"$PROGRAM_FOLDER/config\" XDG_DATA_HOME=\"$PROGRAM_FOLDER/data\" "    \

@@ -2,6 +2,7 @@
 has neither this machine's environment nor its home."""
 
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -173,6 +174,7 @@ def test_it_asks_remembers_and_never_has_the_key(house, start, model, name):
     alice.wait("notice", text="oracle writes note")
     alice.say(r"/type echo $(ls) $(cat answer note)\n")
     alice.wait_screen(lambda rows: "answer keep note 42 hello" in rows)
+    assert not re.search(r'"name": ?"(delegate|task|invoke_agent|spawn_agent)"', model.chats[0])
     assert "PROGRAM_GATEWAY=" in model.chats[-1]
     assert KEY not in model.chats[-1] + "".join(alice.lines)
     assert [header.split()[-1] for header in model.keys] == [KEY]
