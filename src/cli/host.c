@@ -19,41 +19,32 @@ const struct flag host_flags[] = {
     {"address", "HOST[:PORT]", "the address to put in the invite, as behind a NAT"},
     {"via", "ROUTE", "be reachable from far away: auto, ssh://HOST, tor… or off"},
     {"relay", "URL", "use this relay in place of the built-in one"},
+    {"admit", NULL, "make each guest wait until you let them in"},
     {"sbx", "ENGINE", "start with a sandbox, as /sbx ENGINE; or \"load LABEL\""},
     {"project", "PATH", "bring this checkout in once the sandbox is ready, as /project PATH"},
     {0},
 };
 
-/* The relay inside this process. It serves the one room, and the next during a kick. */
+/* The relay inside this process. It serves the one room, and its porches. */
 struct embedded {
     struct tls_server *tls;
     struct server *server;
     struct relay *relay;
-    struct id room, next_room;
-    bool moving;
 };
 
-static void on_moving(void *context, struct id room)
+static void on_uses_room(void *context, struct id room, enum room_use use)
 {
-    struct embedded *embedded = context;
+    struct relay *relay = ((struct embedded *)context)->relay;
 
-    embedded->next_room = room;
-    embedded->moving = true;
-    relay_allow_room(embedded->relay, room.bytes);
+    if (relay && use == ROOM_NO_MORE)
+        relay_close_room(relay, room.bytes);
+    else if (relay)
+        relay_allow_room(relay, room.bytes);
+    if (relay && use == ROOM_AS_PORCH)
+        relay_forget_chat(relay, room.bytes);
 }
 
-static void on_report(void *context, const struct report *report)
-{
-    struct embedded *embedded = context;
-
-    if (report->kind != REPORT_READY || !embedded->moving)
-        return;
-    relay_close_room(embedded->relay, embedded->room.bytes);
-    embedded->room = embedded->next_room;
-    embedded->moving = false;
-}
-
-static const struct room_hooks embedded_hooks = {.report = on_report};
+static const struct room_hooks embedded_hooks = {.uses_room = on_uses_room};
 
 /* We reach our own relay by loopback unless it listens on one address alone. */
 static void aim_at_own_relay(const char *listen, struct url *url)
@@ -89,7 +80,7 @@ static enum err open_embedded(struct visit *visit, struct embedded *embedded, st
         return err;
     if (!*public.host || !public.port)
         return fail_with(why, ERR_USAGE, "--address takes HOST or HOST:PORT, not '%s'", address);
-    if ((err = visit_new_room(visit, &public, &embedded->room, why)))
+    if ((err = visit_new_room(visit, &public, why)))
         return err;
     aim_at_own_relay(listen, &own);
     visit->options.endpoint.url = own;
@@ -98,12 +89,9 @@ static enum err open_embedded(struct visit *visit, struct embedded *embedded, st
     visit->options.fingerprint = tls_server_fingerprint(embedded->tls);
     visit->options.own_address = public;
     visit->options.via = via && strcasecmp(via, "off") != 0 ? via : NULL;
-    visit->moving = on_moving;
-    visit->moving_context = embedded;
 
     embedded->relay = relay_new(visit->base, embedded->server,
                                 &(struct relay_options){.only_allowed_rooms = true});
-    relay_allow_room(embedded->relay, embedded->room.bytes);
     return ERR_OK;
 }
 
@@ -130,8 +118,8 @@ static enum err open_room(struct visit *visit, struct embedded *embedded, struct
     const char *configured = config_text(visit->config, &general_config, "relay");
     const char *relay = args_text(visit->args, "relay", wants_embedded ? NULL : configured);
     struct url url;
-    struct id room;
 
+    visit->guarded = args_has(visit->args, "admit");
     if (!relay)
         return open_embedded(visit, embedded, why);
     if (wants_embedded)
@@ -141,7 +129,7 @@ static enum err open_room(struct visit *visit, struct embedded *embedded, struct
     enum err err = url_parse(relay, &url, why);
     if (err && relay == configured)
         return config_complain(visit->config, &general_config, "relay", why, "%s", why->text);
-    return err ? err : visit_new_room(visit, &url, &room, why);
+    return err ? err : visit_new_room(visit, &url, why);
 }
 
 static enum err check_sbx(const char *sbx, struct why *why)

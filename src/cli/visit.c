@@ -128,14 +128,6 @@ static void on_ended(void *context, enum err err, const struct why *why)
     event_base_loopbreak(visit->base);
 }
 
-static void on_moving(void *context, struct id room)
-{
-    struct visit *visit = context;
-
-    if (visit->moving)
-        visit->moving(visit->moving_context, room);
-}
-
 void visit_enter(struct visit *visit)
 {
     static const int numbers[COUNT(visit->signals)] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -143,7 +135,6 @@ void visit_enter(struct visit *visit)
 
     visit->options.context = visit;
     visit->options.ended = on_ended;
-    visit->options.moving = on_moving;
     visit->client = client_new(visit->base, visit->envelope, &visit->options);
     visit->envelope = NULL;
     sigaction(SIGHUP, NULL, &hangup);

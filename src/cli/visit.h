@@ -21,9 +21,7 @@ struct visit {
     char *password, *how_to_join;  /* for the options, if the room has them; visit_end frees them */
     struct room_name *room_name;   /* held until visit_end; with --room, from visit_begin */
     struct client *client;
-    /* Optional, for a relay in this process. */
-    void (*moving)(void *context, struct id room);
-    void *moving_context;
+    bool guarded;        /* set before visit_new_room, for a room whose guests wait at the door */
     bool outlives_input; /* of a line mode */
     int status;          /* to exit with, unless something fails */
 

@@ -117,25 +117,21 @@ enum err visit_by_invite(struct visit *visit, const char *operand, bool may_ask,
     return err;
 }
 
-enum err visit_new_room(struct visit *visit, const struct url *url, struct id *room,
-                        struct why *why)
+enum err visit_new_room(struct visit *visit, const struct url *url, struct why *why)
 {
     struct invite invite = {.transport = !url->tls      ? INVITE_NO_TLS
                                          : url->has_pin ? INVITE_TLS_PINNED
-                                                        : INVITE_TLS_CA};
+                                                        : INVITE_TLS_CA,
+                            .guarded = visit->guarded};
     char *authority = url_authority(url->host, url->port);
-    struct room_keys keys;
 
     snprintf(invite.relay, sizeof invite.relay, "%s%s", authority, url->prefix);
     free(authority);
     memcpy(invite.pin, url->pin, URL_PIN_BYTES);
     randombytes_buf(invite.secret, sizeof invite.secret);
-    room_keys_from_secret(invite.secret, &keys);
-    *room = keys.room;
     visit->options.endpoint.url = *url;
 
     enum err err = make_envelope(visit, &invite, true, why);
-    sodium_memzero(&keys, sizeof keys);
     sodium_memzero(&invite, sizeof invite);
     return err;
 }

@@ -10,5 +10,4 @@ extern const struct flag sealed_flags[];
 enum err visit_by_invite(struct visit *visit, const char *operand, bool may_ask, struct why *why);
 
 /* For a founder: a new room on the relay that guests reach at `url`, whose id goes to *room. */
-enum err visit_new_room(struct visit *visit, const struct url *url, struct id *room,
-                        struct why *why);
+enum err visit_new_room(struct visit *visit, const struct url *url, struct why *why);

@@ -249,14 +249,6 @@ static void on_connection_ended(void *context, enum err err, const struct why *w
     wake(client);
 }
 
-static void on_moving(void *context, struct id room)
-{
-    struct client *client = context;
-
-    if (client->options.moving)
-        client->options.moving(client->options.context, room);
-}
-
 static size_t index_of(const struct feature *feature)
 {
     size_t index = 0;
@@ -270,8 +262,7 @@ struct client *client_new(struct event_base *base, struct envelope *envelope,
                           const struct client_options *options)
 {
     struct client *client = xcalloc(1, sizeof *client);
-    struct connection_events events = {
-        .context = client, .ended = on_connection_ended, .moving = on_moving};
+    struct connection_events events = {.context = client, .ended = on_connection_ended};
     const struct feature *feature;
 
     client->base = base;

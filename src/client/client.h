@@ -27,8 +27,6 @@ struct client_options {
     void *context;
     /* The client has left, or failed; its sandbox is gone. Stop the loop, then free it. */
     void (*ended)(void *context, enum err err, const struct why *why);
-    /* May be NULL. We are about to move everyone to this room. */
-    void (*moving)(void *context, struct id room);
 };
 
 /* Any of these but `report` may be NULL. */

@@ -40,6 +40,7 @@ struct connection {
     size_t longest_sent; /* since the socket opened */
     bool refusal_is_final;
     struct why reason; /* for the last refusal or loss */
+    struct connection *porches, *next_porch;
 };
 
 static void hang_up(struct connection *c)
@@ -56,14 +57,15 @@ static void end(struct connection *c, enum err err, const struct why *why)
     hang_up(c);
     c->stage = OVER;
     room_disconnected(c->room, NULL);
-    c->events.ended(c->events.context, err, why);
+    if (c->events.ended)
+        c->events.ended(c->events.context, err, why);
 }
 
 static void lose(struct connection *c, enum err err, const struct why *why)
 {
     bool was_inside = c->stage == INSIDE;
 
-    if (!room_self(c->room)) {
+    if (!room_is_worth_retrying(c->room)) {
         end(c, err == ERR_USAGE ? err : ERR_OFFLINE, why);
         return;
     }
@@ -101,10 +103,15 @@ static void on_message(void *context, struct span message, bool is_text UNUSED)
         timer_start(c->timer, ENTERING_SILENCE_MS);
     if (c->stage == ENTERING || c->stage == INSIDE)
         room_receive(c->room, message);
-    if (c->stage == ENTERING && room_is_connected(c->room)) {
+    if (c->stage == ENTERING && room_is_on_relay(c->room)) {
         c->stage = INSIDE;
         c->backoff = (struct backoff){0};
         evtimer_del(c->timer);
+        /* The relay is back, and whoever was away must find a porch without a long wait. */
+        for (struct connection *porch = c->porches; porch; porch = porch->next_porch) {
+            if (porch->stage == WAITING)
+                connection_retry(porch);
+        }
     }
 }
 
@@ -244,11 +251,26 @@ static void reenter(void *context)
     ws_client_close(c->socket, CLOSE_NORMAL, "moving");
 }
 
-static void moving(void *context, struct id room)
+static struct room *open_porch(void *context, struct envelope *envelope)
 {
     struct connection *c = context;
+    struct connection *porch =
+        connection_new(c->base, envelope, &c->endpoint, &(struct connection_events){0});
 
-    c->events.moving(c->events.context, room);
+    porch->next_porch = c->porches;
+    c->porches = porch;
+    return porch->room;
+}
+
+static void close_porch(void *context, struct room *room)
+{
+    struct connection **at = &((struct connection *)context)->porches;
+
+    while ((*at)->room != room)
+        at = &(*at)->next_porch;
+    struct connection *porch = *at;
+    *at = porch->next_porch;
+    connection_free(porch);
 }
 
 struct connection *connection_new(struct event_base *base, struct envelope *envelope,
@@ -264,7 +286,8 @@ struct connection *connection_new(struct event_base *base, struct envelope *enve
         .backlog = backlog,
         .refused = refused,
         .reenter = reenter,
-        .moving = moving,
+        .open_porch = open_porch,
+        .close_porch = close_porch,
         .first_number = (uint64_t)clock_wall() * 1000,
         .wall = clock_wall,
     };

@@ -12,7 +12,6 @@ struct connection_events {
     void *context;
     /* It is over: closed as asked (ERR_OK), never got in, or was turned away for good. */
     void (*ended)(void *context, enum err err, const struct why *why);
-    void (*moving)(void *context, struct id room);
 };
 
 /* Makes a room around the envelope, and starts to enter it. `endpoint->ca_file` must outlive it. */

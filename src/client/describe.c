@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "room/authority.h"
 #include "room/custody.h"
+#include "room/door.h"
 
 #define CHANGES_SHOWN 10
 
@@ -31,6 +32,7 @@ char *describe_roster(const struct room *room)
     for (size_t cursor = 0; (member = room_next_member(room, &cursor));) {
         struct grant grant = custody_grant(room, member->id);
         bool owns = authority_allows(room, member->id, RIGHT_OWNER);
+        struct standing standing = door_standing(room, member->id);
         const char *badges[] = {
             room_is_self(room, member->id) ? "you" : NULL,
             authority_allows(room, member->id, RIGHT_FOUNDER) ? "host" : NULL,
@@ -41,6 +43,9 @@ char *describe_roster(const struct room *room)
                           : NULL,
             grant.open ? "open" : NULL,
             grant.sudo ? "sudo" : NULL,
+            standing.view ? "view only" : NULL,
+            standing.muted ? "muted" : NULL,
+            standing.key,
         };
         bool any = false;
         buf_printf(&out, "%s%s", out.len ? ", " : "here: ", member->name);
@@ -153,6 +158,15 @@ char *describe_report(const struct report *report)
     case REPORT_FORWARD:
         return xasprintf("%s %s is at %s", strcmp(report->detail, "desktop") ? "port" : "the",
                          report->detail, report->text);
+    case REPORT_WAITING:
+        return xasprintf(report->on
+                             ? "waiting for %s to let you in; your fingerprint is %s"
+                             : "waiting for %s, who is away, to let you in; your fingerprint is %s",
+                         report->who, report->text);
+    case REPORT_KNOCK:
+        return report->on ? xasprintf("%s knocks, with the fingerprint %s; /admit %s or /deny %s",
+                                      report->who, report->text, report->who, report->who)
+                          : NULL;
     case REPORT_INVITE:
         return and_then(xstrdup(report->text), "\n", report->detail);
     case REPORT_DRIVE_REQUEST:

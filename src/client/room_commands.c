@@ -5,6 +5,7 @@
 #include "client/commands.h"
 #include "client/describe.h"
 #include "client/sandbox/ending.h"
+#include "room/door.h"
 
 static enum err help(struct client *client, const struct operands *args, struct why *why)
 {
@@ -52,7 +53,7 @@ static enum err kick(struct client *client, const struct operands *args, struct 
     struct id id = args->member->id;
 
     if (!room_need(room, CAN_MOVE, "", NULL))
-        return room_kick(room, id, why);
+        return (operands_have(args, "agents") ? door_kick_with_agents : room_kick)(room, id, why);
     /* Where the members cannot move the room, the relay is asked. */
     return room_post(room, (struct frame){FRAME_KICKED, json_pack("{so}", "member", json_id(id))},
                      why);
@@ -91,10 +92,11 @@ const struct feature room_feature = {
              .operands = {OPERAND_IGNORED}},
             {"msg", "NAME TEXT", "say something to one member alone", .run = msg,
              .operands = {OPERAND_NAME, OPERAND_TEXT}, .needs = NEEDS_PRIVACY},
-            {"kick", "NAME", "remove a member, and change the invite", .run = kick,
-             .operands = {OPERAND_KNOWN},
+            {"kick", "NAME [agents]", "remove a member, and change the invite", .run = kick,
+             .operands = {OPERAND_KNOWN, OPERAND_CHOICE},
              .details = "Only the member who opened the room can. Everyone else moves to a new "
-                        "room with a new invite; the shell keeps running. In a classic room, "
+                        "room, with a new invite unless it is locked; the shell keeps running. "
+                        "With agents, those that the member started go too. In a classic room, "
                         "whoever has been connected longest can, and the password changes."},
             {"clear", "", "clear your own chat pane", .run = clear, .operands = {OPERAND_IGNORED}},
             {"help", "[COMMAND]", "list the commands, or explain one", .run = help,

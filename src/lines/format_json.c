@@ -6,6 +6,7 @@
 #include "lines/format.h"
 #include "room/authority.h"
 #include "room/custody.h"
+#include "room/door.h"
 
 static json_t *roster_of(const struct room *room)
 {
@@ -19,6 +20,10 @@ static json_t *roster_of(const struct room *room)
                                         json_id(member->id), "agent", member->agent, "owner",
                                         authority_allows(room, member->id, RIGHT_OWNER), "driver",
                                         grant.drive, "sudo", grant.sudo));
+        struct standing standing = door_standing(room, member->id);
+        json_object_update_new(json_array_get(members, json_array_size(members) - 1),
+                               json_pack("{sbsbss*}", "view", standing.view, "muted",
+                                         standing.muted, "key", standing.key));
     }
     return json_pack("{ssso}", "event", "roster", "members", members);
 }
@@ -109,6 +114,13 @@ static json_t *event_of(const struct client *client, const struct report *r)
         return json_pack("{sssssssbsbss*}", "event", "chat", "from", r->who, "text", r->text,
                          "history", r->chat.history, "private", r->chat.to != NULL, "to",
                          r->chat.to);
+    case REPORT_WAITING:
+        return json_pack("{sssssbssss}", "event", "waiting", "host", r->who, "host_present", r->on,
+                         "id", r->detail, "fingerprint", r->text);
+    case REPORT_KNOCK:
+        return r->who ? json_pack("{ssssssss}", "event", "knock", "name", r->who, "id", r->detail,
+                                  "fingerprint", r->text)
+                      : NULL;
     case REPORT_ROSTER:
         return roster_of(room);
     case REPORT_SANDBOX:

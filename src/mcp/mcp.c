@@ -124,7 +124,8 @@ void mcp_wake(struct mcp *mcp)
 
 static void on_report(void *context, const struct report *report)
 {
-    if (report->kind == REPORT_ERROR || report->kind == REPORT_CONNECTION) {
+    if (report->kind == REPORT_ERROR || report->kind == REPORT_CONNECTION ||
+        report->kind == REPORT_WAITING) {
         char *text = describe_report(report);
         if (text)
             fprintf(stderr, "hackhouse: %s\n", text);

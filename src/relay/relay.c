@@ -313,6 +313,14 @@ void relay_allow_room(struct relay *relay, const uint8_t *room_id)
     (listed ? listed : open_room(relay, room_id))->allowed = true;
 }
 
+void relay_forget_chat(struct relay *relay, const uint8_t *room_id)
+{
+    struct listed_room *listed = find_room(relay, room_id);
+
+    if (listed)
+        relay_room_forget_chat(listed->room);
+}
+
 void relay_close_room(struct relay *relay, const uint8_t *room_id)
 {
     struct listed_room *listed = find_room(relay, room_id);

@@ -36,6 +36,7 @@ void relay_free(struct relay *relay);
 
 /* `room_id` is the id's raw bytes. An allowed room keeps its history while it is empty. */
 void relay_allow_room(struct relay *relay, const uint8_t *room_id);
+void relay_forget_chat(struct relay *relay, const uint8_t *room_id);
 /* Its members get what is queued for them, then are told that the room is closed. */
 void relay_close_room(struct relay *relay, const uint8_t *room_id);
 

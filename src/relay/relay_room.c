@@ -10,6 +10,7 @@ struct relay_room {
     struct relay_seat **seats; /* in order of arrival */
     size_t count;
     struct chat_log history;
+    uint64_t chat_count; /* all that was ever given to `history` */
     const struct limits *limits;
     struct relay_traffic *traffic;
 };
@@ -59,6 +60,12 @@ void relay_room_free(struct relay_room *room)
     free(room);
 }
 
+void relay_room_forget_chat(struct relay_room *room)
+{
+    room->traffic->history_bytes -= room->history.bytes;
+    chat_log_clear(&room->history);
+}
+
 size_t relay_room_count(const struct relay_room *room)
 {
     return room->count;
@@ -100,12 +107,13 @@ static void broadcast(struct relay_room *room, struct packet *frame,
 static void welcome(const struct relay_room *room, const struct relay_seat *seat)
 {
     uint8_t flags = seat->opened_room ? RELAY_WELCOME_OPENED : 0;
-    struct buf longest = {0};
+    struct buf body = {0};
 
-    buf_put_u32(&longest, (uint32_t)room->limits->of[LIMIT_FRAME]);
+    buf_put_u32(&body, (uint32_t)room->limits->of[LIMIT_FRAME]);
+    buf_put_u64(&body, room->chat_count - room->history.count);
     relay_send(seat->peer,
-               &(struct relay_message){RELAY_WELCOME, room->instance, flags, buf_span(&longest)});
-    buf_free(&longest);
+               &(struct relay_message){RELAY_WELCOME, room->instance, flags, buf_span(&body)});
+    buf_free(&body);
 }
 
 void relay_room_enter(struct relay_room *room, struct relay_seat *seat, struct span card)
@@ -161,6 +169,7 @@ static void keep(struct relay_room *room, struct packet *frame,
     room->history.bytes_max = history_allowance(room);
     room->traffic->history_bytes -= room->history.bytes;
     add(&room->history, frame);
+    room->chat_count++;
     room->traffic->history_bytes += room->history.bytes;
 }
 

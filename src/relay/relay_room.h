@@ -22,6 +22,7 @@ struct relay_traffic {
 struct relay_room *relay_room_new(const struct limits *limits, struct relay_traffic *traffic);
 /* The seats are the caller's, and nobody is told. */
 void relay_room_free(struct relay_room *room);
+void relay_room_forget_chat(struct relay_room *room);
 
 size_t relay_room_count(const struct relay_room *room);
 struct relay_seat *relay_room_seat(const struct relay_room *room, size_t index);

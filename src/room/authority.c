@@ -13,6 +13,10 @@ static const enum right frame_rights[FRAME_KIND_COUNT] = {
     [FRAME_PRIVATE_ACK] = RIGHT_ANYONE,
     [FRAME_MOVE] = RIGHT_FOUNDER,
     [FRAME_MOVED] = RIGHT_ANYONE,
+    [FRAME_KNOCK] = RIGHT_ANYONE,
+    [FRAME_ANSWER] = RIGHT_FOUNDER,
+    [FRAME_MEMBERS] = RIGHT_FOUNDER,
+    [FRAME_SPONSOR] = RIGHT_ANYONE,
     [FRAME_STREAM] = RIGHT_ANYONE, /* each service names its own right */
     [FRAME_ADDRESSES] = RIGHT_FOUNDER,
     [FRAME_STATUS] = RIGHT_ANYONE, /* it speaks only of its sender's own sandbox */
@@ -43,9 +47,15 @@ static const enum right frame_rights[FRAME_KIND_COUNT] = {
     [FRAME_PINS] = RIGHT_ANYONE,
 };
 
+/* An owner who has not heard from the founder cannot know who was removed meanwhile. */
+static bool grant_counts(const struct room *room, struct id id)
+{
+    return room_is_self(room, id) || (!door_is_unconfirmed(room) && !door_standing(room, id).view);
+}
+
 static bool may_type_unaided(const struct room *room, const struct member *member)
 {
-    return custody_is_ours(room) &&
+    return custody_is_ours(room) && grant_counts(room, member->id) &&
            (!member->agent || task_agent_is_unsupervised(member) || room_is_self(room, member->id));
 }
 
@@ -56,7 +66,7 @@ bool authority_allows(const struct room *room, struct id id, enum right right)
     struct id supervisor;
 
     /* Someone who is being kicked, or was left behind, has no rights from that moment. */
-    if (!member || kick_excludes(room, id))
+    if (!member || kick_excludes(room, id) || door_standing(room, id).stranger)
         return false;
     switch (right) {
     case RIGHT_ANYONE:
@@ -74,7 +84,8 @@ bool authority_allows(const struct room *room, struct id id, enum right right)
     case RIGHT_DRIVER:
         return custody_grant(room, id).drive && may_type_unaided(room, member);
     case RIGHT_ACTING_AGENT:
-        return task_is_ours_to_run(room, id) && custody_grant(room, id).drive && member->agent;
+        return task_is_ours_to_run(room, id) && custody_grant(room, id).drive && member->agent &&
+               grant_counts(room, id);
     case RIGHT_NOBODY:
         break;
     }
@@ -93,11 +104,28 @@ bool authority_allows_on(const struct room *room, struct id member, enum right r
            may_type_unaided(room, room_member(room, member));
 }
 
+bool authority_is_speech(const struct frame *frame)
+{
+    static const bool speaks[FRAME_KIND_COUNT] = {
+        [FRAME_CHAT] = true,    [FRAME_NOTICE] = true,        [FRAME_PRIVATE] = true,
+        [FRAME_SPONSOR] = true, [FRAME_DRIVE_REQUEST] = true, [FRAME_TYPING] = true,
+        [FRAME_PREVIEW] = true, [FRAME_ASK] = true,           [FRAME_PINS] = true,
+        [FRAME_OFFER] = true,
+    };
+
+    return speaks[frame->kind] ||
+           (frame->kind == FRAME_TASK_REQUEST && strcmp(frame_text(frame, "op"), "start") == 0) ||
+           (frame->kind == FRAME_FILE && strcmp(frame_text(frame, "op"), "offer") == 0);
+}
+
 bool authority_allows_frame(const struct room *room, struct id sender, const struct frame *frame)
 {
     enum right right = frame_rights[frame->kind];
+    struct standing standing = door_standing(room, sender);
     struct keys_message keys;
 
+    if ((standing.view || standing.muted) && authority_is_speech(frame))
+        return false;
     if (frame->kind != FRAME_KEYS && frame->kind != FRAME_SHELL_KEYS)
         return authority_allows(room, sender, right);
     return keys_message_parse(frame, &keys) && authority_allows_on(room, sender, right, keys.shell);
@@ -108,6 +136,7 @@ bool authority_may_task(const struct room *room, struct id asker, struct id agen
     struct grant grant = custody_grant(room, agent);
 
     return authority_allows(room, agent, RIGHT_AGENT) &&
-           authority_allows(room, asker, RIGHT_ANYONE) && !id_equal(asker, agent) && grant.drive &&
+           authority_allows(room, asker, RIGHT_ANYONE) && !id_equal(asker, agent) &&
+           grant_counts(room, asker) && grant.drive &&
            (grant.open || custody_grant(room, asker).drive);
 }

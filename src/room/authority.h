@@ -22,6 +22,8 @@ bool authority_allows(const struct room *room, struct id member, enum right righ
 /* On one shell. Nobody has a right on a shell that the room does not have. */
 bool authority_allows_on(const struct room *room, struct id member, enum right right,
                          struct shell_id shell);
+/* Whether it is ignored from a member who is muted, or may only watch. */
+bool authority_is_speech(const struct frame *frame);
 /* The right that its kind needs, on the shell that it would act on. */
 bool authority_allows_frame(const struct room *room, struct id sender, const struct frame *frame);
 

@@ -40,7 +40,10 @@ static enum err add(struct room *room, struct outgoing **list, struct span text,
                     struct outgoing **out, struct why *why)
 {
     size_t lines = 0, bytes = text.len;
+    enum err err = members_need_voice(room, &(struct frame){FRAME_CHAT}, why);
 
+    if (err)
+        return err;
     if (text.len > room_chat_max(room))
         return fail_with(why, ERR_LIMIT,
                          "not sent: the message is %zu bytes, and the limit is %zu; send it as a "

@@ -250,7 +250,8 @@ void custody_take_status(struct room *room, struct seat *from, const struct deli
     struct sandbox_status *status = status_parse(&delivery->frame, from->member.id);
 
     custody->unknown_until = 0;
-    if (!status) {
+    if (!status || !door_standing(room, from->member.id).may_own) {
+        status_free(status);
         withdraw(room, from);
         return;
     }
@@ -377,6 +378,8 @@ enum err custody_may_claim(const struct room *room, struct why *why)
 
     if (!room->connected)
         return fail_with(why, ERR_OFFLINE, "not connected to the room just now; try again soon");
+    if (door_need_may_own(room, why))
+        return ERR_DENIED;
     if (!custody_is_known(room))
         return fail_with(why, ERR_INCOMPLETE, "the room has not answered yet; try again soon");
     if (is_running(own_claim(room)))
@@ -447,6 +450,10 @@ enum err custody_set_grant(struct room *room, struct grant grant, struct why *wh
 
     if (err)
         return err;
+    if ((grant.drive || grant.own || grant.sudo) && door_standing(room, grant.member).view)
+        return fail_with(why, ERR_DENIED,
+                         "%s came in to watch only; %s can change that with /unmute",
+                         room_name(room, grant.member), room_name(room, room->envelope->founder));
     struct grant *found = find_grant(status, grant.member);
     if (!grant.drive && !grant.sudo && !grant.own) {
         if (!found)

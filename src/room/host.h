@@ -16,8 +16,10 @@ struct room_host {
     /* The room has moved: send what is queued, close, and log in again at once. The room has
      * already counted itself disconnected. */
     void (*reenter)(void *context);
-    /* The founder is about to move everyone to this room. */
-    void (*moving)(void *context, struct id room);
+    /* For the founder: a room on a second connection to the same relay, which takes over the
+     * envelope and keeps trying; and its end, which frees it. */
+    struct room *(*open_porch)(void *context, struct envelope *envelope);
+    void (*close_porch)(void *context, struct room *porch);
     uint64_t first_number; /* the time in microseconds */
     int64_t (*wall)(void); /* optional: milliseconds since 1970, to date our chat */
 };
@@ -34,6 +36,10 @@ void room_drained(struct room *room);
 void room_disconnected(struct room *room, const char *reason);
 void room_tick(struct room *room);
 
+/* Whether the relay has let this connection in. The founder may not have, yet. */
+bool room_is_on_relay(const struct room *room);
+/* Whether a lost connection is worth making again: any but a member's very first is. */
+bool room_is_worth_retrying(const struct room *room);
 /* Lines of chat and private messages that have yet to arrive. */
 size_t room_unsent(const struct room *room);
 /* Whether a kick is under way, or the room it moved to has yet to be entered. */

@@ -4,6 +4,7 @@
 #include "room/allowance.h"
 #include "room/authority.h"
 #include "room/custody.h"
+#include "room/door.h"
 #include "room/host.h"
 #include "room/look.h"
 
@@ -23,12 +24,13 @@ struct seat {
     bool reachable;      /* the relay lists them on this connection */
     bool link_lost;      /* and the hooks have yet to hear of it */
     bool excluded;       /* by a kick */
-    bool awaited;        /* to answer a move */
+    bool on_relay;       /* as `reachable`, but whatever they have said */
     bool retired;        /* gone, and its name may be used again */
     bool may_return;     /* it lost the connection, and did not leave */
     bool is_told_as_new; /* to a member who took it for an earlier one of its name */
     bool claim_stands;   /* it was made while the owner was silent, who has been so since */
-    struct allowance requests, shell_screens;
+    struct allowance requests, shell_screens, knocks;
+    int64_t bye_until; /* if they are still on the relay then, they have not left */
     int64_t last_private;
     struct sandbox_status *claim; /* their last status */
 };
@@ -48,9 +50,25 @@ struct custody {
 
 struct kick {
     bool under_way;
+};
+
+enum waiting {
+    WAITING_UNTOLD,
+    WAITING_FOR_FOUNDER,
+    WAITING_FOR_ANSWER
+};
+
+/* Between the relay's `ready` and being in the room; see entering.c. */
+struct entering {
+    bool on_relay, has_begun; /* now, and ever */
+    bool is_asking, must_knock;
+    bool unconfirmed; /* it went in without the founder's answer */
+    bool has_moved;   /* the room has, and we do not know where to */
+    bool founder_has_left, is_refused;
     int64_t deadline;
-    struct id member;
-    struct buf secret;
+    enum waiting told;
+    struct person self;
+    struct buf held; /* frames that count only if this turns out to be the room */
 };
 
 struct room {
@@ -81,6 +99,10 @@ struct room {
     uint64_t last_whisper;
     struct custody custody;
     struct kick kick;
+    struct entering entering;
+    struct member_list list; /* the founder's latest */
+    struct door *door;       /* the founder's alone */
+    struct porch *porch;     /* if this room only lends it a connection */
     struct streams *streams;
     int64_t watched_until; /* the shared screen has changed lately, so streams hold back */
 };
@@ -93,6 +115,45 @@ struct room {
 /* room.c. Each module's tick asks again for the wake that it still needs. */
 /* Whether posts may go out: connected, and not in the middle of a kick. */
 bool room_is_open(const struct room *room);
+/* Once it is known, or taken on trust, that this is the room. */
+void room_enter(struct room *room);
+
+/* entering.c */
+void entering_begin(struct room *room, const struct person *self);
+void entering_tick(struct room *room);
+void entering_disconnected(struct room *room);
+bool entering_is_in_porch(const struct room *room);
+void entering_link_lost(struct room *room);
+/* It has come, or gone. */
+void entering_founder_changed(struct room *room);
+void entering_founder_said_bye(struct room *room);
+/* As room_send, and also before this member is in the room. */
+enum err entering_tell_founder(struct room *room, struct frame frame, struct why *why);
+void entering_take_answer(struct room *room, struct seat *from, const struct delivery *delivery);
+void entering_take_kicked(struct room *room, struct seat *from, const struct delivery *delivery);
+void answer_explain(enum answer answer, const char *founder, struct why *why);
+
+/* members.c */
+void door_new(struct room *room);
+void door_tick(struct room *room);
+/* Nobody is answered any more. */
+void door_close(struct room *room);
+void door_free(struct room *room);
+/* ERR_DENIED if the others would ignore this frame of ours. */
+enum err members_need_voice(const struct room *room, const struct frame *frame, struct why *why);
+/* False but at the founder. */
+bool members_belongs(const struct room *room, const struct person *person);
+void members_entered(struct room *room);
+void members_arrived(struct room *room, struct seat *seat);
+void members_said_bye(struct room *room, const struct seat *seat);
+void members_take_list(struct room *room, struct seat *from, const struct delivery *delivery);
+void members_take_knock(struct room *room, struct seat *from, const struct delivery *delivery);
+void members_take_sponsor(struct room *room, struct seat *from, const struct delivery *delivery);
+
+/* porch.c */
+void porches_connect(struct room *room);
+bool porches_are_opening(const struct room *room);
+void porch_disconnected(struct porch *porch);
 
 /* roster.c */
 struct seat *roster_find(const struct room *room, struct id id);
@@ -100,6 +161,7 @@ struct seat *roster_find(const struct room *room, struct id id);
 struct seat *roster_seat(struct room *room, const struct person *person);
 void roster_arrived(struct room *room, const struct person *person);
 void roster_left(struct room *room, struct seat *seat, bool for_good);
+void roster_said_bye(struct room *room, struct seat *seat);
 void roster_entered(struct room *room, const struct person *self);
 void roster_disconnected(struct room *room);
 void roster_report(struct room *room);
@@ -136,7 +198,6 @@ void status_free(struct sandbox_status *status);
 bool kick_excludes(const struct room *room, struct id id);
 void kick_take_move(struct room *room, struct seat *from, const struct delivery *delivery);
 void kick_take_moved(struct room *room, struct seat *from, const struct delivery *delivery);
-void kick_take_kicked(struct room *room, struct seat *from, const struct delivery *delivery);
 void kick_tick(struct room *room);
 
 /* stream.c */

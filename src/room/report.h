@@ -22,6 +22,10 @@ enum report_kind {
     REPORT_DIFF,    /* text: a unified diff, with its tabs, of up to 4 MiB; detail: a title */
     REPORT_PROJECT, /* state: ready or pulled; text: the path; detail: the branch, or NULL */
 
+    /* Both with text: the guest's fingerprint; detail: its id. */
+    REPORT_WAITING, /* at the door; who: the founder; on: who is there */
+    REPORT_KNOCK,   /* those who wait have changed; who: a new one, or NULL; on: worth a line */
+
     REPORT_INVITE,        /* text: an invite that was asked for; detail: what to know about it */
     REPORT_PREVIEW,       /* who: an agent; on: it is at work; text: its reply so far, or NULL */
     REPORT_PROGRESS,      /* text: a label; amount; on: it goes on */

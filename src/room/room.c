@@ -30,9 +30,17 @@ void room_wake(struct room *room, int64_t when)
 
 /* Frames coming in */
 
+static bool is_founder(const struct room *room, struct id id)
+{
+    return room->envelope->door && id_equal(id, room->envelope->founder);
+}
+
 static void take_bye(struct room *room, struct seat *from, const struct delivery *delivery UNUSED)
 {
-    roster_left(room, from, true);
+    if (is_founder(room, from->member.id))
+        entering_founder_said_bye(room);
+    members_said_bye(room, from);
+    roster_said_bye(room, from);
 }
 
 static void take_notice(struct room *room, struct seat *from, const struct delivery *delivery)
@@ -48,13 +56,17 @@ static void take_notice(struct room *room, struct seat *from, const struct deliv
 static void (*const handlers[FRAME_KIND_COUNT])(struct room *, struct seat *,
                                                 const struct delivery *) = {
     [FRAME_CHAT] = chat_take,
-    [FRAME_KICKED] = kick_take_kicked,
+    [FRAME_KICKED] = entering_take_kicked,
     [FRAME_BYE] = take_bye,
     [FRAME_NOTICE] = take_notice,
     [FRAME_PRIVATE] = chat_take_private,
     [FRAME_PRIVATE_ACK] = chat_take_ack,
     [FRAME_MOVE] = kick_take_move,
     [FRAME_MOVED] = kick_take_moved,
+    [FRAME_KNOCK] = members_take_knock,
+    [FRAME_ANSWER] = entering_take_answer,
+    [FRAME_MEMBERS] = members_take_list,
+    [FRAME_SPONSOR] = members_take_sponsor,
     [FRAME_STREAM] = streams_take,
     [FRAME_STATUS] = custody_take_status,
     [FRAME_RULING] = custody_take_ruling,
@@ -88,6 +100,8 @@ static bool asks_too_often(struct room *room, struct seat *from, const struct fr
 {
     struct shell_request request;
 
+    if (frame->kind == FRAME_KNOCK)
+        return !allowance_spend(&from->knocks, room_now(room), 1, REQUEST_EVERY_MS, REQUEST_BURST);
     /* A member may look at every shell at once. */
     if (shell_request_parse(frame, &request) && request.op == SHELL_SCREEN)
         return !allowance_spend(&from->shell_screens, room_now(room), 1, REQUEST_EVERY_MS,
@@ -104,6 +118,13 @@ static void dispatch(struct room *room, const struct delivery *delivery)
 
     if (!from && is_kept)
         from = roster_seat(room, delivery->from);
+    if (from && kind == FRAME_CHAT && delivery->vouched) {
+        chat_take(room, from, delivery);
+        return;
+    }
+    if (from && from == room->self && kind == FRAME_CHAT &&
+        members_need_voice(room, &delivery->frame, NULL))
+        chat_take_refusal(room, delivery->number, "you are muted");
     if (!from || (!is_kept && (delivery->history || !from->member.present)) ||
         !authority_allows_frame(room, from->member.id, &delivery->frame) ||
         asks_too_often(room, from, &delivery->frame))
@@ -124,6 +145,7 @@ static enum err enqueue(struct buf *queue, const struct delivery *delivery)
     if (!err) {
         buf_put(queue, delivery->from, sizeof *delivery->from);
         buf_put_u8(queue, delivery->history);
+        buf_put_u8(queue, delivery->vouched);
         buf_put_u64(queue, delivery->number);
         buf_put_sized(queue, buf_span(&frame));
     }
@@ -139,6 +161,7 @@ static void replay(struct room *room, struct span queue, bool only_seat)
         struct delivery delivery = {.from = &from};
         reader_bytes(&r, &from, sizeof from);
         delivery.history = reader_u8(&r);
+        delivery.vouched = reader_u8(&r);
         delivery.number = reader_u64(&r);
         struct span frame = reader_sized(&r, FRAME_MAX);
         if (only_seat && !roster_find(room, from.id))
@@ -155,7 +178,7 @@ static void drain(struct room *room, struct buf *queue)
 
     *queue = (struct buf){0};
     replay(room, buf_span(&taken), false);
-    buf_free(&taken);
+    buf_free_wiped(&taken);
 }
 
 /* The envelope's sink */
@@ -170,15 +193,42 @@ static void on_transmit(void *context, struct span message, bool is_text)
         room->host.transmit(room->host.context, message, is_text);
 }
 
+/* The founder's word on where the room is counts before this member is in it. */
+static bool is_for_the_door(const struct room *room, const struct delivery *delivery)
+{
+    enum frame_kind kind = delivery->frame.kind;
+
+    return is_founder(room, delivery->from->id) &&
+           (kind == FRAME_ANSWER || kind == FRAME_MOVE || kind == FRAME_KICKED ||
+            kind == FRAME_MEMBERS || (kind == FRAME_BYE && !entering_is_in_porch(room)));
+}
+
 static void on_deliver(void *context, const struct delivery *delivery)
 {
     struct room *room = context;
+    bool is_chat = frame_route(delivery->frame.kind) == ROUTE_CHAT || !room->envelope->door;
+    struct buf *queue = is_chat ? &room->early : &room->entering.held;
 
     tell_of_lost_links(room);
-    if (room->connected)
+    if (room->connected) {
         dispatch(room, delivery);
-    else if (room->early.len < EARLY_MAX)
-        enqueue(&room->early, delivery);
+    } else if (is_for_the_door(room, delivery)) {
+        struct seat *founder = roster_find(room, delivery->from->id);
+        if (founder || (founder = roster_seat(room, delivery->from)))
+            handlers[delivery->frame.kind](room, founder, delivery);
+    } else if (queue->len < EARLY_MAX && !entering_is_in_porch(room)) {
+        enqueue(queue, delivery);
+    }
+}
+
+/* The founder vouches for what it keeps. */
+static bool on_heeds(void *context, struct id member)
+{
+    const struct room *room = context;
+    struct standing standing = door_standing(room, member);
+
+    return !room->door ||
+           !(standing.stranger || standing.view || standing.muted || kick_excludes(room, member));
 }
 
 static void on_chat_refused(void *context, uint64_t number, const char *reason)
@@ -188,27 +238,42 @@ static void on_chat_refused(void *context, uint64_t number, const char *reason)
 
 static void on_arrived(void *context, const struct person *person)
 {
-    tell_of_lost_links(context);
-    roster_arrived(context, person);
+    struct room *room = context;
+
+    tell_of_lost_links(room);
+    if (is_founder(room, person->id) || !entering_is_in_porch(room))
+        roster_arrived(room, person);
+    if (is_founder(room, person->id))
+        entering_founder_changed(room);
 }
 
 static void on_left(void *context, struct id id, bool for_good)
 {
     struct seat *seat = roster_find(context, id);
 
-    if (seat)
-        roster_left(context, seat, for_good);
+    if (!seat)
+        return;
+    seat->on_relay = false;
+    roster_left(context, seat, for_good);
+    if (is_founder(context, id))
+        entering_founder_changed(context);
 }
 
 static void on_entered(void *context, const struct person *self)
 {
-    struct room *room = context;
+    entering_begin(context, self);
+}
+
+void room_enter(struct room *room)
+{
     bool is_new_room = room->expects_ready;
 
     tell_of_lost_links(room);
     room->connected = true;
     room->expects_ready = false;
-    roster_entered(room, self);
+    roster_entered(room, &room->entering.self);
+    if (room->envelope->door)
+        room->envelope->door->recall(room->envelope);
     replay(room, buf_span(&room->early), true);
     if (room->reported_down)
         room_report(room, &(struct report){REPORT_CONNECTION, .on = true});
@@ -219,12 +284,14 @@ static void on_entered(void *context, const struct person *self)
         free_wiped(invite, invite ? strlen(invite) : 0);
     }
     roster_report(room);
+    members_entered(room);
     room->catching_up = true;
     drain(room, &room->early);
     room->catching_up = false;
     chat_resend(room, is_new_room);
     custody_entered(room);
     ROOM_CALL(room, connection, true);
+    drain(room, &room->entering.held);
 }
 
 /* It may come from inside a feature's own call, so the hooks hear of it later. */
@@ -233,7 +300,9 @@ static void on_link_lost(void *context, struct id id)
     struct room *room = context;
     struct seat *seat = roster_find(room, id);
 
-    if (!seat)
+    if (is_founder(room, id))
+        entering_link_lost(room);
+    if (!seat || !room->self)
         return;
     seat->link_lost = room->has_lost_links = true;
     streams_lose(room, &id);
@@ -271,11 +340,13 @@ struct room *room_new(struct envelope *envelope, const struct room_host *host)
         .entered = on_entered,
         .left = on_left,
         .deliver = on_deliver,
+        .heeds = on_heeds,
         .chat_refused = on_chat_refused,
         .link_lost = on_link_lost,
         .refused = on_refused,
         .warn = on_warn,
     };
+    door_new(room);
     return room;
 }
 
@@ -283,12 +354,13 @@ void room_free(struct room *room)
 {
     if (!room)
         return;
+    door_free(room);
     room->envelope->ops->free(room->envelope);
     streams_free(room->streams);
     chat_free(room);
     roster_free(room);
     free(room->custody.reported);
-    buf_free_wiped(&room->kick.secret);
+    buf_free_wiped(&room->entering.held);
     buf_free(&room->early);
     buf_free(&room->loopback);
     free(room->attachments);
@@ -298,6 +370,11 @@ void room_free(struct room *room)
 enum err room_login(struct room *room, const struct login_reply *reply, struct login_request *next,
                     struct why *why)
 {
+    const struct door_ops *door = room->envelope->door;
+
+    if (room->door)
+        ROOM_CALL(room, uses_room, door->room_of(&door->secrets(room->envelope)->room),
+                  ROOM_AS_ROOM);
     return room->envelope->ops->login(room->envelope, reply, next, why);
 }
 
@@ -320,6 +397,9 @@ void room_disconnected(struct room *room, const char *reason)
 
     room->connected = false;
     room->envelope->ops->disconnected(room->envelope);
+    entering_disconnected(room);
+    if (room->porch)
+        porch_disconnected(room->porch);
     roster_disconnected(room);
     streams_lose(room, NULL);
     if (reason && room->self && !room->reported_down) {
@@ -340,9 +420,20 @@ void room_tick(struct room *room)
     streams_tick(room);
     roster_tick(room);
     custody_tick(room);
-    kick_tick(room);
+    entering_tick(room);
+    door_tick(room);
     chat_tick(room);
     ROOM_CALL(room, tick);
+}
+
+bool room_is_on_relay(const struct room *room)
+{
+    return room->entering.on_relay;
+}
+
+bool room_is_worth_retrying(const struct room *room)
+{
+    return room->entering.has_begun || room->porch;
 }
 
 bool room_is_moving(const struct room *room)
@@ -361,6 +452,7 @@ bool room_is_flushed(const struct room *room)
 void room_say_bye(struct room *room)
 {
     room_post(room, (struct frame){FRAME_BYE}, NULL);
+    door_close(room);
 }
 
 /* The features' side */
@@ -414,6 +506,8 @@ enum err room_post(struct room *room, struct frame frame, struct why *why)
 {
     if (!room_is_open(room))
         return sent(room, &frame, fail_with(why, ERR_OFFLINE, NOT_CONNECTED));
+    if (members_need_voice(room, &frame, why))
+        return sent(room, &frame, ERR_DENIED);
     note_paint(room, &frame);
     return sent(room, &frame, room->envelope->ops->post(room->envelope, &frame, NULL, why));
 }
@@ -423,7 +517,9 @@ enum err room_send(struct room *room, struct id to, struct frame frame, struct w
     const struct seat *seat = roster_find(room, to);
     enum err err = ERR_OK;
 
-    if (seat && seat == room->self) {
+    if (members_need_voice(room, &frame, why)) {
+        err = ERR_DENIED;
+    } else if (seat && seat == room->self) {
         if (enqueue(&room->loopback, &(struct delivery){&seat->person, frame}))
             err = fail_with(why, ERR_LIMIT, "that is more than a frame holds");
     } else if (!room->connected) {

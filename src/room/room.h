@@ -20,6 +20,12 @@ struct member {
     bool present;
 };
 
+enum room_use {
+    ROOM_AS_ROOM,
+    ROOM_AS_PORCH,
+    ROOM_NO_MORE
+};
+
 /* Any of these may be NULL. */
 struct room_hooks {
     /* Every frame that the room does not handle itself. Our own posts do not come back. */
@@ -41,6 +47,16 @@ struct room_hooks {
     void (*report)(void *context, const struct report *report);
     /* Someone's room_wake has come. Ask again for any wake that you still need. */
     void (*tick)(void *context);
+
+    /* These are for the founder alone; see room/door.h. */
+    /* What this room id is about to be used for, for a relay that serves only the ids it is told.
+     */
+    void (*uses_room)(void *context, struct id room, enum room_use use);
+    /* A guest who waits has sent this with door_prove. Answer with door_admit, at any later time.
+     */
+    void (*proof)(void *context, struct id guest, struct span binding, struct span proof);
+    /* door_save would now give something else. Call it from the loop, not from the hook. */
+    void (*door_changed)(void *context);
 };
 
 /* `hooks` must outlive the attachment. Both are safe inside a hook. */

@@ -220,7 +220,7 @@ TEST(a_task_needs_drive_for_agent_and_asker_unless_the_grant_is_open)
     bed_free(t.bed);
 }
 
-TEST(a_kick_ends_the_grants_of_whoever_misses_the_move)
+TEST(a_kick_ends_one_grant_and_keeps_those_of_members_who_are_away)
 {
     struct trio t = trio_new();
     struct bed_member *dan = bed_enter(t.bed, "dan", false);
@@ -241,7 +241,7 @@ TEST(a_kick_ends_the_grants_of_whoever_misses_the_move)
     assert_true(believes_in(t.ann, t.bob));
     assert_true(custody_grant(t.bob->room, t.ann->id).drive);
     assert_false(custody_grant(t.bob->room, t.cat->id).drive);
-    assert_false(custody_grant(t.bob->room, dan->id).drive);
+    assert_true(custody_grant(t.bob->room, dan->id).drive);
     bed_free(t.bed);
 }
 
@@ -258,7 +258,7 @@ int main(void)
         cmocka_unit_test(a_sandbox_that_replaces_another_has_no_grants_and_its_owner_gives_way),
         cmocka_unit_test(two_who_summon_at_once_end_with_one_sandbox),
         cmocka_unit_test(a_task_needs_drive_for_agent_and_asker_unless_the_grant_is_open),
-        cmocka_unit_test(a_kick_ends_the_grants_of_whoever_misses_the_move),
+        cmocka_unit_test(a_kick_ends_one_grant_and_keeps_those_of_members_who_are_away),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

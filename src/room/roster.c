@@ -7,6 +7,8 @@
 #include "room/internal.h"
 
 #define SUFFIX_DIGITS_MIN 6
+/* To close the connection after a bye. */
+#define BYE_MS 2000
 
 struct seat *roster_find(const struct room *room, struct id id)
 {
@@ -76,8 +78,9 @@ static bool make_space(struct room *room)
 {
     for (size_t i = 0; room->seat_count == ROSTER_MAX && i < room->seat_count; i++) {
         struct seat *seat = room->seats[i];
-        if (seat->member.present || seat == room->self || seat == room->custody.owner ||
-            custody_grant(room, seat->member.id).drive || custody_shell_of(room, seat->member.id))
+        if (seat->member.present || seat->on_relay || seat == room->self ||
+            seat == room->custody.owner || custody_grant(room, seat->member.id).drive ||
+            custody_shell_of(room, seat->member.id))
             continue;
         free_seat(seat);
         memmove(room->seats + i, room->seats + i + 1, (--room->seat_count - i) * sizeof seat);
@@ -133,13 +136,20 @@ void roster_arrived(struct room *room, const struct person *person)
         return;
     bool was_present = seat->member.present, was_reachable = seat->reachable;
     /* Whoever enters holds the present secret, even if they missed the move that made it. */
-    seat->excluded = room->kick.under_way;
-    seat->reachable = true;
+    seat->excluded = room->kick.under_way && !members_belongs(room, person);
+    seat->reachable = seat->on_relay = true;
     seat->retired = false;
-    seat->member.present = !seat->excluded;
-    if (!room->connected || seat->excluded)
+    seat->bye_until = 0;
+    if (!room->connected)
         return;
-    if (!was_present)
+    seat->member.present = !seat->excluded;
+    members_arrived(room, seat);
+    if (seat->excluded)
+        return;
+    if (!was_present && person->unnamed)
+        room_notice(room, "warning: %s has the invite and can read the room, but gives no name",
+                    seat->member.name);
+    else if (!was_present)
         room_notice(room, "%s joined", seat->member.name);
     roster_report(room);
     if (was_reachable && was_present)
@@ -156,7 +166,7 @@ void roster_left(struct room *room, struct seat *seat, bool for_good)
     seat->reachable = false;
     room_wake(room, 0);
     /* Those who stay leave this room for the next, where we shall find them. */
-    if (room->kick.under_way && !seat->excluded && !for_good)
+    if (!room_is_open(room) && !seat->excluded && !for_good)
         return;
     if (seat == room->self || (!was_present && !for_good))
         return;
@@ -171,6 +181,25 @@ void roster_left(struct room *room, struct seat *seat, bool for_good)
     ROOM_CALL(room, left, &seat->member, for_good);
 }
 
+void roster_said_bye(struct room *room, struct seat *seat)
+{
+    roster_left(room, seat, true);
+    seat->bye_until = room->envelope->door ? room_now(room) + BYE_MS : 0;
+}
+
+/* Whoever stays connected goes on reading. */
+static void follow_bye(struct room *room, struct seat *seat)
+{
+    struct person person = seat->person;
+
+    if (room_now(room) < seat->bye_until) {
+        room_wake(room, seat->bye_until);
+        return;
+    }
+    room_notice(room, "warning: %s said goodbye, but is still connected", seat->member.name);
+    roster_arrived(room, &person);
+}
+
 void roster_entered(struct room *room, const struct person *self)
 {
     struct seat *before = room->self;
@@ -183,7 +212,9 @@ void roster_entered(struct room *room, const struct person *self)
     if (!before && !make_space(room))
         free_seat(room->seats[--room->seat_count]);
     room->self = roster_seat(room, self);
-    room->self->member.present = room->self->reachable = true;
+    room->self->reachable = true;
+    for (size_t i = 0; i < room->seat_count; i++)
+        room->seats[i]->member.present |= room->seats[i]->reachable && !room->seats[i]->excluded;
     room->self->retired = false;
     room->linger_until = room_now(room) + LINGER_MS;
     roster_tick(room);
@@ -192,7 +223,7 @@ void roster_entered(struct room *room, const struct person *self)
 void roster_disconnected(struct room *room)
 {
     for (size_t i = 0; i < room->seat_count; i++) {
-        room->seats[i]->reachable = false;
+        room->seats[i]->reachable = room->seats[i]->on_relay = false;
         retire(room, room->seats[i]);
     }
 }
@@ -205,6 +236,8 @@ void roster_tick(struct room *room)
         return;
     for (size_t i = 0; i < room->seat_count; i++) {
         struct seat *seat = room->seats[i];
+        if (seat->bye_until && seat->on_relay && !seat->excluded)
+            follow_bye(room, seat);
         if (!seat->member.present || seat->reachable)
             continue;
         if (can_resume && room_now(room) < room->linger_until)
@@ -223,7 +256,10 @@ void roster_report(struct room *room)
         return;
     for (size_t cursor = 0; (member = room_next_member(room, &cursor));) {
         struct grant grant = custody_grant(room, member->id);
+        struct standing standing = door_standing(room, member->id);
         buf_put_span(&roster, id_span(&member->id));
+        buf_printf(&roster, "%d%d%s\n", standing.view, standing.muted,
+                   standing.key ? standing.key : "");
         buf_printf(&roster, "%s %d%d%d%d%d%d", member->name, member->agent, grant.drive, grant.own,
                    grant.open, grant.sudo, authority_allows(room, member->id, RIGHT_OWNER));
     }
@@ -238,6 +274,7 @@ void roster_free(struct room *room)
 {
     for (size_t i = 0; i < room->seat_count; i++)
         free_seat(room->seats[i]);
+    room->seat_count = 0;
     buf_free(&room->reported_roster);
 }
 

@@ -4,11 +4,12 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "room/internal.h"
 #include "wire/sealed/door.h"
 #include "wire/sealed/relay_message.h"
 #include "wire/sealed/sealed.h"
 
-#define ROOMS_MAX (2 * BED_MEMBERS_MAX)
+#define ROOMS_MAX (BED_MEMBERS_MAX + BED_PORCHES_MAX)
 #define START_MS 1000000
 
 static const uint8_t challenge[RELAY_CHALLENGE_SIZE] = {1};
@@ -45,6 +46,18 @@ void parcel_clear(struct parcel **queue)
         free(parcel_pop(queue));
 }
 
+struct bed_member *bed_next(struct testbed *bed, size_t *cursor)
+{
+    while (*cursor < bed->count + BED_PORCHES_MAX) {
+        size_t at = (*cursor)++;
+        struct bed_member *member =
+            at < bed->count ? &bed->members[at] : &bed->porches[at - bed->count];
+        if (member->room)
+            return member;
+    }
+    return NULL;
+}
+
 /* The relay */
 
 static void push(struct parcel **queue, struct relay_message message)
@@ -63,10 +76,10 @@ static bool is_with(const struct bed_member *other, const struct bed_member *mem
 
 static size_t tell_others(struct bed_member *member, struct relay_message message)
 {
+    struct bed_member *other;
     size_t told = 0;
 
-    for (size_t i = 0; i < member->bed->count; i++) {
-        struct bed_member *other = &member->bed->members[i];
+    for (size_t cursor = 0; (other = bed_next(member->bed, &cursor));) {
         if (is_with(other, member)) {
             push(&other->down, message);
             told++;
@@ -102,6 +115,7 @@ static void let_in(struct bed_member *member, struct span body)
     struct testbed *bed = member->bed;
     struct bed_room *room = find_room(bed, member->room_id);
     bool opens = !room;
+    struct bed_member *other;
     struct door_entry entry;
     struct id id;
 
@@ -110,6 +124,13 @@ static void let_in(struct bed_member *member, struct span body)
         push(&member->down, (struct relay_message){RELAY_REFUSED, .code = REFUSED_NO_ROOM});
         return;
     }
+    for (size_t cursor = 0; (other = bed_next(bed, &cursor));) {
+        if (is_with(other, member) && id_equal(other->id, id)) {
+            push(&other->down, (struct relay_message){RELAY_REFUSED, .code = REFUSED_REPLACED});
+            tell_others(other, (struct relay_message){RELAY_LEFT, id});
+            other->inside = false;
+        }
+    }
     if (opens) {
         room = find_room(bed, (struct id){0});
         *room = (struct bed_room){member->room_id, id_random()};
@@ -117,7 +138,7 @@ static void let_in(struct bed_member *member, struct span body)
     member->card.len = 0;
     buf_put_span(&member->card, entry.card);
     push(&member->down, (struct relay_message){RELAY_WELCOME, room->instance, opens});
-    for (struct bed_member *other = bed->members; other < bed->members + bed->count; other++) {
+    for (size_t cursor = 0; (other = bed_next(bed, &cursor));) {
         if (is_with(other, member))
             push(&member->down,
                  (struct relay_message){RELAY_JOINED, other->id, .body = buf_span(&other->card)});
@@ -134,6 +155,7 @@ static void relay(struct bed_member *member, struct relay_message in)
     struct testbed *bed = member->bed;
     struct bed_room *room = find_room(bed, member->room_id);
     struct relay_message posted = {RELAY_POSTED, member->id, in.code, in.body};
+    struct bed_member *other;
 
     if (!member->inside) {
         if (in.type == RELAY_ENTER)
@@ -149,7 +171,7 @@ static void relay(struct bed_member *member, struct relay_message in)
         tell_others(member, posted);
         push(&room->restored, posted);
     } else if (in.type == RELAY_DIRECT) {
-        for (struct bed_member *other = bed->members; other < bed->members + bed->count; other++) {
+        for (size_t cursor = 0; (other = bed_next(bed, &cursor));) {
             if (is_with(other, member) && id_equal(other->id, in.id))
                 push(&other->down, (struct relay_message){RELAY_DIRECT, member->id, 0, in.body});
         }
@@ -251,7 +273,7 @@ static void refused(void *context, bool final, const char *reason)
     struct bed_member *member = context;
 
     buf_printf(&member->log, "refused %s\n", reason);
-    member->ended = final || !room_self(member->room);
+    member->ended = final || !room_is_worth_retrying(member->room);
     member->closing = true;
 }
 
@@ -260,10 +282,6 @@ static void reenter(void *context)
     struct bed_member *member = context;
 
     member->closing = member->wired;
-}
-
-static void moving(void *context UNUSED, struct id room UNUSED)
-{
 }
 
 static void on_report(void *context, const struct report *report)
@@ -275,30 +293,38 @@ static void on_report(void *context, const struct report *report)
                    report->text);
     else if (report->kind == REPORT_SANDBOX)
         buf_printf(log, "sandbox %s: %s\n", report->who, report->state);
+    else if (report->kind == REPORT_KNOCK && report->on)
+        buf_printf(log, "knock %s\n", report->who);
+    else if (report->kind == REPORT_WAITING)
+        buf_printf(log, "waiting for %s%s\n", report->who, report->on ? "" : ", who is away");
     else if (report->kind == REPORT_NOTICE || report->kind == REPORT_ERROR)
         buf_printf(log, "%s %s\n", report->kind == REPORT_ERROR ? "error" : "notice", report->text);
 }
 
 static const struct room_hooks hooks = {.report = on_report};
 
-struct bed_member *bed_add(struct testbed *bed, const char *name, bool agent)
-{
-    struct bed_member *member = &bed->members[bed->count++];
-    struct invite invite = {.relay = "relay:1", .transport = INVITE_NO_TLS};
-    struct person self = {.agent = agent};
-    uint64_t first_number = (uint64_t)bed->now * 1000;
-    struct identity identity;
+static struct room *open_porch(void *context, struct envelope *envelope);
 
-    identity_from_seed((uint8_t[KEY_SIZE]){(uint8_t)bed->count}, &identity);
-    person_set_name(&self, span_text(name), NULL);
-    invite.founder = identity.id;
-    if (member != bed->members) {
-        char *text = room_invite(bed->members[0].room, false);
-        invite_parse(text, &invite, NULL);
-        free(text);
-    }
-    struct sealed_options options = {&invite, &identity,   &self, member == bed->members,
-                                     NULL,    first_number};
+static void end_program(struct bed_member *member)
+{
+    hang_up(member);
+    room_free(member->room);
+    member->room = NULL;
+    buf_free(&member->log);
+    buf_free(&member->card);
+}
+
+static void close_porch(void *context, struct room *room)
+{
+    struct bed_member *porch = ((struct bed_member *)context)->bed->porches;
+
+    while (porch->room != room)
+        porch++;
+    end_program(porch);
+}
+
+static void start_program(struct testbed *bed, struct bed_member *member, struct envelope *envelope)
+{
     struct room_host host = {.context = member,
                              .now = now,
                              .wake = wake,
@@ -306,12 +332,71 @@ struct bed_member *bed_add(struct testbed *bed, const char *name, bool agent)
                              .backlog = backlog,
                              .refused = refused,
                              .reenter = reenter,
-                             .moving = moving,
-                             .first_number = first_number};
-    *member = (struct bed_member){bed, .id = identity.id, .wake_at = CLOCK_NEVER};
-    member->room = room_new(sealed_new(&options), &host);
+                             .open_porch = open_porch,
+                             .close_porch = close_porch,
+                             .first_number = (uint64_t)bed->now * 1000};
+
+    *member =
+        (struct bed_member){bed, .id = envelope->self, member->person, .wake_at = CLOCK_NEVER};
+    member->room = room_new(envelope, &host);
     room_attach(member->room, &hooks, member);
+}
+
+static struct room *open_porch(void *context, struct envelope *envelope)
+{
+    struct testbed *bed = ((struct bed_member *)context)->bed;
+    struct bed_member *porch = bed->porches;
+
+    while (porch->room)
+        porch++;
+    start_program(bed, porch, envelope);
+    bed_connect(porch);
+    return porch->room;
+}
+
+/* With no `text`, it founds a room. */
+static void start_member(struct testbed *bed, struct bed_member *member, const char *text,
+                         unsigned key)
+{
+    struct invite invite = {
+        .relay = "relay:1", .transport = INVITE_NO_TLS, .guarded = bed->guarded};
+    uint8_t seed[KEY_SIZE] = {(uint8_t)(member - bed->members + 1), (uint8_t)key,
+                              (uint8_t)(key >> 8)};
+    struct identity identity;
+
+    identity_from_seed(seed, &identity);
+    invite.founder = identity.id;
+    if (text)
+        invite_parse(text, &invite, NULL);
+    start_program(bed, member,
+                  sealed_new(&(struct sealed_options){&invite, &identity, &member->person, !text,
+                                                      NULL, (uint64_t)bed->now * 1000}));
+}
+
+void bed_restart(struct bed_member *member, const char *invite, unsigned key)
+{
+    end_program(member);
+    member->bed->now++;
+    start_member(member->bed, member, invite, key);
+}
+
+struct bed_member *bed_add_by(struct testbed *bed, const char *name, bool agent, const char *invite)
+{
+    struct bed_member *member = &bed->members[bed->count++];
+
+    member->person.agent = agent;
+    person_set_name(&member->person, span_text(name), NULL);
+    start_member(bed, member, invite, 0);
     bed_connect(member);
+    return member;
+}
+
+struct bed_member *bed_add(struct testbed *bed, const char *name, bool agent)
+{
+    char *invite = bed->count ? room_invite(bed->members[0].room, false) : NULL;
+    struct bed_member *member = bed_add_by(bed, name, agent, invite);
+
+    free(invite);
     return member;
 }
 
@@ -334,15 +419,54 @@ struct testbed *bed_new(void)
 
 void bed_free(struct testbed *bed)
 {
-    for (struct bed_member *member = bed->members; member < bed->members + bed->count; member++)
-        hang_up(member);
-    for (struct bed_member *member = bed->members; member < bed->members + bed->count; member++) {
-        room_free(member->room);
-        buf_free(&member->log);
-        buf_free(&member->card);
-    }
+    for (size_t i = 0; i < bed->count; i++)
+        end_program(&bed->members[i]);
     free(bed->relay);
     free(bed);
+}
+
+/* Liars */
+
+void bed_send_unchecked(struct bed_member *member, const struct frame *frame)
+{
+    struct envelope *envelope = member->room->envelope;
+    const struct testbed *bed = member->bed;
+
+    if (!room_is_on_relay(member->room))
+        return;
+    if (frame_route(frame->kind) != ROUTE_LINK)
+        envelope->ops->post(envelope, frame, NULL, NULL);
+    for (size_t i = 0; frame_route(frame->kind) == ROUTE_LINK && i < bed->count; i++) {
+        if (&bed->members[i] != member)
+            envelope->ops->send(envelope, bed->members[i].id, frame, bed->now, NULL);
+    }
+}
+
+void bed_forge(struct bed_member *member, enum frame_kind kind)
+{
+    json_t *fields = json_pack("{ssso}", "state", kind == FRAME_ANSWER ? "removed" : "ready",
+                               "sandbox", json_id(member->id));
+    struct frame frame = {kind, fields, span_text("forged")};
+    struct buf nobody = {0};
+
+    member_list_write(&(struct member_list){UINT64_MAX, .guarded = true}, &nobody);
+    if (kind == FRAME_MEMBERS)
+        frame.bytes = buf_span(&nobody);
+    else if (kind == FRAME_MOVE)
+        frame.bytes = id_span(&member->id);
+    bed_send_unchecked(member, &frame);
+    frame_clear(&frame);
+    buf_free(&nobody);
+}
+
+char *bed_leak(const struct bed_member *member)
+{
+    const struct envelope *envelope = member->room->envelope;
+    struct invite invite = {
+        .relay = "relay:1", .transport = INVITE_NO_TLS, .founder = envelope->founder};
+
+    memcpy(invite.secret, envelope->door->secrets(envelope)->room.bytes, SECRET_SIZE);
+    return invite_format(&invite, false);
 }
 
 /* Time */
@@ -365,9 +489,11 @@ void bed_advance(struct testbed *bed, int64_t span)
 
 void bed_settle(struct testbed *bed)
 {
+    struct bed_member *at;
+
     for (bool moved = true; moved;) {
         moved = false;
-        for (struct bed_member *at = bed->members; at < bed->members + bed->count; at++) {
+        for (size_t cursor = 0; (at = bed_next(bed, &cursor));) {
             bool sent = bed_pass_up(at);
             if (sent && !at->up && room_is_connected(at->room))
                 room_drained(at->room);

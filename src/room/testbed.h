@@ -5,6 +5,7 @@
 #include "wire/sealed/sealing.h"
 
 #define BED_MEMBERS_MAX 8
+#define BED_PORCHES_MAX 8
 
 struct parcel {
     struct parcel *next;
@@ -16,6 +17,7 @@ struct bed_member {
     struct testbed *bed;
     struct room *room;
     struct id id;
+    struct person person;
     /* A line for each report: "chat NAME: text", "private …", "notice text", "error text". */
     struct buf log;
     struct parcel *up, *down; /* on the way to the relay, and from it */
@@ -32,6 +34,8 @@ struct testbed {
     int64_t now;
     struct bed_member members[BED_MEMBERS_MAX];
     size_t count;
+    struct bed_member porches[BED_PORCHES_MAX]; /* the founder's other connections, if `room` */
+    bool guarded; /* as with --admit; set it before the founder is added */
     struct bed_relay *relay;
 };
 
@@ -40,6 +44,14 @@ void bed_free(struct testbed *bed);
 
 /* A new member, connecting with the founder's present invite. The first is the founder. */
 struct bed_member *bed_add(struct testbed *bed, const char *name, bool agent);
+/* The same, with any invite. */
+struct bed_member *bed_add_by(struct testbed *bed, const char *name, bool agent,
+                              const char *invite);
+/* Its program starts again, not yet connected, with nothing but the invite (NULL for the founder).
+ * Each `key` is another identity. */
+void bed_restart(struct bed_member *member, const char *invite, unsigned key);
+/* Members, then open porches: start with *cursor at 0. NULL at the end. */
+struct bed_member *bed_next(struct testbed *bed, size_t *cursor);
 /* The same, once it is in and the room is quiet. */
 struct bed_member *bed_enter(struct testbed *bed, const char *name, bool agent);
 
@@ -56,6 +68,13 @@ void bed_advance(struct testbed *bed, int64_t span);
 void bed_settle(struct testbed *bed);
 /* The same over `span`, stopping at each wake. */
 void bed_run(struct testbed *bed, int64_t span);
+
+/* For a member who lies. A frame goes to the room, or to each other member, whatever its rights. */
+void bed_send_unchecked(struct bed_member *member, const struct frame *frame);
+/* A frame of this kind that would do harm if it were believed; its text is "forged". */
+void bed_forge(struct bed_member *member, enum frame_kind kind);
+/* An invite with the room's real secret, for the caller to free. */
+char *bed_leak(const struct bed_member *member);
 
 void parcel_push(struct parcel **queue, struct span bytes);
 /* The caller frees it. NULL if the queue is empty. */

@@ -7,6 +7,18 @@
 
 #define ROOM_SECRET_SIZE 16
 
+#define BINDING_SIZE 32
+
+struct secret {
+    uint8_t bytes[ROOM_SECRET_SIZE];
+};
+
+struct room_secrets {
+    struct secret room;
+    bool guarded; /* invites then carry `porch`, and never `room` */
+    struct secret porch;
+};
+
 enum ability {
     CAN_KEEP_PRIVATE = 1 << 0, /* a link is seen by its two members alone: /msg, tunnels, execs */
     CAN_MOVE = 1 << 1,         /* the room can move to a new secret: /kick */
@@ -19,6 +31,7 @@ struct delivery {
     struct frame frame;
     bool history;    /* it was posted before this member first entered */
     uint64_t number; /* for the echo of our own chat, the number that `post` gave it */
+    bool vouched;    /* chat that the founder passes on, from a time when it counted */
 };
 
 struct envelope_sink {
@@ -32,6 +45,8 @@ struct envelope_sink {
     void (*left)(void *context, struct id member, bool for_good);
     /* Of our own frames, only chat comes back. */
     void (*deliver)(void *context, const struct delivery *delivery);
+    /* Optional. Whether this member's chat counts, and so is worth keeping for others. */
+    bool (*heeds)(void *context, struct id member);
     /* The relay will not pass on the chat that `post` gave this number. */
     void (*chat_refused)(void *context, uint64_t number, const char *reason);
     /* Frames to or from this member may have been lost. */
@@ -81,11 +96,26 @@ struct envelope_ops {
     char *(*invite)(const struct envelope *, bool web);
     /* With `invite`: the relay is now reached at HOST:PORT[/prefix]. `pin` may be NULL. */
     void (*set_address)(struct envelope *, const char *relay, bool tls, const uint8_t *pin);
-    /* With CAN_MOVE: makes a new secret and says which room it opens; and takes one up. */
-    void (*new_secret)(struct envelope *, struct buf *secret, struct id *room);
-    enum err (*move)(struct envelope *, struct span secret);
 
     void (*free)(struct envelope *);
+};
+
+/* For an envelope whose founder decides who gets in. */
+struct door_ops {
+    const struct room_secrets *(*secrets)(const struct envelope *);
+    /* The room that a secret opens. */
+    struct id (*room_of)(const struct secret *);
+    /* The next login is to that room. */
+    void (*move)(struct envelope *, const struct room_secrets *);
+    /* The founder's envelope for a porch. Free it before this one. */
+    struct envelope *(*porch)(struct envelope *, const struct secret *);
+    /* As `invite`, to a porch and with a ticket. */
+    char *(*limited_invite)(const struct envelope *, const struct secret *porch, struct id ticket,
+                            bool web);
+    /* Once per entering, when it is safe to post: puts back chat that the room has lost. */
+    void (*recall)(struct envelope *);
+    /* A hash of the room, both ids and the open link's fresh keys, which both ends share. */
+    bool (*binding)(const struct envelope *, struct id peer, uint8_t out[BINDING_SIZE]);
 };
 
 /* The first member of each envelope's own struct. */
@@ -98,4 +128,11 @@ struct envelope {
     size_t chat_max;
     bool has_founder;
     struct id founder;
+
+    const struct door_ops *door; /* NULL if it has none; the rest goes with it */
+    struct id self;
+    bool is_porch;         /* it is one that `porch` made */
+    bool awaits_admission; /* all that it holds is a porch's secret */
+    bool has_ticket;
+    struct id ticket;
 };

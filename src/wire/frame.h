@@ -22,6 +22,13 @@ enum frame_kind {
     FRAME_MOVE,
     FRAME_MOVED,
     FRAME_STREAM,
+
+    FRAME_EARLIER, /* chat that another carries; the envelope unwraps it */
+    FRAME_KNOCK,
+    FRAME_ANSWER,
+    FRAME_PROOF,
+    FRAME_MEMBERS,
+    FRAME_SPONSOR,
     FRAME_ADDRESSES, /* the founder's list of routes to the relay */
 
     FRAME_STATUS,

@@ -12,6 +12,9 @@ struct person {
     bool agent;
     /* Their program has no tasks: as an owner it takes only keys, and as an agent it types them. */
     bool keys_only;
+    bool knocks;   /* their program knows of the door: it knocks, or as the founder it answers */
+    bool in_porch; /* the founder, here only to answer knocks */
+    bool unnamed;  /* their card does not open, so nothing can be sent to them */
 };
 
 /* Sets the name if it is 1 to 32 printable characters with no space; otherwise ERR_USAGE. */

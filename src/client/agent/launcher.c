@@ -19,6 +19,7 @@
 #include "client/feature.h"
 #include "model/json_text.h"
 #include "room/custody.h"
+#include "room/door.h"
 #include "wire/sealed/invite.h"
 
 #define CHILDREN_MAX 8
@@ -108,7 +109,12 @@ static void on_event(void *context, const char *line)
     json_t *event = json_text_parse(span_text(line));
     const char *kind = json_text_at(event, "event"), *text = json_text_at(event, "text");
 
-    if (strcmp(kind, "ready") == 0 && id_parse(json_text_at(event, "id"), &child->id))
+    bool is_ready = strcmp(kind, "ready") == 0;
+
+    if ((is_ready || strcmp(kind, "waiting") == 0) &&
+        id_parse(json_text_at(event, "id"), &child->id))
+        door_sponsor(child->launcher->room, child->id);
+    if (is_ready)
         timer_start(child->launcher->review, 0);
     else if (strcmp(kind, "notice") == 0 && span_starts(span_text(text), AI_MODEL_NOTICE))
         room_notice(child->launcher->room, "%s is in; %s", child->name, text);

@@ -1,1 +1,1 @@
-sources += files('invite_commands.c')
+sources += files('door_commands.c', 'invite_commands.c')

@@ -14,6 +14,11 @@
 #define TOKEN_CHARS(size) ((4 * (size) + 2) / 3)
 #define HEAD_CHARS 4 /* enough for the version and the transport */
 
+/* It follows the token, where a released client does not look. */
+#define DOOR_MARK ".door"
+#define TICKET_CHECK_SIZE 2
+#define TICKET_SIZE (ID_SIZE + TICKET_CHECK_SIZE)
+
 #define CUT_OFF "the invite is cut off; copy all of it, to the end of the part after the #"
 #define DAMAGED "the invite is damaged: a character in it is wrong; copy it again"
 
@@ -40,16 +45,32 @@ static void write_token(const struct invite *invite, struct buf *token)
     buf_put(token, check, CHECK_SIZE);
 }
 
+static void write_ticket(const struct invite *invite, char text[TOKEN_CHARS(TICKET_SIZE) + 1])
+{
+    struct buf transcript = sealing_transcript("ticket", NULL);
+    uint8_t bytes[2 * ID_SIZE];
+
+    memcpy(bytes, invite->ticket.bytes, ID_SIZE);
+    buf_put(&transcript, bytes, ID_SIZE);
+    sealing_hash(&transcript, bytes + ID_SIZE, ID_SIZE);
+    sodium_bin2base64(text, TOKEN_CHARS(TICKET_SIZE) + 1, bytes, TICKET_SIZE, BASE64);
+    sodium_memzero(bytes, sizeof bytes);
+}
+
 char *invite_format(const struct invite *invite, bool web)
 {
     const char *web_scheme = invite->transport == INVITE_NO_TLS ? "http" : "https";
     char text[TOKEN_CHARS(TOKEN_SIZE_MAX) + 1];
+    char ticket[1 + TOKEN_CHARS(TICKET_SIZE) + 1] = "-";
     struct buf token = {0};
 
+    write_ticket(invite, ticket + 1);
     write_token(invite, &token);
     sodium_bin2base64(text, sizeof text, token.data, token.len, BASE64);
-    char *line = xasprintf("%s://%s%s#%s", web ? web_scheme : "hackhouse", invite->relay,
-                           web ? "/" : "", text);
+    char *line =
+        xasprintf("%s://%s%s#%s%s%s", web ? web_scheme : "hackhouse", invite->relay, web ? "/" : "",
+                  text, invite->guarded ? DOOR_MARK : "", invite->has_ticket ? ticket : "");
+    sodium_memzero(ticket, sizeof ticket);
     sodium_memzero(text, sizeof text);
     buf_free_wiped(&token);
     return line;
@@ -99,6 +120,38 @@ static enum err decode_token(const char *text, uint8_t bytes[TOKEN_SIZE_MAX], si
     return err;
 }
 
+/* Passes over a line break, and the borders or quoting around it. */
+static const char *skip_wrapping(const char *text)
+{
+    const char *next = text + strspn(text, " \t|");
+
+    return *next == '\n' || *next == '\r' ? next + strspn(next, " \t\r\n|>") : text;
+}
+
+static enum err parse_door(const char *text, struct invite *out, struct why *why)
+{
+    char chars[TOKEN_CHARS(TICKET_SIZE)], expected[sizeof chars + 1];
+    uint8_t bytes[TICKET_SIZE];
+
+    for (const char *mark = DOOR_MARK; *mark; mark++, text++) {
+        if (*(text = skip_wrapping(text)) != *mark)
+            return ERR_OK;
+    }
+    out->guarded = true;
+    if (*(text = skip_wrapping(text)) != '-')
+        return ERR_OK;
+    text++;
+    if (gather(&text, chars, sizeof chars) < sizeof chars)
+        return fail_with(why, ERR_INCOMPLETE, CUT_OFF);
+    if (sodium_base642bin(bytes, sizeof bytes, chars, sizeof chars, NULL, NULL, NULL, BASE64) != 0)
+        return fail_with(why, ERR_MALFORMED, DAMAGED);
+    out->has_ticket = true;
+    memcpy(out->ticket.bytes, bytes, ID_SIZE);
+    write_ticket(out, expected);
+    return memcmp(chars, expected, sizeof chars) == 0 ? ERR_OK
+                                                      : fail_with(why, ERR_MALFORMED, DAMAGED);
+}
+
 static enum err parse_token(const char *text, struct invite *out, struct why *why)
 {
     uint8_t bytes[TOKEN_SIZE_MAX];
@@ -119,7 +172,9 @@ static enum err parse_token(const char *text, struct invite *out, struct why *wh
     }
     sodium_memzero(bytes, sizeof bytes);
     buf_free_wiped(&expected);
-    return err;
+    for (size_t left = TOKEN_CHARS(size); !err && left; text++)
+        left -= is_token_char(*text);
+    return err ? err : parse_door(text, out, why);
 }
 
 static enum err parse_relay(struct span text, const struct scheme *scheme, struct invite *out,

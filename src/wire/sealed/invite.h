@@ -18,6 +18,9 @@ struct invite {
     uint8_t pin[INVITE_PIN_SIZE];
     uint8_t secret[SECRET_SIZE];
     struct id founder;
+    bool guarded; /* the secret is a porch's */
+    bool has_ticket;
+    struct id ticket;
 };
 
 /* Finds the invite in what was pasted: quotes, words around it and line breaks in it are fine.

@@ -6,27 +6,38 @@
 
 static void drop_oldest(struct kept *kept)
 {
-    struct kept_frame *frame = kept->oldest;
+    struct kept_line *oldest = kept->oldest;
 
-    kept->oldest = frame->next;
+    kept->oldest = oldest->next;
     kept->count--;
-    kept->bytes -= frame->len;
-    free(frame);
+    kept->bytes -= oldest->line.plain.len;
+    buf_free(&oldest->body);
+    free(oldest);
 }
 
-void kept_add(struct kept *kept, struct id author, struct span body)
+struct kept_line *kept_add(struct kept *kept, const struct signed_line *line)
 {
-    struct kept_frame *frame = xmalloc(sizeof *frame + body.len);
+    size_t len = line->plain.len;
+    struct kept_line *added = xmalloc(sizeof *added + len);
 
-    *frame = (struct kept_frame){.author = author, .len = body.len};
-    memcpy(frame->body, body.data, body.len);
-    while (kept->oldest &&
-           (kept->count >= KEPT_FRAMES_MAX || kept->bytes + body.len > KEPT_BYTES_MAX))
+    *added = (struct kept_line){.line = *line};
+    added->line.plain = span_of(memcpy(added->plain, line->plain.data, len), len);
+    while (kept->oldest && (kept->count >= KEPT_LINES_MAX || kept->bytes + len > KEPT_BYTES_MAX))
         drop_oldest(kept);
-    *(kept->oldest ? &kept->newest->next : &kept->oldest) = frame;
-    kept->newest = frame;
+    *(kept->oldest ? &kept->newest->next : &kept->oldest) = added;
+    kept->newest = added;
     kept->count++;
-    kept->bytes += body.len;
+    kept->bytes += len;
+    return added;
+}
+
+struct kept_line *kept_find(const struct kept *kept, struct id author, uint64_t number)
+{
+    struct kept_line *at = kept->oldest;
+
+    while (at && (at->line.number != number || !id_equal(at->line.author, author)))
+        at = at->next;
+    return at;
 }
 
 void kept_clear(struct kept *kept)

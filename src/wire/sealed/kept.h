@@ -1,23 +1,34 @@
-/* kept.h: a member's copy of recent chat, still sealed, from which a relay that has lost the room
- * gets its history back. Start from {0}. */
+/* kept.h: a member's copy of recent chat, from which a relay that has lost the room, or a room that
+ * has moved, gets its history back. Start from {0}. */
 #pragma once
+#include "base/buf.h"
 #include "wire/id.h"
 
-#define KEPT_FRAMES_MAX 1000
+#define KEPT_LINES_MAX 1000
 #define KEPT_BYTES_MAX (2 * 1024 * 1024)
 
-struct kept_frame {
-    struct kept_frame *next;
-    struct id author;
-    size_t len;
-    uint8_t body[];
+/* A line as its author signed it, for the room in which it was said. */
+struct signed_line {
+    struct id room, author;
+    uint64_t number;
+    struct span plain;
+};
+
+struct kept_line {
+    struct kept_line *next;
+    struct signed_line line;
+    struct id poster;
+    struct buf body;          /* as `poster` posted it in this room; empty if nobody has */
+    uint64_t came_on, met_on; /* the connections on which the relay first and last gave it */
+    uint8_t plain[];
 };
 
 struct kept {
-    struct kept_frame *oldest, *newest;
+    struct kept_line *oldest, *newest;
     size_t count, bytes;
 };
 
-/* The oldest frames make room. */
-void kept_add(struct kept *kept, struct id author, struct span body);
+/* Copies it. The oldest lines make room. */
+struct kept_line *kept_add(struct kept *kept, const struct signed_line *line);
+struct kept_line *kept_find(const struct kept *kept, struct id author, uint64_t number);
 void kept_clear(struct kept *kept);

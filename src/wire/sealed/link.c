@@ -26,6 +26,8 @@ struct session {
     enum state state;
     uint64_t hello_number;
     uint8_t caller_key[KEY_SIZE]; /* its start is the link's tag */
+    uint8_t answer_key[KEY_SIZE];
+    bool is_caller;
     uint8_t secret[KEY_SIZE];
     uint8_t receive_key[KEY_SIZE];
     uint8_t header[HEADER_SIZE];
@@ -117,7 +119,7 @@ static void call_if_needed(struct link *link, int64_t now)
     if (!link->reachable || link->session.state != IDLE || !link->queue.len)
         return;
     link->session.state = CALLING;
-    link->session.hello_number = ++link->owner->last_hello;
+    link->session.hello_number = ++*link->owner->last_hello;
     link->waiting_since = now;
     make_key(link, link->session.caller_key);
     send_hello(link);
@@ -174,6 +176,8 @@ static void open_session(struct link *link, struct span their_key, struct span a
     sodium_memzero(send_key, sizeof send_key);
     sodium_memzero(session->secret, KEY_SIZE);
     session->state = OPEN;
+    session->is_caller = span_equal(their_key, answer_key);
+    memcpy(session->answer_key, answer_key.data, KEY_SIZE);
 
     for (struct reader r = reader_over(buf_span(&link->queue)); r.left.len;)
         send_data(link, reader_sized(&r, LINK_QUEUE_MAX));
@@ -315,6 +319,16 @@ enum err link_send(struct link *link, struct span frame, int64_t now)
     buf_put_sized(&link->queue, frame);
     call_if_needed(link, now);
     return ERR_OK;
+}
+
+bool link_binding(const struct link *link, uint8_t out[KEY_SIZE])
+{
+    if (link->session.state != OPEN)
+        return false;
+    struct buf text = transcript_of(link, "link binding", link->session.is_caller, caller_key(link),
+                                    span_of(link->session.answer_key, KEY_SIZE));
+    sealing_hash(&text, out, KEY_SIZE);
+    return true;
 }
 
 bool link_is_holding(const struct link *link)

@@ -10,7 +10,7 @@
 struct link_owner {
     const struct identity *identity;
     const struct room_keys *keys;
-    uint64_t last_hello;
+    uint64_t *last_hello;
     void *context;
     void (*transmit)(void *context, struct id to, struct span body);
     void (*lost)(void *context, struct id peer);
@@ -28,6 +28,8 @@ void link_set_reachable(struct link *link, bool reachable, int64_t now);
 /* ERR_LIMIT when too much already waits for the handshake. */
 enum err link_send(struct link *link, struct span frame, int64_t now);
 bool link_is_holding(const struct link *link);
+/* A hash of the room, both ids and both fresh keys, the same at both ends. False unless open. */
+bool link_binding(const struct link *link, uint8_t out[KEY_SIZE]);
 
 /* Takes the body of a direct message. True when it appended a frame to `frame`. */
 bool link_receive(struct link *link, struct span body, struct buf *frame);

@@ -49,18 +49,22 @@ enum err post_open(const struct post_head *head, struct span body, const struct 
         sealing_decrypt(keys, span_skip(body, NUMBER_SIZE), buf_span(&associated), plain);
 
     buf_free(&associated);
-    if (err)
-        return err;
+    return err ? err : post_verify(head, keys->room, buf_span(plain), author, frame);
+}
 
-    struct reader r = reader_over(buf_span(plain));
+enum err post_verify(const struct post_head *head, struct id room, struct span plain,
+                     struct card *author, struct span *frame)
+{
+    enum err err = ERR_OK;
+    struct reader r = reader_over(plain);
     struct span signature = reader_span(&r, SIGNATURE_SIZE);
     struct span content = r.left;
     if (head->class == CLASS_CHAT)
-        err = card_parse(reader_sized(&r, CARD_MAX), keys->room, head->sender, author);
+        err = card_parse(reader_sized(&r, CARD_MAX), room, head->sender, author);
     *frame = reader_rest(&r);
     if (err || reader_finish(&r))
         return err ? err : ERR_MALFORMED;
 
-    struct buf text = transcript_of(head, keys->room, content);
+    struct buf text = transcript_of(head, room, content);
     return sealing_verify(&text, author->public_key, signature) ? ERR_OK : ERR_FORGED;
 }

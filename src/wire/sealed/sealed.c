@@ -1,15 +1,14 @@
 #include "wire/sealed/sealed.h"
 
 #include <sodium.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/reader.h"
 #include "base/text.h"
 #include "wire/sealed/door.h"
-#include "wire/sealed/kept.h"
-#include "wire/sealed/link.h"
-#include "wire/sealed/post.h"
+#include "wire/sealed/internal.h"
 
 #define PAINTS_PER_SECOND 30
 /* More than sealing, a card and the relay's fields add to a frame. */
@@ -19,52 +18,15 @@ _Static_assert((int)ROUTE_CHAT == CLASS_CHAT && (int)ROUTE_STATE == CLASS_STATE 
                    (int)ROUTE_PAINT == CLASS_PAINT,
                "a route to the room is used as its class");
 
+_Static_assert(BINDING_SIZE == KEY_SIZE, "a binding is one hash");
 _Static_assert(SECRET_SIZE == ROOM_SECRET_SIZE, "a move carries one secret");
-
-struct peer {
-    struct card card;
-    struct link *link;
-    uint64_t last_seen[CLASS_COUNT];
-    bool present;
-};
-
-enum stage {
-    AWAITING_CHALLENGE,
-    KNOCKED,
-    WELCOMED,
-    INSIDE
-};
-
-struct sealed {
-    struct envelope envelope;
-    struct invite invite;
-    struct room_keys keys;
-    struct identity identity;
-    struct person self;
-    struct buf card;
-    char *relay_token;
-
-    enum stage stage;
-    bool may_open, has_entered;
-    struct id instance;
-    bool opened_room;
-    uint32_t message_max;
-    bool may_lack_history;   /* the room formed anew, and we have not yet seen it whole */
-    uint64_t own_in_history; /* the highest number of ours that the relay replayed */
-
-    uint64_t last_sent[CLASS_COUNT];
-    struct link_owner links;
-    struct peer *peers[SEALED_PEERS_MAX];
-    size_t peer_count;
-    struct kept kept;
-};
 
 static struct sealed *sealed_of(struct envelope *envelope)
 {
     return (struct sealed *)envelope;
 }
 
-static void tell_relay(struct sealed *s, struct relay_message message)
+void sealed_tell_relay(struct sealed *s, struct relay_message message)
 {
     struct buf out = {0};
 
@@ -75,7 +37,7 @@ static void tell_relay(struct sealed *s, struct relay_message message)
 
 static void transmit_direct(void *context, struct id to, struct span body)
 {
-    tell_relay(context, (struct relay_message){RELAY_DIRECT, .id = to, .body = body});
+    sealed_tell_relay(context, (struct relay_message){RELAY_DIRECT, .id = to, .body = body});
 }
 
 static void report_link_lost(void *context, struct id peer)
@@ -85,7 +47,7 @@ static void report_link_lost(void *context, struct id peer)
     s->envelope.sink.link_lost(s->envelope.sink.context, peer);
 }
 
-static struct peer *find_peer(const struct sealed *s, struct id id)
+struct sealed_peer *sealed_find_peer(const struct sealed *s, struct id id)
 {
     for (size_t i = s->peer_count; i-- > 0;) {
         if (id_equal(s->peers[i]->card.person.id, id))
@@ -101,10 +63,10 @@ static void forget_peer(struct sealed *s, size_t at)
     memmove(s->peers + at, s->peers + at + 1, (--s->peer_count - at) * sizeof *s->peers);
 }
 
-/* NULL when every place is taken by someone present. The first peer is this member. */
-static struct peer *remember_peer(struct sealed *s, const struct card *card)
+/* The first peer is this member. */
+struct sealed_peer *sealed_remember_peer(struct sealed *s, const struct card *card)
 {
-    struct peer *peer = find_peer(s, card->person.id);
+    struct sealed_peer *peer = sealed_find_peer(s, card->person.id);
 
     if (peer)
         return peer;
@@ -120,7 +82,7 @@ static struct peer *remember_peer(struct sealed *s, const struct card *card)
     return peer;
 }
 
-static void set_present(struct peer *peer, bool present, int64_t now)
+static void set_present(struct sealed_peer *peer, bool present, int64_t now)
 {
     peer->present = present;
     link_set_reachable(peer->link, present, now);
@@ -153,7 +115,7 @@ static void take_challenge(struct sealed *s, const struct relay_message *message
     };
     door_write(&entry, message->body, &s->keys, &s->identity, &body);
     s->stage = KNOCKED;
-    tell_relay(s, (struct relay_message){RELAY_ENTER, .body = buf_span(&body)});
+    sealed_tell_relay(s, (struct relay_message){RELAY_ENTER, .body = buf_span(&body)});
     buf_free(&body);
     buf_free(&card);
 }
@@ -176,8 +138,13 @@ static void take_refusal(struct sealed *s, const struct relay_message *message)
     char *text = text_clean_line(span_head(message->body, sizeof(struct why)));
     struct why why;
 
-    why_write(&why, "the relay refused: %s", text);
-    refuse(s, refusals[code].final, refusals[code].reason ? refusals[code].reason : why.text);
+    if (code == REFUSED_NO_ROOM && s->envelope.awaits_admission)
+        why_write(&why, "nobody is at the door: the host is away, or the invite is stale");
+    else if (refusals[code].reason)
+        why_write(&why, "%s", refusals[code].reason);
+    else
+        why_write(&why, "the relay refused: %s", text);
+    refuse(s, refusals[code].final, why.text);
     free(text);
 }
 
@@ -188,58 +155,51 @@ static void take_welcome(struct sealed *s, const struct relay_message *message)
 
     s->stage = WELCOMED;
     s->message_max = r.failed ? RELAY_MESSAGE_MAX : message_max;
-    s->may_lack_history |= !id_equal(s->instance, message->id);
-    s->opened_room = message->code & RELAY_WELCOME_OPENED;
-    s->instance = message->id;
-    s->own_in_history = 0;
-}
-
-/* What this sends can be lost with the connection, so the next entering looks again. */
-static void rebuild_history(struct sealed *s)
-{
-    s->may_lack_history = false;
-    for (const struct kept_frame *frame = s->kept.oldest; frame; frame = frame->next) {
-        struct span body = span_of(frame->body, frame->len);
-        if (1 + ID_SIZE + body.len > s->message_max)
-            continue;
-        bool is_missing =
-            id_equal(frame->author, s->self.id) && post_number(body) > s->own_in_history;
-        s->may_lack_history |= is_missing;
-        if (s->opened_room)
-            tell_relay(s, (struct relay_message){RELAY_RESTORE, .id = frame->author, .body = body});
-        else if (is_missing)
-            tell_relay(s, (struct relay_message){RELAY_POST, .code = CLASS_CHAT, .body = body});
-    }
+    history_welcomed(s, message, r.left);
 }
 
 static void take_ready(struct sealed *s)
 {
+    history_ready(s);
     s->stage = INSIDE;
-    if (s->may_lack_history)
-        rebuild_history(s);
-    s->may_open = s->has_entered = true;
+    s->may_open = true;
+    s->has_entered |= !history_is_in_porch(s);
     s->envelope.sink.entered(s->envelope.sink.context, &s->self);
 }
 
 static void take_left(struct sealed *s, struct id id, int64_t now)
 {
-    struct peer *peer = find_peer(s, id);
+    struct sealed_peer *peer = sealed_find_peer(s, id);
 
     if (!peer || !peer->present)
         return;
     set_present(peer, false, now);
     s->envelope.sink.left(s->envelope.sink.context, id, false);
+    /* A flood of knocks leaves nothing behind. */
+    for (size_t i = 1; (s->self.in_porch || s->envelope.awaits_admission) && i < s->peer_count;
+         i++) {
+        if (s->peers[i] == peer)
+            forget_peer(s, i);
+    }
 }
 
 static void take_joined(struct sealed *s, const struct relay_message *message, int64_t now)
 {
     struct card card;
+    struct sealed_peer *peer = sealed_find_peer(s, message->id);
 
-    if (id_equal(message->id, s->self.id) || card_open(message->body, &s->keys, message->id, &card))
+    if (id_equal(message->id, s->self.id) || (peer && peer->present))
         return;
-    struct peer *peer = remember_peer(s, &card);
-    if (!peer || peer->present)
+    /* Whoever passed the relay's door can read the room, so it is shown with any card. */
+    if (card_open(message->body, &s->keys, message->id, &card))
+        card =
+            peer ? peer->card : (struct card){.person = {message->id, "unnamed", .unnamed = true}};
+    if (!(peer = sealed_remember_peer(s, &card)))
         return;
+    if (peer->card.person.unnamed) {
+        link_free(peer->link);
+        peer->link = link_new(&s->links, &card);
+    }
     peer->card = card;
     set_present(peer, true, now);
     s->envelope.sink.arrived(s->envelope.sink.context, &card.person);
@@ -258,38 +218,27 @@ static void deliver(struct sealed *s, struct delivery delivery, struct span byte
 static void take_posted(struct sealed *s, const struct relay_message *message)
 {
     struct post_head head = {message->id, message->code, post_number(message->body)};
-    struct peer *peer = find_peer(s, head.sender);
-    bool is_chat = head.class == CLASS_CHAT, is_own = id_equal(head.sender, s->self.id);
-    struct card author = peer ? peer->card : (struct card){0};
+    struct sealed_peer *peer = sealed_find_peer(s, head.sender);
     struct buf plain = {0};
     struct span frame;
 
-    if (is_chat && is_own && s->stage == WELCOMED)
-        s->own_in_history = MAX(s->own_in_history, head.number);
-    if (!is_chat && !(peer && peer->present))
+    if (!peer || !peer->present || peer->card.person.unnamed ||
+        head.number <= peer->last_seen[head.class])
         return;
-    if (peer && head.number <= peer->last_seen[head.class])
-        return;
-    if (!post_open(&head, message->body, &s->keys, &author, &plain, &frame) &&
-        (peer = remember_peer(s, &author))) {
+    if (!post_open(&head, message->body, &s->keys, &peer->card, &plain, &frame)) {
         peer->last_seen[head.class] = head.number;
-        if (is_chat)
-            kept_add(&s->kept, head.sender, message->body);
-        /* A kept identity on a machine whose clock went back must still number upwards. */
-        for (int class = 0; is_own && !s->has_entered && class < CLASS_COUNT; class ++)
-            s->last_sent[class] = MAX(s->last_sent[class], head.number);
-        deliver(s, (struct delivery){&author.person, .history = !s->has_entered, head.number},
-                frame, (enum frame_route)head.class);
+        deliver(s, (struct delivery){&peer->card.person, .number = head.number}, frame,
+                (enum frame_route)head.class);
     }
     buf_free(&plain);
 }
 
 static void take_direct(struct sealed *s, const struct relay_message *message)
 {
-    struct peer *peer = find_peer(s, message->id);
+    struct sealed_peer *peer = sealed_find_peer(s, message->id);
     struct buf frame = {0};
 
-    if (peer && link_receive(peer->link, message->body, &frame))
+    if (peer && !peer->card.person.unnamed && link_receive(peer->link, message->body, &frame))
         deliver(s, (struct delivery){.from = &peer->card.person}, buf_span(&frame), ROUTE_LINK);
     buf_free_wiped(&frame);
 }
@@ -313,8 +262,9 @@ static void receive(struct envelope *envelope, struct span bytes, int64_t now)
         take_joined(s, &message, now);
     else if (message.type == RELAY_LEFT && s->stage >= WELCOMED)
         take_left(s, message.id, now);
-    else if (message.type == RELAY_POSTED &&
-             s->stage >= (message.code == CLASS_CHAT ? WELCOMED : INSIDE))
+    else if (message.type == RELAY_POSTED && message.code == CLASS_CHAT && s->stage >= WELCOMED)
+        history_take(s, message.id, message.body);
+    else if (message.type == RELAY_POSTED && s->stage == INSIDE)
         take_posted(s, &message);
     else if (message.type == RELAY_DIRECT && s->stage == INSIDE)
         take_direct(s, &message);
@@ -350,34 +300,45 @@ static enum err encode(const struct sealed *s, const struct frame *frame, struct
     return ERR_OK;
 }
 
-static enum err post(struct envelope *envelope, const struct frame *frame, uint64_t *number,
+enum err sealed_post(struct sealed *s, const struct post_head *head, const struct frame *frame,
                      struct why *why)
 {
-    struct sealed *s = sealed_of(envelope);
-    struct post_head head = {s->self.id, (enum relay_class)frame_route(frame->kind)};
     struct buf bytes = {0}, body = {0};
     enum err err = encode(s, frame, &bytes, why);
 
     if (!err) {
-        head.number = number && *number ? *number : ++s->last_sent[head.class];
-        if (number)
-            *number = head.number;
-        post_seal(&head, buf_span(&s->card), buf_span(&bytes), &s->keys, &s->identity, &body);
-        tell_relay(s, (struct relay_message){RELAY_POST, .code = head.class, buf_span(&body)});
+        post_seal(head, buf_span(&s->card), buf_span(&bytes), &s->keys, &s->identity, &body);
+        sealed_tell_relay(s,
+                          (struct relay_message){RELAY_POST, .code = head->class, buf_span(&body)});
     }
     buf_free(&body);
     buf_free(&bytes);
     return err;
 }
 
+static enum err post(struct envelope *envelope, const struct frame *frame, uint64_t *number,
+                     struct why *why)
+{
+    struct sealed *s = sealed_of(envelope);
+    struct post_head head = {s->self.id, (enum relay_class)frame_route(frame->kind)};
+
+    head.number = number && *number ? *number : ++s->numbers->last_sent[head.class];
+    enum err err = sealed_post(s, &head, frame, why);
+    if (!err && number)
+        *number = head.number;
+    return err;
+}
+
 static enum err send_to(struct envelope *envelope, struct id to, const struct frame *frame,
                         int64_t now, struct why *why)
 {
-    struct peer *peer = find_peer(sealed_of(envelope), to);
+    struct sealed_peer *peer = sealed_find_peer(sealed_of(envelope), to);
     struct buf bytes = {0};
 
     if (!peer)
         return fail_with(why, ERR_MISSING, "that member is not in the room");
+    if (peer->card.person.unnamed)
+        return fail_with(why, ERR_UNSUPPORTED, "that member's card does not open");
     enum err err = encode(sealed_of(envelope), frame, &bytes, why);
     if (!err && link_send(peer->link, buf_span(&bytes), now))
         err = fail_with(why, ERR_LIMIT, "%s is not answering; try again", peer->card.person.name);
@@ -396,9 +357,32 @@ static bool is_holding(const struct envelope *envelope)
     return false;
 }
 
+static const struct sealed *sealed_in(const struct envelope *envelope)
+{
+    return (const struct sealed *)envelope;
+}
+
+static char *invite_to(const struct sealed *s, const struct secret *porch, const struct id *ticket,
+                       bool web)
+{
+    struct invite invite = s->invite;
+
+    invite.guarded = porch != NULL;
+    invite.has_ticket = ticket != NULL;
+    if (porch)
+        memcpy(invite.secret, porch->bytes, SECRET_SIZE);
+    if (ticket)
+        invite.ticket = *ticket;
+    char *text = invite_format(&invite, web);
+    sodium_memzero(&invite, sizeof invite);
+    return text;
+}
+
 static char *invite(const struct envelope *envelope, bool web)
 {
-    return invite_format(&((const struct sealed *)envelope)->invite, web);
+    const struct sealed *s = sealed_in(envelope);
+
+    return invite_to(s, s->secrets.guarded ? &s->secrets.porch : NULL, NULL, web);
 }
 
 static void set_address(struct envelope *envelope, const char *relay, bool tls, const uint8_t *pin)
@@ -411,35 +395,84 @@ static void set_address(struct envelope *envelope, const char *relay, bool tls, 
         memcpy(own->pin, pin, sizeof own->pin);
 }
 
-static void new_secret(struct envelope *envelope UNUSED, struct buf *secret, struct id *room)
+static char *limited_invite(const struct envelope *envelope, const struct secret *porch,
+                            struct id ticket, bool web)
 {
-    struct room_keys keys;
-    uint8_t *bytes = buf_extend(secret, SECRET_SIZE);
-
-    randombytes_buf(bytes, SECRET_SIZE);
-    room_keys_from_secret(bytes, &keys);
-    *room = keys.room;
-    sodium_memzero(&keys, sizeof keys);
+    return invite_to(sealed_in(envelope), porch, &ticket, web);
 }
 
-static void derive_from_invite(struct sealed *s)
+static const struct room_secrets *secrets(const struct envelope *envelope)
 {
+    return &sealed_in(envelope)->secrets;
+}
+
+static struct id room_of(const struct secret *secret)
+{
+    struct room_keys keys;
+
+    room_keys_from_secret(secret->bytes, &keys);
+    struct id room = keys.room;
+    sodium_memzero(&keys, sizeof keys);
+    return room;
+}
+
+static void take_up_secret(struct sealed *s)
+{
+    memcpy(s->invite.secret, s->secrets.room.bytes, SECRET_SIZE);
     room_keys_from_secret(s->invite.secret, &s->keys);
     s->card.len = 0;
     card_write(&s->self, &s->identity, s->keys.room, &s->card);
 }
 
-static enum err move(struct envelope *envelope, struct span secret)
+static void move(struct envelope *envelope, const struct room_secrets *next)
 {
     struct sealed *s = sealed_of(envelope);
 
-    if (secret.len != SECRET_SIZE)
-        return ERR_MALFORMED;
-    memcpy(s->invite.secret, secret.data, SECRET_SIZE);
-    derive_from_invite(s);
-    kept_clear(&s->kept);
-    return ERR_OK;
+    s->secrets = *next;
+    take_up_secret(s);
+    history_moved(&s->history);
+    envelope->awaits_admission = envelope->has_ticket = false;
 }
+
+static struct envelope *porch(struct envelope *envelope, const struct secret *secret)
+{
+    struct sealed *s = sealed_of(envelope);
+    struct invite invite = s->invite;
+    struct person self = s->self;
+
+    self.in_porch = true;
+    invite.guarded = false;
+    memcpy(invite.secret, secret->bytes, SECRET_SIZE);
+    struct sealed *made = sealed_of(
+        sealed_new(&(struct sealed_options){&invite, &s->identity, &self, true, s->relay_token}));
+    made->envelope.is_porch = true;
+    made->numbers = s->numbers;
+    made->links.last_hello = &s->numbers->last_hello;
+    sodium_memzero(&invite, sizeof invite);
+    return &made->envelope;
+}
+
+static void recall(struct envelope *envelope)
+{
+    history_recall(sealed_of(envelope));
+}
+
+static bool binding(const struct envelope *envelope, struct id id, uint8_t out[BINDING_SIZE])
+{
+    const struct sealed_peer *peer = sealed_find_peer(sealed_in(envelope), id);
+
+    return peer && link_binding(peer->link, out);
+}
+
+static const struct door_ops door_ops = {
+    .secrets = secrets,
+    .room_of = room_of,
+    .move = move,
+    .porch = porch,
+    .limited_invite = limited_invite,
+    .recall = recall,
+    .binding = binding,
+};
 
 static void sealed_free(struct envelope *envelope)
 {
@@ -447,7 +480,7 @@ static void sealed_free(struct envelope *envelope)
 
     while (s->peer_count)
         forget_peer(s, s->peer_count - 1);
-    kept_clear(&s->kept);
+    history_free(&s->history);
     buf_free(&s->card);
     free_wiped(s->relay_token, strlen(s->relay_token));
     free_wiped(s, sizeof *s);
@@ -462,8 +495,6 @@ static const struct envelope_ops ops = {
     .is_holding = is_holding,
     .invite = invite,
     .set_address = set_address,
-    .new_secret = new_secret,
-    .move = move,
     .free = sealed_free,
 };
 
@@ -478,28 +509,45 @@ struct envelope *sealed_new(const struct sealed_options *options)
         .chat_max = CHAT_MAX,
         .has_founder = true,
         .founder = options->invite->founder,
+        .door = &door_ops,
+        .self = options->identity->id,
+        .has_ticket = options->invite->has_ticket,
+        .ticket = options->invite->ticket,
     };
     s->invite = *options->invite;
     s->identity = *options->identity;
     s->self = *options->self;
     s->self.id = s->identity.id;
+    s->self.knocks = true;
     s->may_open = options->opens_room;
     s->message_max = RELAY_MESSAGE_MAX;
     s->relay_token = xstrdup(options->relay_token ? options->relay_token : "");
     for (int class = 0; class < CLASS_COUNT; class ++)
-        s->last_sent[class] = options->first_number;
+        s->own_numbers.last_sent[class] = options->first_number;
+    s->own_numbers.last_hello = options->first_number;
+    s->numbers = &s->own_numbers;
     s->links = (struct link_owner){
         .identity = &s->identity,
         .keys = &s->keys,
-        .last_hello = options->first_number,
+        .last_hello = &s->own_numbers.last_hello,
         .context = s,
         .transmit = transmit_direct,
         .lost = report_link_lost,
     };
-    derive_from_invite(s);
+    memcpy(s->secrets.room.bytes, s->invite.secret, SECRET_SIZE);
+    if (s->invite.guarded) {
+        s->secrets.guarded = true;
+        s->secrets.porch = s->secrets.room;
+        s->envelope.awaits_admission = !id_equal(s->self.id, s->invite.founder);
+    }
+    if (s->invite.guarded && !s->envelope.awaits_admission) {
+        randombytes_buf(s->secrets.room.bytes, SECRET_SIZE);
+        s->may_open = true;
+    }
+    take_up_secret(s);
 
     struct card own = {.person = s->self};
     memcpy(own.public_key, s->identity.key.public_key, KEY_SIZE);
-    remember_peer(s, &own);
+    sealed_remember_peer(s, &own);
     return &s->envelope;
 }

@@ -3,13 +3,13 @@
 
 #include "base/alloc.h"
 #include "base/testing.h"
-#include "wire/frame.h"
+#include "wire/door_frames.h"
 #include "wire/sealed/door.h"
 #include "wire/sealed/invite.h"
 #include "wire/sealed/link.h"
 #include "wire/sealed/post.h"
 
-static json_t *vectors;
+static json_t *vectors, *door;
 static struct room_keys keys;
 static struct identity identities[2];
 static struct card cards[2];
@@ -221,6 +221,7 @@ struct end {
     struct link *link;
     struct buf first_sent;
     int losses;
+    uint64_t last_hello;
 };
 
 static void on_transmit(void *context, struct id to UNUSED, struct span body)
@@ -238,8 +239,8 @@ static void on_lost(void *context, struct id peer UNUSED)
 
 static void end_start(struct end *end, size_t self, json_t *vector, const char *secret)
 {
-    *end = (struct end){
-        {&identities[self], &keys, number(vector, "number") - 1, end, on_transmit, on_lost}};
+    *end = (struct end){{&identities[self], &keys, &end->last_hello, end, on_transmit, on_lost},
+                        .last_hello = number(vector, "number") - 1};
     end->link = link_new(&end->owner, &cards[!self]);
     link_set_reachable(end->link, true, 0);
     next_random = hex(vector, secret);
@@ -259,6 +260,7 @@ TEST(a_link_matches_the_vectors_takes_no_repeat_and_ends_at_a_gap)
 {
     json_t *vector = json_object_get(vectors, "link");
     json_t *from_caller = json_object_get(vector, "from_caller");
+    uint8_t binding[KEY_SIZE];
     struct end end;
 
     end_start(&end, 0, vector, "caller_secret");
@@ -266,6 +268,8 @@ TEST(a_link_matches_the_vectors_takes_no_repeat_and_ends_at_a_gap)
     link_receive(end.link, hex(vector, "accept"), NULL);
     assert_true(opens(&end, json_object_get(vector, "from_answerer"), 0));
     assert_is(&end.first_sent, hex(vector, "hello"));
+    assert_true(link_binding(end.link, binding));
+    assert_memory_equal(binding, hex(door, "binding").data, sizeof binding);
     link_free(end.link);
 
     for (int gap = 0; gap < 2; gap++) {
@@ -282,8 +286,67 @@ TEST(a_link_matches_the_vectors_takes_no_repeat_and_ends_at_a_gap)
     }
 }
 
+TEST(a_guarded_invite_matches_the_vectors_and_a_damaged_ticket_is_noticed)
+{
+    json_t *vector;
+    struct invite invite;
+    size_t i;
+
+    json_array_foreach (json_object_get(door, "invites"), i, vector) {
+        struct span ticket = hex(vector, "ticket");
+        assert_int_equal(invite_parse(text(vector, "text"), &invite, NULL), ERR_OK);
+        assert_true(invite.guarded && invite.has_ticket == (ticket.len > 0));
+        assert_true(!ticket.len || span_equal(id_span(&invite.ticket), ticket));
+        char *web = invite_format(&invite, true);
+        assert_string_equal(web, text(vector, "web"));
+        for (char *at = web + strlen(web) - 1; ticket.len && at > strstr(web, ".door") + 5; at--) {
+            *at = *at == 'A' ? 'B' : 'A';
+            assert_int_not_equal(invite_parse(web, &invite, NULL), ERR_OK);
+            *at = 0;
+            assert_int_equal(invite_parse(web, &invite, NULL), ERR_INCOMPLETE);
+            memcpy(web, text(vector, "web"), strlen(text(vector, "web")) + 1);
+        }
+        free(web);
+    }
+}
+
+TEST(the_list_and_a_move_match_the_vectors)
+{
+    json_t *vector = json_object_get(door, "list"), *listed;
+    struct span bytes = hex(vector, "bytes");
+    struct member_list list;
+    struct move_message move;
+    struct buf made = {0};
+    struct frame frame;
+    size_t i;
+
+    for (size_t len = 0; len < bytes.len; len++)
+        assert_false(member_list_parse(span_head(bytes, len), &list));
+    assert_true(member_list_parse(bytes, &list));
+    assert_true(list.version == number(vector, "version") && list.guarded && list.few_may_own);
+    json_array_foreach (json_object_get(vector, "members"), i, listed) {
+        assert_true(span_equal(id_span(&list.listings[i].id), hex(listed, "id")));
+        assert_int_equal(list.listings[i].roles, number(listed, "roles"));
+        assert_string_equal(list.listings[i].key, text(listed, "key"));
+    }
+    member_list_write(&list, &made);
+    assert_is(&made, bytes);
+    member_list_clear(&list);
+
+    vector = json_object_get(door, "move");
+    assert_int_equal(frame_parse(hex(vector, "frame"), &frame), ERR_OK);
+    assert_true(move_message_parse(&frame, &move) && move.cause == MOVE_ADMIT);
+    assert_memory_equal(move.secrets.porch.bytes, hex(vector, "porch").data, SECRET_SIZE);
+    struct frame again = move_message_frame(&move);
+    frame_write(&again, &made);
+    assert_is(&made, hex(vector, "frame"));
+    frame_clear(&again);
+    frame_clear(&frame);
+}
+
 int main(void)
 {
+    door = json_load_file("tests/vectors/door.json", 0, NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_and_cards_match_the_vectors),
         cmocka_unit_test(a_card_is_good_for_one_member_in_one_room),
@@ -292,6 +355,8 @@ int main(void)
         cmocka_unit_test(an_entry_matches_the_vector_and_answers_one_challenge),
         cmocka_unit_test(posts_match_the_vectors_and_cover_every_byte_the_sender_and_the_class),
         cmocka_unit_test(a_link_matches_the_vectors_takes_no_repeat_and_ends_at_a_gap),
+        cmocka_unit_test(a_guarded_invite_matches_the_vectors_and_a_damaged_ticket_is_noticed),
+        cmocka_unit_test(the_list_and_a_move_match_the_vectors),
     };
     return cmocka_run_group_tests(tests, load_vectors, NULL);
 }

@@ -50,7 +50,7 @@ function decode(chars: string): Uint8Array {
 
 export function parseInvite(link: URL): Invite {
   // Mail and chat programs wrap a link, and add their own punctuation to it.
-  const chars = link.hash.replace(/%[0-9a-f]{2}|[^\w-]/gi, "");
+  const chars = link.hash.replace(/\.door.*/, "").replace(/%[0-9a-f]{2}|[^\w-]/gi, "");
   if (chars.length < HEAD_CHARS) throw new Refusal(CUT_OFF);
 
   const [version = 0, transport = 0] = decode(chars.slice(0, HEAD_CHARS));
