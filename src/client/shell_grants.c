@@ -44,7 +44,8 @@ static enum err give_own(struct client *client, const struct member *member, str
     if ((err = shell_set_open_own(shells, member, &shell, why)))
         return err;
     grant.own = true;
-    grant.drive = false;
+    /* An agent uses its drive only through tasks, and those now go to its own shell. */
+    grant.drive = member->agent;
     if (!(err = custody_set_grant(room, grant, why)))
         audience_show(shell_set_audience(shells), member->id, shell);
     return err;
@@ -124,13 +125,15 @@ static bool means_everyone(const struct room *room, const char *name)
 static enum err give_own_to_one(struct client *client, const struct member *member, struct why *why)
 {
     struct room *room = client_room(client);
-
-    if (member->agent)
-        return fail_with(why, ERR_USAGE,
-                         "own is for a person; for an agent, type /shell new and ask it there");
     enum err err = give_own(client, member, why);
+
     if (err)
         return err;
+    if (member->agent) {
+        room_announce(room, "%s may now act in the sandbox, in a shell of its own, %s",
+                      member->name, custody_shell_of(room, member->id)->name);
+        return ERR_OK;
+    }
     room_announce(room, "%s now has a shell of their own, %s", member->name,
                   custody_shell_of(room, member->id)->name);
     tell_what_own_separates(client);

@@ -112,7 +112,8 @@ struct shell *shell_new(struct room *room, struct machine *machine, struct id sa
     struct shell shell = {room, machine, *entry, .sandbox = sandbox};
 
     size = within_limits(size);
-    if (entry->is_own && machine_engine(machine)->abilities & ENGINE_ACCOUNTS)
+    if (entry->is_own && !room_member(room, entry->of)->agent &&
+        machine_engine(machine)->abilities & ENGINE_ACCOUNTS)
         machine_account_name(room_name(room, entry->of), id_span(&entry->of), shell.account);
     shell.term = term_new(size.cols, size.rows, TERM_SCROLLBACK_DEFAULT);
     shell.sender = screen_sender_new(room, (struct shell_id){sandbox, entry->number}, shell.term);

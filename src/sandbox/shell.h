@@ -5,7 +5,7 @@
 #include "sandbox/engine/machine.h"
 #include "sandbox/screen_sender.h"
 
-/* A member's own runs as that member's account, where the engine has accounts. */
+/* A person's own runs as that person's account, where the engine has accounts. */
 struct shell *shell_new(struct room *room, struct machine *machine, struct id sandbox,
                         const struct shell_entry *entry, struct term_size size);
 void shell_free(struct shell *shell);

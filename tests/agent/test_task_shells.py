@@ -1,6 +1,6 @@
 """Which shell a task acts in."""
 
-from agent.kit import finish, plan
+from agent.kit import ENDED, finish, pids_in, plan, wait_dead
 from engines.fixtures import on_engines
 from shells.kit import run, wait_watching
 from support.processes import has
@@ -47,3 +47,16 @@ def test_a_task_in_a_private_home_acts_as_its_member(room, server, engine_for, e
         server.script(plan("echo $USER > mine"))
         assert finish(asker, "make it")["state"] == "done"
     run(bob, "cut -d- -f1 ~/mine", "bob")
+
+
+def test_an_agent_with_a_shell_of_its_own_holds_nobody_up(room, server):
+    alice = room.alice
+    alice.summon()
+    room.agent(*SIMPLE)
+    alice.ask("/grant oracle own", "notice", text=has("a shell of its own, oracle"))
+    server.script(plan("sh -c 'echo $$ >> pids; exec sleep 600'"))
+    alice.say("/ai !wait")
+    pids = pids_in(room.work / "pids", 1)
+    assert run(alice, "echo $((6 * 7))", "42")["shell"] == "main"
+    assert alice.ask("/panic", "task", state=ENDED)["state"] == "stopped"
+    wait_dead(pids)

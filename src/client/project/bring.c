@@ -116,7 +116,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 
     if (!shell_is_running(shell))
         shell_start(shell, NULL);
-    machine_shell_ask_in(owner_machine(bring->owner), shell_entry(shell)->number, on_prompt, bring);
+    machine_shell_ask(owner_machine(bring->owner), shell_entry(shell)->number, on_prompt, bring);
 }
 
 /* One checkout */

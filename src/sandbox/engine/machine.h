@@ -79,19 +79,14 @@ void machine_shell_pause(struct machine *machine, unsigned shell, bool paused);
 
 /* Whether the shell has read all that was typed before this call and waits with no foreground
  * job. Cheap enough to poll on every engine. Answered once, unless cancelled by its `context`. */
-void machine_shell_ask_in(struct machine *machine, unsigned shell,
-                          void (*answer)(void *context, bool at_prompt), void *context);
-/* Of the first shell. */
-void machine_shell_ask(struct machine *machine, void (*answer)(void *context, bool at_prompt),
-                       void *context);
+void machine_shell_ask(struct machine *machine, unsigned shell,
+                       void (*answer)(void *context, bool at_prompt), void *context);
 void machine_shell_cancel_ask(struct machine *machine, void *context);
 
 /* Groups: a number other than 0, chosen by the caller, that names the processes of one task. */
 
 /* From now on, what the shell starts belongs to `group`; older jobs do not. */
-void machine_shell_mark_in(struct machine *machine, unsigned shell, uint64_t group);
-/* In the first shell. */
-void machine_shell_mark(struct machine *machine, uint64_t group);
+void machine_shell_mark(struct machine *machine, unsigned shell, uint64_t group);
 /* Ends that span: what the shell has started stays in the group, and later jobs do not join. */
 void machine_shell_unmark(struct machine *machine, uint64_t group);
 /* Kills the group's processes inside the sandbox: background, setsid and sudo children too, and

@@ -223,8 +223,8 @@ void machine_forget_questions(struct machine *machine)
     }
 }
 
-void machine_shell_ask_in(struct machine *machine, unsigned shell,
-                          void (*answer)(void *context, bool at_prompt), void *context)
+void machine_shell_ask(struct machine *machine, unsigned shell,
+                       void (*answer)(void *context, bool at_prompt), void *context)
 {
     const struct channel *channel = shell_channel(machine, shell);
     bool input_waits = channel && channel_queued(channel);
@@ -233,12 +233,6 @@ void machine_shell_ask_in(struct machine *machine, unsigned shell,
     buf_put_u32(&body, channel_number(channel));
     ask(machine, MESSAGE_ASK, &body,
         (struct question){.answer = answer, .context = context, .input_waited = input_waits}, NULL);
-}
-
-void machine_shell_ask(struct machine *machine, void (*answer)(void *context, bool at_prompt),
-                       void *context)
-{
-    machine_shell_ask_in(machine, 0, answer, context);
 }
 
 void machine_shell_drop_input(struct machine *machine, unsigned shell, uint64_t spared,
@@ -274,7 +268,7 @@ static void notify_of_group(struct machine *machine, enum message_kind kind, uin
     buf_free(&body);
 }
 
-void machine_shell_mark_in(struct machine *machine, unsigned shell, uint64_t group)
+void machine_shell_mark(struct machine *machine, unsigned shell, uint64_t group)
 {
     struct machine_shell *slot = find_shell(machine, shell);
     struct buf body = {0};
@@ -285,11 +279,6 @@ void machine_shell_mark_in(struct machine *machine, unsigned shell, uint64_t gro
     buf_put_u64(&body, group);
     buf_put_u32(&body, channel_number(slot->channel));
     notify(machine, MESSAGE_MARK, &body);
-}
-
-void machine_shell_mark(struct machine *machine, uint64_t group)
-{
-    machine_shell_mark_in(machine, 0, group);
 }
 
 /* The channel of the shell that the group was typing in, or NULL. */

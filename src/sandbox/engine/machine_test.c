@@ -168,7 +168,7 @@ static bool is_at_prompt(void)
 {
     int answer = -1;
 
-    machine_shell_ask(machine, on_answer, &answer);
+    machine_shell_ask(machine, 0, on_answer, &answer);
     AWAIT(answer >= 0);
     return answer;
 }
@@ -324,7 +324,7 @@ TEST(a_typed_task_that_kills_the_shells_keeper_is_still_found)
     allow_sudo(true);
     type("setsid sleep 915@\n");
     AWAIT(sleepers(915) == 1 && is_at_prompt());
-    machine_shell_mark(machine, 9);
+    machine_shell_mark(machine, 0, 9);
     shell_status = 0;
     type(striking_the_keeper("setsid sleep 916@;", "KILL"));
     AWAIT(shell_status && sleepers(916) == 1);
@@ -445,7 +445,7 @@ TEST(a_mark_kills_new_jobs_and_spares_older_ones)
 {
     type("sleep 906@ & (while :; do sleep 0.05 || exec sleep 909@; done) &\n");
     AWAIT(sleepers(906) == 1 && is_at_prompt());
-    machine_shell_mark(machine, 4);
+    machine_shell_mark(machine, 0, 4);
     type("sleep 907@ & (setsid sleep 907@ &); while :; do sleep 907@; done\nsleep 907@\n");
     AWAIT(sleepers(907) == 3);
     machine_kill_group(machine, 4);
@@ -458,7 +458,7 @@ TEST(a_mark_kills_new_jobs_and_spares_older_ones)
 
 TEST(jobs_after_a_mark_has_ended_are_not_the_groups)
 {
-    machine_shell_mark(machine, 5);
+    machine_shell_mark(machine, 0, 5);
     type("sleep 910@ &\n");
     AWAIT(sleepers(910) == 1);
     machine_shell_unmark(machine, 5);

@@ -125,7 +125,7 @@ static enum err type_now(struct work *work, struct span script, struct why *why)
 
     *typist_of(task) = work;
     keystrokes_for(script, task_shell_modes(task).bracketed_paste, &keys);
-    machine_shell_mark_in(task->machine, task->shell, group_of(task->id));
+    machine_shell_mark(task->machine, task->shell, group_of(task->id));
     enum err err = shell_type(shell_of(task), buf_span(&keys), why);
     buf_free(&keys);
     return err;
@@ -156,7 +156,7 @@ static void on_poll(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
     if (!shell_of(work->task))
         work->events->done(work->context, 0, "the task's shell has been closed");
     else if (shell_is_running(shell_of(work->task)))
-        machine_shell_ask_in(work->task->machine, work->task->shell, on_answer, work);
+        machine_shell_ask(work->task->machine, work->task->shell, on_answer, work);
     else
         work->events->done(work->context, 0,
                            "the shared shell has exited; a driver's /sbx shell starts another");
