@@ -18,6 +18,7 @@ enum operand {
     OPERAND_KNOWN,  /* a member who may be away, or have just left */
     OPERAND_NAME,   /* a member's, which the handler looks up */
     OPERAND_AGENT,  /* the same for an agent */
+    OPERAND_SHELL,  /* and for a shell */
     OPERAND_ENGINE,
     OPERAND_PORT,
     /* The rest of the line. */

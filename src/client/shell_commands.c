@@ -23,9 +23,13 @@ static enum err drive(struct client *client, const struct operands *args, struct
 {
     const struct front_end *front_end = client_front_end(client);
     struct room *room = client_room(client);
+    const struct shell_entry *shell = custody_shell(room, client_front_shell(client));
+    struct id self = room_self(room)->id;
 
-    if (!custody_drives(room, room_self(room)->id, client_front_shell(client)))
-        return ask_for_drive(client, why);
+    /* No grant that could be asked for reaches into another member's own shell. */
+    if (!custody_drives(room, self, shell->number))
+        return shell->is_own && !id_equal(shell->of, self) ? client_keys(client, SPAN_EMPTY, why)
+                                                           : ask_for_drive(client, why);
     if (front_end->command)
         return front_end->command(front_end->context, "drive", args->rest, why);
     room_notice(room, "you have drive; in this mode /type sends keys, and /screen shows the shell");
@@ -124,13 +128,17 @@ const struct feature shell_feature = {
             {"panic", "", "revoke everyone at once (F12)", .run = grants_panic,
              .operands = {OPERAND_IGNORED}, .needs = NEEDS_OWNER, .overtakes = OVERTAKES_ALONE},
             {"shell", "[NAME]", "list the shells, or watch one", .run = shells_list_or_watch,
-             .operands = {OPERAND_WORD}, .needs = NEEDS_SANDBOX},
+             .operands = {OPERAND_SHELL}, .needs = NEEDS_SANDBOX},
             {"shell new", "[NAME]", "open another shell, and watch it", .run = shells_open,
              .operands = {OPERAND_WORD}, .needs = NEEDS_SANDBOX},
             {"shell close", "NAME", "hang up on a shell, and remove it", .run = shells_close,
-             .operands = {OPERAND_WORD}, .needs = NEEDS_SANDBOX},
+             .operands = {OPERAND_SHELL}, .needs = NEEDS_SANDBOX},
+            {"shell all", "", "see every shell at once (Ctrl-G)", .run = shells_all,
+             .needs = NEEDS_SANDBOX},
+            {"shell beside", "[NAME]", "watch a second shell, or stop", .run = shells_beside,
+             .operands = {OPERAND_SHELL}, .needs = NEEDS_SANDBOX},
             {"shell show", "[NAME]", "take everybody to a shell, or back", .run = shells_show,
-             .operands = {OPERAND_WORD}, .needs = NEEDS_MACHINE,
+             .operands = {OPERAND_SHELL}, .needs = NEEDS_MACHINE,
              .details = "With no name, whoever has a shell of their own goes back to it."},
             {"follow", "[NAME]", "watch whichever shell a member watches", .run = shells_follow,
              .operands = {OPERAND_MEMBER}, .needs = NEEDS_SANDBOX,

@@ -185,6 +185,31 @@ enum err shells_list_or_watch(struct client *client, const struct operands *args
     return err;
 }
 
+enum err shells_all(struct client *client, const struct operands *args, struct why *why)
+{
+    const struct front_end *front_end = client_front_end(client);
+
+    if (front_end->command)
+        return front_end->command(front_end->context, args->command->name, "", why);
+    list(client);
+    return ERR_OK;
+}
+
+enum err shells_beside(struct client *client, const struct operands *args, struct why *why)
+{
+    const struct front_end *front_end = client_front_end(client);
+    const char *name = args->words[0];
+    unsigned number;
+    enum err err = name ? find_shell(client_room(client), name, &number, why) : ERR_OK;
+
+    if (err)
+        return err;
+    if (!front_end->command)
+        return fail_with(why, ERR_UNSUPPORTED,
+                         "/shell beside is for the full screen; here /shell NAME changes shells");
+    return front_end->command(front_end->context, args->command->name, name ? name : "", why);
+}
+
 enum err shells_open(struct client *client, const struct operands *args, struct why *why)
 {
     char *name = args->words[0] ? field_line(args->words[0], NAME_SENT_MAX) : NULL;

@@ -24,8 +24,8 @@ enum err shell_need_owner_here(const struct client *client, const char *what, st
 
 struct shell_requests *shell_requests_new(struct client *client);
 void shell_requests_free(struct shell_requests *requests);
-command_handler shells_list_or_watch, shells_open, shells_close, shells_show, shells_follow,
-    shells_size;
+command_handler shells_list_or_watch, shells_open, shells_close, shells_show, shells_all,
+    shells_beside, shells_follow, shells_size;
 
 /* shell_grants.c: who may drive */
 

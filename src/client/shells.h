@@ -13,7 +13,7 @@ const struct shell_entry *client_shell_at(const struct client *client, size_t in
 /* Whether it has written anything since this member last watched it. */
 bool client_shell_is_active(const struct client *client, unsigned shell);
 /* Which shell a member has in front, and which they are typing in. The owner tells of typing only
- * while there are several shells. custody_drives says who may type where. */
+ * while there are several shells or drivers. custody_drives says who may type where. */
 struct shell_use client_shell_use(const struct client *client, struct id member);
 
 unsigned client_front_shell(const struct client *client);

@@ -33,6 +33,7 @@ struct audience {
     struct watcher *watchers;
     size_t count;
     int64_t post_at;
+    bool has_posted_typing;
 };
 
 static uint64_t bit_of(unsigned shell)
@@ -71,14 +72,18 @@ static bool is_present(const struct audience *audience, const struct watcher *wa
     return member && member->present;
 }
 
-static bool has_several_shells(const struct audience *audience)
+/* With one shell and one driver, everyone knows who watches and types where. */
+static bool is_worth_posting(const struct audience *audience)
 {
-    return custody_is_ours(audience->room) && custody_sandbox(audience->room)->shell_count > 1;
+    const struct sandbox_status *status = custody_sandbox(audience->room);
+
+    return custody_is_ours(audience->room) &&
+           (status->shell_count > 1 || status->grant_count || audience->has_posted_typing);
 }
 
 static void post_soon(struct audience *audience)
 {
-    if (audience->post_at != CLOCK_NEVER || !has_several_shells(audience))
+    if (audience->post_at != CLOCK_NEVER || !is_worth_posting(audience))
         return;
     audience->post_at = room_now(audience->room) + POST_AFTER_MS;
     room_wake(audience->room, audience->post_at);
@@ -89,9 +94,11 @@ static void post(struct audience *audience)
     struct shell_use *uses = xcalloc(audience->count, sizeof *uses);
     size_t count = 0;
 
+    audience->has_posted_typing = false;
     for (size_t i = 0; i < audience->count && count < USES_MAX; i++) {
         const struct watcher *watcher = &audience->watchers[i];
 
+        audience->has_posted_typing |= watcher->types_in != SHELL_NONE;
         if (is_present(audience, watcher))
             uses[count++] = (struct shell_use){watcher->member, watcher->front, watcher->types_in};
     }
@@ -195,7 +202,7 @@ static void on_tick(void *context)
     }
     if (now >= audience->post_at) {
         audience->post_at = CLOCK_NEVER;
-        if (has_several_shells(audience))
+        if (is_worth_posting(audience))
             post(audience);
     }
     room_wake(audience->room, audience->post_at);

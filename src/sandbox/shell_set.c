@@ -107,7 +107,13 @@ static enum err set_size(struct shell_set *set, struct shell *shell,
 /* They follow /shell as its own words. */
 static bool is_reserved(const char *name)
 {
-    return !strcasecmp(name, "new") || !strcasecmp(name, "close") || !strcasecmp(name, "show");
+    static const char *const words[] = {"new", "close", "show", "all", "beside"};
+
+    for (size_t i = 0; i < COUNT(words); i++) {
+        if (strcasecmp(name, words[i]) == 0)
+            return true;
+    }
+    return false;
 }
 
 static enum err check_name(const struct shell_set *set, const char *name, struct why *why)
@@ -170,6 +176,9 @@ enum err shell_set_open_own(struct shell_set *set, const struct member *member, 
         *number = known->number;
         return ERR_OK;
     }
+    /* An agent has no window to fit. */
+    if (member->agent)
+        entry.rule = SIZE_OWNER;
     make_name(set, member->name, entry.name);
     enum err err = open_shell(set, &entry, why);
     *number = entry.number;

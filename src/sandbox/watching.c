@@ -307,13 +307,14 @@ bool watching_has_unseen_output(const struct watching *watching, unsigned shell)
 
 struct shell_use watching_use_of(const struct watching *watching, struct id member)
 {
-    const struct sandbox_status *status = ready_sandbox(watching);
     struct shell_use use = {member, SHELL_MAIN, SHELL_NONE};
 
-    for (size_t i = 0; status && status->shell_count > 1 && i < watching->use_count; i++) {
+    for (size_t i = 0; i < watching->use_count; i++) {
         if (id_equal(watching->uses[i].member, member))
             use = watching->uses[i];
     }
+    if (!is_open(watching, use.watches))
+        use.watches = SHELL_MAIN;
     if (room_is_self(watching->room, member))
         use.watches = watching->front;
     return use;

@@ -9,6 +9,7 @@
 #include "tui/internal.h"
 
 #define COLS_FOR_WORDS 60
+#define ASKERS_NAMED_MAX 4
 
 static struct style chip(struct style color)
 {
@@ -84,6 +85,24 @@ static void write_copy_offer(const struct tui *tui, struct pen *pen)
     free(start);
 }
 
+static void write_requests(const struct tui *tui, struct pen *pen)
+{
+    size_t count = tui->request_count;
+    char *grant = xasprintf("grant %s", room_name(tui->room, tui->requests[0]));
+    struct buf names = {0};
+
+    for (size_t i = 0; i < MIN(count, ASKERS_NAMED_MAX); i++)
+        buf_printf(&names, "%s%s", i ? ", " : "", room_name(tui->room, tui->requests[i]));
+    if (count > ASKERS_NAMED_MAX)
+        buf_printf(&names, " and %zu more", count - ASKERS_NAMED_MAX);
+    pen_write(pen, chip(tui->theme->warning), " %s %s to drive ", buf_text(&names),
+              count > 1 ? "ask" : "asks");
+    write_action(tui, pen, ACTION_GRANT, count > 1 ? grant : "grant");
+    write_action(tui, pen, ACTION_REFUSE, "ignore");
+    buf_free(&names);
+    free(grant);
+}
+
 /* What must be seen even where there is no row for hints. False if there is nothing. */
 static bool write_urgent(const struct tui *tui, struct pen *pen)
 {
@@ -95,10 +114,7 @@ static bool write_urgent(const struct tui *tui, struct pen *pen)
     if (tui->quoting) {
         pen_write(pen, theme->warning, " The next key goes to the shell, whichever it is ");
     } else if (tui->request_count) {
-        pen_write(pen, chip(theme->warning), " %s asks to drive ",
-                  room_name(tui->room, tui->requests[0]));
-        write_action(tui, pen, ACTION_GRANT, "grant");
-        write_action(tui, pen, ACTION_REFUSE, "ignore");
+        write_requests(tui, pen);
     } else if (tui->toast_until && !is_toast_stale) {
         pen_write(pen, theme->warning, " %s ", tui->toast.text);
     } else if (tui->programs.copy) {
@@ -112,23 +128,34 @@ static bool write_urgent(const struct tui *tui, struct pen *pen)
     return true;
 }
 
-static void draw_status(const struct tui *tui)
+static void draw_status(struct tui *tui)
 {
     static const char *const places[] = {"CHAT", "SHELL", "SEARCH"};
     const struct theme *theme = tui->theme;
     struct pen pen = pen_at(tui->canvas, tui->layout.status);
     bool has_hints = !rect_is_empty(tui->layout.hints);
+    /* It stands in for a title that the shell has no room for. */
+    bool is_title = !tui->layout.titled && !tui->sheet.title && !rect_is_empty(tui->layout.shell);
 
     canvas_fill(tui->canvas, tui->layout.status, " ", bar_style(tui));
     pen_write(&pen, chip(tui->focus == FOCUS_SHELL ? theme->good : theme->accent), " %s%s ",
               pen_room(&pen) >= COLS_FOR_WORDS ? "keys → " : "", places[tui->focus]);
     write_connection(tui, &pen);
+    if (is_title)
+        shell_view_write_place(tui, &pen);
     if (!has_hints && write_urgent(tui, &pen))
         return;
     if (!has_hints && tui->zoomed && pen_room(&pen) > COLS_FOR_WORDS / 2)
         pen_write_right(&pen, bar_style(tui), " %s back ", tui_key(tui, ACTION_ZOOM).text);
     if (!has_hints && tui_has_given_grants(tui) && pen_room(&pen) > COLS_FOR_WORDS / 2)
         pen_write_right(&pen, bar_style(tui), " %s revoke all ", tui_key(tui, ACTION_PANIC).text);
+    if (is_title && tabs_count(tui) > 1) {
+        pen_write(&pen, bar_style(tui), " ");
+        tabs_write(tui, &pen);
+        return;
+    }
+    if (is_title)
+        tabs_write_typists(tui, &pen);
     write_sandbox(tui, &pen);
 }
 
@@ -148,6 +175,8 @@ static void draw_input(const struct tui *tui)
         return;
     if (!editor->text.len && !is_active)
         pen_write(&pen, theme->muted, "your keys go to the shell");
+    else if (!editor->text.len && tui->sheet.is_glance)
+        pen_write(&pen, theme->muted, "your keys choose a shell; / starts a command");
     else if (!editor->text.len && tui->sheet.diff)
         pen_write(&pen, theme->muted, "your keys move the diff; / starts a command");
     else if (!editor->text.len && tui->focus == FOCUS_CHAT)
@@ -217,11 +246,32 @@ static bool write_command_hint(const struct tui *tui, struct pen *pen)
     return is_known;
 }
 
+static void write_view_hints(const struct tui *tui, struct pen *pen)
+{
+    if (tabs_count(tui) > 1)
+        write_action(tui, pen, ACTION_NEXT_SHELL, "next shell");
+    if (tabs_count(tui) > 1 && tui->focus != FOCUS_SHELL)
+        write_action(tui, pen, ACTION_ALL_SHELLS, "all shells");
+    if (shell_view_is_cropped(tui))
+        write_action(tui, pen, ACTION_PAN_RIGHT, "pan");
+}
+
+static void write_glance_hints(const struct tui *tui, struct pen *pen)
+{
+    write_hint(tui, pen, "← ↑ ↓ →", "choose");
+    write_hint(tui, pen, "Enter", "look in");
+    write_hint(tui, pen, "b", "beside");
+    if (custody_is_ours(tui->room))
+        write_hint(tui, pen, "s", "show to everybody");
+    write_hint(tui, pen, "q", "close");
+}
+
 static void write_shell_hints(const struct tui *tui, struct pen *pen)
 {
     write_action(tui, pen, ACTION_DRIVE, "chat");
     if (tui_has_given_grants(tui))
         write_action(tui, pen, ACTION_PANIC, "revoke all");
+    write_view_hints(tui, pen);
     write_action(tui, pen, ACTION_QUOTE, "pass next key");
     write_action(tui, pen, ACTION_ZOOM, "zoom");
     write_action(tui, pen, ACTION_SHELL_UP, "scroll");
@@ -233,7 +283,7 @@ static void write_chat_hints(const struct tui *tui, struct pen *pen)
 
     if (!room_is_connected(tui->room) && room_self(tui->room))
         write_action(tui, pen, ACTION_RECONNECT, "reconnect now");
-    if (tui->chat.scrolled || tui->shell.back)
+    if (tui->chat.scrolled || tui->shell.back || tui->shell.is_panned)
         write_hint(tui, pen, "Esc", "back to now");
     if (activities_have_transfer(&tui->activities))
         write_hint(tui, pen, "/cancel", "stop");
@@ -244,6 +294,7 @@ static void write_chat_hints(const struct tui *tui, struct pen *pen)
         write_hint(tui, pen, "/sbx", "share a shell");
     if (tui_has_given_grants(tui))
         write_action(tui, pen, ACTION_PANIC, "revoke all");
+    write_view_hints(tui, pen);
     write_action(tui, pen, ACTION_SEARCH, "search");
     if (has_shell) {
         write_action(tui, pen, ACTION_ZOOM, tui->zoomed ? "back" : "zoom");
@@ -290,6 +341,8 @@ static void draw_hints(const struct tui *tui)
         write_hint(tui, &pen, "Enter", "send");
         write_hint(tui, &pen, "Alt-Enter", "new line");
         write_hint(tui, &pen, "Ctrl-C", "clear");
+    } else if (tui->sheet.is_glance && !tui->editor.text.len) {
+        write_glance_hints(tui, &pen);
     } else if (tui->sheet.diff && !tui->editor.text.len) {
         write_diff_hints(tui, &pen);
     } else if (tui->sheet.title) {
@@ -299,7 +352,7 @@ static void draw_hints(const struct tui *tui)
     }
 }
 
-void bars_draw(const struct tui *tui)
+void bars_draw(struct tui *tui)
 {
     draw_status(tui);
     draw_input(tui);

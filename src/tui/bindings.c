@@ -22,6 +22,13 @@ const struct config_section keys_config = {
         [ACTION_COPY] = BOUND("copy", "f10", "take what a program copied"),
         [ACTION_SHELL_UP] = BOUND("shell_up", "alt-pageup shift-pageup", "shell, back"),
         [ACTION_SHELL_DOWN] = BOUND("shell_down", "alt-pagedown shift-pagedown", "shell, forward"),
+        [ACTION_NEXT_SHELL] = BOUND("next_shell", "alt-n ctrl-pagedown", "next shell"),
+        [ACTION_PREVIOUS_SHELL] = BOUND("previous_shell", "alt-p ctrl-pageup", "previous shell"),
+        [ACTION_PAN_LEFT] = BOUND("pan_left", "shift-left", "cropped shell, left"),
+        [ACTION_PAN_RIGHT] = BOUND("pan_right", "shift-right", "cropped shell, right"),
+        [ACTION_PAN_UP] = BOUND("pan_up", "shift-up", "cropped shell, up"),
+        [ACTION_PAN_DOWN] = BOUND("pan_down", "shift-down", "cropped shell, down"),
+        [ACTION_ALL_SHELLS] = BOUND("all_shells", "ctrl-g", "all shells"),
         [ACTION_HELP] = BOUND("help", "f1", "help"),
         [ACTION_SEARCH] = BOUND("search", "f3", "search the chat"),
         [ACTION_LAYOUT] = BOUND("layout", "f5", "next layout"),
@@ -57,8 +64,10 @@ bool bindings_leave_to_shell(const struct bindings *bindings, struct key key)
 static void give_way(const struct config *config, struct bindings *bindings, struct key key)
 {
     enum action holder = bindings_find(bindings, key);
+    bool is_new = (!key.mods && key.code >= KEY_F(10)) ||
+                  (holder >= ACTION_NEXT_SHELL && holder <= ACTION_ALL_SHELLS);
 
-    if (key.mods || key.code < KEY_F(10) || holder == ACTION_NONE ||
+    if (!is_new || holder == ACTION_NONE ||
         config_has(config, &keys_config, keys_config.keys[holder].name))
         return;
 

@@ -15,6 +15,13 @@ enum action {
     ACTION_COPY,
     ACTION_SHELL_UP,
     ACTION_SHELL_DOWN,
+    ACTION_NEXT_SHELL,
+    ACTION_PREVIOUS_SHELL,
+    ACTION_PAN_LEFT,
+    ACTION_PAN_RIGHT,
+    ACTION_PAN_UP,
+    ACTION_PAN_DOWN,
+    ACTION_ALL_SHELLS, /* this one belongs to the shell too */
     /* The rest belong to the shell while keys go there. */
     ACTION_HELP,
     ACTION_SEARCH,

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "client/commands.h"
+#include "room/custody.h"
 #include "sandbox/engine/engine.h"
 #include "tui/theme.h"
 #include "tui/wrap.h"
@@ -84,6 +85,14 @@ static void offer_members(const struct search *search, bool agents_only, const c
     }
 }
 
+static void offer_shells(struct search *search)
+{
+    const struct sandbox_status *status = custody_sandbox(search->room);
+
+    for (size_t i = 0; status && i < status->shell_count; i++)
+        offer_word(search, status->shells[i].name);
+}
+
 static void offer_paths(const struct search *search)
 {
     const char *path = typed(search), *slash = strrchr(path, '/');
@@ -156,6 +165,8 @@ static void offer_operand(struct search *search, enum operand operand)
         offer_members(search, true, "", " ");
     else if (operand == OPERAND_COMMAND)
         offer_commands(search, typed(search)[0] == '/' ? "/" : "");
+    else if (operand == OPERAND_SHELL)
+        offer_shells(search);
     else if (operand == OPERAND_THEME)
         theme_list(offer_word, search);
     else if (operand == OPERAND_PATH)
@@ -185,7 +196,9 @@ static void offer_for_command(struct search *search)
     }
     if (position < COUNT(command->operands))
         offer_operand(search, command->operands[position]);
-    offer_forms(search, command, position);
+    /* Two Tabs from habit must not choose everybody. */
+    if (position || command->operands[0] != OPERAND_NAME || *typed(search))
+        offer_forms(search, command, position);
     free(head);
 }
 

@@ -1,6 +1,6 @@
 /* internal.h: the full screen's state, shared by the files that read keys and reports and draw. */
 #pragma once
-#include "client/client.h"
+#include "client/shells.h"
 #include "tui/activity.h"
 #include "tui/complete.h"
 #include "tui/diff_view.h"
@@ -13,7 +13,7 @@
 #include "tui/tui.h"
 #include "wire/shell_frames.h"
 
-#define REQUESTS_MAX 16
+#define REQUESTS_MAX 64
 
 /* Where keys go. */
 enum focus {
@@ -35,11 +35,14 @@ struct sheet {
     struct qr *qr;
     const char *renewal;    /* of an invite: the command that shows the next, after a move */
     struct diff_view *diff; /* in place of the text */
+    bool is_glance;         /* all the shells, in place of the text */
+    unsigned chosen;        /* the one of them that keys act on */
 };
 
 struct shell_view {
-    int top, left; /* of the part that a smaller pane shows */
-    int back;      /* lines scrolled back */
+    int top, left;  /* of the part that a smaller pane shows */
+    int back;       /* lines scrolled back */
+    bool is_panned; /* so it does not follow the cursor */
     struct predictor predictor;
     /* The shared screen as it last was. */
     struct term_size size;
@@ -55,6 +58,18 @@ struct programs {
     int64_t quiet_until;
     char *copy; /* offered for the clipboard */
     int64_t copy_until;
+};
+
+struct tabs {
+    unsigned front, beside;
+    enum beside side;
+    bool is_choosing;          /* the front is changing because of our own key or click */
+    unsigned held[SHELLS_MAX]; /* by slot: 1 more than the number of a shell that we hold, or 0 */
+    struct tab_spot {
+        struct rect area;
+        unsigned shell; /* SHELL_NONE for those that did not fit */
+    } spots[SHELLS_MAX + 2];
+    size_t spot_count;
 };
 
 /* A press of the mouse that has not been released. */
@@ -104,9 +119,10 @@ struct tui {
     struct flood flood;
     struct activities activities;
     struct sheet sheet;
-    struct shell_view shell;
+    struct tabs tabs;
+    struct shell_view shell, beside;
     struct programs programs;
-    struct id requests[REQUESTS_MAX]; /* for drive; the first is the one that is shown */
+    struct id requests[REQUESTS_MAX]; /* for drive; the keys answer the first */
     size_t request_count;
 };
 
@@ -116,18 +132,23 @@ PRINTF(2, 3) void tui_toast(struct tui *tui, const char *format, ...);
 /* Works the layout out again, and sizes our shell to it. */
 void tui_arrange(struct tui *tui);
 struct key_label tui_key(const struct tui *tui, enum action action);
+/* In the shell in front. */
 bool tui_has_drive(const struct tui *tui);
 /* Whether the kill switch has anything to do. */
 bool tui_has_given_grants(const struct tui *tui);
 
 /* reports.c */
 void reports_take(struct tui *tui, const struct report *report);
-/* Drops the request for drive that is shown. */
+/* Drops the first request for drive. */
 void reports_drop_request(struct tui *tui);
 
 /* keyboard.c */
 void keyboard_take(struct tui *tui, const struct input *input);
 void keyboard_focus(struct tui *tui, enum focus focus);
+/* Whether keys went to the shell so lately that more may follow. */
+bool keyboard_is_typing(const struct tui *tui);
+/* Sends keys to the chat unasked, and drops those that were still meant for the shell. */
+void keyboard_take_from_shell(struct tui *tui, const char *reason);
 
 /* pointer.c */
 void pointer_take(struct tui *tui, struct mouse mouse);
@@ -140,7 +161,42 @@ void shell_view_send(struct tui *tui, const struct input *input);
 /* After each change of the shared screen. */
 void shell_view_follow(struct tui *tui);
 void shell_view_scroll(struct tui *tui, int lines);
+void shell_view_pan(struct tui *tui, int rows, int cols);
+bool shell_view_is_cropped(const struct tui *tui);
+/* At the pen's right end: how far back the view is, or which part of the shell it shows. */
+void shell_view_write_place(const struct tui *tui, struct pen *pen);
 void shell_view_draw(struct tui *tui);
+/* With its title. */
+void shell_view_draw_beside(struct tui *tui);
+
+/* tabs.c */
+size_t tabs_count(const struct tui *tui);
+/* For client_shell_at; 0 if there is no such shell. */
+size_t tabs_index_of(const struct tui *tui, unsigned shell);
+void tabs_go(struct tui *tui, unsigned shell);
+void tabs_step(struct tui *tui, int step);
+/* SHELL_NONE for one shell again. */
+enum err tabs_put_beside(struct tui *tui, unsigned shell, struct why *why);
+/* Where the second shell goes in this window. */
+enum beside tabs_side(const struct tui *tui);
+/* After each report. */
+void tabs_follow(struct tui *tui);
+/* Asks for the paint of the shells that are on the screen, and no others. */
+void tabs_hold_shown(struct tui *tui);
+void tabs_write(struct tui *tui, struct pen *pen);
+void tabs_write_one(const struct tui *tui, struct pen *pen, const struct shell_entry *shell,
+                    bool is_chosen);
+void tabs_write_typists(const struct tui *tui, struct pen *pen);
+/* False if there is no tab there. */
+bool tabs_click(struct tui *tui, struct mouse mouse);
+
+/* glance.c */
+void glance_open(struct tui *tui);
+bool glance_shows(const struct tui *tui, size_t index);
+void glance_scroll(struct tui *tui, int rows);
+bool glance_take_key(struct tui *tui, struct key key);
+void glance_click(struct tui *tui, struct mouse mouse);
+void glance_draw(const struct tui *tui);
 
 /* programs.c */
 /* After each change of the shared screen, and before each draw. */
@@ -177,10 +233,12 @@ enum err screen_command(struct tui *tui, const char *name, const char *args, str
 void panes_draw(struct tui *tui);
 /* The part of the chat pane that activities leave to the transcript. */
 struct rect panes_chat_area(const struct tui *tui);
-/* Rules the row above the pane, and returns a pen that has written the title there. */
+/* Rules the row above the pane, and returns a pen there. */
+struct pen panes_rule(const struct tui *tui, struct rect pane, bool is_active);
+/* The same, with a title written. */
 struct pen panes_title(const struct tui *tui, struct rect pane, const char *title, bool is_active);
 size_t panes_count_members(const struct tui *tui);
 bool panes_spin(const struct tui *tui);
 
 /* bars.c */
-void bars_draw(const struct tui *tui);
+void bars_draw(struct tui *tui);

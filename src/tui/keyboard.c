@@ -11,6 +11,7 @@
 
 /* Someone who loses drive in the middle of a password must not finish it in the chat. */
 #define STRAY_KEYS_MS 700
+#define TYPING_MS 10000 /* a driver who pauses for less has not finished */
 #define SHARE_STEP 5
 
 static bool is_key(const struct input *input, uint32_t code, unsigned mods)
@@ -38,6 +39,20 @@ void keyboard_focus(struct tui *tui, enum focus focus)
     tui->last_shell_key = 0;
     tui->chat.found = NULL;
     tui_touch(tui, STALE_ALL);
+}
+
+bool keyboard_is_typing(const struct tui *tui)
+{
+    return tui->last_shell_key && clock_now() - tui->last_shell_key < TYPING_MS;
+}
+
+void keyboard_take_from_shell(struct tui *tui, const char *reason)
+{
+    bool was_typing = keyboard_is_typing(tui);
+
+    keyboard_focus(tui, FOCUS_CHAT);
+    tui->last_shell_key = was_typing ? clock_now() : 0;
+    tui_toast(tui, "%s", reason);
 }
 
 /* At once, ahead of any lines that wait. */
@@ -148,6 +163,26 @@ static void act(struct tui *tui, enum action action, bool asked_to_quit)
         shell_view_scroll(tui, (action == ACTION_SHELL_UP ? 1 : -1) *
                                    MAX(1, tui->layout.shell.rows - 1));
         break;
+    case ACTION_NEXT_SHELL:
+    case ACTION_PREVIOUS_SHELL:
+        tabs_step(tui, action == ACTION_NEXT_SHELL ? 1 : -1);
+        break;
+    case ACTION_PAN_LEFT:
+    case ACTION_PAN_RIGHT:
+        shell_view_pan(tui, 0,
+                       (action == ACTION_PAN_LEFT ? -1 : 1) * MAX(1, tui->layout.shell.cols / 4));
+        break;
+    case ACTION_PAN_UP:
+    case ACTION_PAN_DOWN:
+        shell_view_pan(tui, (action == ACTION_PAN_UP ? -1 : 1) * MAX(1, tui->layout.shell.rows / 2),
+                       0);
+        break;
+    case ACTION_ALL_SHELLS:
+        if (tui->sheet.is_glance)
+            sheet_close(tui);
+        else
+            glance_open(tui);
+        break;
     case ACTION_HELP:
         if (tui->sheet.title)
             sheet_close(tui);
@@ -200,6 +235,12 @@ static enum action action_for(const struct tui *tui, const struct input *input)
         applies = tui->request_count;
     else if (action == ACTION_COPY)
         applies = tui->programs.copy && !tui->request_count;
+    else if (action == ACTION_NEXT_SHELL || action == ACTION_PREVIOUS_SHELL)
+        applies = tabs_count(tui) > 1;
+    else if (action >= ACTION_PAN_LEFT && action <= ACTION_PAN_DOWN)
+        applies = shell_view_is_cropped(tui) && !tui->sheet.title;
+    else if (action == ACTION_ALL_SHELLS)
+        applies = tabs_count(tui) > 1 && tui->focus != FOCUS_SHELL;
     else if (action == ACTION_QUOTE)
         applies = tui->focus == FOCUS_SHELL;
     else if (action == ACTION_PANIC)
@@ -278,6 +319,7 @@ static void dismiss(struct tui *tui)
         client_stay(tui->client);
         transcript_to_end(&tui->chat);
         tui->shell.back = 0;
+        tui->shell.is_panned = false;
     }
 }
 
@@ -313,7 +355,8 @@ static bool is_stray(struct tui *tui)
     if (!tui->last_shell_key || clock_now() - tui->last_shell_key >= STRAY_KEYS_MS)
         return false;
     tui->last_shell_key = clock_now();
-    tui_toast(tui, "You have no drive now, so those keys were dropped; pause, then type to chat");
+    tui_toast(tui, "%s, so those keys were dropped; pause, then type to chat",
+              tui_has_drive(tui) ? "This is another shell" : "You have no drive now");
     return true;
 }
 

@@ -6,6 +6,7 @@
 #define ROWS_BELOW_BANNER_WITH_SHELL 12
 #define ROWS_FOR_TWO_PANES 7
 #define COLS_FOR_TWO_PANES 20
+#define COLS_FOR_THREE_PANES 234
 #define COLS_FOR_ROSTER 100
 #define ROSTER_COLS 26
 #define SHELL_COLS_WANTED 80
@@ -86,7 +87,8 @@ static void split_stacked(const struct layout_wish *wish, struct rect body, stru
 static void split(const struct layout_wish *wish, struct rect body, struct layout *out)
 {
     int shell_cols = wish->watched.cols ? wish->watched.cols : SHELL_COLS_WANTED;
-    bool is_wide = body.cols >= shell_cols + 1 + CHAT_COLS_WANTED;
+    bool is_wide =
+        body.cols >= (wish->beside ? COLS_FOR_THREE_PANES : shell_cols + 1 + CHAT_COLS_WANTED);
 
     if (wish->arrangement == ARRANGE_SHELL)
         out->shell = body;
@@ -98,9 +100,22 @@ static void split(const struct layout_wish *wish, struct rect body, struct layou
         split_stacked(wish, body, out);
 }
 
+/* Into equal halves, so that no shell is resized when the two change places. */
+static void halve_shell(enum beside side, struct layout *out)
+{
+    struct rect rest = out->shell;
+    int cols = (rest.cols - 1) / 2;
+    struct rect left = cut_left(&rest, cols);
+
+    out->between = cut_left(&rest, 1);
+    rest.cols = left.cols;
+    out->shell = side == BESIDE_LEFT ? rest : left;
+    out->beside = side == BESIDE_LEFT ? left : rest;
+}
+
 static void give_all_to_chat(struct rect body, struct layout *out)
 {
-    out->shell = out->roster = out->divider = (struct rect){0};
+    out->shell = out->beside = out->between = out->roster = out->divider = (struct rect){0};
     out->is_side_by_side = false;
     if (out->titled && body.cols >= COLS_FOR_ROSTER) {
         out->chat = cut_left(&body, body.cols - ROSTER_COLS - 1);
@@ -130,11 +145,13 @@ struct layout layout_make(const struct layout_wish *wish)
                           (wish->has_shell ? ROWS_BELOW_BANNER_WITH_SHELL : ROWS_BELOW_BANNER))
         out.banner = cut_top(&body, wish->banner_rows);
     split(wish, body, &out);
+    /* With room for one pane, it is the one that the keys go to. */
+    bool is_cramped = !memcmp(&out.shell, &out.chat, sizeof out.shell);
+    if (wish->beside && !is_cramped)
+        halve_shell(wish->beside, &out);
     out.shell_size = (struct term_size){MAX(out.shell.cols, SHELL_COLS_MIN),
                                         MAX(out.shell.rows - out.titled, SHELL_ROWS_MIN)};
 
-    /* With room for one pane, it is the one that the keys go to. */
-    bool is_cramped = !memcmp(&out.shell, &out.chat, sizeof out.shell);
     if (!wish->has_shell || wish->arrangement == ARRANGE_CHAT || (is_cramped && wish->is_typing))
         give_all_to_chat(body, &out);
     else if (is_cramped)
@@ -147,6 +164,8 @@ struct layout layout_make(const struct layout_wish *wish)
     out.status = cut_bottom(&window, 1);
     out.body = window;
     trim(&out.shell, out.titled, window.rows);
+    trim(&out.beside, out.titled, window.rows);
+    trim(&out.between, 0, window.rows);
     trim(&out.chat, out.titled, window.rows);
     trim(&out.roster, out.titled, window.rows);
     trim(&out.divider, 0, window.rows);

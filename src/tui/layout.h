@@ -17,11 +17,19 @@ enum arrangement {
 /* Ends with NULL. */
 extern const char *const arrangement_names[];
 
+/* Where a second shell goes. */
+enum beside {
+    BESIDE_NONE,
+    BESIDE_LEFT,
+    BESIDE_RIGHT
+};
+
 struct layout_wish {
     struct term_size window;
     enum arrangement arrangement;
     int share; /* the shell's percentage, or 0 to choose one */
     bool has_shell;
+    enum beside beside;
     struct term_size watched; /* of someone else's shell; zero for our own */
     bool is_typing;           /* in the input bar, which a full-screen shell otherwise hides */
     int banner_rows, input_rows, members;
@@ -30,6 +38,7 @@ struct layout_wish {
 /* A pane has its title on the row above it, if it is `titled`. */
 struct layout {
     struct rect banner, shell, chat, roster, divider, status, input, hints;
+    struct rect beside, between; /* a second shell, and the rule between the two */
     bool titled;
     struct rect body; /* all above the status line */
     /* For a shell of our own. A growing input bar covers the shell, and does not resize it. */

@@ -26,15 +26,23 @@ bool panes_spin(const struct tui *tui)
     return is_starting(tui) || activities_spin(&tui->activities);
 }
 
-struct pen panes_title(const struct tui *tui, struct rect pane, const char *title, bool is_active)
+struct pen panes_rule(const struct tui *tui, struct rect pane, bool is_active)
 {
     const struct theme *theme = tui->theme;
-    int gap = tui->layout.is_side_by_side && pane.col > 0;
+    int gap = tui->layout.is_side_by_side && pane.col > tui->layout.divider.col;
     struct rect rule = {pane.row - 1, pane.col - gap, 1, pane.cols + gap};
     struct pen pen = {tui->canvas, rule.row, rule.col + 1, rule.col + rule.cols - 1};
 
     canvas_fill(tui->canvas, rule, is_active ? "━" : "─",
                 is_active ? theme->accent : theme->border);
+    return pen;
+}
+
+struct pen panes_title(const struct tui *tui, struct rect pane, const char *title, bool is_active)
+{
+    const struct theme *theme = tui->theme;
+    struct pen pen = panes_rule(tui, pane, is_active);
+
     pen_write(&pen, style_with(is_active ? theme->accent : theme->text, ATTR_BOLD), " %s ", title);
     return pen;
 }
@@ -49,23 +57,24 @@ static void draw_banner(const struct tui *tui)
     transcript_draw(&tui->banner, tui->canvas, area, &(struct entry_look){tui->theme});
 }
 
-static void draw_shell_title(const struct tui *tui, const struct term *term)
+static void draw_shell_title(struct tui *tui)
 {
     const struct sandbox_status *status = custody_sandbox(tui->room);
-    struct rect pane = tui->layout.shell;
-    struct pen pen = panes_title(tui, pane, "shell", tui->focus == FOCUS_SHELL);
-    struct term_size size = term ? term_size(term) : (struct term_size){0};
-    bool is_cropped =
-        !custody_is_ours(tui->room) && (size.cols > pane.cols || size.rows > pane.rows);
+    bool is_active = tui->focus == FOCUS_SHELL, has_tabs = tabs_count(tui) > 1;
+    struct pen pen = has_tabs ? panes_rule(tui, tui->layout.shell, is_active)
+                              : panes_title(tui, tui->layout.shell, "shell", is_active);
 
-    if (tui->shell.back)
-        pen_write_right(&pen, tui->theme->warning, " ↑ %d lines back ", tui->shell.back);
-    else if (term)
-        pen_write_right(&pen, is_cropped ? tui->theme->warning : tui->theme->muted, " %s%dx%d ",
-                        is_cropped ? "part of " : "", size.cols, size.rows);
+    shell_view_write_place(tui, &pen);
+    if (has_tabs) {
+        if (!status->isolated)
+            pen_write_right(&pen, tui->theme->warning, " not a sandbox ");
+        tabs_write(tui, &pen);
+        return;
+    }
     if (!status->isolated)
         pen_write(&pen, tui->theme->warning, "%s's own account, not a sandbox ",
                   room_name(tui->room, status->owner));
+    tabs_write_typists(tui, &pen);
 }
 
 static void draw_shell(struct tui *tui)
@@ -73,14 +82,16 @@ static void draw_shell(struct tui *tui)
     const struct term *term = client_screen(tui->client);
     struct pen pen = pen_at(tui->canvas, tui->layout.shell);
 
-    if (tui->layout.titled)
-        draw_shell_title(tui, term);
     if (is_starting(tui))
         pen_write(&pen, tui->theme->muted, " %s starting %s", spinner(tui),
                   custody_sandbox(tui->room)->engine);
     else if (!term)
         pen_write(&pen, tui->theme->muted, " waiting for the screen");
     shell_view_draw(tui);
+    if (tui->layout.titled)
+        draw_shell_title(tui);
+    if (!rect_is_empty(tui->layout.beside))
+        shell_view_draw_beside(tui);
 }
 
 struct badge {
@@ -102,6 +113,8 @@ static size_t badges_of(const struct tui *tui, const struct member *member, stru
         out[count++] = (struct badge){"owner", theme->warning};
     else if (grant.drive)
         out[count++] = (struct badge){"driver", theme->good};
+    else if (grant.own)
+        out[count++] = (struct badge){"own", theme->good};
     if (grant.open)
         out[count++] = (struct badge){"open", theme->warning};
     if (grant.sudo)
@@ -221,6 +234,7 @@ void panes_draw(struct tui *tui)
     const struct layout *layout = &tui->layout;
 
     canvas_clear(tui->canvas, tui->theme->text);
+    tui->tabs.spot_count = 0;
     if (!tui->sheet.title) {
         canvas_fill(tui->canvas, layout->divider, "│", tui->theme->border);
         if (!rect_is_empty(layout->banner))

@@ -4,6 +4,7 @@
 #include "tui/tty.h"
 
 #define WHEEL_ROWS 3
+#define WHEEL_COLS 8
 
 static bool overflows(const struct transcript *transcript, struct rect area)
 {
@@ -15,10 +16,11 @@ static bool overflows(const struct transcript *transcript, struct rect area)
 enum mouse_mode pointer_mode(const struct tui *tui)
 {
     const struct term *term = client_screen(tui->client);
-    bool is_useful = tui->sheet.title
-                         ? tui->sheet.diff || overflows(&tui->sheet.text, sheet_area(tui))
-                         : term || (rect_is_empty(tui->layout.banner) &&
-                                    overflows(&tui->chat, panes_chat_area(tui)));
+    bool is_useful = tui->sheet.title ? tui->sheet.diff || tui->sheet.is_glance ||
+                                            overflows(&tui->sheet.text, sheet_area(tui))
+                                      : term || tabs_count(tui) > 1 ||
+                                            (rect_is_empty(tui->layout.banner) &&
+                                             overflows(&tui->chat, panes_chat_area(tui)));
 
     if (!tui->preferences.mouse || !is_useful)
         return MOUSE_MODE_OFF;
@@ -67,8 +69,17 @@ static void scroll(struct tui *tui, struct mouse mouse)
                : mouse.button == MOUSE_WHEEL_DOWN ? -WHEEL_ROWS
                                                   : 0;
 
+    /* Few mice have a wheel that goes sideways, so any modifier turns the other. */
+    bool is_sideways = !rows || mouse.mods;
+    bool is_back = rows > 0 || mouse.button == MOUSE_WHEEL_LEFT;
+
     if (tui->sheet.title)
         sheet_scroll(tui, rows);
+    else if (rect_holds(tui->layout.beside, mouse.row, mouse.col))
+        tui_toast(tui, "Click that shell first, to scroll it");
+    else if (rect_holds(tui->layout.shell, mouse.row, mouse.col) && is_sideways &&
+             shell_view_is_cropped(tui))
+        shell_view_pan(tui, 0, is_back ? -WHEEL_COLS : WHEEL_COLS);
     else if (rect_holds(tui->layout.shell, mouse.row, mouse.col))
         shell_view_scroll(tui, rows);
     else if (!rect_is_empty(tui->layout.chat))
@@ -113,6 +124,10 @@ static bool runs_on(const struct tui *tui, int row)
         return is_wrap_mark(tui, row + 1, 0);
     if (rect_holds(tui->layout.banner, row, pane.col) || tui->sheet.title)
         return canvas_cell(tui->canvas, row, pane.col + pane.cols - 1).text[0] != ' ';
+    if (rect_holds(tui->layout.beside, row, pane.col)) {
+        term = client_shell_screen(tui->client, tui->tabs.beside);
+        return term && term_row_wraps(term, tui->beside.top + row - pane.row);
+    }
     return term && rect_holds(tui->layout.shell, row, pane.col) &&
            term_row_wraps(term, tui->shell.top - tui->shell.back + row - pane.row);
 }
@@ -163,7 +178,13 @@ static void click(struct tui *tui, struct mouse mouse)
     const struct layout *layout = &tui->layout;
     const struct entry *entry = entry_under(tui, mouse);
 
-    if (entry && entry_kind(entry) == ENTRY_VERBATIM)
+    if (tabs_click(tui, mouse))
+        return;
+    if (tui->sheet.is_glance)
+        glance_click(tui, mouse);
+    else if (!tui->sheet.title && rect_holds(layout->beside, mouse.row, mouse.col))
+        tabs_go(tui, tui->tabs.beside);
+    else if (entry && entry_kind(entry) == ENTRY_VERBATIM)
         copy(tui, entry_text(entry));
     else if (tui->sheet.title || !rect_holds(layout->shell, mouse.row, mouse.col))
         keyboard_focus(tui, FOCUS_CHAT);
@@ -196,8 +217,12 @@ static void move_divider(struct tui *tui, struct mouse mouse)
 static void press(struct tui *tui, struct mouse mouse)
 {
     const struct layout *layout = &tui->layout;
-    const struct rect panes[] = {tui->sheet.title ? layout->body : layout->banner, layout->shell,
-                                 layout->chat, layout->roster, layout->input};
+    const struct rect panes[] = {tui->sheet.title ? layout->body : layout->banner,
+                                 layout->shell,
+                                 layout->beside,
+                                 layout->chat,
+                                 layout->roster,
+                                 layout->input};
 
     tui->drag = (struct drag){is_on_divider(tui, mouse) ? DRAG_DIVIDER : DRAG_PRESSED,
                               {mouse.row, mouse.col, 1, 1},

@@ -15,7 +15,6 @@
 /* A notice that comes this soon after a command is its answer. */
 #define ANSWER_MS 10000
 /* And a plan that comes this soon may be for a task that it gave. */
-#define TYPING_MS 10000 /* a driver who pauses for less has not finished */
 #define ASKER_MS 120000
 
 /* With the chat out of sight, what comes is shown in passing. */
@@ -266,18 +265,22 @@ static bool is_still_asking(const struct tui *tui, struct id id)
 
 static void follow_rights(struct tui *tui)
 {
-    while (tui->request_count && !is_still_asking(tui, tui->requests[0]))
-        reports_drop_request(tui);
+    size_t asking = 0;
+
+    for (size_t i = 0; i < tui->request_count; i++) {
+        if (is_still_asking(tui, tui->requests[i]))
+            tui->requests[asking++] = tui->requests[i];
+    }
+    tui->request_count = asking;
+    tabs_follow(tui);
     if (!custody_sandbox(tui->room)) {
         tui->shell = (struct shell_view){0};
         tui->zoomed = false;
     }
-    if (tui->focus == FOCUS_SHELL && !tui_has_drive(tui)) {
-        bool was_typing = tui->last_shell_key && clock_now() - tui->last_shell_key < TYPING_MS;
-        keyboard_focus(tui, FOCUS_CHAT);
-        tui->last_shell_key = was_typing ? clock_now() : 0;
-        tui_toast(tui, "You can no longer drive, so your keys go to the chat");
-    }
+    /* One who only steps through another's shell keeps the focus, and has their keys refused. */
+    if (tui->focus == FOCUS_SHELL && !tui_has_drive(tui) &&
+        (tui->had_drive || !custody_sandbox(tui->room)))
+        keyboard_take_from_shell(tui, "You can no longer drive, so your keys go to the chat");
     /* The keys stay where they are: half a chat message must not become a command. */
     if (tui_has_drive(tui) && !tui->had_drive && !custody_is_ours(tui->room))
         tui_toast(tui, "You may drive now: %s sends your keys to the shell",
@@ -363,7 +366,10 @@ static void show_unless_flooding(struct tui *tui, const struct report *report)
 void reports_take(struct tui *tui, const struct report *report)
 {
     if (report->kind == REPORT_PAINT) {
-        shell_view_follow(tui);
+        if (report->shell == tui->tabs.front)
+            shell_view_follow(tui);
+        else
+            tui_touch(tui, STALE_ALL);
         return;
     }
     activities_follow(&tui->activities, tui->room, report);

@@ -22,6 +22,19 @@ static enum err drive(struct tui *tui, const char *args UNUSED, struct why *why 
     return ERR_OK;
 }
 
+static enum err all_shells(struct tui *tui, const char *args UNUSED, struct why *why UNUSED)
+{
+    glance_open(tui);
+    return ERR_OK;
+}
+
+static enum err beside(struct tui *tui, const char *name, struct why *why)
+{
+    const struct shell_entry *shell = custody_shell_named(tui->room, name);
+
+    return tabs_put_beside(tui, shell ? shell->number : SHELL_NONE, why);
+}
+
 static enum err search(struct tui *tui, const char *args, struct why *why UNUSED)
 {
     keyboard_focus(tui, FOCUS_SEARCH);
@@ -153,8 +166,9 @@ enum err screen_command(struct tui *tui, const char *name, const char *args, str
         const char *name;
         enum err (*run)(struct tui *tui, const char *args, struct why *why);
     } commands[] = {
-        {"clear", clear},   {"drive", drive},   {"help", help},
-        {"layout", layout}, {"search", search}, {"theme", theme},
+        {"clear", clear},          {"drive", drive},         {"help", help},
+        {"layout", layout},        {"search", search},       {"theme", theme},
+        {"shell all", all_shells}, {"shell beside", beside},
     };
 
     tui_touch(tui, STALE_ALL);

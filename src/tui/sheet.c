@@ -37,7 +37,9 @@ void sheet_open_diff(struct tui *tui, const char *title, const char *text)
 
 void sheet_scroll(struct tui *tui, int rows)
 {
-    if (tui->sheet.diff)
+    if (tui->sheet.is_glance)
+        glance_scroll(tui, rows);
+    else if (tui->sheet.diff)
         diff_view_scroll(tui->sheet.diff, sheet_area(tui), rows);
     else
         transcript_scroll(&tui->sheet.text, sheet_area(tui), rows);
@@ -55,8 +57,10 @@ bool sheet_take_key(struct tui *tui, struct key key)
         {'G', -INT_MAX},
     };
 
-    if (!tui->sheet.diff || tui->editor.text.len || key.mods || key.code == '/')
+    if (tui->editor.text.len || key.mods || key.code == '/')
         return false;
+    if (!tui->sheet.diff)
+        return tui->sheet.is_glance && glance_take_key(tui, key);
     for (size_t i = 0; i < COUNT(moves); i++) {
         if (moves[i].code == key.code) {
             sheet_scroll(tui, moves[i].rows);
@@ -131,6 +135,10 @@ void sheet_draw(const struct tui *tui)
 
     if (sheet_is_all_code(tui)) {
         draw_code_alone(tui);
+        return;
+    }
+    if (sheet->is_glance) {
+        glance_draw(tui);
         return;
     }
     struct pen title = panes_title(tui, area, sheet->title, true);

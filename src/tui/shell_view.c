@@ -24,6 +24,10 @@ void shell_view_send(struct tui *tui, const struct input *input)
     }
     if (input->kind == INPUT_KEY || input->kind == INPUT_PASTE)
         tui->last_shell_key = clock_now();
+    if (tui->shell.is_panned && (input->kind == INPUT_KEY || input->kind == INPUT_PASTE)) {
+        tui->shell.is_panned = false;
+        tui_touch(tui, STALE_ALL);
+    }
     if (tui->shell.back && input->kind != INPUT_FOCUS)
         shell_view_scroll(tui, -tui->shell.back);
     if (term && !custody_is_ours(tui->room)) {
@@ -45,9 +49,70 @@ void shell_view_scroll(struct tui *tui, int lines)
 {
     const struct term *term = client_screen(tui->client);
 
-    if (term)
+    /* Forward from the present lies whatever a smaller pane hides at the bottom. */
+    if (term && lines < 0 && !tui->shell.back)
+        shell_view_pan(tui, -lines, 0);
+    else if (term)
         tui->shell.back = MAX(0, MIN(tui->shell.back + lines, depth(tui, term)));
     tui_touch(tui, STALE_ALL);
+}
+
+static int within(int start, int shown, int whole)
+{
+    return MAX(0, MIN(start, whole - shown));
+}
+
+void shell_view_pan(struct tui *tui, int rows, int cols)
+{
+    const struct term *term = client_screen(tui->client);
+    struct shell_view *view = &tui->shell;
+
+    if (!term)
+        return;
+    int top = within(view->top + rows, tui->layout.shell.rows, term_size(term).rows);
+    int left = within(view->left + cols, tui->layout.shell.cols, term_size(term).cols);
+    view->is_panned |= top != view->top || left != view->left;
+    view->top = top;
+    view->left = left;
+    tui_touch(tui, STALE_ALL);
+}
+
+static bool is_cropped(const struct tui *tui, const struct term *term, struct rect pane)
+{
+    /* A shell of ours is only covered while the input bar has grown. */
+    int rows = custody_is_ours(tui->room) ? MAX(pane.rows, tui->layout.shell_size.rows) : pane.rows;
+
+    return term && !rect_is_empty(pane) &&
+           (term_size(term).cols > pane.cols || term_size(term).rows > rows);
+}
+
+bool shell_view_is_cropped(const struct tui *tui)
+{
+    return is_cropped(tui, client_screen(tui->client), tui->layout.shell);
+}
+
+/* Arrows point to what is hidden. */
+static void write_size(const struct tui *tui, struct pen *pen, const struct shell_view *view,
+                       const struct term *term, struct rect pane)
+{
+    struct term_size size = term_size(term);
+
+    if (is_cropped(tui, term, pane))
+        pen_write_right(pen, tui->theme->warning, " %s%s%s%s part of %dx%d ", view->left ? "←" : "",
+                        view->top ? "↑" : "", view->top + pane.rows < size.rows ? "↓" : "",
+                        view->left + pane.cols < size.cols ? "→" : "", size.cols, size.rows);
+    else if (tui->layout.titled)
+        pen_write_right(pen, tui->theme->muted, " %dx%d ", size.cols, size.rows);
+}
+
+void shell_view_write_place(const struct tui *tui, struct pen *pen)
+{
+    const struct term *term = client_screen(tui->client);
+
+    if (tui->shell.back)
+        pen_write_right(pen, tui->theme->warning, " ↑ %d lines back ", tui->shell.back);
+    if (term && (!tui->shell.back || term_size(term).cols > tui->layout.shell.cols))
+        write_size(tui, pen, &tui->shell, term, tui->layout.shell);
 }
 
 void shell_view_follow(struct tui *tui)
@@ -59,6 +124,7 @@ void shell_view_follow(struct tui *tui)
         return;
 
     struct term_size size = term_size(term);
+    bool is_first = !view->size.cols;
     bool wants_motion = term_modes(term).mouse == MOUSE_MODE_MOTION;
     if (size.cols != view->size.cols || size.rows != view->size.rows ||
         wants_motion != view->wants_motion) {
@@ -67,21 +133,21 @@ void shell_view_follow(struct tui *tui)
     }
     if (view->back)
         shell_view_scroll(tui, (int)MIN(term_scrolled(term) - view->scrolled, TERM_SCROLLBACK_MAX));
-    tui->rings |= tui->focus == FOCUS_SHELL && term_bells(term) != view->bells;
+    tui->rings |= tui->focus == FOCUS_SHELL && !is_first && term_bells(term) != view->bells;
     view->size = size;
     view->wants_motion = wants_motion;
     view->scrolled = term_scrolled(term);
     view->bells = term_bells(term);
     programs_follow(tui, term);
     predict_screen(&view->predictor, term, clock_now());
-    tui_touch(tui, STALE_SHELL);
+    /* The arrows change as the part that is shown follows the cursor. */
+    tui_touch(tui, shell_view_is_cropped(tui) ? STALE_ALL : STALE_SHELL);
 }
 
 /* Moves the start of the part that is shown no further than the cursor needs. */
 static int keep_in_view(int start, int shown, int whole, int cursor)
 {
-    start = MAX(cursor - shown + 1, MIN(start, cursor));
-    return MAX(0, MIN(start, whole - shown));
+    return within(MAX(cursor - shown + 1, MIN(start, cursor)), shown, whole);
 }
 
 static void crop(struct shell_view *view, const struct term *term, struct rect pane)
@@ -89,6 +155,11 @@ static void crop(struct shell_view *view, const struct term *term, struct rect p
     struct term_size size = term_size(term);
     struct cursor cursor = term_cursor(term);
 
+    if (view->is_panned) {
+        view->top = within(view->top, pane.rows, size.rows);
+        view->left = within(view->left, pane.cols, size.cols);
+        return;
+    }
     /* A hidden cursor is wherever the program last drew. */
     if (!cursor.visible)
         cursor = (struct cursor){view->top, view->left};
@@ -96,6 +167,25 @@ static void crop(struct shell_view *view, const struct term *term, struct rect p
     /* Lines are read from their start, so that is shown whenever the cursor allows it. */
     view->left =
         keep_in_view(cursor.col < pane.cols ? 0 : view->left, pane.cols, size.cols, cursor.col);
+}
+
+void shell_view_draw_beside(struct tui *tui)
+{
+    const struct term *term = client_shell_screen(tui->client, tui->tabs.beside);
+    struct shell_view *view = &tui->beside;
+    struct rect pane = tui->layout.beside;
+
+    canvas_fill(tui->canvas, tui->layout.between, "│", tui->theme->border);
+    if (term) {
+        crop(view, term, pane);
+        canvas_blit(tui->canvas, pane, term, view->top, view->left, tui->theme->text);
+    }
+    if (!tui->layout.titled)
+        return;
+    struct pen pen = panes_rule(tui, pane, false);
+    if (term)
+        write_size(tui, &pen, view, term, pane);
+    tabs_write_one(tui, &pen, custody_shell(tui->room, tui->tabs.beside), false);
 }
 
 void shell_view_draw(struct tui *tui)

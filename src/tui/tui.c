@@ -49,7 +49,8 @@ struct key_label tui_key(const struct tui *tui, enum action action)
 
 bool tui_has_drive(const struct tui *tui)
 {
-    return custody_sandbox(tui->room) && custody_grant(tui->room, room_self(tui->room)->id).drive;
+    return custody_sandbox(tui->room) &&
+           custody_drives(tui->room, room_self(tui->room)->id, client_front_shell(tui->client));
 }
 
 bool tui_has_given_grants(const struct tui *tui)
@@ -67,6 +68,7 @@ void tui_arrange(struct tui *tui)
         .arrangement = tui->zoomed ? ARRANGE_SHELL : tui->preferences.arrangement,
         .share = tui->preferences.share,
         .has_shell = custody_sandbox(tui->room),
+        .beside = tabs_side(tui),
         .is_typing = tui->focus != FOCUS_SHELL,
         .banner_rows = transcript_rows(&tui->banner, window.cols, window.rows),
         .input_rows =
@@ -74,10 +76,14 @@ void tui_arrange(struct tui *tui)
     };
 
     wish.banner_rows += wish.banner_rows > 0;
-    if (term && !custody_is_ours(tui->room))
-        wish.watched = term_size(term);
+    /* First what we have room for, or a shell that fits its watchers could never grow again. */
     tui->layout = layout_make(&wish);
     client_resize(tui->client, tui->layout.shell_size);
+    if (term && !custody_is_ours(tui->room) && !wish.beside) {
+        wish.watched = term_size(term);
+        tui->layout = layout_make(&wish);
+    }
+    tabs_hold_shown(tui);
 }
 
 /* Wakes for whatever changes by itself, and otherwise not at all. */

@@ -79,7 +79,7 @@ def test_a_command_is_explained_as_it_is_typed_and_a_typo_gets_a_hint(alice):
     alice.send("/rev")
     alice.wait("Tab /revoke")
     alice.send("oke ")
-    alice.wait("/revoke NAME  take a grant back")
+    alice.wait("/revoke NAME|all  take a grant back")
     alice.press("C-u")
     alice.say("/grnat bob")
     alice.wait("did you mean /grant?")

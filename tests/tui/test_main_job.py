@@ -74,7 +74,7 @@ def test_a_request_can_be_ignored_and_a_later_one_waits_its_turn(screens, house)
     alice.wait("eve asks to drive")
     bob.say("/drive")
     alice.wait("bob asks for drive")
-    assert "eve asks to drive" in alice.text()
+    alice.wait("eve, bob ask to drive  F8 grant eve")
 
     alice.press("F9", "F8")
     bob.wait_roster(lambda roster: roster["bob"]["driver"])
