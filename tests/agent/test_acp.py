@@ -31,13 +31,13 @@ def test_steps_pass_the_gate_and_one_can_be_refused_while_the_turn_goes_on(room,
     for name in "ab":
         (room.work / name).mkdir()
     steps = "run('touch made'), run('rm -r a'), run('rm -r b'), write('note', 'hi')"
-    mark = alice.mark()
-    assert alice.ask(f"/ai !say([{steps}])", "confirm")["commands"] == "rm -r a"
     bob = room.join("bob")
     alice.grant(bob)
-    assert alice.ask("/ai refuse", "confirm")["commands"] == "rm -r b"
+    mark = alice.mark()
+    assert alice.ask(f"/ai !say([{steps}])", "confirm")["commands"] == "rm -r a"
     bob.wait("confirm")
     assert "or the owner, can refuse" in bob.refused("/ai refuse")
+    assert alice.ask("/ai refuse", "confirm")["commands"] == "rm -r b"
     ended = alice.ask("/ai confirm", "task", state=ENDED)
     assert (ended["state"], ended["harness"]) == ("done", "goose")
     alice.wait("chat", after=mark, text="[True, False, True, True]")
