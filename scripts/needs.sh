@@ -105,7 +105,7 @@ need_test_tools() {
 }
 
 need_real_test_tools() {
-    need_debian_packages tor torsocks
+    need_debian_packages tor torsocks firefox-esr
 }
 
 need_lint_tools() {

@@ -162,6 +162,14 @@ def test_a_task_shows_its_failed_steps_and_its_files(owner):
     expect(card).to_have_count(1)
     bob.audit("task")
 
+    # An older owner refuses each key once its shell has exited.
+    me = bob.host.roster()["bob"]["id"]
+    for _ in range(3):
+        owner.peer.send(me, "refusal", data=b"the shell has exited")
+    expect(bob.log.get_by_text("the shell has exited")).to_have_text(
+        "the shell has exited (3 times)"
+    )
+
 
 def test_a_guest_reads_and_undoes_a_real_task_and_reads_the_projects_diff(house, server, visit):
     room, checkout = Room(house, server), Checkout(house.work / "proj").start()

@@ -73,6 +73,8 @@ def send_files(house, alice, bob):
     bob.click(".card button.primary")
     wait_until(lambda: saved.exists() and saved.read_bytes() == content, "the download")
 
+    # The system's file chooser would open, and keep the focus.
+    bob.run("document.querySelector('#picker').onclick = () => false")
     bob.click("#attach")
     bob.call("ElementSendKeys", id=bob.find("#picker"), text=str(saved))
     alice.wait("offer", name="big.bin")
@@ -82,6 +84,7 @@ def send_files(house, alice, bob):
 
 def reload_and_outstay_the_host(alice, bob):
     bob.click("#drive")
+    bob.sees("#keys-go", "Keys go to the shell")
     bob.call("Refresh")
     bob.sees("#keys-go", "Keys go to the shell")
     bob.type("echo word$((7*7))\n")

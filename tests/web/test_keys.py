@@ -115,8 +115,3 @@ def test_the_focus_stays_and_ctrl_c_interrupts(alice, visit):
     bob.wait_row("1100")
     bob.press("Control+c")
     bob.wait_row("^C")
-
-    bob.type("exit\n")
-    bob.wait_row("[the shell has exited]")
-    bob.type("abcde")
-    expect(bob.log.locator(".error")).to_have_count(1)

@@ -50,6 +50,8 @@ export class Stage {
     setText(this.hint, "");
     this.keyboard.startAfresh();
     this.screen.focus();
+    // A window that is not in front gets no focus event.
+    this.showWhereKeysGo();
   }
 
   private get whereKeysGo(): [text: string, doRun: boolean] {
