@@ -90,9 +90,10 @@ def test_a_driver_follows_a_programs_plan_and_answers_each_step(room, visit):
     assert sorted(path.name for path in room.work.iterdir()) == ["a", "c"]
 
 
-def test_a_card_follows_its_own_task(room, visit):
+def test_a_card_follows_its_own_task(room, released, visit):
     room.granted("--harness", "simple")
     alice, agent = room.alice, room.alice.roster()["oracle"]["id"]
+    erin = released.join(alice, "erin")
     (room.work / "build").mkdir()
     room.server.script(plan("rm -rf build"), plan("rm -rf other"))
 
@@ -124,6 +125,11 @@ def test_a_card_follows_its_own_task(room, visit):
         # A terminal that comes late hears of the plan too.
         room.join("dave").wait("confirm")
         assert len(alice.seen("confirm")) == 2
+        # A released one is not led to think that the plan has gone.
+        erin.wait_roster(lambda roster: "dave" in roster)
+        alice.chat("after the recap")
+        erin.wait("chat", text="after the recap")
+        assert "only whoever gave the task" in erin.refused("/ai confirm")
 
         proxy.cut()
         alice.wait_roster(lambda roster: "bob" not in roster)

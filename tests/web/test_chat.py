@@ -4,7 +4,7 @@ import re
 import signal
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from support import sealed
 from support.peer import Peer
@@ -213,3 +213,16 @@ def test_a_flood_is_cut_short_and_mistakes_stay_harmless(house, visit):
         bob.sees("still heard")
         bob.sees("mallory writes too fast")
     assert len(bob.chats()) < 300
+
+
+def test_the_link_survives_the_certificate_warning(house, browser):
+    alice = house.host()
+    with browser.new_context() as context:
+        page = context.new_page()
+        with pytest.raises(Error, match="ERR_CERT_AUTHORITY_INVALID"):
+            page.goto(web_link(alice))
+        page.locator("#details-button").click()
+        page.locator("#proceed-link").click()
+        page.get_by_label("Your name").fill("bob")
+        page.keyboard.press("Enter")
+        alice.wait_roster(lambda roster: "bob" in roster)
