@@ -6,11 +6,13 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "cli/keep/keep.h"
 #include "cli/settings.h"
 #include "cli/subcommands.h"
 #include "client/project/project_commands.h"
 #include "project/packer.h"
 #include "relay/relay.h"
+#include "room/door.h"
 #include "sandbox/engine/engine.h"
 #include "sandbox/engine/names.h"
 
@@ -20,6 +22,7 @@ const struct flag host_flags[] = {
     {"via", "ROUTE", "be reachable from far away: auto, ssh://HOST, tor… or off"},
     {"relay", "URL", "use this relay in place of the built-in one"},
     {"admit", NULL, "make each guest wait until you let them in"},
+    {"keep", NULL, "store the room under its --room name, or open it again"},
     {"sbx", "ENGINE", "start with a sandbox, as /sbx ENGINE; or \"load LABEL\""},
     {"project", "PATH", "bring this checkout in once the sandbox is ready, as /project PATH"},
     {0},
@@ -60,19 +63,69 @@ static void aim_at_own_relay(const char *listen, struct url *url)
         snprintf(url->host, sizeof url->host, address_is_ipv4(&address) ? "127.0.0.1" : "::1");
 }
 
+/* A stored room is where it was, unless any of these flags is given anew. */
+static const char *whereabouts(const struct visit *visit, const char *flag, const char *fallback)
+{
+    const struct args *args = visit->args;
+    bool is_anew = args_has(args, "listen") || args_has(args, "address") || args_has(args, "via") ||
+                   args_has(args, "relay");
+    const char *stored = is_anew ? NULL : keep_text(visit->keep, flag);
+
+    return args_text(args, flag, stored ? stored : fallback);
+}
+
+static const char *port_in(const char *listen)
+{
+    const char *colon = strrchr(listen, ':');
+
+    return colon ? colon + 1 : listen;
+}
+
+/* For the caller to free. */
+static char *with_port(const char *listen, const char *port)
+{
+    return xasprintf("%.*s%s", (int)(port_in(listen) - listen), listen, port);
+}
+
+/* For a stored room, any free port means the one that its invite names. */
+static enum err listen_as_before(struct visit *visit, struct server *server, const char *listen,
+                                 struct why *why)
+{
+    const char *stored = keep_text(visit->keep, "listen");
+    bool takes_any = strcmp(port_in(listen), "0") == 0;
+    char *where = with_port(listen, port_in(stored && takes_any ? stored : listen));
+    enum err err = server_listen(server, where, why);
+    char port[8];
+
+    if (err && stored && (takes_any || !args_has(visit->args, "listen")))
+        why_write(why,
+                  "the stored room's invite needs its old port; with another in --listen, "
+                  "guests need a new invite: %s",
+                  why->text);
+    free(where);
+    if (err)
+        return err;
+    snprintf(port, sizeof port, "%u", (unsigned)server_url(server).port);
+    where = with_port(listen, port);
+    keep_set_text(visit->keep, "listen", where);
+    free(where);
+    return ERR_OK;
+}
+
 static enum err open_embedded(struct visit *visit, struct embedded *embedded, struct why *why)
 {
-    const char *listen = args_text(visit->args, "listen", ":0");
-    const char *address = args_text(visit->args, "address", NULL);
-    const char *via =
-        args_text(visit->args, "via", config_text(visit->config, &general_config, "via"));
-    enum err err = tls_server_generate(NULL, &embedded->tls, why);
+    const char *stored = keep_text(visit->keep, "listen");
+    const char *listen = args_text(visit->args, "listen", stored ? stored : ":0");
+    const char *address = whereabouts(visit, "address", NULL);
+    const char *via = whereabouts(visit, "via", config_text(visit->config, &general_config, "via"));
+    enum err err = visit->keep ? keep_certificate(visit->keep, &embedded->tls, why)
+                               : tls_server_generate(NULL, &embedded->tls, why);
 
     if (err)
         return err;
     embedded->server = server_new(
         visit->base, &(struct server_options){.limits = limits_embedded(), .tls = embedded->tls});
-    if ((err = server_listen(embedded->server, listen, why)))
+    if ((err = listen_as_before(visit, embedded->server, listen, why)))
         return err;
 
     struct url own = server_url(embedded->server), public = own;
@@ -116,16 +169,22 @@ static enum err open_room(struct visit *visit, struct embedded *embedded, struct
     bool wants_embedded = args_has(visit->args, "listen") || args_has(visit->args, "address") ||
                           strcasecmp(args_text(visit->args, "via", "off"), "off") != 0;
     const char *configured = config_text(visit->config, &general_config, "relay");
-    const char *relay = args_text(visit->args, "relay", wants_embedded ? NULL : configured);
+    bool was_embedded = whereabouts(visit, "listen", NULL);
+    const char *relay =
+        whereabouts(visit, "relay", wants_embedded || was_embedded ? NULL : configured);
     struct url url;
 
     visit->guarded = args_has(visit->args, "admit");
+    keep_set_text(visit->keep, "relay", relay);
+    keep_set_text(visit->keep, "address", whereabouts(visit, "address", NULL));
+    keep_set_text(visit->keep, "via", whereabouts(visit, "via", NULL));
     if (!relay)
         return open_embedded(visit, embedded, why);
     if (wants_embedded)
         return fail_with(why, ERR_USAGE, "%s for the built-in relay; drop %s, or drop --relay",
                          args_has(visit->args, "via") ? "--via is" : "--listen and --address are",
                          args_has(visit->args, "via") ? "it" : "them");
+    keep_set_text(visit->keep, "listen", NULL);
     enum err err = url_parse(relay, &url, why);
     if (err && relay == configured)
         return config_complain(visit->config, &general_config, "relay", why, "%s", why->text);
@@ -152,6 +211,52 @@ static enum err check_sbx(const char *sbx, struct why *why)
     return err;
 }
 
+static enum err open_store(struct visit *visit, struct why *why)
+{
+    if (!args_has(visit->args, "keep"))
+        return ERR_OK;
+    if (!visit->room_name)
+        return fail_with(why, ERR_USAGE, "--keep needs --room NAME, by which to find it again");
+    visit->options.kept_as = visit->room_name->text;
+    return keep_open(visit->room_name->text, &visit->keep, why);
+}
+
+static enum err enter(struct visit *visit, struct embedded *embedded, struct why *why)
+{
+    struct envelope *envelope = visit->envelope;
+
+    visit_enter(visit);
+    room_attach(client_room(visit->client), &embedded_hooks, embedded);
+    if (!visit->keep && visit->room_name && room_name_is_stored(visit->room_name->text))
+        fprintf(stderr, "hackhouse: this is a new room; --keep would open the stored '%s'\n",
+                visit->room_name->text);
+    if (!visit->keep)
+        return ERR_OK;
+    keep_set_text(visit->keep, "name", visit->self.name);
+    enum err err = keep_follow(visit->keep, visit->client, envelope, why);
+    if (!err && visit->guarded && !door_is_guarded(client_room(visit->client)))
+        return fail_with(why, ERR_USAGE,
+                         "the stored room lets in anyone with its invite; open it as it is, and "
+                         "then type /lock");
+    return err;
+}
+
+/* Stored files hold the project already. */
+static void ask_for_sandbox(struct visit *visit, const char *sbx, const char *checkout,
+                            bool may_load)
+{
+    char *load = may_load ? keep_sandbox(visit->keep, sbx) : NULL;
+
+    if (load || sbx) {
+        char *line = xasprintf("/sbx %s", load ? load : sbx);
+        client_line(visit->client, span_text(line));
+        free(line);
+    }
+    if (checkout && !load)
+        project_bring_when_ready(visit->client, checkout);
+    free(load);
+}
+
 int host_run(const struct args *args, const struct host_hooks *hooks, void *context)
 {
     const char *sbx = hooks ? NULL : args_text(args, "sbx", NULL),
@@ -164,18 +269,12 @@ int host_run(const struct args *args, const struct host_hooks *hooks, void *cont
 
     if ((sbx && (err = check_sbx(sbx, &why))) ||
         (project && (err = packer_find_checkout(project, &checkout, &why))) ||
-        (err = visit_begin(&visit, args, &why)) || (err = visit_name(&visit, NULL, false, &why)) ||
-        (err = visit_go_to_background(&visit, &why)) || (err = open_room(&visit, &embedded, &why)))
+        (err = visit_begin(&visit, args, &why)) || (err = open_store(&visit, &why)) ||
+        (err = visit_name(&visit, keep_text(visit.keep, "name"), false, &why)) ||
+        (err = visit_go_to_background(&visit, &why)) ||
+        (err = open_room(&visit, &embedded, &why)) || (err = enter(&visit, &embedded, &why)))
         goto out;
-    visit_enter(&visit);
-    room_attach(client_room(visit.client), &embedded_hooks, &embedded);
-    if (sbx) {
-        char *line = xasprintf("/sbx %s", sbx);
-        client_line(visit.client, span_text(line));
-        free(line);
-    }
-    if (checkout)
-        project_bring_when_ready(visit.client, checkout);
+    ask_for_sandbox(&visit, sbx, checkout, !hooks);
     if (hooks)
         hooks->begin(context, &visit);
     err = visit_run(&visit, &why);
@@ -183,6 +282,7 @@ int host_run(const struct args *args, const struct host_hooks *hooks, void *cont
         hooks->end(context);
 out:
     free(checkout);
+    err = keep_close(visit.keep, err, &why);
     close_embedded(&visit, &embedded);
     return visit_end(&visit, err, &why);
 }

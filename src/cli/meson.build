@@ -26,3 +26,4 @@ sources += files(
 )
 
 subdir('background')
+subdir('keep')

@@ -20,6 +20,7 @@ struct visit {
     struct envelope *envelope;     /* visit_enter takes it over */
     char *password, *how_to_join;  /* for the options, if the room has them; visit_end frees them */
     struct room_name *room_name;   /* held until visit_end; with --room, from visit_begin */
+    struct keep *keep;             /* a host's, with --keep */
     struct client *client;
     bool guarded;        /* set before visit_new_room, for a room whose guests wait at the door */
     bool outlives_input; /* of a line mode */

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "cli/identity_file.h"
+#include "cli/keep/keep.h"
 #include "cli/prompt.h"
 #include "cli/settings.h"
 #include "wire/sealed/door.h"
@@ -38,6 +39,8 @@ static enum err make_envelope(struct visit *visit, struct invite *invite, bool f
         return fail_with(why, ERR_USAGE, TOKEN_VARIABLE " is longer than %d bytes", DOOR_TOKEN_MAX);
     enum err err =
         identity_file_load(args_text(visit->args, "identity", configured), &identity, why);
+    if (!err && visit->keep)
+        keep_founding(visit->keep, &identity, invite);
     if (founding)
         invite->founder = identity.id;
     /* A guest's token stays here, as the invite may name any relay. */

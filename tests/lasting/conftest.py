@@ -1,5 +1,6 @@
 import pytest
 
+from engines.fixtures import engine_for, engine_yard  # noqa: F401
 from tui.kit import Screens
 
 

@@ -108,6 +108,17 @@ def test_a_script_attaches_catches_up_and_detaches_at_the_end_of_input(house):
     assert house.rooms() == {}
 
 
+def test_a_guest_detaches_once_admitted(house):
+    alice = house.host("--admit")
+    bob = house.start("join", alice.invite, "--name", "bob", "--detach", "--room", "visit")
+    alice.wait("knock", name="bob")
+    assert house.rooms()["visit"]["running"]
+    alice.say("/admit bob")
+    assert bob.wait_exit() == 0
+    house.attach("visit").chat("from the background")
+    alice.wait("chat", text="from the background")
+
+
 def test_a_line_mode_stays_in_the_foreground(house):
     alice = house.host("--room", "work")
     assert "--detach" in alice.refused("/detach")

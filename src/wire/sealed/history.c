@@ -175,10 +175,23 @@ static bool fits(const struct sealed *s, const struct kept_line *kept)
     return kept->body.len && 1 + ID_SIZE + kept->body.len <= s->message_max;
 }
 
+static void take_restored(struct sealed *s)
+{
+    for (struct reader r = reader_over(buf_span(&s->history.restored)); r.left.len && !r.failed;) {
+        struct id poster;
+        reader_bytes(&r, poster.bytes, ID_SIZE);
+        /* The post itself is what a released client can read. It no longer opens after a move. */
+        take(s, poster, reader_sized(&r, SIZE_MAX), false);
+        take_earlier(s, reader_sized(&r, SIZE_MAX), s->self.id, SPAN_EMPTY, false);
+    }
+    buf_free_wiped(&s->history.restored);
+}
+
 void history_ready(struct sealed *s)
 {
     struct history *history = &s->history;
 
+    take_restored(s);
     replay(s, true);
     replay(s, false);
     buf_free(&history->replayed);
@@ -194,14 +207,19 @@ void history_ready(struct sealed *s)
     }
 }
 
+static void write_line(const struct signed_line *line, struct buf *out)
+{
+    buf_put_span(out, id_span(&line->room));
+    buf_put_span(out, id_span(&line->author));
+    buf_put_u64(out, line->number);
+    buf_put_span(out, line->plain);
+}
+
 static void carry(struct sealed *s, const struct signed_line *line)
 {
     struct buf bytes = {0};
 
-    buf_put_span(&bytes, id_span(&line->room));
-    buf_put_span(&bytes, id_span(&line->author));
-    buf_put_u64(&bytes, line->number);
-    buf_put_span(&bytes, line->plain);
+    write_line(line, &bytes);
     sealed_post(s, &(struct post_head){s->self.id, CLASS_CHAT},
                 &(struct frame){FRAME_EARLIER, .bytes = buf_span(&bytes)}, NULL);
     buf_free(&bytes);
@@ -278,8 +296,29 @@ void history_moved(struct history *history)
     history->missed = 0;
 }
 
+void sealed_save_chat(const struct envelope *envelope, struct buf *out)
+{
+    const struct sealed *s = (const struct sealed *)envelope;
+
+    for (const struct kept_line *kept = s->history.kept.oldest; kept; kept = kept->next) {
+        struct buf line = {0};
+
+        write_line(&kept->line, &line);
+        buf_put_span(out, id_span(&kept->poster));
+        buf_put_sized(out, buf_span(&kept->body));
+        buf_put_sized(out, buf_span(&line));
+        buf_free_wiped(&line);
+    }
+}
+
+void sealed_restore_chat(struct envelope *envelope, struct span saved)
+{
+    buf_put_span(&((struct sealed *)envelope)->history.restored, saved);
+}
+
 void history_free(struct history *history)
 {
+    buf_free_wiped(&history->restored);
     kept_clear(&history->kept);
     buf_free(&history->replayed);
 }

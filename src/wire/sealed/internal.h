@@ -27,6 +27,7 @@ struct numbers {
 
 struct history {
     struct kept kept;
+    struct buf restored; /* from sealed_restore_chat, until the first entering */
     struct buf replayed; /* what the relay gave before `ready` */
     uint64_t connection; /* counts them */
     struct id instance;

@@ -17,3 +17,9 @@ struct sealed_options {
 
 /* Copies the options. */
 struct envelope *sealed_new(const struct sealed_options *options);
+
+/* For a founder who stores the room: appends the chat that it holds, still signed by its authors.
+ */
+void sealed_save_chat(const struct envelope *envelope, struct buf *out);
+/* Before the first entering, which delivers as history each line that proves to be sound. */
+void sealed_restore_chat(struct envelope *envelope, struct span saved);
