@@ -6,6 +6,7 @@ import type { Identity } from "../wire/keys";
 import { Agents } from "./agents";
 import { Changes } from "./changes";
 import { Downloads } from "./downloads";
+import { Programs } from "./programs";
 import { Shell } from "./shell";
 import { Tasks } from "./tasks";
 import { Tunnels } from "./tunnels";
@@ -15,6 +16,7 @@ export class Client {
   readonly room: Room;
   readonly connection: Connection;
   readonly shell: Shell;
+  readonly programs: Programs;
   readonly tunnels: Tunnels;
   readonly uploads: Uploads;
   readonly downloads: Downloads;
@@ -27,6 +29,7 @@ export class Client {
 
     this.connection = new Connection(room);
     this.shell = new Shell(room);
+    this.programs = new Programs(room, this.shell);
     this.tunnels = new Tunnels(room);
     this.uploads = new Uploads(room);
     this.downloads = new Downloads(room);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { utf8 } from "../base/bytes";
-import { harmlessPaint } from "./paint";
+import { harmlessPaint, openPaint } from "./paint";
 
 const filtered = (ansi: string) => harmlessPaint(utf8(ansi));
 
@@ -17,4 +17,19 @@ test("links, the clipboard, queries and long repeats lose their escape", () => {
     assert.equal(filtered(`\x1b\x1b${rest}`), rest);
   }
   assert.equal(filtered("\x9b6n\x9d52"), "6n52");
+});
+
+const enclosed = (text: string, kind = 98) => `\x1b[${kind};${utf8(text).join(";")}K`;
+
+test("enclosed strings are checked again", () => {
+  const link = (target: string) => openPaint(enclosed("8;;", 99) + enclosed(target)).ansi;
+
+  assert.equal(link("https://a/b;c"), "\x1b]8;;https://a/b;c\x1b\\");
+  for (const bad of ["javascript:x", "file:///x", "http://a\x07\x1b[6n", "http://a\n"])
+    assert.equal(link(bad), "\x1b]8;;\x1b\\");
+  assert.deepEqual(openPaint(`a${enclosed("2;é;")}${enclosed("52;c;eA==")}\x1b[97;5;0Kb`), {
+    ansi: "ab",
+    title: "é;",
+    keyModes: { flags: 5, otherKeys: 0 },
+  });
 });

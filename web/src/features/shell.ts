@@ -6,14 +6,17 @@ import { Timer } from "../base/timer";
 import type { Sandbox } from "../room/custody";
 import type { Room } from "../room/room";
 import type { Frame } from "../wire/frame";
-import { harmlessPaint } from "./paint";
+import { type Enclosed, harmlessPaint, openPaint } from "./paint";
 
 const ASK_AGAIN_MS = 3000;
+/** A password prompt is silent too, so the owner is asked for the screen before the user is told. */
+const SILENCE_ASK_MS = 1500;
+const SILENCE_TELL_MS = 2500;
 const { KEYS_MAX, TERM_COLS_MAX, TERM_ROWS_MAX } = LIMITS;
 const SPACE = 0x20;
 const PASTE_MAX = 2 * 1024 * 1024;
 
-export interface Paint {
+export interface Paint extends Enclosed {
   cols: number;
   rows: number;
   ansi: string;
@@ -29,6 +32,11 @@ export class Shell {
   /** The link ended with keys on their way, in the middle of a line. */
   readonly onKeysInDoubt = new Signal();
 
+  /** Keys are about to be sent. */
+  readonly onTyping = new Signal();
+
+  private silence: "none" | "waiting" | "asked" | "told" = "none";
+  private readonly silenceTimer = new Timer(() => this.followSilence());
   private awaitsEcho = false;
   private watching: string | undefined;
   private hasScreen = false;
@@ -42,7 +50,10 @@ export class Shell {
 
   constructor(private readonly room: Room) {
     for (const kind of ["paint", "beat", "screen"] as const) {
-      room.handle(kind, (_, { frame }) => {
+      room.handle(kind, (owner, { frame }) => {
+        if (this.silence === "told")
+          room.notify(`${owner.name} answers again. See which of your keys arrived.`);
+        this.silence = "none";
         this.take(frame);
       });
     }
@@ -86,12 +97,33 @@ export class Shell {
       throw new Refusal(`You have no drive. Ask ${owner.name} to /grant ${this.room.self.name}.`);
     if (keys.length > PASTE_MAX)
       throw new Refusal(`Not typed: that is over ${sizeText(PASTE_MAX)}. Send it as a file.`);
+    this.onTyping.emit();
     for (let at = 0; at < keys.length; at += KEYS_MAX) {
       const bytes = keys.subarray(at, at + KEYS_MAX);
       this.room.sendOrRefuse(owner, { kind: "keys", fields: { sandbox: id }, bytes });
     }
+    if (this.silence === "none") {
+      this.silence = "waiting";
+      this.silenceTimer.start(SILENCE_ASK_MS);
+    }
     // A control ends a line, and an escape is no part of one.
     this.awaitsEcho = (keys[0] ?? 0) >= SPACE && (keys.at(-1) ?? 0) >= SPACE;
+  }
+
+  private followSilence(): void {
+    if (!this.ready || this.silence === "none") return;
+    const { owner } = this.ready;
+
+    if (this.silence === "waiting") {
+      this.silence = "asked";
+      this.room.send(owner, { kind: "screen_request", fields: { fresh: false } });
+      this.silenceTimer.start(SILENCE_TELL_MS);
+      return;
+    }
+    this.silence = "told";
+    this.room.complain(
+      `${owner.name} does not answer, so your keys may be late or lost. Their link or yours may be down.`,
+    );
   }
 
   private doubtKeys(): void {
@@ -112,6 +144,7 @@ export class Shell {
     }
     this.watching = name;
     this.hasScreen = false;
+    this.silence = "none";
     this.onCleared.emit();
     this.startOver();
   }
@@ -144,7 +177,7 @@ export class Shell {
     this.onPaint.emit({
       cols: clamp(fields.integer("cols"), 2, TERM_COLS_MAX),
       rows: clamp(fields.integer("rows"), 1, TERM_ROWS_MAX),
-      ansi: harmlessPaint(bytes),
+      ...openPaint(harmlessPaint(bytes)),
     });
   }
 }

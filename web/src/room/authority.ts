@@ -26,6 +26,8 @@ const RIGHTS: Record<Kind, Right> = {
   drive_request: "nobody",
   refusal: "owner",
   services: "owner",
+  shell_request: "nobody",
+  shell_news: "owner",
   typing: "agent",
   preview: "agent",
   ask: "nobody",

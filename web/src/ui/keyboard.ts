@@ -4,6 +4,7 @@ import { utf8 } from "../base/bytes";
 import { Signal } from "../base/signal";
 import { Refusal } from "../base/text";
 import { LineGuard, pastable } from "../base/typing";
+import type { Enclosed } from "../features/paint";
 import type { Shell } from "../features/shell";
 import { button, part } from "./dom";
 import { KeyRow } from "./key-row";
@@ -13,6 +14,8 @@ const ROW = { Esc: "\x1b", Tab: "\t", Left: "D", Down: "B", Up: "A", Right: "C" 
 type RowKey = keyof typeof ROW;
 /** What xterm.js sends by itself for the mouse and for focus. */
 const REPORT = /^\x1b\[(?:[IO]$|[<M])/;
+
+const LOSE_MODIFIERS: Partial<Record<string, number>> = { Enter: 13, Backspace: 127 };
 
 function withControl(data: string): string {
   if (/^[ @-_a-z]$/.test(data)) return String.fromCharCode(data.charCodeAt(0) & 0x1f);
@@ -29,6 +32,7 @@ export class Keyboard {
   );
   /** What an input method has yet to hand over. */
   private composing = "";
+  private keyModes: Enclosed["keyModes"];
 
   constructor(
     private readonly terminal: Terminal,
@@ -40,7 +44,11 @@ export class Keyboard {
     terminal.onBinary((data) => {
       if (shell.hasDrive) this.send(Uint8Array.from(data, (char) => char.charCodeAt(0)));
     });
-    terminal.attachCustomKeyEventHandler((event) => !this.isForBrowser(event));
+    terminal.attachCustomKeyEventHandler(
+      (event) => !this.isForBrowser(event) && !this.sendsInFull(event),
+    );
+    shell.onPaint.listen(({ keyModes }) => (this.keyModes = keyModes ?? this.keyModes));
+    shell.onCleared.listen(() => (this.keyModes = undefined));
     shell.onKeysInDoubt.listen(() => this.setBroken(true));
     shell.onCleared.listen(() => terminal.clearSelection());
     // Once it is copied, Ctrl-C interrupts again.
@@ -90,6 +98,21 @@ export class Keyboard {
       (letter === "c" && this.showsSelection) ||
       (letter === "v" && shiftKey)
     );
+  }
+
+  /** xterm.js sends Shift-Enter as Enter, whatever the program has asked for. */
+  private sendsInFull(event: KeyboardEvent): boolean {
+    const code = LOSE_MODIFIERS[event.key];
+    const modifiers = 1 + +event.shiftKey + 2 * +event.altKey + 4 * +event.ctrlKey;
+    const { flags = 0, otherKeys = 0 } = this.keyModes ?? {};
+
+    if (!code || modifiers === 1 || event.isComposing || !(flags & 1 || otherKeys)) return false;
+    event.preventDefault();
+    if (event.type === "keydown")
+      this.terminal.input(
+        flags & 1 ? `\x1b[${code};${modifiers}u` : `\x1b[27;${modifiers};${code}~`,
+      );
+    return true;
   }
 
   private press(data: string): void {

@@ -2,6 +2,7 @@
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal } from "@xterm/xterm";
 import type { Paint, Shell } from "../features/shell";
+import { ask } from "./dialogs";
 import { part } from "./dom";
 import { routeInlineStyles } from "./inline-styles";
 
@@ -18,12 +19,8 @@ const BACKLOG_MAX = 2 * 1024 * 1024;
 const PANNED_MS = 5000;
 const FONT = 'ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace';
 
-/** Programs in the shell assume a dark background, so it has one in the light theme too. */
-const THEME = {
-  background: "#0d1014",
-  foreground: "#dde3ea",
-  cursor: "#5fd7a7",
-  selectionBackground: "#38506b",
+/** In the order of their numbers. */
+const PALETTE = {
   black: "#1b2027",
   red: "#f0665e",
   green: "#57b565",
@@ -31,10 +28,34 @@ const THEME = {
   blue: "#4f8ff0",
   magenta: "#c184e6",
   cyan: "#3cb8c4",
+  white: "#d3d7cf",
   brightBlack: "#7c8896",
   brightRed: "#ff958c",
+  brightGreen: "#8ae234",
+  brightYellow: "#fce94f",
+  brightBlue: "#729fcf",
   brightMagenta: "#dcb4fb",
+  brightCyan: "#34e2e2",
+  brightWhite: "#eeeeec",
 };
+
+/** Most programs assume a dark background, so the shell has one in the light theme too. */
+const THEME = {
+  background: "#0d1014",
+  foreground: "#dde3ea",
+  cursor: "#5fd7a7",
+  selectionBackground: "#38506b",
+  ...PALETTE,
+};
+
+export const SCREEN_COLORS = [THEME.foreground, THEME.background, ...Object.values(PALETTE)];
+
+/** A link's text can say anything, so its address is shown first. */
+function offerLink(_: MouseEvent, address: string): void {
+  ask("Open this link from the shell?", address, "Open", () =>
+    open(address, "_blank", "noreferrer"),
+  );
+}
 
 /** Inside xterm.js, which has no public way to do this. */
 interface Viewport {
@@ -49,6 +70,7 @@ export class Screen {
     lineHeight: LINE_HEIGHT,
     scrollback: SCROLLBACK,
     theme: THEME,
+    linkHandler: { activate: offerLink, allowNonHttpProtocols: true },
     macOptionClickForcesSelection: true,
   });
   private readonly frame = part("screen");

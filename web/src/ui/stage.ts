@@ -1,13 +1,16 @@
 // The sandbox's side of the page: what runs, who may type, where keys go, and the screen.
+import { utf8 } from "../base/bytes";
+import { cleanLine, sizeText } from "../base/text";
 import { Timer } from "../base/timer";
 import type { Client } from "../features/client";
 import { showText } from "./dialogs";
 import { find, part, setText } from "./dom";
 import { type Focus, placeOfKeys } from "./focus";
 import { Keyboard } from "./keyboard";
-import { Screen } from "./screen";
+import { Screen, SCREEN_COLORS } from "./screen";
 
 const HINT_MS = 5000;
+const COPY_OFFER_MS = 20_000;
 
 export class Stage {
   readonly screen: Screen;
@@ -15,6 +18,8 @@ export class Stage {
   private readonly drive = find("drive", HTMLButtonElement);
   private readonly hint = part("hint");
   private readonly hintTimer = new Timer(() => setText(this.hint, ""));
+  private readonly takeCopy = part("take-copy");
+  private readonly copyTimer = new Timer(() => (this.takeCopy.hidden = true));
   private hadDrive = false;
   private lastSandbox = "";
 
@@ -34,6 +39,11 @@ export class Stage {
     );
     client.room.onDisconnected.listen(showKeys);
     client.room.onChanged.listen(() => this.update());
+    client.programs.colors = SCREEN_COLORS;
+    client.programs.onTitle.listen((title) => setText(part("shell-title"), title));
+    client.programs.onCopy.listen((text) => this.offerCopy(text));
+    // The keys stay in the shell.
+    this.takeCopy.onmousedown = (event) => event.preventDefault();
     part("copy").onclick = () => showText("The shell's text", this.screen.wholeText());
     part("screen").onmousedown = (event) => {
       event.preventDefault();
@@ -52,6 +62,19 @@ export class Stage {
     this.screen.focus();
     // A window that is not in front gets no focus event.
     this.showWhereKeysGo();
+  }
+
+  private offerCopy(text: string): void {
+    const { takeCopy } = this;
+
+    this.showHint(`The shell offers this for your clipboard: ${cleanLine(text, 60)}`);
+    setText(takeCopy, `Copy ${sizeText(utf8(text).length)}`);
+    takeCopy.hidden = false;
+    takeCopy.onclick = () => {
+      takeCopy.hidden = true;
+      navigator.clipboard.writeText(text).catch(() => showText("What the program copied", text));
+    };
+    this.copyTimer.start(COPY_OFFER_MS);
   }
 
   private get whereKeysGo(): [text: string, doRun: boolean] {

@@ -34,6 +34,8 @@ const ROUTES = {
   drive_request: Route.Link,
   refusal: Route.Link,
   services: Route.State,
+  shell_request: Route.Link,
+  shell_news: Route.Link,
   typing: Route.State,
   preview: Route.Paint,
   ask: Route.Link,
