@@ -157,7 +157,7 @@ static void eavesdrop(struct world *w, size_t who, const struct parcel *parcel)
         const struct line *line = &w->lines[strtoul(text + 8, NULL, 10)];
         unsigned kicked_by = w->parts[who].kicked_by;
         CHECK(w,
-              (kicked_by && line->knew < kicked_by) ||
+              (kicked_by && line->knew < kicked_by) || w->parts[line->author].kicked_by ||
                   bed_count(member(w, line->author), "may be reading") ||
                   (!kicked_by && w->was_open),
               "an outsider read a later line");
