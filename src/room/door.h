@@ -32,6 +32,7 @@ enum err door_proceed(struct room *room, struct why *why);
 /* Tells the founder that this member started that agent, which then need not wait. */
 void door_sponsor(struct room *room, struct id agent);
 
+bool door_is_waiting(const struct room *room);
 /* For a guest who waits: what a key must sign, and the result, for the founder's `proof` hook. */
 bool door_binding(const struct room *room, uint8_t out[BINDING_SIZE]);
 enum err door_prove(struct room *room, struct span proof, struct why *why);

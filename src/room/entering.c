@@ -291,6 +291,11 @@ enum err door_proceed(struct room *room, struct why *why)
     return ERR_OK;
 }
 
+bool door_is_waiting(const struct room *room)
+{
+    return !room->self && room->entering.told != WAITING_UNTOLD;
+}
+
 bool door_binding(const struct room *room, uint8_t out[BINDING_SIZE])
 {
     const struct envelope *envelope = room->envelope;

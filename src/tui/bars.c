@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/commands.h"
 #include "room/custody.h"
+#include "room/door.h"
 #include "term/width.h"
 #include "tui/internal.h"
 
@@ -30,7 +31,8 @@ static void write_connection(const struct tui *tui, struct pen *pen)
     if (client_is_leaving(tui->client))
         pen_write_right(pen, chip(theme->warning), " leaving ");
     else if (!room_self(tui->room))
-        pen_write_right(pen, chip(theme->warning), " connecting ");
+        pen_write_right(pen, chip(theme->warning),
+                        door_is_waiting(tui->room) ? " at the door " : " connecting ");
     else if (!room_is_connected(tui->room))
         pen_write_right(pen, chip(theme->error), is_wide ? " ○ offline, retrying " : " offline ");
     else
@@ -122,6 +124,11 @@ static bool write_urgent(const struct tui *tui, struct pen *pen)
     } else if (ending && tui->focus == FOCUS_CHAT && !tui->editor.text.len) {
         pen_write(pen, theme->warning, " %s ", ending);
         write_hint(tui, pen, "Esc", "stay");
+    } else if (knocks_are_shown(tui)) {
+        pen_write(pen, chip(theme->warning), " %s knocks (%s) ", tui->knocker.name,
+                  door_fingerprint(tui->knocker.id).text);
+        write_action(tui, pen, ACTION_GRANT, "admit");
+        write_action(tui, pen, ACTION_REFUSE, "deny");
     } else {
         return false;
     }

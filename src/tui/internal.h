@@ -124,6 +124,8 @@ struct tui {
     struct programs programs;
     struct id requests[REQUESTS_MAX]; /* for drive; the keys answer the first */
     size_t request_count;
+    struct person knocker; /* the guest that is shown, if it has a name */
+    int64_t knocker_since; /* when it took the place of one who left */
 };
 
 /* tui.c */
@@ -141,6 +143,12 @@ bool tui_has_given_grants(const struct tui *tui);
 void reports_take(struct tui *tui, const struct report *report);
 /* Drops the first request for drive. */
 void reports_drop_request(struct tui *tui);
+
+/* knocks.c */
+void knocks_follow(struct tui *tui);
+/* Its keys count only then, so that nobody is let in unseen. */
+bool knocks_are_shown(const struct tui *tui);
+void knocks_answer(struct tui *tui, bool admits);
 
 /* keyboard.c */
 void keyboard_take(struct tui *tui, const struct input *input);

@@ -73,6 +73,16 @@ static void grant(struct tui *tui)
     free(line);
 }
 
+static void answer_request(struct tui *tui, bool agrees)
+{
+    if (!tui->request_count)
+        knocks_answer(tui, agrees);
+    else if (agrees)
+        grant(tui);
+    else
+        reports_drop_request(tui);
+}
+
 static void search(struct tui *tui, bool back)
 {
     struct span sought = buf_span(&tui->search.text);
@@ -150,10 +160,8 @@ static void act(struct tui *tui, enum action action, bool asked_to_quit)
         zoom(tui);
         break;
     case ACTION_GRANT:
-        grant(tui);
-        break;
     case ACTION_REFUSE:
-        reports_drop_request(tui);
+        answer_request(tui, action == ACTION_GRANT);
         break;
     case ACTION_COPY:
         programs_accept_copy(tui);
@@ -232,7 +240,7 @@ static enum action action_for(const struct tui *tui, const struct input *input)
     bool applies = action < ACTION_HELP || tui->focus != FOCUS_SHELL;
 
     if (action == ACTION_GRANT || action == ACTION_REFUSE)
-        applies = tui->request_count;
+        applies = tui->request_count || knocks_are_shown(tui);
     else if (action == ACTION_COPY)
         applies = tui->programs.copy && !tui->request_count;
     else if (action == ACTION_NEXT_SHELL || action == ACTION_PREVIOUS_SHELL)

@@ -10,6 +10,7 @@ sources += files(
   'flood.c',
   'glance.c',
   'keyboard.c',
+  'knocks.c',
   'layout.c',
   'markdown.c',
   'panes.c',

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "room/authority.h"
 #include "room/custody.h"
+#include "room/door.h"
 #include "term/width.h"
 #include "tui/internal.h"
 
@@ -99,7 +100,7 @@ struct badge {
     struct style style;
 };
 
-#define BADGES_MAX 4
+#define BADGES_MAX 5
 
 static size_t badges_of(const struct tui *tui, const struct member *member, struct badge *out)
 {
@@ -119,6 +120,9 @@ static size_t badges_of(const struct tui *tui, const struct member *member, stru
         out[count++] = (struct badge){"open", theme->warning};
     if (grant.sudo)
         out[count++] = (struct badge){"sudo", theme->error};
+    struct standing standing = door_standing(tui->room, member->id);
+    if (standing.view || standing.muted)
+        out[count++] = (struct badge){standing.view ? "view" : "muted", theme->code};
     return count;
 }
 

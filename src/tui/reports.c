@@ -8,6 +8,7 @@
 #include "client/route/route_commands.h"
 #include "room/authority.h"
 #include "room/custody.h"
+#include "room/door.h"
 #include "tui/internal.h"
 #include "tui/qr.h"
 #include "tui/tty.h"
@@ -216,7 +217,8 @@ static void take_ready(struct tui *tui, const char *invite)
 
     transcript_clear(&tui->banner);
     if (tui->has_entered) {
-        add(tui, ENTRY_NOTICE, "the room has moved, and /invite shows its new invite");
+        if (!door_is_guarded(tui->room))
+            add(tui, ENTRY_NOTICE, "the room has moved, and /invite shows its new invite");
         if (tui->sheet.renewal)
             client_line(tui->client, span_text(tui->sheet.renewal));
         return;
@@ -335,6 +337,11 @@ static void show(struct tui *tui, const struct report *report)
         /* The shell's pane shows a start. */
         if (strcmp(report->state, "starting") != 0)
             add_described(tui, ENTRY_NOTICE, report);
+        break;
+    case REPORT_KNOCK:
+        knocks_follow(tui);
+        add_described(tui, ENTRY_WARNING, report);
+        tui->rings |= report->on;
         break;
     case REPORT_DRIVE_REQUEST:
     case REPORT_OFFER:

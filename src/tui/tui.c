@@ -280,6 +280,7 @@ enum err tui_new(struct client *client, const char *theme, struct tui **out, str
                                                      .report = on_report,
                                                      .command = on_command,
                                                      .lend_terminal = on_lend_terminal});
+    knocks_follow(tui);
     *out = tui;
     return ERR_OK;
 }
