@@ -42,6 +42,7 @@ struct porch_place {
 };
 
 struct door {
+    bool is_closed; /* the founder is leaving, and the porches are gone */
     struct admitted *people[MEMBERS_MAX];
     size_t count;
     bool few_may_own;

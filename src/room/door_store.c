@@ -122,7 +122,7 @@ json_t *door_save(const struct room *room)
 {
     const struct door *door = room->door;
 
-    if (!door)
+    if (!door || door->is_closed)
         return NULL;
     json_t *people = json_array(), *tickets = json_array(), *porches = json_array();
     /* Some may hold the next secret already, so a restored room goes through with the move. */

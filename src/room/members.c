@@ -343,14 +343,19 @@ void door_tick(struct room *room)
 
 void door_close(struct room *room)
 {
-    if (room->door)
-        porches_free(room);
+    if (!room->door || room->door->is_closed)
+        return;
+    /* The last moment at which door_save has all of it. */
+    ROOM_CALL(room, door_changed);
+    room->door->is_closed = true;
+    porches_free(room);
 }
 
 void door_free(struct room *room)
 {
     member_list_clear(&room->list);
-    door_close(room);
+    if (room->door)
+        porches_free(room);
     if (!room->door)
         return;
     while (room->door->count)

@@ -80,6 +80,23 @@ def test_a_kick_and_the_door_outlast_a_kill(house):
     stranger.wait("waiting")
 
 
+def test_the_door_and_its_invites_outlast_leaving(house):
+    alice = house.host(*KEEP)
+    alice.ask("/lock", "ready")
+    once = alice.ask("/invite once", "notice", text=has("hackhouse://"))["text"].split()[0]
+    assert alice.end_input() == 0
+
+    again = house.host(*KEEP)
+    assert again.invite == alice.invite
+    house.join(once, "bob", "--identity", "bob").end_input()
+    assert again.end_input() == 0
+
+    house.host(*KEEP)
+    house.join(alice.invite, "bob", "--identity", "bob")
+    assert house.run("join", once, "--json").returncode == 1
+    house.start("join", alice.invite, "--json", kind=Member).wait("waiting")
+
+
 def test_a_room_on_another_relay_comes_back_there(house):
     relay = house.relay()
     alice = house.host(*KEEP, "--relay", relay.url)

@@ -152,6 +152,15 @@ char *keep_sandbox(const struct keep *keep, const char *sbx)
 
 /* Writing */
 
+/* Once the door has closed, what was last gathered stands. */
+static void gather_door(struct keep *keep)
+{
+    json_t *door = door_save(keep->room);
+
+    if (door)
+        json_object_set_new(keep->stored.fields, "door", door);
+}
+
 static void gather(struct keep *keep)
 {
     struct last_snapshot snapshot = client_last_snapshot(keep->client);
@@ -162,7 +171,7 @@ static void gather(struct keep *keep)
     free_wiped(invite, strlen(invite));
     json_object_set_new(keep->stored.fields, "pins", pins_save(pins));
     keep->pins_revision = pins_revision(pins);
-    json_object_set_new(keep->stored.fields, "door", door_save(keep->room));
+    gather_door(keep);
     if (snapshot.label) {
         keep_set_text(keep, "snapshot", snapshot.label);
         keep_set_text(keep, "engine", snapshot.engine->name);
@@ -249,6 +258,8 @@ static void on_door_changed(void *context)
 {
     struct keep *keep = context;
 
+    if (client_is_leaving(keep->client))
+        gather_door(keep);
     keep->is_changed = true;
     keep->next_write = 0;
     schedule(keep);
