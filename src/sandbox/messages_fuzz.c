@@ -104,6 +104,26 @@ static bool recode_shell(const struct frame *in, struct frame *out)
     return true;
 }
 
+static bool recode_shells(const struct frame *in, struct frame *out)
+{
+    struct shell_request request;
+    struct shell_news news;
+    struct shell_use *uses = NULL;
+    struct id sandbox;
+    size_t count;
+
+    if (shell_request_parse(in, &request))
+        *out = shell_request_frame(&request);
+    else if (shell_news_parse(in, &news))
+        *out = shell_news_frame(news);
+    else if (shell_uses_parse(in, &sandbox, &uses, &count))
+        *out = shell_uses_frame(sandbox, uses, count);
+    else
+        return false;
+    free(uses);
+    return true;
+}
+
 static bool recode_file(const struct frame *in, struct frame *out)
 {
     struct file_message message = file_parse(in);
@@ -130,7 +150,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static recoder *const recoders[] = {recode_request, recode_order, recode_action,
                                         recode_news,    recode_ask,   recode_typing,
-                                        recode_shell,   recode_file,  recode_params};
+                                        recode_shell, recode_shells, recode_file,  recode_params};
     struct frame frame, first, second;
 
     if (frame_parse(span_of(data, size), &frame))
