@@ -148,9 +148,9 @@ static bool recode_params(const struct frame *in, struct frame *out)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static recoder *const recoders[] = {recode_request, recode_order, recode_action,
-                                        recode_news,    recode_ask,   recode_typing,
-                                        recode_shell, recode_shells, recode_file,  recode_params};
+    static recoder *const recoders[] = {recode_request, recode_order,  recode_action, recode_news,
+                                        recode_ask,     recode_typing, recode_shell,  recode_shells,
+                                        recode_file,    recode_params};
     struct frame frame, first, second;
 
     if (frame_parse(span_of(data, size), &frame))

@@ -250,7 +250,9 @@ def same_screen(*members):
 
     def agree():
         screens[:] = [member.screen() for member in members]
-        return all("rows" in screen and screen == screens[0] for screen in screens)
+        # A released member names no shell.
+        named = [{"shell": "main", **screen} for screen in screens]
+        return all("rows" in screen and screen == named[0] for screen in named)
 
     wait_until(agree, lambda: f"equal screens: {screens}")
     return screens[0]
