@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from routes.kit import address_of, children, descendants, free_port, is_running, new_key
-from support.processes import has, wait_until
+from support.processes import Member, has, wait_until
 
 
 def test_a_guest_comes_through_and_the_host_heard_first_who_carries_it(house, far, released):
@@ -24,6 +24,21 @@ def test_a_guest_comes_through_and_the_host_heard_first_who_carries_it(house, fa
     alice.wait("notice", text=has("is back, at the same address"))
     bob.chat("still here")
     carol.wait("chat", text="still here")
+
+
+def test_guarding_is_offered_and_a_guest_knocks_through_the_route(house, far):
+    sshd = far.sshd()
+    assert house.host("--via", sshd.url).seen("notice", text=has("/lock"))
+    alice = house.host("--via", sshd.url, "--admit")
+    assert not alice.seen("notice", text=has("/lock"))
+    alice.ask("/via", "notice", text=has(f"up at {address_of(alice.invite)}"))
+    bob = house.start("join", alice.invite, "--name", "bob", "--json", kind=Member)
+    bob.wait("waiting")
+    alice.wait("knock")
+    alice.say("/admit bob")
+    bob.wait("ready")
+    bob.chat("hello")
+    alice.wait("chat", text="hello")
 
 
 def test_a_kick_keeps_the_route_in_the_invite(house, far):

@@ -7,9 +7,10 @@
 #include "base/text.h"
 #include "client/route/private.h"
 #include "relay/server.h"
+#include "room/door.h"
 #include "route/route.h"
 
-#define GUARD_OFFER "Anyone who gets the invite can now enter from anywhere"
+#define GUARD_OFFER ". Anyone who gets the invite can enter; /lock makes them wait for you"
 
 struct open_route {
     struct hosting *hosting;
@@ -124,7 +125,8 @@ static void tell_of_opening(struct open_route *open)
     struct hosting *hosting = open->hosting;
 
     client_hold_lines(hosting->client, false);
-    room_notice(hosting->room, "the route %s is open. " GUARD_OFFER, open->row->name);
+    room_notice(hosting->room, "the route %s is open%s", open->row->name,
+                door_is_guarded(hosting->room) ? "" : GUARD_OFFER);
     if (room_self(hosting->room))
         show_invite(hosting);
     else if (!hosting_is_opening(hosting))
