@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/alloc.h"
 #include "room/authority.h"
@@ -88,6 +89,15 @@ static char *describe_file(const struct report *report)
     return xasprintf("%s %s %s %s", report->state, report->text, way, report->who);
 }
 
+static char *describe_knock(const struct report *report)
+{
+    /* A guest called "all" must not have the host let everyone in. */
+    const char *word = strcasecmp(report->who, "all") == 0 ? report->text : report->who;
+
+    return xasprintf("%s knocks, with the fingerprint %s; /admit %s or /deny %s", report->who,
+                     report->text, word, word);
+}
+
 /* The counts come first, so that they line up however long the paths are. */
 static int put_counts(char *out, size_t size, const struct file_change *file)
 {
@@ -164,9 +174,7 @@ char *describe_report(const struct report *report)
                              : "waiting for %s, who is away, to let you in; your fingerprint is %s",
                          report->who, report->text);
     case REPORT_KNOCK:
-        return report->on ? xasprintf("%s knocks, with the fingerprint %s; /admit %s or /deny %s",
-                                      report->who, report->text, report->who, report->who)
-                          : NULL;
+        return report->on ? describe_knock(report) : NULL;
     case REPORT_INVITE:
         return and_then(xstrdup(report->text), "\n", report->detail);
     case REPORT_DRIVE_REQUEST:

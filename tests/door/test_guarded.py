@@ -142,3 +142,10 @@ def test_a_members_agent_comes_in_unasked_and_the_kick_offers_to_remove_it(house
     alice.wait_roster(lambda roster: len(roster) == 3)
     assert len(alice.seen("knock")) == 1
     alice.ask("/kick bob", "notice", text=has("/kick bob agents"))
+
+
+def test_a_guest_called_all_is_offered_by_fingerprint(house):
+    alice = house.start("host", "--admit", "--plain", "--listen", "127.0.0.1:0")
+    invite = alice.wait_line("hackhouse://").strip()
+    fingerprint = knock(house, invite, "ALL").wait("waiting")["fingerprint"]
+    assert f"/admit {fingerprint} " in alice.wait_line("ALL knocks")
