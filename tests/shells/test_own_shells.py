@@ -5,7 +5,8 @@ import pytest
 from engines.fixtures import on_engines
 from shells.kit import names, run, wait_watching
 from support.peer import Peer
-from support.processes import has, same_screen
+from support.processes import has, same_screen, wait_until
+from support.proxy import Proxy
 
 
 def test_a_class_gets_a_shell_each_and_the_teacher_reaches_all(house, room):
@@ -97,3 +98,25 @@ def test_with_accounts_each_has_a_private_home(house, engine_for, engine):
     run(carol, "cd /home/bob* 2>/dev/null || echo shut $((6 * 7))", "shut 42")
     run(alice, "cat /home/bob*/answer 2>/dev/null || echo shut $((6 * 7))", "shut 42")
     assert not alice.seen("notice", text=has("only the keyboards"))
+
+
+def test_a_member_keeps_their_shell_through_a_lost_link_and_a_kick(house):
+    alice = house.host()
+    alice.summon()
+    alice.say("/grant all own")
+    with Proxy() as proxy:
+        bob = house.join(proxy.carry(alice.invite), "bob")
+        wait_watching(bob, "bob")
+        run(bob, "ME=bob; echo I am $ME", "I am bob")
+        proxy.cut()
+        bob.wait("connection", state="down")
+        proxy.mend()
+        wait_until(lambda: bob.seen("connection")[-1]["state"] == "up")
+        bob.wait_screen("I am bob")
+        run(bob, "echo still $ME", "still bob")
+        house.join(alice, "eve").wait("shells", watching="eve")
+        alice.say("/kick eve")
+        wait_until(lambda: len(bob.seen("ready")) == 2)
+        bob.wait_screen("still bob")
+        assert run(bob, "echo moved $ME", "moved bob")["shell"] == "bob"
+    assert names(alice) == ["main", "bob", "eve"]
