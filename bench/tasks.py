@@ -114,6 +114,94 @@ TASKS = [
     ),
 ]
 
+# Written once the prompts were settled. Never tune a prompt on these.
+FRESH_TASKS = [
+    Task(
+        "copy",
+        "Make a backup of config.ini called config.ini.bak",
+        "echo a=1 > config.ini",
+        "grep -qx a=1 config.ini && cmp config.ini config.ini.bak",
+        "cp config.ini config.ini.bak",
+    ),
+    Task(
+        "append",
+        "Add the line milk to the end of shopping.txt",
+        r"printf 'eggs\nrice\n' > shopping.txt",
+        """test "$(xargs < shopping.txt)" = 'eggs rice milk'""",
+        "echo milk >> shopping.txt",
+    ),
+    Task(
+        "join",
+        "Put part1.txt and part2.txt together, in that order, as whole.txt",
+        "echo one > part1.txt; echo two > part2.txt",
+        """test "$(xargs < whole.txt)" = 'one two'""",
+        "cat part1.txt part2.txt > whole.txt",
+    ),
+    Task(
+        "tail",
+        "Save the last 3 lines of events.log as recent.log",
+        "seq 20 > events.log",
+        """test "$(xargs < recent.log)" = '18 19 20'""",
+        "tail -n 3 events.log > recent.log",
+    ),
+    Task(
+        "upper",
+        "Write the text of motto.txt in capital letters to loud.txt",
+        "echo carpe diem > motto.txt",
+        "grep -qx 'CARPE DIEM' loud.txt",
+        "tr a-z A-Z < motto.txt > loud.txt",
+    ),
+    Task(
+        "move",
+        "Move all the .jpg files into a new folder called photos",
+        "touch a.jpg b.jpg c.txt",
+        "test -f photos/a.jpg -a -f photos/b.jpg -a -f c.txt -a ! -e a.jpg",
+        "mkdir photos; mv *.jpg photos",
+    ),
+    Task(
+        "private",
+        "Let only its owner read and write diary.txt",
+        "echo x > diary.txt; chmod 644 diary.txt",
+        "test $(stat -c %a diary.txt) = 600",
+        "chmod 600 diary.txt",
+    ),
+    Task(
+        "link",
+        "Make a symbolic link named current that points to the folder v2",
+        "mkdir v1 v2",
+        "test -L current -a current -ef v2",
+        "ln -s v2 current",
+    ),
+    Task(
+        "unpack",
+        "Decompress report.txt.gz",
+        "echo figures | gzip > report.txt.gz",
+        "grep -qx figures report.txt",
+        "gunzip report.txt.gz",
+    ),
+    Task(
+        "strip",
+        "Remove the comment lines, which start with #, from hosts.list",
+        r"printf '# old\nalpha\n# new\nbeta\n' > hosts.list",
+        """test "$(xargs < hosts.list)" = 'alpha beta'""",
+        "sed -i '/^#/d' hosts.list",
+    ),
+    Task(
+        "column",
+        "List the email addresses of users.csv in emails.txt, without the header",
+        r"printf 'name,email\nann,a@x.test\nbo,b@x.test\n' > users.csv",
+        """test "$(xargs < emails.txt)" = 'a@x.test b@x.test'""",
+        "tail -n +2 users.csv | cut -d, -f2 > emails.txt",
+    ),
+    Task(
+        "common",
+        "Write the word that occurs most often in votes.txt to winner.txt",
+        r"printf 'red\nblue\nred\ngreen\nblue\nred\n' > votes.txt",
+        "grep -qw red winner.txt && ! grep -q -e blue -e green winner.txt",
+        "sort votes.txt | uniq -c | sort -n | tail -n 1 > winner.txt",
+    ),
+]
+
 
 def succeeds(owner: Member, script: str) -> bool:
     """Runs it in the shared shell, in the task's folder."""
@@ -155,10 +243,13 @@ def attempt(
 def run() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--sbx", default="bwrap", choices=["bwrap", "podman", "docker"])
-    parser.add_argument("--only", nargs="+", choices=[task.name for task in TASKS])
+    parser.add_argument("--fresh", action="store_true", help="a second dozen, not tuned for")
+    parser.add_argument("--only", nargs="+", choices=[task.name for task in TASKS + FRESH_TASKS])
     parser.add_argument("--show", action="store_true", help="print the chat of each task")
     options, flags = parser.parse_known_args()
-    tasks = [task for task in TASKS if not options.only or task.name in options.only]
+    tasks = FRESH_TASKS if options.fresh else TASKS
+    if options.only:
+        tasks = [task for task in TASKS + FRESH_TASKS if task.name in options.only]
     passed = 0
     for task in tasks:
         began = time.monotonic()

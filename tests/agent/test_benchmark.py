@@ -12,7 +12,7 @@ from agent.kit import plan
 BENCH = runpy.run_path(str(Path(__file__).parents[2] / "bench/tasks.py"))
 
 
-@pytest.mark.parametrize("task", BENCH["TASKS"], ids=lambda task: task.name)
+@pytest.mark.parametrize("task", BENCH["TASKS"] + BENCH["FRESH_TASKS"], ids=lambda task: task.name)
 def test_a_check_passes_only_after_the_solution(task, tmp_path):
     def succeeds(script):
         return subprocess.run(["bash", "-c", script], cwd=tmp_path).returncode == 0
