@@ -7,15 +7,18 @@
 #include "cli/subcommands.h"
 #include "client/commands.h"
 #include "room/custody.h"
+#include "room/pins.h"
 #include "room/stream.h"
 #include "room/task.h"
 #include "sandbox/engine/engine.h"
 #include "term/term.h"
 #include "transfer/name.h"
 #include "transfer/offer.h"
+#include "wire/door_frames.h"
 #include "wire/sealed/kept.h"
 #include "wire/sealed/link.h"
 #include "wire/sealed/sealed.h"
+#include "wire/shell_frames.h"
 
 static json_t *flags_of(const struct subcommand *command)
 {
@@ -106,7 +109,9 @@ static json_t *page_limits(void)
         LIMIT(LINK_QUEUE_MAX),     LIMIT(NAME_BYTES_MAX), LIMIT(NAME_CHARS_MAX),
         LIMIT(OFFER_ID_MAX),       LIMIT(OWNER_AWAY_MS),  LIMIT(SEALED_PEERS_MAX),
         LIMIT(STREAMS_PER_MEMBER), LIMIT(STREAM_CHUNK),   LIMIT(TASK_TEXT_MAX),
-        LIMIT(TERM_COLS_MAX),      LIMIT(TERM_ROWS_MAX),
+        LIMIT(TERM_COLS_MAX),      LIMIT(TERM_ROWS_MAX),  LIMIT(MEMBERS_MAX),
+        LIMIT(MEMBER_NAME_SIZE),   LIMIT(PINS_MAX),       LIMIT(PIN_BYTES_MAX),
+        LIMIT(PROVEN_KEY_SIZE),    LIMIT(SHELLS_MAX),     LIMIT(SHELL_NAME_SIZE),
     };
     json_t *all = json_object();
 

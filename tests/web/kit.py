@@ -100,13 +100,16 @@ class Guest:
     def wait_chats(self, texts):
         wait_until(lambda: self.chats() == texts, lambda: f"{texts}; it has {self.chats()}")
 
-    def rows(self):
-        rows = self.page.locator(".xterm-rows > div").all_text_contents()
+    def rows(self, pane="screen"):
+        rows = self.page.locator(f"#{pane} .xterm-rows > div").all_text_contents()
         # xterm.js has the widths of Unicode 11: a newer emoji is one cell, and then a blank one.
         return [row.replace("\xa0", " ").replace("🫠 ", "🫠").rstrip() for row in rows]
 
-    def wait_row(self, wanted):
-        wait_until(lambda: wanted in self.rows(), lambda: f"{wanted!r} in {self.rows()}")
+    def wait_row(self, wanted, pane="screen"):
+        wait_until(lambda: wanted in self.rows(pane), lambda: f"{wanted!r} in {self.rows(pane)}")
+
+    def tab(self, name):
+        return self.page.get_by_role("group", name="Shells").get_by_role("button", name=name)
 
     def wait_same_screen(self, member):
         wait_until(

@@ -86,3 +86,31 @@ def test_commands_and_keys_mean_the_same(request, house, alice, client):
     bob.press("Enter")
     bob.paste("safe\x03\x04\x7f\ttouch x\n")
     alice.wait_screen("safe^Itouch x")
+
+    bob.press("F2")
+    alice.say("/pin flag{one}")
+    for line, answer in [
+        ("/pins", "pin 1, by alice: flag{one}"),
+        ("/pin two", "pin 2, by bob: two"),
+        ("/pin two", "that is pin 2 already"),
+        ("/unpin 1", "bob took away pin 1"),
+        ("/unpin 7", "there is no pin 7"),
+        ("/shell nonesuch", "no shell called 'nonesuch'"),
+        ("/shell new build", "build"),
+        ("/shell new build", "build.* already|already.* build"),
+        ("/size 61x17", "the shell build now keeps that size"),
+        ("/size wide", "usage: /size"),
+        (r"/type stty size\n", "17 61"),
+        ("/shell", "> build: watched by bob"),
+        ("/follow bob", "cannot follow yourself"),
+        ("/follow alice", r"safe\^Itouch x"),
+    ]:
+        bob.say(line)
+        sees(answer)
+    alice.wait("notice", text=has("bob took away pin 1"))
+    alice.say("/shell show build")
+    sees("17 61")
+    alice.say("/grant bob own")
+    sees("alice took you to the shell bob")
+    bob.say(r"/type echo own$((6*7))\n")
+    sees("own42")

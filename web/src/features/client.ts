@@ -7,15 +7,21 @@ import { Agents } from "./agents";
 import { Changes } from "./changes";
 import { Downloads } from "./downloads";
 import { Programs } from "./programs";
+import { Pins } from "./pins";
 import { Shell } from "./shell";
+import { ShellRequests } from "./shell-requests";
 import { Tasks } from "./tasks";
 import { Tunnels } from "./tunnels";
 import { Uploads } from "./uploads";
+import { Watching } from "./watching";
 
 export class Client {
   readonly room: Room;
   readonly connection: Connection;
+  readonly watching: Watching;
   readonly shell: Shell;
+  readonly shellRequests: ShellRequests;
+  readonly pins: Pins;
   readonly programs: Programs;
   readonly tunnels: Tunnels;
   readonly uploads: Uploads;
@@ -28,7 +34,10 @@ export class Client {
     const room = (this.room = new Room(invite, identity, name));
 
     this.connection = new Connection(room);
-    this.shell = new Shell(room);
+    this.watching = new Watching(room);
+    this.shell = new Shell(room, this.watching);
+    this.shellRequests = new ShellRequests(room, this.watching, this.shell);
+    this.pins = new Pins(room);
     this.programs = new Programs(room, this.shell);
     this.tunnels = new Tunnels(room);
     this.uploads = new Uploads(room);
@@ -51,7 +60,7 @@ export class Client {
 
     return [
       ...(unsent ? [`${unsent} unsent message${unsent === 1 ? "" : "s"}`] : []),
-      ...this.uploads.open.map(({ file }) => `the sending of ${file.name}`),
+      ...this.uploads.underWay.map(({ file }) => `the sending of ${file.name}`),
       ...this.downloads.open.flatMap(({ state, name }) =>
         state === "receiving" ? [`the download of ${name}`] : [],
       ),

@@ -45,6 +45,7 @@ export function rolesOf({ custody, envelope, self }: Room, member: Member): stri
     agent: member.agent,
     owner: isOwner,
     drive: !isOwner && custody.hasDrive(member),
+    "own shell": custody.sandbox?.own.has(member.id),
   };
   return Object.entries(roles).flatMap(([role, holds]) => (holds ? [role] : []));
 }
@@ -135,6 +136,22 @@ const COMMANDS: Command[] = [
     run: (_, page) => page.drive(),
   },
   {
+    name: "shell",
+    forms: ["new", "close", "beside"],
+    run({ shellRequests }, page, args) {
+      const list = shellRequests.command(args);
+      if (list) page.print(list);
+    },
+  },
+  {
+    name: "follow",
+    run: ({ shellRequests }, _, args) => shellRequests.follow(args.trim()),
+  },
+  {
+    name: "size",
+    run: ({ shellRequests }, _, args) => shellRequests.resize(args.trim()),
+  },
+  {
     name: "type",
     summary: "send keys; \\n is Enter, \\x03 Ctrl-C",
     run({ shell }, _, args) {
@@ -171,7 +188,7 @@ const COMMANDS: Command[] = [
   {
     name: "sendroom",
     usage: "",
-    summary: "pick files for everyone",
+    summary: "pick files for everyone, newcomers too",
     run: (_, page) => page.pickFiles(),
   },
   {
@@ -203,9 +220,22 @@ const COMMANDS: Command[] = [
     },
   },
   {
+    name: "pin",
+    run: ({ pins }, _, args) => pins.add(args),
+  },
+  {
+    name: "pins",
+    run: ({ pins }, page) =>
+      page.print(pins.text || "Nothing is pinned; /pin TEXT keeps a line for everyone."),
+  },
+  {
+    name: "unpin",
+    run: ({ pins }, _, args) => pins.remove(args.trim()),
+  },
+  {
     name: "export",
     usage: "",
-    summary: "save the conversation as a text file",
+    summary: "save the pins and the chat as a text file",
     run: (_, page) => page.saveConversation(),
   },
   {
@@ -235,11 +265,13 @@ export function runLine(client: Client, page: Page, typed: string): void {
 }
 
 /** The words that could finish a command, or a name within one. */
-export function completions(room: Room, line: string): string[] {
+export function completions({ room, watching }: Client, line: string): string[] {
   const [start = "", ...more] = line.split(" ").reverse();
   if (!line.startsWith("/") || !start) return [];
+  const named = more.at(-1) === "/shell" ? watching.shells : room.roster.present();
   const words = more.length
-    ? room.roster.present().map((member) => member.name)
+    ? named.map(({ name }) => name)
     : COMMANDS.map((command) => `/${command.name}`);
+  if (words.includes(start)) return [start];
   return words.filter((word) => fold(word).startsWith(fold(start)));
 }

@@ -20,18 +20,24 @@ export class Programs {
 
   constructor(
     private readonly room: Room,
-    shell: Shell,
+    private readonly shell: Shell,
   ) {
+    const { frontViewer } = shell.watching;
+
     shell.onTyping.listen(() => this.sendColors());
-    shell.onCleared.listen(() => this.onTitle.emit(""));
-    shell.onPaint.listen(({ title, notice }) => {
+    frontViewer.onCleared.listen(() => {
+      this.typedAt = -Infinity;
+      this.onTitle.emit("");
+    });
+    frontViewer.onPaint.listen(({ title, notice }) => {
       if (title !== undefined) this.onTitle.emit(title);
       if (!notice || performance.now() - this.notifiedAt < NOTICE_PAUSE_MS) return;
       this.notifiedAt = performance.now();
       room.notify(`The shell says: ${notice}`);
     });
     room.handle("shell_news", (_, { frame: { fields, bytes } }) => {
-      if (fields.text("op") !== "copy" || !shell.hasDrive) return;
+      if (fields.text("op") !== "copy" || !room.custody.drives(room.self, fields.integer("shell")))
+        return;
       if (bytes.length) this.onCopy.emit(clean(bytes));
       else room.complain("A program copied too much for your clipboard. Save it as a file.");
     });
@@ -47,7 +53,7 @@ export class Programs {
     this.colors.forEach((color, i) => words.setUint32(4 * i, parseInt(color.slice(1), 16)));
     this.room.send(owner, {
       kind: "shell_request",
-      fields: { op: "colors", sandbox: id, shell: 0 },
+      fields: { op: "colors", sandbox: id, shell: this.shell.watching.front },
       bytes: new Uint8Array(words.buffer),
     });
   }

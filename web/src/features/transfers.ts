@@ -11,12 +11,14 @@ export interface Named {
   peer: Member;
 }
 
+const unquoted = (typed: string) => typed.trim().replace(/^(["'])(.*)\1$/s, "$2");
+
 /**
  * What a word means among these, which come oldest first: the newest that has it as its file, its
  * member or "FILE from MEMBER". "all" means every one.
  */
 export function meant<T extends Named>(roster: Roster, typed: string, among: T[]): T[] {
-  const word = typed.trim().replace(/^(["'])(.*)\1$/s, "$2");
+  const word = unquoted(typed);
   const isPeer = (name: string, peer: Member) => name === peer.name || roster.lookUp(name) === peer;
   const found = among.filter(
     ({ name, peer }) =>
@@ -71,9 +73,16 @@ function underWay({ downloads, uploads }: Client) {
 export function cancelTransfers(client: Client, word: string): void {
   const started = underWay(client).filter(({ state }) => state !== "offered");
   const chosen = meant(client.room.roster, word, started);
+  const standing = client.uploads.open.filter(({ stands }) => stands);
+  const name = unquoted(word);
+  const ended = name
+    ? standing.filter(({ file }) => name === "all" || name === file.name)
+    : standing.slice(chosen.length ? standing.length : -1);
 
-  if (!chosen.length) throw new Refusal("There is no such transfer; /transfers lists them.");
+  if (!chosen.length && !ended.length)
+    throw new Refusal("There is no such transfer; /transfers lists them.");
   for (const { cancel } of chosen) cancel();
+  for (const upload of ended) client.uploads.endStanding(upload);
 }
 
 export function describeTransfers(client: Client): string {
@@ -81,5 +90,8 @@ export function describeTransfers(client: Client): string {
     ({ name, way, peer, done, size, state, paused }) =>
       `${name} ${way} ${peer.name}: ${sizeText(done)} of ${sizeText(size)}, ${paused ? "paused" : state}`,
   );
-  return lines.reverse().join("\n") || "No transfers.";
+  const standing = client.uploads.open.flatMap(({ stands, file }) =>
+    stands ? [`${file.name}: offered to newcomers`] : [],
+  );
+  return [...lines.reverse(), ...standing].join("\n") || "No transfers.";
 }

@@ -31,6 +31,8 @@ export interface Upload {
   /** Empty while the file is being read through. */
   sha256: string;
   recipients: Map<Member, Recipient>;
+  /** It is for the whole room, and so for whoever comes, until it is withdrawn. */
+  stands: boolean;
   /** When it was offered, by performance.now(). */
   at: number;
 }
@@ -72,6 +74,11 @@ export class Uploads {
     return [...this.uploads.values()];
   }
 
+  /** Those that someone has yet to take or turn down. */
+  get underWay(): Upload[] {
+    return this.open.filter(({ recipients }) => [...recipients.values()].some(isOpen));
+  }
+
   /** Refuses unless there is someone to send to. With no `to`, that is every other person. */
   recipientsFor(to?: Member): Member[] {
     const { room } = this;
@@ -87,7 +94,8 @@ export class Uploads {
     const recipients = new Map<Member, Recipient>(
       this.recipientsFor(to).map((member) => [member, { state: "waiting", done: 0 }]),
     );
-    const upload = { id: toHex(random(8)), file, sha256: "", recipients, at: performance.now() };
+    const id = toHex(random(8));
+    const upload = { id, file, sha256: "", recipients, stands: !to, at: performance.now() };
 
     this.uploads.set(upload.id, upload);
     this.onChanged.emit(upload);
@@ -98,6 +106,13 @@ export class Uploads {
 
   withdraw(upload: Upload, reason = WITHDRAWN): void {
     for (const member of upload.recipients.keys()) this.withdrawFrom(upload, member, reason);
+    this.endStanding(upload);
+  }
+
+  /** Whoever has the offer keeps it. */
+  endStanding(upload: Upload): void {
+    upload.stands = false;
+    this.changed(upload);
   }
 
   withdrawFrom(upload: Upload, member: Member, reason = WITHDRAWN): void {
@@ -141,7 +156,15 @@ export class Uploads {
   }
 
   private repeatOffers(member: Member): void {
-    for (const upload of this.uploads.values()) this.offerTo(member, upload);
+    const isPerson = member !== this.room.self && !member.agent;
+
+    for (const upload of this.uploads.values()) {
+      if (upload.stands && isPerson && !upload.recipients.has(member)) {
+        upload.recipients.set(member, { state: "waiting", done: 0 });
+        this.onChanged.emit(upload);
+      }
+      this.offerTo(member, upload);
+    }
     this.untold = this.untold.filter(
       (word) => word.member !== member || !this.room.send(member, word.frame),
     );
@@ -171,7 +194,12 @@ export class Uploads {
     recipient.paused = false;
     recipient.patience?.stop();
     recipient.stream?.reset(failure ?? "it has arrived");
-    if (![...upload.recipients.values()].some(isOpen)) this.uploads.delete(upload.id);
+    this.changed(upload);
+  }
+
+  private changed(upload: Upload): void {
+    if (!upload.stands && ![...upload.recipients.values()].some(isOpen))
+      this.uploads.delete(upload.id);
     this.onChanged.emit(upload);
   }
 

@@ -3,15 +3,24 @@ import { LIMITS } from "../base/tables";
 import { cleanLine } from "../base/text";
 import { Timer } from "../base/timer";
 import { Fields } from "../wire/frame";
-import type { Id } from "../wire/keys";
+import { type Id, isId } from "../wire/keys";
 import type { Member } from "./roster";
 
-const GRANTS_MAX = LIMITS.GRANTS_MAX;
-const OWNER_AWAY_MS = LIMITS.OWNER_AWAY_MS;
+const { GRANTS_MAX, OWNER_AWAY_MS, SHELLS_MAX, SHELL_NAME_SIZE } = LIMITS;
 const UNSURE_MS = 10_000;
 const UNKNOWN_MS = 2000;
 /** How long after a reconnect the others have to come back too. */
 export const LINGER_MS = 5000;
+
+export const MAIN_SHELL = 0 as number;
+
+export interface ShellEntry {
+  number: number;
+  name: string;
+  hasExited: boolean;
+  /** The member whose own it is, if any. */
+  of: Id;
+}
 
 export interface Sandbox {
   id: Id;
@@ -22,12 +31,31 @@ export interface Sandbox {
   drivers: Set<Id>;
   /** The agents that take tasks from members without drive. */
   open: Set<Id>;
+  /** Those who may type in a shell of their own. */
+  own: Set<Id>;
+  shells: ShellEntry[];
+  /** Its owner runs the first release. */
+  hasOneShellOnly: boolean;
+}
+
+/** Whatever the list says, the first shell is there, and is everyone's. */
+function parseShells(list: unknown[]): ShellEntry[] {
+  const main = { number: MAIN_SHELL, name: "main", hasExited: false, of: "" };
+  const shells = new Map([[MAIN_SHELL, main]]);
+
+  for (const entry of list.slice(0, SHELLS_MAX).map((shell) => new Fields(shell))) {
+    const [number, hasExited] = [entry.integer("shell", -1), entry.flag("exited")];
+    const name = cleanLine(entry.text("name"), SHELL_NAME_SIZE) || String(number);
+    if (number === MAIN_SHELL) main.hasExited = hasExited;
+    else if (number > 0) shells.set(number, { number, name, hasExited, of: entry.text("of") });
+  }
+  return [...shells.values()];
 }
 
 function parseStatus(owner: Member, fields: Fields): Sandbox | undefined {
   const state = fields.text("state");
   const id = fields.text("sandbox");
-  if ((state !== "starting" && state !== "ready") || !/^[0-9a-f]{32}$/.test(id)) return undefined;
+  if ((state !== "starting" && state !== "ready") || !isId(id)) return undefined;
 
   const grants = fields
     .list("grants")
@@ -43,6 +71,9 @@ function parseStatus(owner: Member, fields: Fields): Sandbox | undefined {
     isolated: fields.flag("isolated"),
     drivers: new Set([owner.id, ...holders("drive")]),
     open: new Set(holders("open")),
+    own: new Set(holders("own")),
+    shells: parseShells(fields.list("shells")),
+    hasOneShellOnly: !fields.has("shells"),
   };
 }
 
@@ -77,6 +108,14 @@ export class Custody {
 
   hasDrive(member: Member): boolean {
     return this.sandbox?.drivers.has(member.id) ?? false;
+  }
+
+  drives(member: Member, shell: number): boolean {
+    const { sandbox } = this;
+    const entry = sandbox?.shells.find(({ number }) => number === shell);
+
+    if (!sandbox || !entry) return false;
+    return entry.of ? entry.of === member.id && sandbox.own.has(member.id) : this.hasDrive(member);
   }
 
   mayTask(asker: Member, agent: Member): boolean {

@@ -43,7 +43,7 @@ export class Room {
   readonly streams: Streams;
   connected = false;
 
-  private readonly handlers = new Map<Kind, Handler>();
+  private readonly handlers = new Map<Kind, Handler[]>();
   private readonly floods = new WeakMap<Member, Flood>();
   private expectsNewRoom = true;
   private early: Delivery[] = [];
@@ -90,9 +90,8 @@ export class Room {
     });
   }
 
-  /** Each kind has one handler. */
   handle(kind: Kind, handler: Handler): void {
-    this.handlers.set(kind, handler);
+    this.handlers.set(kind, [...(this.handlers.get(kind) ?? []), handler]);
   }
 
   notify(text: string): void {
@@ -199,7 +198,7 @@ export class Room {
     const from = this.authorOf(delivery.from);
     if (routeOf(kind) !== Route.Chat && !from.present) return;
     if (maySend(from, kind, this.envelope.invite.founder, this.custody.sandbox?.owner))
-      this.handlers.get(kind)?.(from, delivery);
+      for (const handler of this.handlers.get(kind) ?? []) handler(from, delivery);
   }
 
   private arrived(card: Card): void {

@@ -154,15 +154,16 @@ export class Cards {
   }
 
   private showUpload(upload: Upload): void {
-    const { file, recipients, sha256 } = upload;
+    const { file, recipients, sha256, stands } = upload;
     const all = [...recipients.values()];
     const sending = all.filter(({ state }) => state === "sending");
-    const isLive = all.some(isOpen);
+    const isLive = stands || all.some(isOpen);
+    const later = stands ? "\nNewcomers are offered it too" : "";
 
     this.show(
       upload,
       () => [fileTitle(file.name, file.size)],
-      isLive && !sha256 ? "Reading…" : outcomes(recipients),
+      isLive && !sha256 ? "Reading…" : outcomes(recipients) + later,
       isLive ? { Withdraw: () => this.client.uploads.withdraw(upload) } : {},
       sending.length ? Math.min(...sending.map(({ done }) => done)) / (file.size || 1) : undefined,
     );

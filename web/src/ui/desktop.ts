@@ -78,10 +78,11 @@ export class Desktop {
 
   /** Why there can be no connection just now. */
   private get obstacle(): string | undefined {
-    const { room, shell, tunnels } = this.client;
+    const { room, tunnels } = this.client;
 
     if (!this.inView || !tunnels.hasDesktop || !room.custody.sandbox?.ready) return "";
-    if (!shell.hasDrive) return "The desktop is for members with drive. Ask for it above.";
+    if (!room.custody.hasDrive(room.self))
+      return "The desktop is for members with drive. Ask for it above.";
     if (!room.connected || room.custody.isAway) return "Waiting for the sandbox's owner…";
     return this.failure;
   }

@@ -1,4 +1,5 @@
 // What a tab keeps across a reload: the conversation, the draft, and where the keys went.
+import type { Spot } from "../features/watching";
 import type { ChatLine } from "../room/chat";
 import type { Id } from "../wire/keys";
 
@@ -20,6 +21,7 @@ export class Kept {
   lines: Said[] = [];
   draft = "";
   wasInShell = false;
+  spot: Spot | undefined;
   /** Each author's last number, since the relay sends its history again after a reload. */
   private heard: Record<Id, string> = {};
 

@@ -39,6 +39,7 @@ export class Keyboard {
     private readonly shell: Shell,
   ) {
     const screen = part("screen");
+    const { frontViewer, onSwitching } = shell.watching;
 
     terminal.onData((data) => this.press(data));
     terminal.onBinary((data) => {
@@ -47,10 +48,15 @@ export class Keyboard {
     terminal.attachCustomKeyEventHandler(
       (event) => !this.isForBrowser(event) && !this.sendsInFull(event),
     );
-    shell.onPaint.listen(({ keyModes }) => (this.keyModes = keyModes ?? this.keyModes));
-    shell.onCleared.listen(() => (this.keyModes = undefined));
+    frontViewer.onPaint.listen(({ keyModes }) => (this.keyModes = keyModes ?? this.keyModes));
+    frontViewer.onCleared.listen(() => (this.keyModes = undefined));
     shell.onKeysInDoubt.listen(() => this.setBroken(true));
-    shell.onCleared.listen(() => terminal.clearSelection());
+    frontViewer.onCleared.listen(() => terminal.clearSelection());
+    // What an input method or the clipboard has yet to hand over was meant for the old shell.
+    onSwitching.listen((isChosen) => {
+      if (isChosen) this.finishComposing();
+      this.setBroken(!isChosen);
+    });
     // Once it is copied, Ctrl-C interrupts again.
     screen.addEventListener("copy", () => terminal.clearSelection());
     screen.addEventListener("compositionupdate", ({ data }) => (this.composing = data));

@@ -36,10 +36,10 @@ export class RoomPage implements Page {
     const { room } = client;
 
     this.views = new Views(client);
-    this.stage = new Stage(client, focus);
+    this.stage = new Stage(client, focus, (action) => this.attempt(action));
     this.composer = new Composer({
       submit: (line) => this.attempt(() => runLine(client, this, line)),
-      completions: (line) => completions(room, line),
+      completions: (line) => completions(client, line),
       pasted: (files) => this.offer(files),
     });
     new Cards(client, this.log, (action) => this.attempt(action));
@@ -57,6 +57,8 @@ export class RoomPage implements Page {
       this.composer.close();
     });
     addEventListener("focusin", () => (kept.wasInShell = placeOfKeys() === "shell"));
+    client.watching.resumesAt = kept.spot;
+    client.watching.onSwitching.listen((isChosen) => (kept.wasInShell &&= isChosen));
     this.composer.draft = kept.draft;
     for (const said of kept.lines) this.log.message(said);
     this.listenToControls();
@@ -66,6 +68,7 @@ export class RoomPage implements Page {
   /** What a reload would bring back. */
   get keepsake(): string {
     this.kept.draft = this.composer.draft;
+    this.kept.spot = this.client.watching.spot;
     return JSON.stringify(this.kept);
   }
 
@@ -82,6 +85,7 @@ export class RoomPage implements Page {
     const returnToShell = () => {
       if (!isDue || !room.custody.sandbox) return;
       isDue = false;
+      if (!this.kept.wasInShell) return;
       if (!this.focus.hasStrayed && document.activeElement === document.body) this.focusShell();
     };
 
@@ -110,7 +114,10 @@ export class RoomPage implements Page {
   }
 
   saveConversation(): void {
-    saveFile("hackhouse-chat.txt", new Blob([this.log.transcript()], { type: "text/plain" }));
+    const pins = this.client.pins.text;
+    const parts = [pins && `# Pins\n\n${pins}\n\n# Chat\n\n`, this.log.transcript()];
+
+    saveFile("hackhouse-chat.txt", new Blob(parts, { type: "text/plain" }));
   }
 
   leave(): void {

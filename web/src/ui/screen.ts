@@ -1,15 +1,16 @@
-// The shared screen in xterm.js. The owner sets its size, so the font is scaled to fit it here.
+// A shell's screen in xterm.js. The owner sets its size, so the font is scaled to fit it here.
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal } from "@xterm/xterm";
-import type { Paint, Shell } from "../features/shell";
+import type { Paint, Viewer } from "../features/viewer";
 import { ask } from "./dialogs";
-import { part } from "./dom";
-import { routeInlineStyles } from "./inline-styles";
+import { button, element, setText } from "./dom";
 
 const SCROLLBACK = 10_000;
 const FONT_MIN = 7;
 const FONT_MAX = 20;
 const FONT_ZOOMED = 14;
+/** About a cell's size in that font. */
+const CELL = { width: 8.5, height: 18 };
 const LINE_HEIGHT = 1.1;
 const MARGIN = 20;
 const LOW = 200;
@@ -18,6 +19,14 @@ const BACKLOG_MAX = 2 * 1024 * 1024;
 /** How long a view that the user has dragged elsewhere is left there. */
 const PANNED_MS = 5000;
 const FONT = 'ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace';
+
+const PAN_CELLS = 8;
+const PANS: Partial<Record<string, [x: number, y: number]>> = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowUp: [0, -1],
+  ArrowDown: [0, 1],
+};
 
 /** In the order of their numbers. */
 const PALETTE = {
@@ -73,26 +82,38 @@ export class Screen {
     linkHandler: { activate: offerLink, allowNonHttpProtocols: true },
     macOptionClickForcesSelection: true,
   });
-  private readonly frame = part("screen");
+  private readonly cropped = element("p", "cropped");
   private backlog = 0;
   private zoomed = false;
   private cursorShows = true;
   private pannedAt = -Infinity;
 
-  constructor(private readonly shell: Shell) {
-    routeInlineStyles();
+  constructor(
+    private readonly viewer: Viewer,
+    private readonly frame: HTMLElement,
+    private readonly label: string,
+  ) {
     this.terminal.loadAddon(new Unicode11Addon());
     this.terminal.unicode.activeVersion = "11";
-    shell.onPaint.listen((paint) => this.draw(paint));
-    shell.onCleared.listen(() => this.terminal.write("\x1bc"));
+    viewer.onPaint.listen((paint) => this.draw(paint));
+    viewer.onCleared.listen(() => this.terminal.write("\x1bc"));
     new ResizeObserver(() => this.fit()).observe(this.frame);
     this.scrollByTouch();
     this.offerWayBack();
+    this.offerPanning();
     for (const type of ["wheel", "touchmove", "pointerdown"])
       this.frame.addEventListener(type, () => (this.pannedAt = performance.now()), {
         passive: true,
       });
     this.terminal.onData(() => (this.pannedAt = -Infinity));
+  }
+
+  /** How many cells fit at a size that reads well. Undefined while it is hidden. */
+  get capacity(): [cols: number, rows: number] | undefined {
+    const { offsetWidth, offsetHeight } = this.frame;
+    const cols = Math.floor((offsetWidth - MARGIN) / CELL.width);
+    const rows = Math.floor((offsetHeight - MARGIN) / CELL.height);
+    return cols > 0 && rows > 0 ? [cols, rows] : undefined;
   }
 
   text(): string {
@@ -126,7 +147,7 @@ export class Screen {
     const { terminal } = this;
 
     this.backlog += ansi.length;
-    if (this.backlog > BACKLOG_MAX) this.shell.setPaused(true);
+    if (this.backlog > BACKLOG_MAX) this.viewer.setPaused(true);
     // Writes are queued, and the new size must take its turn among them.
     terminal.write("\0", () => {
       if (cols === terminal.cols && rows === terminal.rows) return;
@@ -135,7 +156,7 @@ export class Screen {
     });
     terminal.write(ansi || "\0", () => {
       this.backlog -= ansi.length;
-      if (!this.backlog) this.shell.setPaused(false);
+      if (!this.backlog) this.viewer.setPaused(false);
       const [shown, hidden] = [ansi.lastIndexOf("\x1b[?25h"), ansi.lastIndexOf("\x1b[?25l")];
       if (shown !== hidden) this.cursorShows = shown > hidden;
       if (performance.now() - this.pannedAt > PANNED_MS) this.showCursor();
@@ -148,10 +169,7 @@ export class Screen {
 
   private open(): void {
     this.terminal.open(this.frame);
-    this.terminal.textarea?.setAttribute(
-      "aria-label",
-      "Shared shell. F2 goes to the chat, where /screen reads the screen out.",
-    );
+    this.terminal.textarea?.setAttribute("aria-label", this.label);
   }
 
   private fit(): void {
@@ -172,6 +190,7 @@ export class Screen {
     while (!this.zoomed && size > FONT_MIN && spare() < 1) options.fontSize = size -= 0.25;
     this.rescaleScrolling();
     this.showCursor();
+    this.showCropping();
   }
 
   /** xterm.js counts its scrolling in pixels, and does not count again for another font. */
@@ -197,16 +216,61 @@ export class Screen {
     );
   }
 
+  /** Whether a part of the screen is hidden that way. The padding does not count. */
+  private hides(x: number, y: number): boolean {
+    const { grid } = this;
+    const frame = this.frame.getBoundingClientRect();
+    const beyond = x
+      ? x * (x < 0 ? grid.left - frame.left : grid.right - frame.right)
+      : y * (y < 0 ? grid.top - frame.top : grid.bottom - frame.bottom);
+    return beyond > 1;
+  }
+
+  private showCropping(): void {
+    const { cols, rows } = this.terminal;
+    const sides = [this.hides(-1, 0), this.hides(0, -1), this.hides(0, 1), this.hides(1, 0)];
+    const arrows = ["←", "↑", "↓", "→"].filter((_, side) => sides[side]).join("");
+
+    setText(this.cropped, arrows && `part of ${cols}x${rows} ${arrows}`);
+  }
+
+  /** Shift with an arrow, and the wheel, move a cropped screen before a program gets them. */
+  private offerPanning(): void {
+    const { frame, terminal } = this;
+    const onKey = (event: KeyboardEvent) => {
+      const way = event.shiftKey && !event.ctrlKey && !event.altKey && PANS[event.key];
+      if (!way || !(this.hides(...way) || this.hides(-way[0], -way[1]))) return;
+      event.preventDefault();
+      event.stopPropagation();
+      this.pannedAt = performance.now();
+      frame.scrollBy(way[0] * PAN_CELLS * CELL.width, way[1] * PAN_CELLS * CELL.width);
+    };
+    const onWheel = (event: WheelEvent) => {
+      const { deltaX, deltaY, shiftKey } = event;
+      const { viewportY, baseY } = terminal.buffer.active;
+      const x = Math.sign(Math.abs(deltaX) > Math.abs(deltaY) ? deltaX : shiftKey ? deltaY : 0);
+      if (!this.hides(x, Math.sign(deltaY)) || (!x && viewportY < baseY)) return;
+      event.stopPropagation();
+      this.pannedAt = performance.now();
+    };
+
+    frame.after(this.cropped);
+    frame.addEventListener("scroll", () => this.showCropping());
+    frame.addEventListener("keydown", onKey, true);
+    frame.addEventListener("wheel", onWheel, { capture: true, passive: true });
+  }
+
   /** Scrollback stands still, and must not be taken for a shell that does. */
   private offerWayBack(): void {
     const { terminal } = this;
-    const live = part("live");
-
-    live.onclick = () => {
+    const live = button("Back to the live screen ↓", "live", () => {
       terminal.scrollToBottom();
       // The button is about to go.
       if (document.activeElement === live) terminal.focus();
-    };
+    });
+
+    live.hidden = true;
+    this.frame.after(live);
     terminal.onRender(() => {
       const { viewportY, baseY } = terminal.buffer.active;
       live.hidden = viewportY === baseY;

@@ -6,11 +6,16 @@ import type { Client } from "../features/client";
 import { showText } from "./dialogs";
 import { find, part, setText } from "./dom";
 import { type Focus, placeOfKeys } from "./focus";
+import { routeInlineStyles } from "./inline-styles";
 import { Keyboard } from "./keyboard";
 import { Screen, SCREEN_COLORS } from "./screen";
+import { Tabs } from "./tabs";
 
 const HINT_MS = 5000;
 const COPY_OFFER_MS = 20_000;
+/** A window that is being dragged resizes a shell once. */
+const RESIZE_MS = 150;
+const LABEL = "Shared shell. F2 goes to the chat, where /screen reads the screen out.";
 
 export class Stage {
   readonly screen: Screen;
@@ -21,15 +26,25 @@ export class Stage {
   private readonly takeCopy = part("take-copy");
   private readonly copyTimer = new Timer(() => (this.takeCopy.hidden = true));
   private hadDrive = false;
+  private hasSwitched = false;
   private lastSandbox = "";
 
   constructor(
     private readonly client: Client,
     focus: Focus,
+    attempt: (action: () => void) => void,
   ) {
+    const { watching } = client;
     const showKeys = () => this.showWhereKeysGo();
 
-    this.screen = new Screen(client.shell);
+    routeInlineStyles();
+    this.screen = new Screen(watching.frontViewer, part("screen"), LABEL);
+    new Tabs(client, () => this.takeKeys(), attempt);
+    const resized = new Timer(() => {
+      const { capacity } = this.screen;
+      if (capacity) watching.setWindow(...capacity);
+    });
+    new ResizeObserver(() => resized.start(RESIZE_MS)).observe(part("screen"));
     this.keyboard = new Keyboard(this.screen.terminal, client.shell);
     this.keyboard.onRefused.listen((text) => this.showHint(text));
     this.keyboard.onChanged.listen(showKeys);
@@ -38,7 +53,8 @@ export class Stage {
       this.showHint("That went nowhere. Click the shell or the chat first."),
     );
     client.room.onDisconnected.listen(showKeys);
-    client.room.onChanged.listen(() => this.update());
+    watching.onChanged.listen(() => this.update());
+    watching.onSwitching.listen((isChosen) => this.guardKeys(isChosen));
     client.programs.colors = SCREEN_COLORS;
     client.programs.onTitle.listen((title) => setText(part("shell-title"), title));
     client.programs.onCopy.listen((text) => this.offerCopy(text));
@@ -64,6 +80,14 @@ export class Stage {
     this.showWhereKeysGo();
   }
 
+  /** The rest of a line that was meant for one shell must not run in another. */
+  private guardKeys(isChosen: boolean): void {
+    this.hasSwitched = true;
+    if (isChosen || placeOfKeys() !== "shell") return;
+    this.screen.terminal.blur();
+    this.showHint("You are in another shell now. F2 or a click sends your keys to it.");
+  }
+
   private offerCopy(text: string): void {
     const { takeCopy } = this;
 
@@ -78,16 +102,20 @@ export class Stage {
   }
 
   private get whereKeysGo(): [text: string, doRun: boolean] {
-    const { room, shell } = this.client;
+    const { room, shell, watching } = this.client;
     const place = placeOfKeys();
+    const front = watching.entry(watching.front);
+    const hasDrive = place === "shell" ? shell.hasDrive : room.custody.hasDrive(room.self);
 
     if (place === "chat") return ["Keys go to the chat", false];
     if (place === "elsewhere") return ["Keys go nowhere: click the shell or the chat", false];
-    if (!shell.hasDrive) return ["Keys are not sent: you have no drive", false];
+    if (!hasDrive) return ["Keys are not sent: you have no drive", false];
     if (!room.connected || room.custody.isAway) return ["Keys are not sent: no connection", false];
     if (place === "shell" && this.keyboard.dropsLine)
       return ["Keys are not sent: part of this line was lost. Enter starts afresh", false];
-    return [`Keys go to the ${place}`, true];
+    if (place === "shell" && front?.hasExited) return ["A key starts this shell again", true];
+    const name = place === "shell" && front && watching.shells.length > 1 ? ` ${front.name}` : "";
+    return [`Keys go to the ${place}${name}`, true];
   }
 
   private showWhereKeysGo(): void {
@@ -104,13 +132,14 @@ export class Stage {
 
     if (summary !== this.lastSandbox)
       room.notify(summary ? `The room has ${summary}` : `${this.lastSandbox} has stopped`);
-    if (sandbox && shell.hasDrive !== this.hadDrive) {
+    if (sandbox && shell.hasDrive !== this.hadDrive && !this.hasSwitched) {
       const isPlain = placeOfKeys() === "shell" || matchMedia("(pointer: coarse)").matches;
       const how = isPlain ? "" : ": F2 or a click sends your keys to the shell";
       this.showHint(shell.hasDrive ? `You have drive${how}` : "Your drive has ended");
     }
     this.lastSandbox = summary;
     this.hadDrive = shell.hasDrive;
+    this.hasSwitched = false;
     if (!sandbox) return;
 
     const state = isAway ? "away" : sandbox.ready ? "" : "starting…";
@@ -119,6 +148,7 @@ export class Stage {
     part("not-isolated").hidden = sandbox.isolated;
     part("stage").classList.toggle("driving", shell.hasDrive);
     this.drive.disabled = state !== "";
+    this.drive.hidden = shell.isAnothers;
     this.drive.classList.toggle("primary", !shell.hasDrive);
     setText(this.drive, shell.hasDrive ? "You have drive" : "Ask for drive");
     this.showWhereKeysGo();

@@ -23,6 +23,9 @@ export interface Identity extends KeyPair {
 
 export const random = (size: number): Uint8Array => sodium.randombytes_buf(size);
 
+export const isId = (text: unknown): text is Id =>
+  typeof text === "string" && /^[0-9a-f]{32}$/.test(text);
+
 export const readId = (reader: Reader): Id => toHex(reader.take(ID_SIZE));
 
 export function transcript(label: string, ...parts: (Uint8Array | number)[]): Uint8Array {
