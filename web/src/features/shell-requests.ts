@@ -40,7 +40,8 @@ export class ShellRequests {
 
     this.room.needSandbox();
     if (form === "show") throw new Refusal("/shell show is for the sandbox's owner.");
-    if (!form || form === "all") return watching.shells.map(this.describe, this).join("\n");
+    if (!form || form === "all")
+      return watching.shells.map((shell) => this.describe(shell)).join("\n");
     if (form === "new" && !extra) this.open(name);
     else if (form === "close" && name) this.ask({ op: "close", shell: watching.need(name).number });
     else if (form === "beside") watching.putBeside(name ? watching.need(name).number : undefined);

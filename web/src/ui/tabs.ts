@@ -79,7 +79,7 @@ export class Tabs {
     if (watching.hasUnseenOutput(number))
       parts.push(element("span", "mark", element("span", "unseen", " new output")));
     if (typing) parts.push(element("bdi", "note typist", ` ${typing} typing`));
-    if (watchers) parts.push(element("bdi", "note", ` ${watchers}`));
+    if (watchers) parts.push(element("bdi", "note", ` (${watchers})`));
     if (parts.map((one) => one.textContent).join("") !== tab.textContent)
       tab.replaceChildren(...parts);
     tab.ariaPressed = String(number === watching.front);

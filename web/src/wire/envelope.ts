@@ -17,7 +17,7 @@ const YOU_OPENED_IT = 1;
 /** More than sealing, a card, a chat's fields and the relay's add to a frame's bytes. */
 const WRAPPING_MAX = 512;
 const PEERS_MAX = LIMITS.SEALED_PEERS_MAX;
-const KEPT_FRAMES_MAX = LIMITS.KEPT_FRAMES_MAX;
+const KEPT_LINES_MAX = LIMITS.KEPT_LINES_MAX;
 const KEPT_BYTES_MAX = LIMITS.KEPT_BYTES_MAX;
 
 export enum RefusalCode {
@@ -206,7 +206,7 @@ export class Envelope implements LinkOwner {
   private keep(author: Id, body: Uint8Array): void {
     this.kept.push({ author, body });
     this.keptBytes += body.length;
-    while (this.kept.length > KEPT_FRAMES_MAX || this.keptBytes > KEPT_BYTES_MAX)
+    while (this.kept.length > KEPT_LINES_MAX || this.keptBytes > KEPT_BYTES_MAX)
       this.keptBytes -= this.kept.shift()?.body.length ?? 0;
   }
 
