@@ -1,4 +1,5 @@
-"""Fail when a source file includes what the layout keeps from it, or does I/O where none belongs.
+"""Fail when a source file includes what the layout keeps from it, does I/O where none belongs,
+or leans on Linux outside the platform file.
 
 Run it from the folder that holds src/.
 """
@@ -37,6 +38,15 @@ IO_CALL = re.compile(
     r"""(?<![\w.>])( v?[fd]?printf|v?f?scanf|f?puts|f?putc|putchar|f?getc|getchar|fgets|getline
         | f(d|re)?open|fread|fwrite|perror|popen|system|getenv|tmpfile|mkstemp|remove|rename
         | realpath|json_(load|dump)(f|fd|_file)|clock_now|timer_start )\(""",
+    re.VERBOSE,
+)
+# What glibc offers and macOS does not. The steward runs only in Linux sandboxes.
+LINUX_FILES = (SOURCE / "base/platform_linux.c", SOURCE / "sandbox/engine/steward")
+LINUX_ONLY = re.compile(
+    r"""(?<![\w.>])( accept4|pipe2|dup3|ppoll|prctl|syscall|renameat2|fallocate|memfd_create
+        | memrchr|mempcpy|rawmemchr|strchrnul|explicit_bzero|reallocarray|getrandom|execvpe|clearenv
+        | signalfd|eventfd|(epoll|timerfd|inotify)_\w+|sigtimedwait|setres[ug]id|ucred|SO_PEERCRED
+        | SOCK_(CLOEXEC|NONBLOCK)|MSG_CMSG_CLOEXEC|O_(PATH|TMPFILE)|POLLRDHUP )\b""",
     re.VERBOSE,
 )
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'""", re.S)
@@ -80,6 +90,9 @@ def faults(source: Path) -> Iterator[str]:
     if source.parts[1] not in ROW_OF:
         yield f"{source}:1: its folder has no row in the layout"
         return
+    is_portable = not source.stem.endswith(FOR_TESTS) and not any(
+        map(source.is_relative_to, LINUX_FILES)
+    )
     text = source.read_text()
     code = COMMENT_OR_LITERAL.sub(lambda found: "\n" * found[0].count("\n"), text)
     lines = zip(text.split("\n"), code.split("\n"), strict=True)
@@ -88,6 +101,8 @@ def faults(source: Path) -> Iterator[str]:
             yield f"{source}:{number}: {fault}"
         if source.parts[1] in WITHOUT_IO and does_no_io(source) and (call := IO_CALL.search(bare)):
             yield f"{source}:{number}: no I/O belongs here, so {call[1]}() does not"
+        if is_portable and (name := LINUX_ONLY.search(bare)):
+            yield f"{source}:{number}: not every system has {name[1]}; go through base/platform.h"
 
 
 def main() -> int:

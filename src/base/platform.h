@@ -1,10 +1,31 @@
 /* platform.h: all that we need and POSIX lacks. To port hackhouse, write this again. */
 #pragma once
 #include <net/if.h>
+#include <signal.h>
 #include <stdbool.h>
+#include <sys/socket.h>
 #include <sys/types.h>
 
 #include "base/span.h"
+
+/* The descriptors that these five make close on exec, and the sockets do not block. They fail with
+ * -1 or false, and errno set. */
+int platform_socket(int family, int type);
+bool platform_socket_pair(int type, int ends[2]);
+int platform_accept(int listening, struct sockaddr_storage *from);
+bool platform_pipe(int ends[2]);
+ssize_t platform_receive(int fd, struct msghdr *packet);
+
+/* Waits until `fd` is readable, or until a signal comes that `mask` lets through. */
+void platform_wait_for_input(int fd, const sigset_t *mask);
+
+/* False with errno set: EEXIST if `to` is in use, EINVAL or ENOSYS where this cannot be done. */
+bool platform_rename_if_free(int folder, const char *from, const char *to);
+/* Gives the disk back a part of a file, if it can. */
+void platform_punch_hole(int fd, off_t start, off_t len);
+
+/* As memchr, from the end. */
+const void *platform_find_last(const void *bytes, int byte, size_t len);
 
 /* Closes every descriptor from `first` up. Safe between fork and exec. */
 void platform_close_from(int first);

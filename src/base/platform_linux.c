@@ -1,7 +1,9 @@
 #include "base/platform.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,12 +19,61 @@
 #ifndef MFD_EXEC
 #define MFD_EXEC 0x10U
 #endif
+#ifndef RENAME_NOREPLACE
+#define RENAME_NOREPLACE 1U
+#endif
 /* From capset(2), whose header a musl system need not have. */
 #define CAPABILITY_VERSION_3 0x20080522U
 /* Likewise from netlink(7) and sock_diag(7). */
 #define NETLINK_SOCK_DIAG 4
 #define NETLINK_REQUEST 1
 #define SOCK_DIAG_BY_FAMILY 20
+
+int platform_socket(int family, int type)
+{
+    return socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+bool platform_socket_pair(int type, int ends[2])
+{
+    return socketpair(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) == 0;
+}
+
+int platform_accept(int listening, struct sockaddr_storage *from)
+{
+    return accept4(listening, (struct sockaddr *)from, &(socklen_t){sizeof *from},
+                   SOCK_NONBLOCK | SOCK_CLOEXEC);
+}
+
+bool platform_pipe(int ends[2])
+{
+    return pipe2(ends, O_CLOEXEC) == 0;
+}
+
+ssize_t platform_receive(int fd, struct msghdr *packet)
+{
+    return recvmsg(fd, packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+}
+
+void platform_wait_for_input(int fd, const sigset_t *mask)
+{
+    ppoll(&(struct pollfd){fd, POLLIN}, 1, NULL, mask);
+}
+
+bool platform_rename_if_free(int folder, const char *from, const char *to)
+{
+    return syscall(SYS_renameat2, folder, from, folder, to, RENAME_NOREPLACE) == 0;
+}
+
+void platform_punch_hole(int fd, off_t start, off_t len)
+{
+    fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start, len);
+}
+
+const void *platform_find_last(const void *bytes, int byte, size_t len)
+{
+    return memrchr(bytes, byte, len);
+}
 
 void platform_close_from(int first)
 {

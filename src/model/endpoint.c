@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "base/platform.h"
 #include "base/text.h"
 
 #define OLLAMA_PORT "11434"
@@ -177,7 +178,7 @@ char *endpoint_shown_url(const char *url)
 {
     const char *slashes = strstr(url, "://");
     const char *authority = slashes ? slashes + 3 : url;
-    const char *at = memrchr(authority, '@', strcspn(authority, "/?"));
+    const char *at = platform_find_last(authority, '@', strcspn(authority, "/?"));
     const char *host = at ? at + 1 : authority;
 
     return xasprintf("%.*s%.*s", (int)(authority - url), url, (int)strcspn(host, "?"), host);

@@ -211,15 +211,12 @@ static const char *choose_proxy(const char *url)
 static void set_route(CURL *easy, const struct fetch_order *order)
 {
     char *url = endpoint_join(order->endpoint->url, order->path);
-    const char *ca_file = getenv("SSL_CERT_FILE");
 
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)order->endpoint->connect_ms);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(easy, CURLOPT_PROXY, choose_proxy(url));
-    if (ca_file && *ca_file)
-        curl_easy_setopt(easy, CURLOPT_CAINFO, ca_file);
     free(url);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/platform.h"
 #include "base/process/words.h"
 #include "model/model_job.h"
 #include "model/scrub.h"
@@ -157,7 +158,7 @@ static const struct route *find_route(const struct model_endpoint *endpoint,
                                       const struct gateway_request *request)
 {
     struct span path = span_of(request->path, strcspn(request->path, "?"));
-    const uint8_t *colon = memrchr(path.data, ':', path.len);
+    const uint8_t *colon = platform_find_last(path.data, ':', path.len);
 
     if (colon && request->name && span_starts(path, GOOGLE_MODELS))
         path = span_skip(path, (size_t)(colon - path.data));

@@ -6,6 +6,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/platform.h"
+#include "net/authorities.h"
 
 struct libcurl {
     struct event_base *base;
@@ -103,11 +105,18 @@ void libcurl_free(struct libcurl *libcurl)
 static curl_socket_t open_socket(void *context UNUSED, curlsocktype purpose UNUSED,
                                  struct curl_sockaddr *address)
 {
-    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+    return platform_socket(address->family, address->socktype);
 }
 
 void libcurl_add(struct libcurl *libcurl, CURL *easy, void *context)
 {
+    char *authorities = authorities_file();
+
+    if (authorities) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, authorities);
+        curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, authorities);
+    }
+    free(authorities);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, context);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "net/url.h"
 
@@ -35,8 +36,7 @@ static int open_spare(void)
 static int accept_one(struct listener *listener, bool last_descriptor)
 {
     struct sockaddr_storage from = {0};
-    int fd = accept4(listener->fd, (struct sockaddr *)&from, &(socklen_t){sizeof from},
-                     SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = platform_accept(listener->fd, &from);
 
     if (fd < 0)
         return errno;
@@ -80,7 +80,7 @@ static int bind_to(const struct address *address, uint16_t port)
 {
     struct sockaddr_storage local = {0};
     socklen_t len = address_to_socket(address, port, &local);
-    int fd = socket(local.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = platform_socket(local.ss_family, SOCK_STREAM);
 
     if (fd < 0)
         return -1;

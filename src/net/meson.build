@@ -1,6 +1,7 @@
 sources += files(
   'address.c',
   'address_local.c',
+  'authorities.c',
   'backoff.c',
   'conn.c',
   'dial.c',

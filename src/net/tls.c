@@ -3,8 +3,10 @@
 
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
+#include <stdlib.h>
 
 #include "net/address.h"
+#include "net/authorities.h"
 #include "net/tls_context.h"
 
 SSL_CTX *tls_context_new(const SSL_METHOD *method)
@@ -62,7 +64,11 @@ static enum err set_trust(SSL_CTX *context, const struct endpoint *endpoint, str
     if (endpoint->ca_file && !SSL_CTX_load_verify_file(context, endpoint->ca_file))
         return fail_with(why, ERR_USAGE, "cannot read certificates from %s (%s); give a PEM file",
                          endpoint->ca_file, tls_last_error());
-    SSL_CTX_set_default_verify_paths(context);
+    char *authorities = authorities_file();
+    if (authorities && !SSL_CTX_load_verify_file(context, authorities))
+        ERR_clear_error(); /* the certificate will be refused, and that says what to do */
+    free(authorities);
+    SSL_CTX_set_default_verify_dir(context);
     X509_VERIFY_PARAM_set_hostflags(wanted, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     if (!X509_VERIFY_PARAM_set1_ip_asc(wanted, url->host) &&
         !X509_VERIFY_PARAM_set1_host(wanted, url->host, 0))

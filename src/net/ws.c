@@ -172,8 +172,10 @@ struct packet *ws_encode(enum ws_opcode opcode, struct span head, struct span ta
                                                         : LENGTH_64);
     while (length_bytes--)
         *out++ = (uint8_t)(len >> (8 * length_bytes));
-    if (mask)
-        out = mempcpy(out, mask, MASK_BYTES);
+    if (mask) {
+        memcpy(out, mask, MASK_BYTES);
+        out += MASK_BYTES;
+    }
     if (head.len)
         memcpy(out, head.data, head.len);
     if (tail.len)

@@ -223,7 +223,7 @@ static void on_lfs_counted(void *context, const char *output UNUSED, const char 
 
 static void take_entry(struct packer *packer, const char *entry)
 {
-    const char *path = strchrnul(entry, '\t');
+    const char *path = entry + strcspn(entry, "\t");
 
     packer->has_attributes |= strstr(path, ".gitattributes") != NULL;
     if (!*path++ || !span_starts(span_text(entry), GITLINK))

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "net/http.h"
 #include "relay/server_private.h"
@@ -18,7 +19,7 @@ struct request {
 /* Takes what follows the last `separator` off the end of `*rest`, and the separator too. */
 static struct span split_last(struct span *rest, char separator)
 {
-    const uint8_t *at = rest->len ? memrchr(rest->data, separator, rest->len) : NULL;
+    const uint8_t *at = rest->len ? platform_find_last(rest->data, separator, rest->len) : NULL;
     struct span last = at ? span_skip(*rest, (size_t)(at - rest->data) + 1) : *rest;
 
     rest->len -= last.len + (at != NULL);

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/platform.h"
 #include "net/listener.h"
 #include "relay/metrics.h"
 #include "relay/server_private.h"
@@ -191,7 +192,7 @@ int server_connect_directly(void *server)
     struct address loopback;
     int ends[2];
 
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
+    if (!platform_socket_pair(SOCK_STREAM, ends))
         return -1;
     address_parse("127.0.0.1", &loopback);
     add_peer(server, ends[0], &loopback, NULL);

@@ -1,5 +1,7 @@
 /* Moving the room: everyone who stays gets a new secret over a link, and goes to its room. The old
  * one becomes a porch, where those who were away get the secret too. */
+#include <sodium.h>
+
 #include "room/door_internal.h"
 
 #define ANSWER_MS 5000
@@ -74,7 +76,7 @@ void kick_take_move(struct room *room, struct seat *from, const struct delivery 
         exclude_others(room, &move);
     }
     room->envelope->door->move(room->envelope, &move.secrets);
-    explicit_bzero(&move, sizeof move);
+    sodium_memzero(&move, sizeof move);
     go(room);
     /* Whoever was met in a porch is nobody to a newcomer. */
     if (!room->self)
@@ -89,7 +91,7 @@ static struct secret new_secret(void)
     struct secret secret;
 
     memcpy(secret.bytes, random.bytes, sizeof secret.bytes);
-    explicit_bzero(&random, sizeof random);
+    sodium_memzero(&random, sizeof random);
     return secret;
 }
 
@@ -308,7 +310,7 @@ void kick_complete(struct room *room)
         porches_change(room, PORCH_WELCOMES);
     } else if (!keeps_invite) {
         porches_change(room, PORCH_RETIRED);
-        explicit_bzero(room->door->tickets, sizeof room->door->tickets);
+        sodium_memzero(room->door->tickets, sizeof room->door->tickets);
         room->door->ticket_count = 0;
     }
     if (move->cause != MOVE_LOCK)
@@ -317,7 +319,7 @@ void kick_complete(struct room *room)
         porches_add(room, &move->secrets.porch, PORCH_GUARDS);
     room->door->room_number++;
     room->envelope->door->move(room->envelope, &move->secrets);
-    explicit_bzero(move, sizeof *move);
+    sodium_memzero(move, sizeof *move);
 }
 
 static void finish(struct room *room)

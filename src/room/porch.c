@@ -1,5 +1,6 @@
 /* A porch is a sealed room in which the founder only answers knocks. It borrows a `struct room` to
  * have a connection, but takes that room's sink, so nothing said there reaches a feature. */
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -122,7 +123,7 @@ static void send_secret(struct porch *porch, struct guest *guest, enum move_caus
     ROOM_CALL(room, door_changed);
     send_to(porch, guest, move_message_frame(&move));
     json_decref(move.members);
-    explicit_bzero(&move, sizeof move);
+    sodium_memzero(&move, sizeof move);
 }
 
 /* `terms` has all but the person. The list goes out first, so that the others expect them. */
@@ -450,7 +451,7 @@ void porches_add(struct room *room, const struct secret *secret, enum porch_use 
     struct porch_place place = {*secret, use, room->door->room_number, room->door->room_number};
 
     porches_add_at(room, &place);
-    explicit_bzero(&place, sizeof place);
+    sodium_memzero(&place, sizeof place);
 }
 
 const struct porch_place *porch_place(const struct porch *porch)

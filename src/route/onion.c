@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/platform.h"
 #include "base/process/process.h"
 #include "base/process/split.h"
 #include "base/process/words.h"
@@ -271,7 +272,7 @@ static enum err connect_control(struct onion *onion, const char *where, struct w
     else
         return explain_no_control(onion, ENAMETOOLONG, why);
 
-    int fd = socket(to.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = platform_socket(to.any.sa_family, SOCK_STREAM);
     if (fd < 0 || (connect(fd, &to.any, size) != 0 && errno != EINPROGRESS)) {
         enum err err = explain_no_control(onion, errno, why);
 

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/platform.h"
 #include "base/process/words.h"
 
 #define FAILURE_MAX 400
@@ -68,7 +69,8 @@ static void on_drained(void *context)
 static void on_closed(void *context, int status, const char *cause)
 {
     struct script *script = context;
-    const char *tail = buf_text(&script->tail), *mark = memrchr(tail, '\0', script->tail.len);
+    const char *tail = buf_text(&script->tail),
+               *mark = platform_find_last(tail, '\0', script->tail.len);
     struct why why;
 
     script->channel = NULL;

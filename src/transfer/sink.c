@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/platform.h"
 #include "transfer/disk.h"
 #include "transfer/git_guard.h"
 #include "transfer/name.h"
@@ -120,12 +121,10 @@ enum err sink_write(struct sink *sink, struct span bytes, struct why *why)
 /* False with errno set, to EEXIST if the name is in use. */
 static bool move_to(const struct sink *sink, const char *name)
 {
-#ifdef RENAME_NOREPLACE
-    if (renameat2(sink->folder, sink->hidden, sink->folder, name, RENAME_NOREPLACE) == 0)
+    if (platform_rename_if_free(sink->folder, sink->hidden, name))
         return true;
     if (errno != EINVAL && errno != ENOSYS)
         return false;
-#endif
     /* Where the file system lacks that, as NFS does, an empty entry holds the name for us. */
     int held = sink->is_folder
                    ? mkdirat(sink->folder, name, 0700)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/platform.h"
 #include "transfer/disk.h"
 #include "transfer/name.h"
 #include "transfer/walk.h"
@@ -254,10 +255,7 @@ static void release_what_was_read(struct unpack *unpack)
 {
     if (archive_filter_bytes(unpack->archive, -1) - unpack->released < RELEASE_SIZE)
         return;
-#ifdef FALLOC_FL_PUNCH_HOLE
-    fallocate(unpack->tar, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, unpack->released,
-              RELEASE_SIZE);
-#endif
+    platform_punch_hole(unpack->tar, unpack->released, RELEASE_SIZE);
     unpack->released += RELEASE_SIZE;
 }
 

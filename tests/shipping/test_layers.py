@@ -51,6 +51,8 @@ def check(folder, source, line):
         ("relay/a.c", '#include "relay/classic/private.h"', "private to relay/classic/"),
         ("sandbox/a.c", '#include "sandbox/task/task.h"', "private to sandbox/task/"),
         ("tui/a.c", '#include "term/scan.h"', "private to term/"),
+        ("net/a.c", "socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);", "has SOCK_CLOEXEC"),
+        ("base/file.c", "pipe2(ends, 0);", "base/platform.h"),
     ],
 )
 def test_a_breach_is_named_with_its_line(tmp_path, source, line, reason):
@@ -70,6 +72,8 @@ def test_a_new_folder_needs_a_row(tmp_path):
         ("gate/a.c", 'snprintf(to, size, "system(%c", \'"\'); /* not popen() */'),
         ("room/a_test.c", "#include <unistd.h>"),
         ("net/a.c", "#include <net/if.h>"),
+        ("base/platform_linux.c", "pipe2(ends, 0);"),
+        ("sandbox/engine/steward/a.c", "prctl(0);"),
         ("relay/classic/a.c", '#include "relay/server_private.h"'),
     ],
 )

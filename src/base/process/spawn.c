@@ -25,7 +25,7 @@ static bool open_pipe(int *reading, int *writing)
 {
     int fds[2];
 
-    if (pipe2(fds, O_CLOEXEC) < 0)
+    if (!platform_pipe(fds))
         return false;
     *reading = fds[0];
     *writing = fds[1];

@@ -204,7 +204,7 @@ static int follow(struct attachment *attachment, const struct termios *modes)
         json_t *message;
 
         pass_on_signals(attachment);
-        ppoll(&(struct pollfd){attachment->connection, POLLIN}, 1, NULL, &attachment->waiting_mask);
+        platform_wait_for_input(attachment->connection, &attachment->waiting_mask);
         enum err err = control_receive(attachment->connection, &message, NULL);
         if (err && err != ERR_INCOMPLETE) {
             put_terminal_back(modes);

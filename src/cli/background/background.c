@@ -11,6 +11,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/platform.h"
 #include "base/process/words.h"
 #include "cli/background/attach.h"
 #include "cli/background/drive_hold.h"
@@ -407,7 +408,7 @@ enum err background_fork(const struct room_name *name, const struct background_o
         attach_wait_for_foreground();
     tcgetattr(STDIN_FILENO, &modes);
     attach_block_signals(&before);
-    if (log >= 0 && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0)
+    if (log >= 0 && platform_socket_pair(SOCK_SEQPACKET, ends))
         child = fork();
     if (child > 0)
         attach_to_child(ends[0], child, name->text, !options->detaches, &modes);

@@ -7,6 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/platform.h"
 #include "base/text.h"
 
 #define PREFIX "hackhouse: "
@@ -28,7 +29,7 @@ static int open_socket(const char *path, bool listens)
         return -1;
     }
     memcpy(address.sun_path, path, strlen(path) + 1);
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int fd = platform_socket(AF_UNIX, SOCK_SEQPACKET);
     if (fd < 0 || (listens ? bind(fd, where, sizeof address) == 0 && listen(fd, BACKLOG) == 0
                            : connect(fd, where, sizeof address) == 0))
         return fd;
@@ -126,7 +127,7 @@ enum err control_receive(int fd, json_t **out, int fds[CONTROL_FDS])
                             .msg_iovlen = 1,
                             .msg_control = &rights,
                             .msg_controllen = sizeof rights};
-    ssize_t got = recvmsg(fd, &packet, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    ssize_t got = platform_receive(fd, &packet);
 
     *out = NULL;
     for (size_t i = 0; fds && i < CONTROL_FDS; i++)

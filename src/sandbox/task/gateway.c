@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/text.h"
+#include "net/authorities.h"
 #include "sandbox/splice.h"
 #include "sandbox/task/task.h"
 
@@ -10,10 +10,11 @@
 
 void gateway_read_cas(struct buf *out)
 {
-    char *path;
+    char *path = authorities_file();
 
-    for (const char *rest = CA_LISTS; !out->len && (path = text_next_word(&rest)); free(path))
+    if (path)
         file_read(path, CA_LIST_MAX, out, NULL);
+    free(path);
 }
 
 enum err gateway_lead_to_agent(const struct task *task, const char *service,

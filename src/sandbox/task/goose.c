@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "net/authorities.h"
 #include "sandbox/splice.h"
 #include "sandbox/task/task.h"
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "net/authorities.h"
 #include "room/task_programs.h"
 #include "sandbox/engine/steward/protocol.h"
 #include "sandbox/splice.h"

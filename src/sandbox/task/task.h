@@ -8,8 +8,6 @@
 #define FINISHED_MAX 64
 #define HARNESS_NAME_MAX 32
 #define TASK_LINE_MAX 2000 /* bytes of one line to the room */
-#define CA_LISTS                                                                                   \
-    "/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem"
 #define SHELL_IS_BUSY "a program is running in the shared shell; quit it, and ask again"
 
 struct splice;
