@@ -2,6 +2,7 @@
 
 datadir = get_option('datadir')
 install_data('hackhouse-relay.service', install_dir: 'lib/systemd/system')
+install_data('hackhouse-ci.sh', rename: 'hackhouse-ci', install_dir: get_option('bindir'))
 install_data('sysusers.conf', rename: 'hackhouse.conf', install_dir: 'lib/sysusers.d')
 install_data(
   'Caddyfile', 'Containerfile', 'haproxy.cfg', 'nginx.conf',

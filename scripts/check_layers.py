@@ -46,7 +46,7 @@ LINUX_ONLY = re.compile(
     r"""(?<![\w.>])( accept4|pipe2|dup3|ppoll|prctl|syscall|renameat2|fallocate|memfd_create
         | memrchr|mempcpy|rawmemchr|strchrnul|explicit_bzero|reallocarray|getrandom|execvpe|clearenv
         | signalfd|eventfd|(epoll|timerfd|inotify)_\w+|sigtimedwait|setres[ug]id|ucred|SO_PEERCRED
-        | SOCK_(CLOEXEC|NONBLOCK)|MSG_CMSG_CLOEXEC|O_(PATH|TMPFILE)|POLLRDHUP )\b""",
+        | SOCK_(CLOEXEC|NONBLOCK)|MSG_CMSG_CLOEXEC|O_(PATH|TMPFILE)|POLLRDHUP|tdestroy )\b""",
     re.VERBOSE,
 )
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'""", re.S)

@@ -59,24 +59,31 @@ can_build() {
         libarchive libqrencode icu-i18n
 }
 
-need_build_tools() {
-    can_build && return
-    local packages
+# need_packages DEBIAN FEDORA ARCH: each is that system's list of names.
+# shellcheck disable=SC2086,SC2206 # the lists are split on purpose
+need_packages() {
+    local install
     if command -v dnf >/dev/null; then
-        packages=(dnf install -y gcc glibc-static meson pkgconf libevent-devel openssl-devel
-            libsodium-devel libcurl-devel utf8proc-devel jansson-devel libarchive-devel
-            qrencode-devel libicu-devel)
+        install=(dnf install -y $2)
     elif command -v pacman >/dev/null; then
-        packages=(pacman -S --needed --noconfirm gcc meson pkgconf libevent openssl libsodium curl
-            libutf8proc jansson libarchive qrencode icu)
+        install=(pacman -S --needed --noconfirm $3)
     else
-        need_debian_packages gcc libc6-dev meson ninja-build pkg-config ca-certificates \
-            libevent-dev libssl-dev libsodium-dev libcurl4-openssl-dev libutf8proc-dev \
-            libjansson-dev libarchive-dev libqrencode-dev libicu-dev
+        need_debian_packages $1
         return
     fi
-    echo "dev: running ${packages[*]}" >&2
-    as_root "${packages[@]}"
+    echo "dev: running ${install[*]}" >&2
+    as_root "${install[@]}" >&2
+}
+
+need_build_tools() {
+    can_build || need_packages \
+        'gcc libc6-dev meson ninja-build pkg-config ca-certificates libevent-dev libssl-dev
+        libsodium-dev libcurl4-openssl-dev libutf8proc-dev libjansson-dev libarchive-dev
+        libqrencode-dev libicu-dev' \
+        'gcc glibc-static meson pkgconf libevent-devel openssl-devel libsodium-devel libcurl-devel
+        utf8proc-devel jansson-devel libarchive-devel qrencode-devel libicu-devel' \
+        'gcc meson pkgconf libevent openssl libsodium curl libutf8proc jansson libarchive qrencode
+        icu'
 }
 
 need_python_tools() {
@@ -89,14 +96,14 @@ need_python_tools() {
 }
 
 need_node() {
-    command -v npm >/dev/null || need_debian_packages nodejs npm
+    command -v npm >/dev/null || need_packages 'nodejs npm' 'nodejs npm' 'nodejs npm'
 }
 
 need_test_tools() {
     need_debian_packages libcmocka-dev git procps iproute2 openssl curl tmux vim htop less nano \
         ncurses-term bubblewrap podman runc uidmap mmdebstrap sudo haproxy nginx-light chromium \
         fonts-dejavu-core zsh fish groff-base asciinema libzbar0 nftables caddy tinyproxy-bin \
-        microsocks libfaketime openssh-server openssh-client
+        microsocks libfaketime openssh-server openssh-client python3-yaml
     # Docker's own packages conflict with Debian's.
     [ -x /usr/bin/dockerd ] || need_debian_packages docker.io
     [ -x /usr/bin/javac ] || need_debian_packages default-jdk-headless
@@ -117,7 +124,8 @@ need_lint_tools() {
 
 need_package_tools() {
     need_build_tools
-    need_debian_packages dpkg-dev
+    need_debian_packages dpkg-dev mmdebstrap debian-archive-keyring uidmap clang lld llvm \
+        qemu-user-static
     need_node
 }
 

@@ -5,18 +5,11 @@ import { basename, extname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
+import { licenses } from "./licenses.mjs";
 import { define } from "./lookalikes.mjs";
 
 const ROOT = fileURLToPath(new URL(".", import.meta.url));
 const COPIED = ["src/index.html", "src/desktop.html", "src/icon.svg"];
-const LICENSES = [
-  "@xterm/xterm/LICENSE",
-  "@xterm/addon-unicode11/LICENSE",
-  "libsodium-sumo/LICENSE",
-  "@novnc/novnc/LICENSE.txt",
-  "@novnc/novnc/docs/LICENSE.MPL-2.0",
-  "@novnc/novnc/vendor/pako/LICENSE",
-];
 const TYPES = new Map([
   [".html", "text/html; charset=utf-8"],
   [".js", "text/javascript; charset=utf-8"],
@@ -68,11 +61,10 @@ const { outputFiles, metafile } = await build({
   metafile: true,
   write: false,
 });
-const licenses = LICENSES.map((path) => `${path}\n\n${read(`node_modules/${path}`).toString()}`);
 const rows = [
   ...outputFiles.map((file) => row(file.path, file.contents)),
   ...COPIED.map((path) => row(path, read(path))),
-  row("licenses.txt", Buffer.from(licenses.join("\n\n"))),
+  row("licenses.txt", Buffer.from(licenses)),
 ];
 const inputs = [...Object.keys(metafile.inputs), ...COPIED].filter((path) =>
   path.startsWith("src/"),

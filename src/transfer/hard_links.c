@@ -44,5 +44,10 @@ const char *hard_links_meet(struct hard_links *links, const struct stat *info, c
 
 void hard_links_free(struct hard_links *links)
 {
-    tdestroy(links->tree, free);
+    while (links->tree) {
+        struct file *file = *(struct file **)links->tree;
+
+        tdelete(file, &links->tree, compare);
+        free(file);
+    }
 }

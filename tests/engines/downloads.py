@@ -28,19 +28,20 @@ def cached(name: str, make: Callable[[Path], object]) -> Path:
     return path
 
 
-def debian_tar(packages: list[str]) -> Path:
-    """A Debian 12 root, from this machine's own package sources."""
+def debian_tar(packages: list[str], suite: str = "bookworm", *options: str) -> Path:
+    """A Debian root, from this machine's own package sources if they are for that suite."""
     sources = Path("/etc/apt/sources.list.d/debian.sources")
-    is_bookworm = sources.exists() and "bookworm" in sources.read_text()
+    is_ours = sources.exists() and suite in sources.read_text()
     command = [
         *("nice", "mmdebstrap", "--quiet", "--variant=apt", f"--include={','.join(packages)}"),
         '--aptopt=Acquire::Check-Valid-Until "false"',
         '--aptopt=Acquire::Check-Date "false"',
         *(f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "man", "locale")),
-        "bookworm",
+        *options,
+        suite,
     ]
     key = hashlib.sha256(" ".join(command).encode()).hexdigest()[:12]
-    mirrors = [sources] if is_bookworm else []
+    mirrors = [sources] if is_ours else []
     return cached(f"debian-{key}.tar", lambda to: subprocess.check_call([*command, to, *mirrors]))
 
 

@@ -3,22 +3,11 @@
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from agent.kit import ENDED, plan
 from engines.downloads import debian_tar
-from support.processes import same_screen
-
-ROOT = Path(__file__).parents[2]
-# The mounts are in a namespace of each command's own, and end with it.
-ENTER = """#!/bin/sh
-exec unshare --mount sh -c 'root=$1 user=$2; shift 2
-mount --rbind /dev "$root/dev" && mount -t proc proc "$root/proc" &&
-exec chroot "$root" setpriv --reuid "$user" --regid "$user" --init-groups --reset-env \\
-    env -C /home/user LANG=C.UTF-8 "$@"' enter {root} {user} {program} "$@"
-"""
+from shipping.kit import ROOT, CleanRoot, do_the_main_job, package
 
 pytestmark = [
     pytest.mark.real,
@@ -27,49 +16,12 @@ pytestmark = [
 ]
 
 
-class CleanRoot:
-    def __init__(self, folder):
-        self.folder, self.path = folder, folder / "root"
-        self.path.mkdir()
-        subprocess.check_call(["tar", "-xf", debian_tar(["sudo", "git"]), "-C", self.path])
-        for name in ("etc/resolv.conf", "etc/hosts"):
-            shutil.copyfile(f"/{name}", self.path / name)
-        subprocess.check_call(["chroot", self.path, "useradd", "-m", "-s/bin/bash", "user"])
-        (self.path / "etc/sudoers.d/user").write_text("user ALL=(ALL) NOPASSWD: ALL\n")
-
-    def wrapper(self, program):
-        script = self.folder / f"as-user-{len(list(self.folder.iterdir()))}"
-        script.write_text(ENTER.format(root=self.path, user="user", program=program))
-        script.chmod(0o755)
-        return script
-
-    def run(self, script):
-        done = subprocess.run([self.wrapper("sh -ec"), script], capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
-        return done.stdout + done.stderr
-
-
 @pytest.fixture
 def clean(tmp_path):
-    root = CleanRoot(tmp_path)
+    root = CleanRoot(tmp_path, debian_tar(["sudo", "git"]))
+    root.append("etc/sudoers.d/user", "user ALL=(ALL) NOPASSWD: ALL")
     yield root
-    shutil.rmtree(root.path)
-
-
-def do_the_main_job(house, server, program):
-    alice = house.host(program=program)
-    bob = house.join(alice, "bob", program=program)
-    alice.summon()
-    alice.grant(bob)
-    bob.say(r"/type echo $(id -un) in $PWD\n")
-    alice.wait_screen("user in /home/user")
-
-    flags = (*server.flags("ollama"), "--name", "oracle", "--harness", "simple")
-    alice.grant(house.member("agent", alice.invite, *flags, program=program))
-    server.script(plan("echo $((6 * 7000))"))
-    assert bob.ask("/ai !multiply", "task", state=ENDED)["state"] == "done"
-    bob.wait_screen("42000")
-    same_screen(alice, bob)
+    root.close()
 
 
 def test_from_a_clone(clean, house, server):
@@ -86,8 +38,7 @@ def test_from_a_clone(clean, house, server):
 
 
 def test_from_the_package(clean, house, server):
-    made = subprocess.check_output([ROOT / "dev", "package"], text=True).split()[-1]
-    shutil.copy(ROOT / made, clean.path / "tmp/hackhouse.deb")
+    shutil.copy(package()[".deb"], clean.path / "tmp/hackhouse.deb")
     clean.run(
         "sudo apt-get update -qq; "
         "sudo apt-get install -qq --no-install-recommends /tmp/hackhouse.deb"

@@ -17,7 +17,7 @@ endif
 
 if web_fault == ''
   sources += custom_target(
-    input: [web_folder / 'build.mjs', web_lock],
+    input: [web_folder / 'build.mjs', web_folder / 'licenses.mjs', web_lock],
     output: 'web_assets.c',
     depfile: 'web_assets.d',
     command: [find_program('node'), '@INPUT0@', '@OUTPUT@', '@DEPFILE@'],
