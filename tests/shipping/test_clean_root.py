@@ -25,6 +25,9 @@ def clean(tmp_path):
 
 
 def test_from_a_clone(clean, house, server):
+    # This machine may reach npm's packages through a proxy with a certificate of its own.
+    authorities = "usr/local/share/ca-certificates"
+    shutil.copytree(f"/{authorities}", clean.path / authorities, dirs_exist_ok=True)
     origin = clean.path / "srv/hackhouse.git"
     subprocess.check_call(["git", "clone", "-q", "--bare", f"file://{ROOT}", origin])
     subprocess.check_call(["chroot", clean.path, "chown", "-R", "user", "/srv/hackhouse.git"])
@@ -33,6 +36,7 @@ def test_from_a_clone(clean, house, server):
         "hackhouse/dev run --listen 127.0.0.1:0 --name alice </dev/null"
     )
     assert "dev: installing gcc" in said
+    assert "dev: installing nodejs npm" in said
     assert "hackhouse://127.0.0.1" in said
     do_the_main_job(house, server, clean.wrapper("hackhouse/dev run"))
 

@@ -33,9 +33,9 @@ pytestmark = [
 ]
 
 
-def unpack(tar, folder):
+def unpack(tar, folder, *flags):
     folder.mkdir(parents=True)
-    subprocess.check_call(["tar", "-xf", tar, "-C", folder])
+    subprocess.check_call(["tar", "-xf", tar, "-C", folder, *flags])
 
 
 @pytest.fixture(params=["bookworm", "testing"])
@@ -157,7 +157,8 @@ def test_it_needs_no_newer_glibc_than_the_manual_says(machine, tmp_path):
 
 def test_arm64_does_the_main_job(house, server, tmp_path):
     only_libc = ("--variant=extract", "--architectures=arm64", "--skip=check/qemu")
-    unpack(debian_tar(["libc6"], "bookworm", *only_libc), tmp_path / "libc")
+    # qemu would prefer this root's terminals to the real ones.
+    unpack(debian_tar(["libc6"], "bookworm", *only_libc), tmp_path / "libc", "--exclude=./dev")
     unpack(package()["aarch64.tar.gz"], tmp_path / "tools")
     program = tmp_path / "emulated"
     program.write_text(
