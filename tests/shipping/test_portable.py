@@ -18,7 +18,7 @@ from support.processes import has
 FOLDER = "home/user/my tools/hackhouse"
 # It is a link, as one in ~/.local/bin would be.
 PROGRAM = "./hackhouse"
-SYSTEM_LIBRARIES = re.compile(r"(ld-linux|libc|libm|libresolv|libnss_\w+)[-.]")
+SYSTEM_LIBRARIES = re.compile(r"(ld-linux|lib(c|m|dl|pthread|resolv|nss_\w+))[-.]")
 # Since Linux 6.7 a user namespace has its own table of emulators, so the machine's is left alone.
 EMULATE = """#!/bin/sh
 exec unshare --map-root-user --mount sh -ec 'mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
