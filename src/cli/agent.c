@@ -378,6 +378,6 @@ const struct subcommand agent_subcommand = {
     .operands = "[INVITE | HOST PORT]",
     .summary = "enter a room as an AI agent",
     .max_operands = 2,
-    .flags = {member_flags, model_flags, agent_flags, sealed_flags, classic_flags},
+    .flags = {member_flags, model_flags, agent_flags, sealed_flags, guest_flags, classic_flags},
     .run = run,
 };

@@ -5,11 +5,13 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "base/process/spawn.h"
 #include "base/text.h"
 #include "cli/keep/keep.h"
 #include "cli/settings.h"
 #include "cli/subcommands.h"
 #include "client/project/project_commands.h"
+#include "client/sshkey/verifier.h"
 #include "project/packer.h"
 #include "relay/relay.h"
 #include "room/door.h"
@@ -22,6 +24,8 @@ const struct flag host_flags[] = {
     {"via", "ROUTE", "be reachable from far away: auto, ssh://HOST, tor… or off"},
     {"relay", "URL", "use this relay in place of the built-in one"},
     {"admit", NULL, "make each guest wait until you let them in"},
+    {"allow", "FILE|github:USER",
+     "let in these ssh keys; also gitlab:, codeberg:; may be repeated"},
     {"keep", NULL, "store the room under its --room name, or open it again"},
     {"sbx", "ENGINE", "start with a sandbox, as /sbx ENGINE; or \"load LABEL\""},
     {"project", "PATH", "bring this checkout in once the sandbox is ready, as /project PATH"},
@@ -174,7 +178,7 @@ static enum err open_room(struct visit *visit, struct embedded *embedded, struct
         whereabouts(visit, "relay", wants_embedded || was_embedded ? NULL : configured);
     struct url url;
 
-    visit->guarded = args_has(visit->args, "admit");
+    visit->guarded = args_has(visit->args, "admit") || args_has(visit->args, "allow");
     keep_set_text(visit->keep, "relay", relay);
     keep_set_text(visit->keep, "address", whereabouts(visit, "address", NULL));
     keep_set_text(visit->keep, "via", whereabouts(visit, "via", NULL));
@@ -209,6 +213,25 @@ static enum err check_sbx(const char *sbx, struct why *why)
     free(verb);
     free(name);
     return err;
+}
+
+static enum err read_allowed(const struct args *args, struct allow_list *list, struct why *why)
+{
+    enum err err = ERR_OK;
+    const char *name;
+
+    if (args_has(args, "allow") && !spawn_is_found("ssh-keygen"))
+        return fail_with(why, ERR_MISSING, "--allow needs ssh-keygen; install OpenSSH's client");
+    for (int i = 0; !err && (name = args_nth(args, "allow", i)); i++)
+        err = allow_list_add(list, name, why);
+    if (err || !list->count || allow_list_key_count(list) || args_has(args, "admit"))
+        return err;
+    for (size_t i = 0; i < list->complaints.count; i++) {
+        why_write(why, "%s", list->complaints.items[i]);
+        subcommand_fail(ERR_MISSING, why);
+    }
+    return fail_with(why, ERR_MISSING,
+                     "--allow has no key that could come in, so no room was opened");
 }
 
 static enum err open_store(struct visit *visit, struct why *why)
@@ -262,6 +285,7 @@ int host_run(const struct args *args, const struct host_hooks *hooks, void *cont
     const char *sbx = hooks ? NULL : args_text(args, "sbx", NULL),
                *project = args_text(args, "project", NULL);
     char *checkout = NULL;
+    struct allow_list allowed = {0};
     struct embedded embedded = {0};
     struct visit visit = {0};
     struct why why;
@@ -269,11 +293,13 @@ int host_run(const struct args *args, const struct host_hooks *hooks, void *cont
 
     if ((sbx && (err = check_sbx(sbx, &why))) ||
         (project && (err = packer_find_checkout(project, &checkout, &why))) ||
-        (err = visit_begin(&visit, args, &why)) || (err = open_store(&visit, &why)) ||
+        (err = visit_begin(&visit, args, &why)) || (err = read_allowed(args, &allowed, &why)) ||
+        (err = open_store(&visit, &why)) ||
         (err = visit_name(&visit, keep_text(visit.keep, "name"), false, &why)) ||
         (err = visit_go_to_background(&visit, &why)) ||
         (err = open_room(&visit, &embedded, &why)) || (err = enter(&visit, &embedded, &why)))
         goto out;
+    visit.verifier = verifier_new(visit.client, &allowed);
     ask_for_sandbox(&visit, sbx, checkout, !hooks);
     if (hooks)
         hooks->begin(context, &visit);
@@ -284,7 +310,9 @@ out:
     free(checkout);
     err = keep_close(visit.keep, err, &why);
     close_embedded(&visit, &embedded);
-    return visit_end(&visit, err, &why);
+    int status = visit_end(&visit, err, &why);
+    allow_list_free(&allowed);
+    return status;
 }
 
 static int run(const struct args *args)

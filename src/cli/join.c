@@ -18,6 +18,6 @@ const struct subcommand join_subcommand = {
     .operands = "[INVITE]",
     .summary = "enter a sealed room",
     .max_operands = 1,
-    .flags = {member_flags, front_end_flags, lasting_flags, sealed_flags},
+    .flags = {member_flags, front_end_flags, lasting_flags, sealed_flags, guest_flags},
     .run = run,
 };

@@ -34,6 +34,6 @@ const struct subcommand mcp_subcommand = {
     .operands = "[INVITE]",
     .summary = "enter a room for an MCP client",
     .max_operands = 1,
-    .flags = {flags, member_flags, sealed_flags},
+    .flags = {flags, member_flags, sealed_flags, guest_flags},
     .run = run,
 };

@@ -15,6 +15,8 @@
 #include "cli/own_tmux.h"
 #include "cli/subcommands.h"
 #include "client/feature.h"
+#include "client/shells.h"
+#include "client/sshkey/verifier.h"
 #include "room/custody.h"
 #include "sandbox/owner.h"
 #include "term/readable.h"
@@ -30,6 +32,7 @@
 static const struct flag flags[] = {
     {"wait", "SECONDS", "exit if nobody has come by then, or once the last guest has left"},
     {"timeout", "SECONDS", "exit then, whoever is there, after a warning"},
+    {"drive", NULL, "give drive to whoever --allow lets in"},
     {0},
 };
 
@@ -90,6 +93,11 @@ static void fill_window(struct visit *visit)
         client_line(visit->client, span_text("/size fit"));
 }
 
+static bool is_allowed(void *verifier, struct id member)
+{
+    return verifier_allows(verifier, member);
+}
+
 static void on_start(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
     struct share *share = context;
@@ -104,6 +112,8 @@ static void on_start(evutil_socket_t fd UNUSED, short what UNUSED, void *context
     if (!err)
         err = owner_start(client_owner(share->visit->client), engine, &options, &why);
     share->has_started = !err;
+    if (!err && args_has(share->visit->args, "drive"))
+        client_grant_to_chosen(share->visit->client, is_allowed, share->visit->verifier);
     if (err == ERR_INCOMPLETE)
         timer_start(share->start, RECHECK_MS);
     else if (err)
@@ -267,6 +277,10 @@ static int run(const struct args *args)
         err =
             fail_with(&why, ERR_USAGE,
                       "share runs its command on local; for a sandbox, use 'hackhouse host --sbx'");
+    else if (args_has(args, "drive") && !args_has(args, "allow"))
+        err = fail_with(&why, ERR_USAGE,
+                        "--drive needs --allow FILE or --allow github:USER, or anyone who saw the "
+                        "invite would have your shell");
     if (err || (err = args_number(args, "wait", 1, SECONDS_MAX, &share.wait_seconds, &why)) ||
         (err = args_number(args, "timeout", 1, SECONDS_MAX, &share.timeout_seconds, &why)))
         return subcommand_fail(err, &why);

@@ -11,6 +11,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/settings.h"
+#include "client/sshkey/prover.h"
+#include "client/sshkey/verifier.h"
 #include "lines/lines.h"
 
 const struct flag member_flags[] = {
@@ -137,6 +139,8 @@ void visit_enter(struct visit *visit)
     visit->options.ended = on_ended;
     visit->client = client_new(visit->base, visit->envelope, &visit->options);
     visit->envelope = NULL;
+    if (visit->own_keys)
+        visit->prover = prover_new(visit->client, visit->own_keys);
     sigaction(SIGHUP, NULL, &hangup);
     for (size_t i = 0; i < COUNT(numbers); i++) {
         /* Under nohup, stay. */
@@ -163,6 +167,7 @@ enum err visit_go_to_background(struct visit *visit, struct why *why)
 {
     struct background_options options = {.mode = visit_mode(visit->args),
                                          .detaches = args_has(visit->args, "detach"),
+                                         .holds_screen = visit->may_ask_at_door,
                                          .theme = args_text(visit->args, "theme", NULL)};
     enum err err = ERR_OK;
 
@@ -193,6 +198,9 @@ static enum err show(struct visit *visit, struct why *why)
 
 static void hide(struct visit *visit)
 {
+    /* It may have borrowed the terminal. */
+    prover_free(visit->prover);
+    visit->prover = NULL;
     listener_close(visit->listener);
     background_hide(visit->background);
     lines_free(visit->lines);
@@ -239,6 +247,8 @@ static int say_last_words(struct visit *visit, enum err err, const struct why *w
 int visit_end(struct visit *visit, enum err err, const struct why *why)
 {
     hide(visit);
+    verifier_free(visit->verifier);
+    own_keys_free(visit->own_keys);
     client_free(visit->client);
     if (visit->envelope)
         visit->envelope->ops->free(visit->envelope);

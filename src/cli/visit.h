@@ -22,9 +22,13 @@ struct visit {
     struct room_name *room_name;   /* held until visit_end; with --room, from visit_begin */
     struct keep *keep;             /* a host's, with --keep */
     struct client *client;
-    bool guarded;        /* set before visit_new_room, for a room whose guests wait at the door */
-    bool outlives_input; /* of a line mode */
-    int status;          /* to exit with, unless something fails */
+    struct verifier *verifier; /* a host's; visit_end frees it */
+    struct own_keys *own_keys; /* a guest's, for the door; visit_end frees them */
+    struct prover *prover;
+    bool may_ask_at_door; /* for a passphrase, so the full screen waits */
+    bool guarded;         /* set before visit_new_room, for a room whose guests wait at the door */
+    bool outlives_input;  /* of a line mode */
+    int status;           /* to exit with, unless something fails */
 
     struct background *background; /* NULL in the foreground */
     struct listener *listener;

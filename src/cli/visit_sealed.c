@@ -10,6 +10,7 @@
 #include "cli/keep/keep.h"
 #include "cli/prompt.h"
 #include "cli/settings.h"
+#include "client/sshkey/own_keys.h"
 #include "wire/sealed/door.h"
 #include "wire/sealed/sealed.h"
 
@@ -23,6 +24,11 @@ _Static_assert(INVITE_PIN_SIZE == URL_PIN_BYTES, "an invite carries a URL's pin"
 const struct flag sealed_flags[] = {
     {"identity", "FILE", "keep your identity here, and be the same member next time"},
     {"ca", "FILE", "also trust this CA's certificates for the relay"},
+    {0},
+};
+
+const struct flag guest_flags[] = {
+    {"ssh-key", "FILE", "prove this key at the door, in place of ssh-agent's and the usual ones"},
     {0},
 };
 
@@ -106,6 +112,23 @@ static enum err url_of(const struct invite *invite, struct url *url, struct why 
     return ERR_OK;
 }
 
+static enum err find_keys(struct visit *visit, bool is_guarded, struct why *why)
+{
+    enum err err = ERR_OK;
+    const char *path;
+
+    /* An agent must not pass for its user, and get their drive, unless it is told to. */
+    if (visit->self.agent && !args_has(visit->args, "ssh-key"))
+        return ERR_OK;
+    visit->own_keys = own_keys_new();
+    for (int i = 0; !err && (path = args_nth(visit->args, "ssh-key", i)); i++)
+        err = own_keys_add_named(visit->own_keys, path, why);
+    if (is_guarded)
+        own_keys_add_usual(visit->own_keys);
+    visit->may_ask_at_door = is_guarded && own_keys_may_ask(visit->own_keys);
+    return err;
+}
+
 enum err visit_by_invite(struct visit *visit, const char *operand, bool may_ask, struct why *why)
 {
     struct invite invite;
@@ -114,6 +137,8 @@ enum err visit_by_invite(struct visit *visit, const char *operand, bool may_ask,
     visit->options.by_invite = true;
     if (!err)
         err = url_of(&invite, &visit->options.endpoint.url, why);
+    if (!err)
+        err = find_keys(visit, invite.guarded, why);
     if (!err)
         err = make_envelope(visit, &invite, false, why);
     sodium_memzero(&invite, sizeof invite);

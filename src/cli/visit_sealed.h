@@ -3,7 +3,7 @@
 #include "cli/visit.h"
 #include "wire/sealed/invite.h"
 
-extern const struct flag sealed_flags[];
+extern const struct flag sealed_flags[], guest_flags[];
 
 /* For a guest. With a NULL `operand` the invite comes from HACKHOUSE_INVITE or, if `may_ask`, from
  * standard input. The operand's token is blanked, to keep it out of `ps`. */

@@ -94,8 +94,9 @@ static char *describe_knock(const struct report *report)
     /* A guest called "all" must not have the host let everyone in. */
     const char *word = strcasecmp(report->who, "all") == 0 ? report->text : report->who;
 
-    return xasprintf("%s knocks, with the fingerprint %s; /admit %s or /deny %s", report->who,
-                     report->text, word, word);
+    return xasprintf("%s knocks, with the fingerprint %s%s%s; /admit %s or /deny %s", report->who,
+                     report->text, report->key ? " and the key " : "",
+                     report->key ? report->key : "", word, word);
 }
 
 /* The counts come first, so that they line up however long the paths are. */

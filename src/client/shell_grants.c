@@ -6,6 +6,8 @@
 #include "client/agent/agent_commands.h"
 #include "client/commands.h"
 #include "client/shell_roles.h"
+#include "client/shells.h"
+#include "room/door.h"
 #include "room/task.h"
 
 struct grants {
@@ -13,6 +15,8 @@ struct grants {
     struct room *room;
     /* The ids that /grant all has dealt with, so that coming back undoes no /revoke. */
     struct buf served;
+    bool (*is_chosen)(void *context, struct id member);
+    void *chooser;
 };
 
 static enum grant_to_all given_to_all(const struct room *room)
@@ -73,13 +77,31 @@ static void tell_what_own_separates(struct client *client)
             engine->name);
 }
 
+/* Under ALL_CHOSEN, `served` has only those who lost drive, and their keys get none again. */
+static bool is_owed_drive(const struct grants *grants, struct id member)
+{
+    const char *key = door_standing(grants->room, member).key;
+    struct grant grant = custody_grant(grants->room, member);
+
+    for (size_t at = 0; key && at < grants->served.len; at += ID_SIZE) {
+        struct id revoked;
+        memcpy(revoked.bytes, grants->served.data + at, ID_SIZE);
+        const char *other = door_standing(grants->room, revoked).key;
+        if (other && strcmp(key, other) == 0)
+            return false;
+    }
+    return !grant.drive && !grant.own && grants->is_chosen(grants->chooser, member);
+}
+
 static void serve(struct grants *grants, const struct member *member)
 {
     enum grant_to_all what = given_to_all(grants->room);
     struct why why;
 
-    if (!what || member->agent || room_is_self(grants->room, member->id) ||
-        !note_served(grants, member->id))
+    if (!what || room_is_self(grants->room, member->id))
+        return;
+    if (what == ALL_CHOSEN ? !is_owed_drive(grants, member->id)
+                           : member->agent || !note_served(grants, member->id))
         return;
     if (what == ALL_OWN ? give_own(grants->client, member, &why)
                         : give_drive(grants->room, member, false, &why))
@@ -93,6 +115,18 @@ static void serve_everyone(struct grants *grants)
 
     for (size_t cursor = 0; (member = room_next_member(grants->room, &cursor));)
         serve(grants, member);
+}
+
+void client_grant_to_chosen(struct client *client,
+                            bool (*is_chosen)(void *context, struct id member), void *context)
+{
+    struct grants *grants = shell_roles_of(client)->grants;
+
+    grants->is_chosen = is_chosen;
+    grants->chooser = context;
+    grants->served.len = 0;
+    custody_grant_to_all(grants->room, ALL_CHOSEN);
+    serve_everyone(grants);
 }
 
 static enum err give_to_all(struct grants *grants, const struct operands *args, struct why *why)
@@ -186,7 +220,9 @@ enum err grants_revoke(struct client *client, const struct operands *args, struc
     const struct shell_entry *own = custody_shell_of(room, member->id);
     if (own)
         room_notice(room, "their shell keeps running; /shell close %s ends it", own->name);
-    if (given_to_all(room) && !member->agent) {
+    if (given_to_all(room) == ALL_CHOSEN) {
+        note_served(shell_roles_of(client)->grants, member->id);
+    } else if (given_to_all(room) && !member->agent) {
         note_served(shell_roles_of(client)->grants, member->id);
         room_notice(room, "whoever joins afresh still gets a grant, until /revoke all");
     }

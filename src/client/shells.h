@@ -34,3 +34,8 @@ enum err client_shell_keys(struct client *client, unsigned shell, struct span ke
 void client_shell_colors(struct client *client, unsigned shell, const struct screen_colors *colors);
 /* Starts the shell in front again after it has exited. A refusal comes as REPORT_ERROR. */
 enum err client_restart_shell(struct client *client, struct why *why);
+
+/* For the owner: drive for each member of whom `is_chosen` says so, latecomers too, until
+ * /revoke all. The context must last as long as the loop runs. */
+void client_grant_to_chosen(struct client *client,
+                            bool (*is_chosen)(void *context, struct id member), void *context);

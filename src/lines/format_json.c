@@ -118,8 +118,8 @@ static json_t *event_of(const struct client *client, const struct report *r)
         return json_pack("{sssssbssss}", "event", "waiting", "host", r->who, "host_present", r->on,
                          "id", r->detail, "fingerprint", r->text);
     case REPORT_KNOCK:
-        return r->who ? json_pack("{ssssssss}", "event", "knock", "name", r->who, "id", r->detail,
-                                  "fingerprint", r->text)
+        return r->who ? json_pack("{ssssssssss*}", "event", "knock", "name", r->who, "id",
+                                  r->detail, "fingerprint", r->text, "key", r->key)
                       : NULL;
     case REPORT_ROSTER:
         return roster_of(room);

@@ -25,7 +25,8 @@ struct grant {
 enum grant_to_all {
     ALL_NOTHING,
     ALL_DRIVE,
-    ALL_OWN
+    ALL_OWN,
+    ALL_CHOSEN /* drive, for some */
 };
 
 struct shell_entry {

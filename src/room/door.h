@@ -49,7 +49,15 @@ enum err door_change_invite(struct room *room, struct why *why);
 
 /* Those who wait, the first to knock first: start with *cursor at 0. NULL at the end. */
 const struct person *door_next_waiting(const struct room *room, size_t *cursor);
-/* `key` names the one that they proved, or is NULL. ERR_MISSING if they no longer wait. */
+bool door_still_waits(const struct room *room, struct id id);
+/* The key that a guest who waits has proved, or NULL. */
+const char *door_waiting_key(const struct room *room, struct id id);
+/* For a proof that lets nobody in. `key` is NULL unless it held. A guest who `was_removed` is
+ * turned away, and of any other the host is asked. */
+void door_note_key(struct room *room, struct id id, const char *key, bool was_removed);
+bool door_has_removed_key(const struct room *room, const char *key);
+/* `key` names the one that they proved, or is NULL for any that was noted. ERR_MISSING if they no
+ * longer wait. */
 enum err door_admit(struct room *room, struct id id, unsigned roles, const char *key,
                     struct why *why);
 enum err door_deny(struct room *room, struct id id, struct why *why);

@@ -116,8 +116,14 @@ static void tick_as_guest(struct room *room)
 
     if (founder && founder->person.knocks && entering->is_asking && entering->must_knock) {
         struct span ticket = envelope->has_ticket ? id_span(&envelope->ticket) : SPAN_EMPTY;
+        bool will_prove = false;
         entering->must_knock = false;
-        entering_tell_founder(room, (struct frame){FRAME_KNOCK, .bytes = ticket}, NULL);
+        ROOM_CALL(room, knocking, &will_prove);
+        entering_tell_founder(room,
+                              (struct frame){FRAME_KNOCK,
+                                             will_prove ? json_pack("{sb}", "proves", true) : NULL,
+                                             ticket},
+                              NULL);
     }
     if (founder && !founder->person.knocks && entering->is_asking && !entering->has_moved) {
         /* A released founder keeps no porch, so where it is, is the room. */
@@ -243,6 +249,7 @@ void entering_take_kicked(struct room *room, struct seat *from, const struct del
 void entering_take_answer(struct room *room, struct seat *from, const struct delivery *delivery)
 {
     enum answer answer = answer_parse(&delivery->frame);
+    uint8_t binding[BINDING_SIZE];
     struct why why;
 
     if (answer == ANSWER_IN) {
@@ -251,6 +258,8 @@ void entering_take_answer(struct room *room, struct seat *from, const struct del
             confirm(room);
     } else if (answer == ANSWER_WAITING) {
         report_waiting(room);
+        if (door_binding(room, binding))
+            ROOM_CALL(room, keys_wanted, span_of(binding, sizeof binding), delivery->frame.bytes);
     } else {
         answer_explain(answer, from->member.name, &why);
         refuse(room, why.text);

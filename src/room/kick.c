@@ -266,7 +266,8 @@ static void tell_outcome(struct room *room)
     const struct door *door = room->door;
     const struct move_message *move = &door->move;
     bool is_kick = move->cause == MOVE_KICK;
-    struct buf sent = {0}, silent = {0}, away = {0}, agents = {0};
+    struct buf sent = {0}, silent = {0}, away = {0}, agents = {0}, twins = {0};
+    const struct admitted *kicked = is_kick ? members_find(door, move->kicked) : NULL;
 
     for (size_t i = 0; i < door->count; i++) {
         const struct admitted *member = door->people[i];
@@ -276,6 +277,8 @@ static void tell_outcome(struct room *room)
             add_name(&silent, room, member);
         if (is_kick && is_agent_of(member, move->kicked))
             add_name(&agents, room, member);
+        if (kicked && *kicked->key && !member->removed && strcmp(kicked->key, member->key) == 0)
+            add_name(&twins, room, member);
     }
     room_notice(room, "%s%s; the new secret went to %s%s", deeds[move->cause],
                 is_kick ? room_name(room, move->kicked) : "",
@@ -294,6 +297,10 @@ static void tell_outcome(struct room *room)
                     "/kick %s agents removes them too",
                     room_name(room, move->kicked), buf_text(&agents),
                     room_name(room, move->kicked));
+    if (twins.len)
+        room_notice(room, "warning: the same key is still here as %s; /kick them too",
+                    buf_text(&twins));
+    buf_free(&twins);
     buf_free(&sent);
     buf_free(&silent);
     buf_free(&away);

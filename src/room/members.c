@@ -132,6 +132,15 @@ bool members_belongs(const struct room *room, const struct person *person)
            !(member->has_sponsor && !person->agent && door_is_guarded(room));
 }
 
+bool door_has_removed_key(const struct room *room, const char *key)
+{
+    for (size_t i = 0; room->door && i < room->door->count; i++) {
+        if (room->door->people[i]->removed && strcmp(room->door->people[i]->key, key) == 0)
+            return true;
+    }
+    return false;
+}
+
 void members_forget(struct door *door, size_t index)
 {
     free(door->people[index]);
@@ -139,7 +148,7 @@ void members_forget(struct door *door, size_t index)
             (--door->count - index) * sizeof *door->people);
 }
 
-/* Those who are over go first, and then those who are away. */
+/* Those who are over go first, and then those who are away. A removed key is not over. */
 static bool make_space(struct room *room)
 {
     struct door *door = room->door;
@@ -148,7 +157,8 @@ static bool make_space(struct room *room)
         for (size_t i = 0; door->count == MEMBERS_MAX && i < door->count; i++) {
             const struct admitted *member = door->people[i];
             const struct seat *seat = roster_find(room, member->person.id);
-            if (!(seat && seat->on_relay) && (pass || member->gone || member->removed))
+            if (!(seat && seat->on_relay) &&
+                (pass || (member->removed ? !*member->key : member->gone)))
                 members_forget(door, i);
         }
     }

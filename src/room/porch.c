@@ -15,6 +15,8 @@
 #define PROOFS_MAX 16
 /* Whoever started an agent says so in this time, and the host is not asked. */
 #define SPONSOR_PATIENCE_MS 2000
+/* The same for a guest who says that a proof will follow. */
+#define PROOF_PATIENCE_MS 3000
 /* A program hears of a whole class at once; a person's screen gets a few lines, then a count. */
 #define EVENT_BURST 64
 #define EVENT_EVERY_MS 3000
@@ -24,8 +26,9 @@
 
 struct guest {
     struct person person;
-    bool is_owed_answer, is_waiting, is_announced, has_ticket;
+    bool is_owed_answer, is_waiting, is_announced, has_ticket, will_prove;
     struct id ticket;
+    char key[PROVEN_KEY_SIZE]; /* proved, and not enough to come in by */
     unsigned answers, proofs;
     int64_t announce_at;
 };
@@ -126,10 +129,21 @@ static void send_secret(struct porch *porch, struct guest *guest, enum move_caus
     sodium_memzero(&move, sizeof move);
 }
 
+/* Coming back as someone new does not shake off a mute. */
+static unsigned mute_of_key(const struct door *door, const char *key)
+{
+    for (size_t i = door->count; *key && i-- > 0;) {
+        if (strcmp(door->people[i]->key, key) == 0)
+            return door->people[i]->roles & ROLE_MUTED;
+    }
+    return 0;
+}
+
 /* `terms` has all but the person. The list goes out first, so that the others expect them. */
 static bool admit(struct porch *porch, struct guest *guest, const struct admitted *terms)
 {
     struct room *room = porch->room;
+    unsigned muted = mute_of_key(room->door, terms->key);
     struct admitted *member = members_enlist(room, &guest->person);
 
     if (!member) {
@@ -138,6 +152,9 @@ static bool admit(struct porch *porch, struct guest *guest, const struct admitte
     }
     *member = *terms;
     member->person = guest->person;
+    if (!*member->key)
+        memcpy(member->key, guest->key, sizeof member->key);
+    member->roles |= muted;
     member->last_room = room->door->room_number;
     struct seat *seat = roster_seat(room, &guest->person);
     if (seat)
@@ -169,6 +186,23 @@ static size_t count_waiting(const struct porch *porch)
     return count;
 }
 
+static void say_waiting(struct porch *porch, const struct guest *guest)
+{
+    const struct envelope *envelope = porch->shell->envelope;
+    uint8_t binding[BINDING_SIZE];
+    struct buf tags = {0};
+
+    if (guest->will_prove && envelope->door->binding(envelope, guest->person.id, binding))
+        ROOM_CALL(porch->room, list_keys, span_of(binding, sizeof binding), &tags);
+    send_to(porch, guest, answer_frame(ANSWER_WAITING, buf_span(&tags)));
+    buf_free(&tags);
+}
+
+static int64_t patience_before_asking(const struct guest *guest)
+{
+    return guest->person.agent ? SPONSOR_PATIENCE_MS : guest->will_prove ? PROOF_PATIENCE_MS : 0;
+}
+
 static void keep_waiting(struct porch *porch, struct guest *guest)
 {
     struct room *room = porch->room;
@@ -179,10 +213,10 @@ static void keep_waiting(struct porch *porch, struct guest *guest)
         return;
     }
     if (!guest->is_waiting)
-        guest->announce_at = room_now(room) + (guest->person.agent ? SPONSOR_PATIENCE_MS : 0);
+        guest->announce_at = room_now(room) + patience_before_asking(guest);
     guest->is_waiting = true;
     if (guest->person.knocks) {
-        send_to(porch, guest, answer_frame(ANSWER_WAITING, SPAN_EMPTY));
+        say_waiting(porch, guest);
         return;
     }
     why_write(&line,
@@ -202,7 +236,8 @@ static void judge(struct porch *porch, struct guest *guest)
                          : guest->has_ticket ? tickets_check(room, guest->ticket, id, &ticket)
                                              : ANSWER_WAITING;
 
-    if (members_belongs(room, &guest->person)) {
+    /* Whoever came by a key and has left proves it again, as it may no longer be listed. */
+    if (members_belongs(room, &guest->person) && !(known->gone && *known->key && !known->ticket)) {
         if (MAX(known->last_room, known->last_sent_room) < room->door->room_number)
             room_notice(room, "%s is back, and has the new secret", room_name(room, id));
         send_secret(porch, guest, MOVE_FOLLOW);
@@ -237,9 +272,9 @@ static void announce(struct porch *porch, struct guest *guest)
 
     guest->is_announced = true;
     door->knocks_untold += !gets_line;
-    room_report(room,
-                &(struct report){REPORT_KNOCK, .who = gets_event ? guest->person.name : NULL,
-                                 .text = fingerprint.text, .detail = id.text, .on = gets_line});
+    room_report(room, &(struct report){REPORT_KNOCK, .who = gets_event ? guest->person.name : NULL,
+                                       .text = fingerprint.text, .detail = id.text,
+                                       .key = *guest->key ? guest->key : NULL, .on = gets_line});
 }
 
 static void summarise(struct room *room)
@@ -326,6 +361,7 @@ static void on_deliver(void *context, const struct delivery *delivery)
         take_proof(context, guest, frame->bytes);
     if (!guest || frame->kind != FRAME_KNOCK)
         return;
+    guest->will_prove = frame_flag(frame, "proves");
     guest->has_ticket = frame->bytes.len == ID_SIZE;
     if (guest->has_ticket)
         memcpy(guest->ticket.bytes, frame->bytes.data, ID_SIZE);
@@ -526,10 +562,48 @@ const struct person *door_next_waiting(const struct room *room, size_t *cursor)
     return NULL;
 }
 
+static struct guest *waiting_guest(const struct room *room, struct id id)
+{
+    struct guest *guest = guarding(room) ? find_guest(guarding(room), id) : NULL;
+
+    return guest && guest->is_waiting ? guest : NULL;
+}
+
+bool door_still_waits(const struct room *room, struct id id)
+{
+    return waiting_guest(room, id);
+}
+
+const char *door_waiting_key(const struct room *room, struct id id)
+{
+    const struct guest *guest = waiting_guest(room, id);
+
+    return guest && *guest->key ? guest->key : NULL;
+}
+
+void door_note_key(struct room *room, struct id id, const char *key, bool was_removed)
+{
+    struct guest *guest = waiting_guest(room, id);
+
+    if (!guest)
+        return;
+    if (was_removed) {
+        turn_away(guarding(room), guest, ANSWER_REMOVED);
+        return;
+    }
+    if (key && !*guest->key) {
+        snprintf(guest->key, sizeof guest->key, "%s", key);
+        guest->is_announced = false;
+    }
+    if (!guest->person.agent)
+        guest->announce_at = 0;
+    room_wake(room, 0);
+}
+
 static enum err find_waiting(struct room *room, struct id id, struct guest **out, struct why *why)
 {
-    *out = guarding(room) ? find_guest(guarding(room), id) : NULL;
-    if (!*out || !(*out)->is_waiting)
+    *out = waiting_guest(room, id);
+    if (!*out)
         return fail_with(why, ERR_MISSING, "that guest no longer waits");
     if (!room_is_open(room))
         return fail_with(why, ERR_INCOMPLETE, "the room is not ready for a guest; try again soon");

@@ -46,6 +46,7 @@ struct report {
     const char *text;
     const char *detail;
     const char *state; /* spelt as in the JSON events */
+    const char *key;   /* of a knock: the one that the guest proved, or NULL */
     bool on;
     unsigned shell;
     struct {

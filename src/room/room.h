@@ -48,12 +48,19 @@ struct room_hooks {
     /* Someone's room_wake has come. Ask again for any wake that you still need. */
     void (*tick)(void *context);
 
+    /* A guest who sets this answers each `keys_wanted` with door_prove, if only with nothing. */
+    void (*knocking)(void *context, bool *will_prove);
+    /* At the door: what a key must sign, and the tags of the keys that would be let in. */
+    void (*keys_wanted)(void *context, struct span binding, struct span tags);
+
     /* These are for the founder alone; see room/door.h. */
     /* What this room id is about to be used for, for a relay that serves only the ids it is told.
      */
     void (*uses_room)(void *context, struct id room, enum room_use use);
-    /* A guest who waits has sent this with door_prove. Answer with door_admit, at any later time.
-     */
+    /* Appends those tags, for one guest's link. */
+    void (*list_keys)(void *context, struct span binding, struct buf *tags);
+    /* A guest who waits has sent this with door_prove. Answer with door_admit or door_note_key, at
+     * any later time. */
     void (*proof)(void *context, struct id guest, struct span binding, struct span proof);
     /* door_save would now give something else. Call it from the loop, not from the hook. */
     void (*door_changed)(void *context);

@@ -55,7 +55,8 @@ struct background {
     int connection; /* of the attached process, or -1 */
     struct event *readable, *part;
     enum parting parting;
-    bool awaits_ready;
+    bool awaits_ready, holds_screen;
+    struct event *show;
     struct lines *lines;
     struct front_end shown; /* the screen's, or that of `lines` */
     struct loan *loan;
@@ -116,6 +117,10 @@ static void on_report(void *context, const struct report *report)
     if (!background->lines || !is_answer)
         background->screen.report(background->screen.context, report);
     if (background->awaits_ready && !background->parting)
+        tell_progress(background, report);
+    else if (background->holds_screen && report->kind == REPORT_READY)
+        event_active(background->show, EV_TIMEOUT, 0);
+    else if (background->holds_screen && !room_self(client_room(background->client)))
         tell_progress(background, report);
 }
 
@@ -197,7 +202,7 @@ static void let_go(struct background *background, int status, const char *text)
     close(background->connection);
     background->connection = -1;
     background->parting = PARTING_NONE;
-    background->awaits_ready = false;
+    background->awaits_ready = background->holds_screen = false;
     idle_end_set(background->idle_end, false);
 }
 
@@ -334,10 +339,11 @@ static enum err open_front_end(struct background *background, enum attach_mode m
                                     .closed = on_closed};
     enum err err = ERR_OK;
 
-    background->readable = event_new(client_base(background->client), background->connection,
-                                     EV_READ | EV_PERSIST, on_message, background);
+    if (!background->readable)
+        background->readable = event_new(client_base(background->client), background->connection,
+                                         EV_READ | EV_PERSIST, on_message, background);
     event_add(background->readable, NULL);
-    if (background->awaits_ready)
+    if (background->awaits_ready || background->holds_screen)
         return ERR_OK;
     keep_input_from_blocking();
     if (mode != ATTACH_SCREEN)
@@ -348,6 +354,18 @@ static enum err open_front_end(struct background *background, enum attach_mode m
     idle_end_set(background->idle_end, true);
     drive_hold_set(background->drive_hold, false);
     return ERR_OK;
+}
+
+static void on_show(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    struct background *background = context;
+    struct why why;
+
+    if (!background->holds_screen)
+        return;
+    background->holds_screen = false;
+    if (open_front_end(background, ATTACH_SCREEN, (const char *const *)environ, &why))
+        let_go(background, EXIT_FAILURE, why.text);
 }
 
 static enum err on_attach(void *context, int connection, const json_t *request,
@@ -432,7 +450,8 @@ enum err background_fork(const struct room_name *name, const struct background_o
                                 .nothing = open("/dev/null", O_RDWR | O_CLOEXEC),
                                 .log = log,
                                 .connection = ends[1],
-                                .awaits_ready = options->detaches};
+                                .awaits_ready = options->detaches,
+                                .holds_screen = options->holds_screen && !options->detaches};
     return ERR_OK;
 }
 
@@ -448,6 +467,7 @@ enum err background_show(struct background *background, struct client *client,
     background->client = client;
     background->screen = *client_front_end(client);
     background->part = evtimer_new(client_base(client), on_part, background);
+    background->show = evtimer_new(client_base(client), on_show, background);
     background->drive_hold = drive_hold_new(client);
     background->idle_end = idle_end_new(client);
     stand_in_front(background);
@@ -468,6 +488,7 @@ void background_hide(struct background *background)
     drive_hold_free(background->drive_hold);
     idle_end_free(background->idle_end);
     event_free(background->part);
+    event_free(background->show);
     missed_clear(&background->missed);
     background->client = NULL;
 }

@@ -20,7 +20,8 @@ struct background;
 
 struct background_options {
     enum attach_mode mode;
-    bool detaches; /* the first process gets only the invite, or the `ready` event */
+    bool detaches;     /* the first process gets only the invite, or the `ready` event */
+    bool holds_screen; /* until the member is in, as a program may first ask on the terminal */
     const char *theme;
 };
 

@@ -65,9 +65,10 @@ static enum err list_waiting(struct client *client, const struct operands *args 
     if (err)
         return err;
     for (size_t cursor = 0; (guest = door_next_waiting(room, &cursor));) {
+        const char *key = door_waiting_key(room, guest->id);
         if (count++ < WAITING_SHOWN)
-            buf_printf(&text, "\n%s  %s%s", door_fingerprint(guest->id).text, guest->name,
-                       guest->agent ? " (an agent)" : "");
+            buf_printf(&text, "\n%s  %s%s%s%s", door_fingerprint(guest->id).text, guest->name,
+                       guest->agent ? " (an agent)" : "", key ? "  " : "", key ? key : "");
     }
     if (count > WAITING_SHOWN)
         buf_printf(&text, "\nand %zu more", count - WAITING_SHOWN);
