@@ -207,4 +207,7 @@ void streams_take(struct room *room, struct seat *from, const struct delivery *d
 /* Those with `member`; with NULL, all that leave this machine. */
 void streams_lose(struct room *room, const struct id *member);
 void streams_check_rights(struct room *room);
+/* A key is on its way to a shell. Bulk stands still for a moment, and leaves the processors and the
+ * path to the echo. */
+void streams_yield(struct room *room);
 void streams_tick(struct room *room);

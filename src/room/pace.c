@@ -4,6 +4,8 @@
 
 /* Two chunks, as credit comes only for a whole one. */
 #define WINDOW_MIN (2 * STREAM_CHUNK)
+/* So many at least, which keeps every hop busy, and a key's wait behind one short. */
+#define FRAMES_EACH_MS 4
 /* The queue that a stream may build. A longer one rides out a busy processor or a jittery radio. */
 #define QUEUE_MS 16
 #define WATCHED_QUEUE_MS 4
@@ -12,6 +14,15 @@
 struct pace pace_start(int64_t fastest)
 {
     return (struct pace){.window = WINDOW_MIN, .fastest = fastest};
+}
+
+size_t pace_frame_size(const struct pace *pace)
+{
+    if (pace->fastest == PACE_UNTIMED)
+        return STREAM_CHUNK;
+    size_t each_ms = pace->window / (size_t)(pace->fastest + 1);
+
+    return MAX(each_ms / FRAMES_EACH_MS / STREAM_CHUNK, 1) * STREAM_CHUNK;
 }
 
 void pace_sent(struct pace *pace, uint64_t offset, size_t in_flight, int64_t now)

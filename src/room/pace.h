@@ -19,6 +19,8 @@ struct pace {
 /* `fastest` is what other streams know of this path, or PACE_UNTIMED. Without it a newcomer would
  * take their queue for the path's own delay. */
 struct pace pace_start(int64_t fastest);
+/* The most to send in one frame: whole chunks, as many as the path passes in an instant. */
+size_t pace_frame_size(const struct pace *pace);
 /* After a whole chunk. `offset` is the total sent, this chunk included. */
 void pace_sent(struct pace *pace, uint64_t offset, size_t in_flight, int64_t now);
 /* With `is_watched` someone waits on the shared screen, and a short queue counts for more than

@@ -95,6 +95,12 @@ static void note_paint(struct room *room, const struct frame *frame)
         room->watched_until = room_now(room) + WATCHED_MS;
 }
 
+static void note_keys(struct room *room, const struct frame *frame)
+{
+    if (frame->kind == FRAME_KEYS || frame->kind == FRAME_SHELL_KEYS)
+        streams_yield(room);
+}
+
 /* A viewer whose request goes unanswered asks again. */
 static bool asks_too_often(struct room *room, struct seat *from, const struct frame *frame)
 {
@@ -130,6 +136,7 @@ static void dispatch(struct room *room, const struct delivery *delivery)
         asks_too_often(room, from, &delivery->frame))
         return;
     note_paint(room, &delivery->frame);
+    note_keys(room, &delivery->frame);
     if (handlers[kind])
         handlers[kind](room, from, delivery);
     else
@@ -517,6 +524,7 @@ enum err room_send(struct room *room, struct id to, struct frame frame, struct w
     const struct seat *seat = roster_find(room, to);
     enum err err = ERR_OK;
 
+    note_keys(room, &frame);
     if (members_need_voice(room, &frame, why)) {
         err = ERR_DENIED;
     } else if (seat && seat == room->self) {

@@ -10,6 +10,9 @@
 #define REASON_MAX 400
 /* With more than this waiting for the relay, bulk holds back so that other frames go first. */
 #define BACKLOG_MAX (8 * STREAM_CHUNK)
+#define FIELDS_SIZE_MAX 128 /* of a data frame, with its kind */
+#define YIELD_MS 3
+#define YIELD_EVERY_MS 15 /* so that a paste or a moving mouse cannot stop a transfer */
 
 struct stream {
     struct stream *next;
@@ -24,6 +27,7 @@ struct stream {
     struct buf held;
     uint64_t sent, credited;
     struct pace pace;
+    bool takes_large_chunks; /* the other side */
     bool was_full, wants_end, sent_end;
 
     uint64_t received, consumed, announced;
@@ -38,6 +42,7 @@ struct stream {
 struct streams {
     struct stream *first;
     json_int_t last_id;
+    int64_t yield_until;
     struct service {
         const char *name;
         enum right right;
@@ -107,12 +112,36 @@ static void refuse(struct stream *stream, const char *reason)
     finish(stream, ERR_DENIED, span_text(reason));
 }
 
+static bool is_bulk(const struct stream *stream)
+{
+    return stream->sent > BACKLOG_MAX;
+}
+
+static bool is_yielding(const struct room *room)
+{
+    return room_now(room) < room->streams->yield_until;
+}
+
+void streams_yield(struct room *room)
+{
+    struct streams *streams = room->streams;
+    const struct stream *busy = streams->first;
+
+    while (busy && !(is_bulk(busy) && busy->sent - busy->credited >= STREAM_CHUNK))
+        busy = busy->next;
+    if (!busy || room_now(room) < streams->yield_until + YIELD_EVERY_MS)
+        return;
+    streams->yield_until = room_now(room) + YIELD_MS;
+    room_wake(room, streams->yield_until);
+}
+
 static size_t window_left(const struct stream *stream)
 {
     uint64_t in_flight = stream->sent - stream->credited;
     bool is_local = room_is_self(stream->room, stream->peer);
 
     if (stream->over || in_flight >= stream->pace.window ||
+        (is_bulk(stream) && is_yielding(stream->room)) ||
         (!is_local && room_backlog(stream->room) > BACKLOG_MAX))
         return 0;
     /* Whole chunks, so that the window's edge does not cut bulk into slivers. */
@@ -120,13 +149,21 @@ static size_t window_left(const struct stream *stream)
     return MIN(left, BACKLOG_MAX);
 }
 
+static size_t chunk_size(const struct stream *stream)
+{
+    if (!stream->takes_large_chunks ||
+        stream->room->envelope->frame_max < STREAM_LARGE_CHUNK + FIELDS_SIZE_MAX)
+        return STREAM_CHUNK;
+    return MIN(pace_frame_size(&stream->pace), STREAM_LARGE_CHUNK);
+}
+
 /* Returns what the window had no room for. */
 static struct span send_data(struct stream *stream, struct span bytes)
 {
-    while (bytes.len && window_left(stream)) {
-        struct span chunk = span_head(bytes, STREAM_CHUNK);
+    for (size_t left; bytes.len && (left = window_left(stream));) {
+        struct span chunk = span_head(bytes, MIN(left, chunk_size(stream)));
         stream->sent += chunk.len;
-        if (chunk.len == STREAM_CHUNK)
+        if (chunk.len >= STREAM_CHUNK)
             pace_sent(&stream->pace, stream->sent, (size_t)(stream->sent - stream->credited),
                       room_now(stream->room));
         tell_or_finish(stream, "data", NULL, chunk);
@@ -195,7 +232,8 @@ static void give_credit(struct stream *stream)
     if (stream->over || stream->consumed - stream->announced < STREAM_CHUNK)
         return;
     stream->announced = stream->consumed;
-    tell_or_finish(stream, "credit", json_pack("{sI}", "total", (json_int_t)stream->consumed),
+    tell_or_finish(stream, "credit",
+                   json_pack("{sIsb}", "total", (json_int_t)stream->consumed, "large", true),
                    SPAN_EMPTY);
 }
 
@@ -354,7 +392,7 @@ static void take_open(struct room *room, const struct member *from, const struct
 static void take_data(struct stream *stream, const struct frame *frame)
 {
     stream->received += frame->bytes.len;
-    if (stream->got_end || frame->bytes.len > STREAM_CHUNK ||
+    if (stream->got_end || frame->bytes.len > STREAM_LARGE_CHUNK ||
         stream->received - stream->announced > STREAM_WINDOW)
         refuse(stream, "the sender went past the stream's window");
     else if (stream->hooks->data && frame->bytes.len)
@@ -368,6 +406,7 @@ static void take_credit(struct stream *stream, const struct frame *frame)
     if (total <= stream->credited || total > stream->sent)
         return;
     stream->credited = total;
+    stream->takes_large_chunks = frame_flag(frame, "large");
     int64_t now = room_now(stream->room);
     pace_credited(&stream->pace, total, now, now < stream->room->watched_until);
     /* Not resumed here: streams with credit on its way would keep the backlog to themselves. */
@@ -477,5 +516,7 @@ void streams_tick(struct room *room)
         done = stream->next;
         free_stream(stream);
     }
+    if (is_yielding(room))
+        room_wake(room, room->streams->yield_until);
     take_turns(room);
 }

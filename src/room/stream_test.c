@@ -41,6 +41,8 @@ static struct world {
     int64_t now, delay, bytes_per_second;
     bool slow_at_sender; /* the queue forms in the sender's own backlog, not at the relay */
     int64_t longest_wait;
+    size_t longest_frame;
+    bool strips_large; /* from each credit, as if it came from version 0.1 */
     struct side a, b;
     struct end served[STREAMS_PER_MEMBER];
     size_t served_count;
@@ -52,7 +54,10 @@ static enum err carry(struct envelope *envelope, const struct frame *frame)
     struct side *side = (struct side *)envelope;
     struct parcel *parcel = xcalloc(1, sizeof *parcel), **at = &side->parcels;
 
+    if (world.strips_large)
+        json_object_del(frame->fields, "large");
     assert_int_equal(frame_write(frame, &parcel->frame), ERR_OK);
+    world.longest_frame = MAX(world.longest_frame, frame->bytes.len);
     side->free_at = MAX(side->free_at, world.now);
     world.longest_wait = MAX(world.longest_wait, side->free_at - world.now);
     side->free_at +=
@@ -141,11 +146,11 @@ static void run(int64_t ms)
 
 static struct span pattern(uint64_t offset, size_t len)
 {
-    static uint8_t bytes[251 + 4 * STREAM_CHUNK];
+    static uint8_t bytes[251 + STREAM_LARGE_CHUNK];
 
     for (size_t i = 0; !bytes[sizeof bytes - 1] && i < sizeof bytes; i++)
         bytes[i] = (uint8_t)(1 + i % 251);
-    return span_of(bytes + offset % 251, MIN(len, 4 * STREAM_CHUNK));
+    return span_of(bytes + offset % 251, MIN(len, STREAM_LARGE_CHUNK));
 }
 
 static void on_writable(void *context)
@@ -208,7 +213,10 @@ static void enter(struct side *side, const char *name, struct side *other)
     static const struct envelope_ops ops = {
         .post = post, .send = send_to, .disconnected = drop_parcels, .free = drop_parcels};
 
-    *side = (struct side){{&ops}, {.id = id_random()}, .other = other, .wake_at = CLOCK_NEVER};
+    *side = (struct side){{&ops, .frame_max = FRAME_MAX},
+                          {.id = id_random()},
+                          .other = other,
+                          .wake_at = CLOCK_NEVER};
     person_set_name(&side->person, span_text(name), NULL);
     side->room = room_new(
         &side->envelope,
@@ -316,6 +324,61 @@ TEST(bulk_fills_a_path_and_builds_little_queue)
     }
 }
 
+TEST(chunks_are_large_only_on_a_fast_path_and_where_all_can_take_them)
+{
+    static const struct {
+        int64_t rate;
+        size_t frame_max;
+        bool is_old;
+        size_t longest;
+    } cases[] = {
+        {400 * MIB, FRAME_MAX, false, STREAM_LARGE_CHUNK},
+        {400 * MIB, FRAME_MAX, true, STREAM_CHUNK},
+        {400 * MIB, STREAM_LARGE_CHUNK, false, STREAM_CHUNK},
+        {MIB, FRAME_MAX, false, STREAM_CHUNK},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct end end;
+        if (i)
+            finish(NULL);
+        begin(cases[i].rate, 0);
+        world.a.envelope.frame_max = cases[i].frame_max;
+        world.strips_large = cases[i].is_old;
+        open_end(&end, 8 * MIB);
+        run(9000);
+        assert_int_equal(world.served[0].read, 8 * MIB);
+        assert_int_equal(world.longest_frame, cases[i].longest);
+    }
+}
+
+static void press_key(void)
+{
+    assert_int_equal(room_send(world.a.room, world.b.person.id, (struct frame){FRAME_KEYS}, NULL),
+                     ERR_OK);
+}
+
+TEST(bulk_stands_still_for_a_key_but_endless_keys_do_not_stop_it)
+{
+    struct end end;
+
+    begin(40 * MIB, 0);
+    room_post(world.a.room, (struct frame){FRAME_PAINT}, NULL);
+    open_end(&end, UINT64_MAX);
+    run(100);
+    uint64_t written = end.written;
+    press_key();
+    run(2);
+    assert_int_equal(end.written, written);
+    run(4);
+    assert_true(end.written > written);
+    for (int ms = 0; ms < 500; ms++) {
+        press_key();
+        run(1);
+    }
+    assert_in_range(end.written - written, 20 * MIB * 7 / 10, INT64_MAX);
+}
+
 TEST(streams_share_a_slow_uplink)
 {
     struct end ends[12];
@@ -421,6 +484,10 @@ int main(void)
         cmocka_unit_test_teardown(any_sizes_arrive_whole_in_both_directions, finish),
         cmocka_unit_test_teardown(a_reader_that_stalls_stops_the_writer_and_nobody_else, finish),
         cmocka_unit_test_teardown(bulk_fills_a_path_and_builds_little_queue, finish),
+        cmocka_unit_test_teardown(chunks_are_large_only_on_a_fast_path_and_where_all_can_take_them,
+                                  finish),
+        cmocka_unit_test_teardown(bulk_stands_still_for_a_key_but_endless_keys_do_not_stop_it,
+                                  finish),
         cmocka_unit_test_teardown(streams_share_a_slow_uplink, finish),
         cmocka_unit_test_teardown(refusals_and_resets_carry_their_reason, finish),
         cmocka_unit_test_teardown(a_stream_needs_its_right_for_as_long_as_it_lasts, finish),

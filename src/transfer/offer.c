@@ -2,7 +2,6 @@
 
 #include <sodium.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "transfer/name.h"
 
@@ -18,6 +17,7 @@ bool offer_parse(const struct file_message *message, struct offer *out)
         .size = (uint64_t)message->size,
         .files = (uint64_t)MAX(message->files, 0),
         .hash_follows = message->hash_follows,
+        .offers_gmac = message->hash_follows && message->offers_gmac,
         .is_folder = message->is_folder,
         .is_executable = mode & 0111, /* the offer must show what will arrive */
         .mode = mode,
@@ -49,6 +49,7 @@ struct frame offer_frame(const struct offer *offer, bool to_room)
         .is_folder = offer->is_folder,
         .is_executable = offer->is_executable,
         .hash_follows = offer->hash_follows,
+        .offers_gmac = offer->offers_gmac,
         .mode = offer->is_folder ? -1 : (int64_t)offer->mode,
         .modified = offer->modified.tv_sec,
         .modified_ns = offer->modified.tv_nsec,
@@ -59,13 +60,4 @@ void offer_answer(struct room *room, struct id to, enum file_op op, const char *
                   const char *reason)
 {
     room_send(room, to, file_frame(&(struct file_message){op, id, span_text(reason)}), NULL);
-}
-
-EVP_MD_CTX *offer_start_hash(void)
-{
-    EVP_MD_CTX *hash = EVP_MD_CTX_new();
-
-    if (!hash || !EVP_DigestInit_ex(hash, EVP_sha256(), NULL))
-        abort();
-    return hash;
 }

@@ -1,6 +1,5 @@
 /* offer.h: what a sender says about a file or folder, and the frames that speak of an offer. */
 #pragma once
-#include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <sys/stat.h>
 
@@ -17,6 +16,7 @@ struct offer {
     uint64_t size, files;
     uint8_t hash[SHA256_DIGEST_LENGTH];
     bool hash_follows; /* after the content, and the offer has none */
+    bool offers_gmac;  /* to follow in its place */
     bool is_folder, is_executable;
     /* Of a file. If the sender did not say, the usual mode, and a tv_nsec of UTIME_OMIT. */
     mode_t mode;
@@ -30,6 +30,3 @@ struct frame offer_frame(const struct offer *offer, bool to_room);
 /* Sends the `file` frame `op`. If it cannot go, the offer's repeating makes up for it. */
 void offer_answer(struct room *room, struct id to, enum file_op op, const char *id,
                   const char *reason);
-
-/* For EVP_DigestUpdate and EVP_DigestFinal_ex. Free it with EVP_MD_CTX_free. */
-EVP_MD_CTX *offer_start_hash(void);

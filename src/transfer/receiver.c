@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "room/stream.h"
+#include "transfer/digest.h"
 #include "transfer/sink.h"
 
 #define RETRY_MS 500
@@ -34,7 +35,7 @@ struct arrival {
     struct job job;
     struct stream *stream;
     struct sink *sink;
-    EVP_MD_CTX *hash;
+    struct digest digest;
     uint64_t received;
     size_t hash_owed; /* bytes of the offer's hash that have yet to follow the content */
 };
@@ -73,10 +74,9 @@ static void close_arrival(struct arrival *arrival, const char *refusal, bool tel
         stream_release(arrival->stream);
     job_end(&arrival->job);
     sink_free(arrival->sink);
-    EVP_MD_CTX_free(arrival->hash);
+    digest_free(&arrival->digest);
     arrival->stream = NULL;
     arrival->sink = NULL;
-    arrival->hash = NULL;
 }
 
 static void give_up(struct arrival *arrival, const char *reason, bool tells)
@@ -138,10 +138,10 @@ static void on_data(void *context, struct span bytes)
     } else if (sink_write(arrival->sink, content, &why)) {
         give_up(arrival, why.text, true);
     } else {
-        EVP_DigestUpdate(arrival->hash, content.data, content.len);
+        digest_take(&arrival->digest, arrival->received, content);
         arrival->received += content.len;
         if (rest.len)
-            memcpy(offer->hash + sizeof offer->hash - arrival->hash_owed, rest.data, rest.len);
+            memcpy(offer->hash + arrival->digest.size - arrival->hash_owed, rest.data, rest.len);
         arrival->hash_owed -= rest.len;
         arrival->deadline = CLOCK_NEVER;
         stream_consumed(arrival->stream, bytes.len);
@@ -152,12 +152,15 @@ static void on_data(void *context, struct span bytes)
 static void on_end(void *context)
 {
     struct arrival *arrival = context;
-    uint8_t hash[sizeof arrival->offer.hash];
 
-    EVP_DigestFinal_ex(arrival->hash, hash, NULL);
+    digest_finish(&arrival->digest);
     if (arrival->received != arrival->offer.size || arrival->hash_owed ||
-        memcmp(hash, arrival->offer.hash, sizeof hash) != 0) {
-        give_up(arrival, "what came does not match the sender's SHA-256; send it again", true);
+        memcmp(arrival->digest.value, arrival->offer.hash, arrival->digest.size) != 0) {
+        give_up(arrival,
+                arrival->offer.offers_gmac
+                    ? "what came does not match the sender's checksum; send it again"
+                    : "what came does not match the sender's SHA-256; send it again",
+                true);
         return;
     }
     arrival->stage = PLACING;
@@ -197,12 +200,13 @@ static void on_closed(void *context, enum err err, const char *reason)
 static void fetch(struct arrival *arrival)
 {
     static const struct stream_hooks hooks = {.data = on_data, .end = on_end, .closed = on_closed};
-    json_t *params = file_fetch_params((struct file_fetch){arrival->offer.id, arrival->received});
+    json_t *params = file_fetch_params(
+        (struct file_fetch){arrival->offer.id, arrival->received, arrival->offer.offers_gmac});
     struct why why;
     enum err err = stream_open(arrival->receiver->room, arrival->from, FILE_SERVICE, params, &hooks,
                                arrival, &arrival->stream, &why);
 
-    arrival->hash_owed = arrival->offer.hash_follows ? sizeof arrival->offer.hash : 0;
+    arrival->hash_owed = arrival->offer.hash_follows ? arrival->digest.size : 0;
     arrival->next_try = clock_now() + RETRY_MS;
     if (!err) {
         arrival->stage = FLOWING;
@@ -237,7 +241,7 @@ static void accept_offer(struct arrival *arrival)
     }
     arrival->stage = STALLED;
     arrival->deadline = CLOCK_NEVER;
-    arrival->hash = offer_start_hash();
+    arrival->digest = digest_start(offer->offers_gmac ? DIGEST_GMAC : DIGEST_SHA256, offer->id);
     arrival->job = (struct job){.name = offer->name,
                                 .peer = arrival->from,
                                 .total = offer->size,

@@ -69,20 +69,6 @@ void recipient_withdraw(struct recipient *recipient, const char *reason)
     recipient_conclude(recipient, reason);
 }
 
-void parcel_hash(struct parcel *parcel, uint64_t position, struct span bytes, bool is_at_end)
-{
-    if (!parcel->hash || position + bytes.len < parcel->hashed)
-        return;
-    bytes = span_skip(bytes, (size_t)(parcel->hashed - position));
-    EVP_DigestUpdate(parcel->hash, bytes.data, bytes.len);
-    parcel->hashed += bytes.len;
-    if (!is_at_end)
-        return;
-    EVP_DigestFinal_ex(parcel->hash, parcel->offer.hash, NULL);
-    EVP_MD_CTX_free(parcel->hash);
-    parcel->hash = NULL;
-}
-
 static enum err write_some(struct recipient *recipient, size_t space, struct why *why)
 {
     struct parcel *parcel = recipient->parcel;
@@ -98,11 +84,13 @@ static enum err write_some(struct recipient *recipient, size_t space, struct why
         (is_at_end && recipient->position != parcel->offer.size) ||
         ((is_at_end || !facts->is_folder) && facts->stamp != parcel->stamp))
         return fail_with(why, ERR_MALFORMED, SOURCE_CHANGED);
-    parcel_hash(parcel, recipient->position - bytes.len, bytes, is_at_end);
+    digest_take(recipient->digest, recipient->position - bytes.len, bytes);
     stream_write(recipient->stream, bytes);
     if (is_at_end) {
+        digest_finish(recipient->digest);
         if (parcel->offer.hash_follows)
-            stream_write(recipient->stream, span_of(parcel->offer.hash, sizeof parcel->offer.hash));
+            stream_write(recipient->stream,
+                         span_of(recipient->digest->value, recipient->digest->size));
         stream_end(recipient->stream);
         source_free(recipient->source);
         recipient->source = NULL;
@@ -158,7 +146,7 @@ static void on_closed(void *context, enum err err, const char *reason)
 }
 
 enum err recipient_serve(struct recipient *recipient, struct stream *stream, uint64_t offset,
-                         struct why *why)
+                         struct digest *digest, struct why *why)
 {
     static const struct stream_hooks hooks = {
         .writable = on_writable, .end = on_receipt, .closed = on_closed};
@@ -173,6 +161,7 @@ enum err recipient_serve(struct recipient *recipient, struct stream *stream, uin
         return err;
     }
     recipient->stream = stream;
+    recipient->digest = digest;
     recipient->start = recipient->position = offset;
     recipient->has_accepted = true;
     stream_adopt(stream, &hooks, recipient);

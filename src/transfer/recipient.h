@@ -2,6 +2,7 @@
  * sender.c and recipient.c share. */
 #pragma once
 #include "base/clock.h"
+#include "transfer/digest.h"
 #include "transfer/offer.h"
 #include "transfer/sender.h"
 #include "transfer/source.h"
@@ -19,6 +20,7 @@ struct recipient {
     struct stream *stream;
     struct source *source; /* NULL once all is written */
     uint64_t start, position;
+    struct digest *digest; /* one of the parcel's */
 };
 
 struct parcel {
@@ -31,8 +33,7 @@ struct parcel {
     bool is_late; /* a standing offer, made again for newcomers */
     struct recipient *recipients;
 
-    EVP_MD_CTX *hash; /* until all has been read once */
-    uint64_t hashed;
+    struct digest digests[DIGEST_KINDS]; /* each as far as any who asked for it has got */
 
     /* Until it is offered. */
     struct source *survey;
@@ -66,12 +67,9 @@ static inline struct source_options sender_reading(const struct sender *sender, 
                                    .keeps_hard_links = sender_room_can(sender, CAN_KEEP_PRIVATE)};
 }
 
-/* Hashes what is new of `bytes`, which start at `position`. */
-void parcel_hash(struct parcel *parcel, uint64_t position, struct span bytes, bool is_at_end);
-
 /* Starts, or starts again, to send on `stream`. On failure the recipient is concluded. */
 enum err recipient_serve(struct recipient *recipient, struct stream *stream, uint64_t offset,
-                         struct why *why);
+                         struct digest *digest, struct why *why);
 /* One slice, if the stream has room for it. It may conclude the recipient. */
 void recipient_send_some(struct recipient *recipient);
 

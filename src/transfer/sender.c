@@ -104,6 +104,7 @@ static void announce(struct parcel *parcel)
 static void survey_some(struct parcel *parcel)
 {
     const struct source_facts *facts = source_facts(parcel->survey);
+    struct digest *sha256 = &parcel->digests[DIGEST_SHA256];
     struct span bytes;
     struct why why;
 
@@ -112,12 +113,14 @@ static void survey_some(struct parcel *parcel)
             give_up_survey(parcel, why.text);
             return;
         }
-        parcel_hash(parcel, parcel->hashed, bytes, source_is_at_end(parcel->survey));
-        job_advance(&parcel->hashing, parcel->hashed);
+        digest_take(sha256, sha256->taken, bytes);
+        job_advance(&parcel->hashing, sha256->taken);
         if (!source_is_at_end(parcel->survey))
             return;
+        digest_finish(sha256);
+        memcpy(parcel->offer.hash, sha256->value, sizeof parcel->offer.hash);
     }
-    parcel->offer.size = facts->is_folder ? parcel->hashed : facts->size;
+    parcel->offer.size = facts->is_folder ? sha256->taken : facts->size;
     parcel->offer.files = facts->files;
     parcel->stamp = facts->stamp;
 
@@ -159,7 +162,8 @@ static void free_finished(struct sender *sender)
         }
         *at = parcel->next;
         end_survey(parcel);
-        EVP_MD_CTX_free(parcel->hash);
+        for (size_t i = 0; i < DIGEST_KINDS; i++)
+            digest_free(&parcel->digests[i]);
         free(parcel->offer.name);
         free(parcel->path);
         free(parcel);
@@ -267,9 +271,11 @@ static enum err open_parcel(struct sender *sender, const char *path, struct parc
                   .mode = facts->mode,
                   .modified = facts->modified},
         .survey = source,
-        .hash = offer_start_hash(),
     };
     snprintf(parcel->offer.id, sizeof parcel->offer.id, "%s", id.text);
+    parcel->offer.offers_gmac = parcel->offer.hash_follows;
+    for (enum digest_kind kind = 0; kind < DIGEST_KINDS; kind++)
+        parcel->digests[kind] = digest_start(kind, parcel->offer.id);
     parcel->hashing = (struct job){
         .name = parcel->offer.name, .total = facts->size, .context = parcel, .cancel = cancel};
     job_start(sender->jobs, &parcel->hashing, "reading %s", parcel->offer.name);
@@ -370,10 +376,13 @@ static enum err on_accept(void *context, struct stream *stream, const struct mem
 {
     struct file_fetch fetch = file_fetch_parse(params);
     struct recipient *recipient = find(context, from->id, fetch.id);
+    struct parcel *parcel = recipient ? recipient->parcel : NULL;
+    enum digest_kind kind =
+        parcel && parcel->offer.offers_gmac && fetch.wants_gmac ? DIGEST_GMAC : DIGEST_SHA256;
 
-    if (!recipient || fetch.offset > recipient->parcel->hashed)
+    if (!parcel || fetch.offset > parcel->digests[kind].taken)
         return fail_with(why, ERR_MISSING, "it is no longer on offer; ask for it again");
-    return recipient_serve(recipient, stream, fetch.offset, why);
+    return recipient_serve(recipient, stream, fetch.offset, &parcel->digests[kind], why);
 }
 
 static void on_frame(void *context, const struct member *from, const struct frame *frame)

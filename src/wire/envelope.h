@@ -126,6 +126,7 @@ struct envelope {
     const char *lacks; /* why an ability is missing, to finish "/kick cannot work here: …" */
     int paints_per_second;
     size_t chat_max;
+    size_t frame_max; /* the longest that this relay passes on; 0 if that is not known */
     bool has_founder;
     struct id founder;
 

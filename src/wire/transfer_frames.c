@@ -21,6 +21,8 @@ static json_t *offer_fields(const struct file_message *offer)
         json_object_set_new(fields, "hash_follows", json_true());
     else
         json_object_set_new(fields, "sha256", json_string(offer->sha256));
+    if (offer->offers_gmac)
+        json_object_set_new(fields, "gmac", json_true());
     return fields;
 }
 
@@ -55,18 +57,21 @@ struct file_message file_parse(const struct frame *frame)
         .mode = frame_number(frame, "mode", -1),
         .modified = frame_number(frame, "modified", 0),
         .modified_ns = frame_number(frame, "modified_ns", -1),
+        .offers_gmac = frame_flag(frame, "gmac"),
     };
 }
 
 json_t *file_fetch_params(struct file_fetch fetch)
 {
-    return json_pack("{sssI}", "id", fetch.id, "offset", (json_int_t)fetch.offset);
+    return json_pack("{sssIso*}", "id", fetch.id, "offset", (json_int_t)fetch.offset, "gmac",
+                     fetch.wants_gmac ? json_true() : NULL);
 }
 
 struct file_fetch file_fetch_parse(const json_t *params)
 {
     return (struct file_fetch){json_text_at(params, "id"),
-                               (uint64_t)json_integer_value(json_object_get(params, "offset"))};
+                               (uint64_t)json_integer_value(json_object_get(params, "offset")),
+                               json_is_true(json_object_get(params, "gmac"))};
 }
 
 json_t *copy_params_pack(const struct copy_params *copy)

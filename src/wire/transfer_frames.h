@@ -24,6 +24,7 @@ struct file_message {
     bool to_room, is_folder, is_executable, hash_follows;
     /* A mode of -1 leaves all three out, and then modified_ns reads as -1 too. */
     int64_t mode, modified, modified_ns;
+    bool offers_gmac; /* with hash_follows */
 };
 
 struct frame file_frame(const struct file_message *message);
@@ -33,6 +34,7 @@ struct file_message file_parse(const struct frame *frame);
 struct file_fetch {
     const char *id;
     uint64_t offset;
+    bool wants_gmac;
 };
 
 json_t *file_fetch_params(struct file_fetch fetch);

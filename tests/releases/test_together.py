@@ -90,6 +90,24 @@ def test_a_folder_is_sent(pair):
     assert (work / "inbox/unwanted").read_text() == "no"
 
 
+def test_a_large_file_reaches_both_versions_at_once(pair):
+    work = pair.one.work
+    (work / "large").write_bytes(noise(6 * MIB))
+    alice = pair.one.host()
+    guests = [
+        house.join(alice, name, "--downloads", work / name)
+        for house, name in ((pair.one, "bob"), (pair.other, "carol"))
+    ]
+    alice.wait_roster(lambda roster: "bob" in roster and "carol" in roster)
+    alice.say("/sendroom large")
+    for guest in guests:
+        guest.wait("offer", name="large")
+        guest.say("/accept")
+    for guest in guests:
+        guest.wait("file", state="received")
+        assert (work / guest.name / "large").read_bytes() == noise(6 * MIB)
+
+
 def test_a_tunnel(pair):
     alice = pair.one.host()
     bob = pair.other.join(alice, "bob")

@@ -7,6 +7,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from support import sealed
 from support.peer import Peer
@@ -134,6 +135,22 @@ def test_a_hash_that_follows_the_content_is_checked(house, room):
         assert cause in deliver(*room, content + trailer, **fields)["reason"]
         assert survey(house.work / "in") == {}
     assert Path(deliver(*room, content + digest, **fields)["path"]).read_bytes() == content
+
+
+def test_a_gmac_is_asked_for_where_it_is_offered_and_is_checked(house, room):
+    content = noise(3 * CHUNK - 5)
+    fields = {"size": len(content), "sha256": None, "hash_follows": True, "gmac": True}
+
+    def gmac(offer_id):
+        key = hashlib.sha256(offer_id.encode()).digest()
+        return AESGCM(key).encrypt(bytes(12), b"", content)
+
+    altered = content[:-1] + bytes([content[-1] ^ 1])
+    assert "checksum" in deliver(*room, altered + gmac("a"), id="a", **fields)["reason"]
+    assert "checksum" in deliver(*room, content, id="b", **fields)["reason"]
+    assert survey(house.work / "in") == {}
+    copy = deliver(*room, content + gmac("c"), id="c", **fields)["path"]
+    assert Path(copy).read_bytes() == content
 
 
 def test_broken_and_surplus_offers_are_not_shown(room):

@@ -4,16 +4,21 @@
 
 #include "base/alloc.h"
 #include "base/reader.h"
+#include "wire/sealed/bulk_cipher.h"
 
 #define TAG_SIZE 8
 #define HEADER_SIZE crypto_secretstream_xchacha20poly1305_HEADERBYTES
 #define OVERHEAD crypto_secretstream_xchacha20poly1305_ABYTES
+/* A frame so long makes its receiver ask for the bulk cipher. */
+#define BULK_FRAME_MIN 16384
 
 enum message {
     HELLO = 1,
     ACCEPT,
     DATA,
-    RESET
+    RESET,
+    BULK_WANTED,
+    BULK_DATA
 };
 enum state {
     IDLE,
@@ -33,6 +38,10 @@ struct session {
     uint8_t header[HEADER_SIZE];
     crypto_secretstream_xchacha20poly1305_state sending, receiving;
     uint64_t sent, received;
+    /* A direction changes cipher once, and never back. The first cipher does not cover the counter,
+     * so in a mixture of the two a relay could hide a gap. */
+    struct bulk_cipher bulk_sending, bulk_receiving;
+    bool sends_bulk, wants_bulk, receives_bulk;
 };
 
 struct link {
@@ -54,10 +63,18 @@ struct link *link_new(struct link_owner *owner, const struct card *peer)
     return link;
 }
 
+static void wipe(struct link *link)
+{
+    bulk_cipher_clear(&link->session.bulk_sending);
+    bulk_cipher_clear(&link->session.bulk_receiving);
+    sodium_memzero(&link->session, sizeof link->session);
+    buf_free_wiped(&link->queue);
+}
+
 void link_free(struct link *link)
 {
     if (link)
-        buf_free_wiped(&link->queue);
+        wipe(link);
     free_wiped(link, sizeof *link);
 }
 
@@ -65,8 +82,7 @@ static void end(struct link *link)
 {
     bool was_in_use = link->session.state != IDLE || link->queue.len;
 
-    sodium_memzero(&link->session, sizeof link->session);
-    buf_free_wiped(&link->queue);
+    wipe(link);
     if (was_in_use)
         link->owner->lost(link->owner->context, link->peer.person.id);
 }
@@ -131,30 +147,35 @@ static void send_data(struct link *link, struct span frame)
     struct buf body = {0};
 
     buf_reserve(&body, 1 + TAG_SIZE + sizeof session->sent + HEADER_SIZE + frame.len + OVERHEAD);
-    buf_put_u8(&body, DATA);
+    buf_put_u8(&body, session->sends_bulk ? BULK_DATA : DATA);
     buf_put(&body, session->caller_key, TAG_SIZE);
     buf_put_u64(&body, session->sent);
-    if (session->sent++ == 0)
-        buf_put(&body, session->header, HEADER_SIZE);
-    crypto_secretstream_xchacha20poly1305_push(&session->sending,
-                                               buf_extend(&body, frame.len + OVERHEAD), NULL,
-                                               frame.data, frame.len, NULL, 0, 0);
+    if (session->sends_bulk) {
+        bulk_cipher_seal(&session->bulk_sending, session->sent, frame, &body);
+    } else {
+        buf_put(&body, session->header, session->sent == 0 ? HEADER_SIZE : 0);
+        crypto_secretstream_xchacha20poly1305_push(&session->sending,
+                                                   buf_extend(&body, frame.len + OVERHEAD), NULL,
+                                                   frame.data, frame.len, NULL, 0, 0);
+    }
+    session->sent++;
     transmit(link, &body);
 }
 
-static void send_reset(struct link *link, struct span tag)
+static void send_signal(struct link *link, enum message type, struct span tag)
 {
     struct buf body = {0};
 
-    buf_put_u8(&body, RESET);
+    buf_put_u8(&body, type);
     buf_put_span(&body, tag);
     transmit(link, &body);
 }
 
-static void derive_key(const struct link *link, bool outgoing, struct span answer_key,
-                       const uint8_t shared[KEY_SIZE], uint8_t out[KEY_SIZE])
+static void derive_key(const struct link *link, const char *label, bool outgoing,
+                       struct span answer_key, const uint8_t shared[KEY_SIZE],
+                       uint8_t out[KEY_SIZE])
 {
-    struct buf text = transcript_of(link, "link key", outgoing, caller_key(link), answer_key);
+    struct buf text = transcript_of(link, label, outgoing, caller_key(link), answer_key);
 
     buf_put(&text, shared, KEY_SIZE);
     sealing_hash(&text, out, KEY_SIZE);
@@ -169,8 +190,10 @@ static void open_session(struct link *link, struct span their_key, struct span a
         end(link);
         return;
     }
-    derive_key(link, true, answer_key, shared, send_key);
-    derive_key(link, false, answer_key, shared, session->receive_key);
+    derive_key(link, "link key", true, answer_key, shared, send_key);
+    derive_key(link, "link key", false, answer_key, shared, session->receive_key);
+    derive_key(link, "link bulk key", true, answer_key, shared, session->bulk_sending.key);
+    derive_key(link, "link bulk key", false, answer_key, shared, session->bulk_receiving.key);
     crypto_secretstream_xchacha20poly1305_init_push(&session->sending, session->header, send_key);
     sodium_memzero(shared, sizeof shared);
     sodium_memzero(send_key, sizeof send_key);
@@ -233,37 +256,60 @@ static bool is_ours(const struct link *link, struct span tag)
     return link->session.state != IDLE && span_equal(tag, span_head(caller_key(link), TAG_SIZE));
 }
 
-static bool take_data(struct link *link, struct reader *r, struct buf *frame)
+static bool open_data(struct session *session, struct span header, struct span cipher,
+                      struct buf *frame)
 {
-    struct session *session = &link->session;
-    struct span tag = reader_span(r, TAG_SIZE);
-    uint64_t counter = reader_u64(r);
-    struct span header = reader_span(r, counter == 0 ? HEADER_SIZE : 0), cipher = reader_rest(r);
+    bool good = !session->receives_bulk;
 
-    if (reader_finish(r) || cipher.len < OVERHEAD)
-        return false;
-    if (!is_ours(link, tag)) {
-        send_reset(link, tag);
-        return false;
-    }
-    if (counter < session->received)
-        return false;
-
-    bool good = session->state == OPEN && counter == session->received;
-    if (good && counter == 0) {
+    if (good && header.len) {
         good = crypto_secretstream_xchacha20poly1305_init_pull(&session->receiving, header.data,
                                                                session->receive_key) == 0;
         sodium_memzero(session->receive_key, KEY_SIZE);
     }
     if (!good || crypto_secretstream_xchacha20poly1305_pull(
                      &session->receiving, buf_reserve(frame, cipher.len), NULL, NULL, cipher.data,
-                     cipher.len, NULL, 0) != 0) {
-        send_reset(link, tag);
+                     cipher.len, NULL, 0) != 0)
+        return false;
+    frame->len += cipher.len - OVERHEAD;
+    return true;
+}
+
+static bool open_bulk_data(struct session *session, struct span cipher, struct buf *frame)
+{
+    session->receives_bulk = true;
+    return session->wants_bulk &&
+           bulk_cipher_open(&session->bulk_receiving, session->received, cipher, frame);
+}
+
+static bool take_data(struct link *link, bool is_bulk, struct reader *r, struct buf *frame)
+{
+    struct session *session = &link->session;
+    struct span tag = reader_span(r, TAG_SIZE);
+    uint64_t counter = reader_u64(r);
+    struct span header = reader_span(r, counter == 0 && !is_bulk ? HEADER_SIZE : 0);
+    struct span cipher = reader_rest(r);
+
+    if (reader_finish(r) || cipher.len < (is_bulk ? BULK_OVERHEAD : OVERHEAD))
+        return false;
+    if (!is_ours(link, tag)) {
+        send_signal(link, RESET, tag);
+        return false;
+    }
+    if (counter < session->received)
+        return false;
+
+    if (session->state != OPEN || counter != session->received ||
+        !(is_bulk ? open_bulk_data(session, cipher, frame)
+                  : open_data(session, header, cipher, frame))) {
+        send_signal(link, RESET, tag);
         end(link);
         return false;
     }
     session->received++;
-    frame->len += cipher.len - OVERHEAD;
+    if (!session->wants_bulk && frame->len >= BULK_FRAME_MIN && bulk_cipher_is_available()) {
+        session->wants_bulk = true;
+        send_signal(link, BULK_WANTED, tag);
+    }
     return true;
 }
 
@@ -279,7 +325,13 @@ bool link_receive(struct link *link, struct span body, struct buf *frame)
         take_accept(link, &r);
         break;
     case DATA:
-        return take_data(link, &r, frame);
+        return take_data(link, false, &r, frame);
+    case BULK_DATA:
+        return take_data(link, true, &r, frame);
+    case BULK_WANTED:
+        if (link->session.state == OPEN && is_ours(link, reader_rest(&r)))
+            link->session.sends_bulk = bulk_cipher_is_available();
+        break;
     case RESET:
         if (is_ours(link, reader_rest(&r)))
             end(link);

@@ -155,6 +155,7 @@ static void take_welcome(struct sealed *s, const struct relay_message *message)
 
     s->stage = WELCOMED;
     s->message_max = r.failed ? RELAY_MESSAGE_MAX : message_max;
+    s->envelope.frame_max = s->message_max - MIN(s->message_max, WRAPPING_MAX);
     history_welcomed(s, message, r.left);
 }
 

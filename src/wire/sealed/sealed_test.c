@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/testing.h"
 #include "wire/door_frames.h"
+#include "wire/sealed/bulk_cipher.h"
 #include "wire/sealed/door.h"
 #include "wire/sealed/invite.h"
 #include "wire/sealed/link.h"
@@ -219,7 +220,9 @@ TEST(posts_match_the_vectors_and_cover_every_byte_the_sender_and_the_class)
 struct end {
     struct link_owner owner;
     struct link *link;
-    struct buf first_sent;
+    struct buf first_sent, sent[4]; /* the latter, since the test last emptied them */
+    size_t sent_count;
+    bool keeps_sent;
     int losses;
     uint64_t last_hello;
 };
@@ -230,6 +233,10 @@ static void on_transmit(void *context, struct id to UNUSED, struct span body)
 
     if (!end->first_sent.len)
         buf_put_span(&end->first_sent, body);
+    if (end->keeps_sent) {
+        assert_in_range(end->sent_count, 0, COUNT(end->sent) - 1);
+        buf_put_span(&end->sent[end->sent_count++], body);
+    }
 }
 
 static void on_lost(void *context, struct id peer UNUSED)
@@ -284,6 +291,102 @@ TEST(a_link_matches_the_vectors_takes_no_repeat_and_ends_at_a_gap)
         assert_is(&end.first_sent, hex(vector, "accept"));
         link_free(end.link);
     }
+}
+
+/* Hands over what `from` has sent, and returns how many frames came of it. */
+static size_t pass(struct end *from, struct end *to, struct span expected)
+{
+    size_t frames = 0;
+
+    for (size_t i = 0; i < from->sent_count; i++) {
+        struct buf frame = {0};
+        bool opened = link_receive(to->link, buf_span(&from->sent[i]), &frame);
+        assert_is(&frame, opened ? expected : SPAN_EMPTY);
+        buf_free(&from->sent[i]);
+        frames += opened;
+    }
+    from->sent_count = 0;
+    return frames;
+}
+
+TEST(a_link_changes_cipher_for_bulk_and_still_takes_nothing_altered_or_out_of_turn)
+{
+    enum {
+        SOUND,
+        ALTERED,
+        SKIPPED,
+        RENUMBERED,
+        UNASKED,
+        FAULTS
+    };
+    enum {
+        WANTED = 5,
+        BULK = 6,
+        COUNTER_END = 16
+    };
+    static const uint8_t zeros[16384];
+    const struct span bulk = span_of(zeros, sizeof zeros), key = span_text("k");
+    json_t *vector = json_object_get(vectors, "link");
+    bool is_available = bulk_cipher_is_available();
+
+    for (int fault = 0; fault < (is_available ? FAULTS : 1); fault++) {
+        struct end a, b;
+        end_start(&a, 0, vector, "caller_secret");
+        a.keeps_sent = true;
+        link_send(a.link, fault == UNASKED ? key : bulk, 0);
+        end_start(&b, 1, vector, "answerer_secret");
+        b.keeps_sent = true;
+        pass(&a, &b, SPAN_EMPTY);
+        pass(&b, &a, SPAN_EMPTY);
+        assert_int_equal(pass(&a, &b, fault == UNASKED ? key : bulk), 1);
+        assert_int_equal(b.sent_count, is_available && fault != UNASKED);
+        if (fault == UNASKED) {
+            buf_put_u8(&b.sent[b.sent_count++], WANTED);
+            buf_put(&b.sent[0], hex(vector, "hello").data + 9, 8);
+        }
+        pass(&b, &a, SPAN_EMPTY);
+        link_send(a.link, key, 0);
+        link_send(a.link, key, 0);
+        assert_int_equal(a.sent[0].data[0] == BULK, is_available);
+        a.sent[0].data[a.sent[0].len - 1] ^= fault == ALTERED;
+        a.sent[0].len *= fault != SKIPPED && fault != RENUMBERED;
+        a.sent[1].data[COUNTER_END] -= fault == RENUMBERED;
+        buf_put_span(&a.sent[a.sent_count++], buf_span(&a.sent[1]));
+        assert_int_equal(pass(&a, &b, key), fault == SOUND ? 2 : 0);
+        assert_int_equal(b.losses, fault != SOUND);
+        pass(&b, &a, SPAN_EMPTY);
+        for (struct end **end = (struct end *[]){&a, &b, NULL}; *end; end++) {
+            buf_free(&(*end)->first_sent);
+            link_free((*end)->link);
+        }
+    }
+}
+
+TEST(the_bulk_cipher_takes_a_new_key_for_each_period)
+{
+    /* Worked out from the protocol page, for a key of zeros. */
+    static const struct {
+        uint64_t counter;
+        const char *sealed;
+    } cases[] = {
+        {1, "f4d8713452b51ceacdacbdfba6d43e6343dc69"},
+        {65535, "2a37af93d25582079d46b68ad6e41151168530"},
+        {65536, "162ca4616d47af801d43cc9b3f3e8eeb3db858"},
+    };
+    struct bulk_cipher sealing = {0}, opening = {0};
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct buf sealed = {0}, plain = {0};
+        char text[64];
+        bulk_cipher_seal(&sealing, cases[i].counter, span_text("abc"), &sealed);
+        assert_string_equal(sodium_bin2hex(text, sizeof text, sealed.data, sealed.len),
+                            cases[i].sealed);
+        assert_true(bulk_cipher_open(&opening, cases[i].counter, buf_span(&sealed), &plain));
+        assert_is(&plain, span_text("abc"));
+        buf_free(&sealed);
+    }
+    bulk_cipher_clear(&sealing);
+    bulk_cipher_clear(&opening);
 }
 
 TEST(a_guarded_invite_matches_the_vectors_and_a_damaged_ticket_is_noticed)
@@ -355,6 +458,9 @@ int main(void)
         cmocka_unit_test(an_entry_matches_the_vector_and_answers_one_challenge),
         cmocka_unit_test(posts_match_the_vectors_and_cover_every_byte_the_sender_and_the_class),
         cmocka_unit_test(a_link_matches_the_vectors_takes_no_repeat_and_ends_at_a_gap),
+        cmocka_unit_test(
+            a_link_changes_cipher_for_bulk_and_still_takes_nothing_altered_or_out_of_turn),
+        cmocka_unit_test(the_bulk_cipher_takes_a_new_key_for_each_period),
         cmocka_unit_test(a_guarded_invite_matches_the_vectors_and_a_damaged_ticket_is_noticed),
         cmocka_unit_test(the_list_and_a_move_match_the_vectors),
     };
