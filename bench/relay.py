@@ -1,4 +1,4 @@
-"""The relay beside nats-server, both over WebSocket without TLS: CPU and resident memory.
+"""The relay beside nats-server, both over WebSocket, with TLS and without: CPU and resident memory.
 
 One process plays every member, and only the server's own CPU time is counted. A message is 100
 bytes of payload; ours carries 18 bytes of routing on top, and nats-server's about as many.
@@ -27,6 +27,7 @@ ROUNDS = {1: 400, BURST: 60}
 REPEATS = 7
 IDLE_MEMBERS = 10_000
 ROOM_SIZE = 10
+WITH = {True: "with TLS", False: "without TLS"}
 
 
 class Server(NamedTuple):
@@ -36,8 +37,8 @@ class Server(NamedTuple):
 
 
 @contextlib.contextmanager
-def ours(folder: Path) -> Iterator[Server]:
-    flags = ("--no-tls", "--max-per-address=1M", "--ping-ms=3600000")
+def ours(folder: Path, tls: bool) -> Iterator[Server]:
+    flags = ["--max-per-address=1M", "--ping-ms=3600000", *([] if tls else ["--no-tls"])]
     relay = kit.Relay(folder / "relay.log", *flags)
 
     def join(room: int) -> socket.socket:
@@ -62,12 +63,16 @@ def read_until(link: socket.socket, ending: bytes) -> None:
 
 
 @contextlib.contextmanager
-def nats(folder: Path) -> Iterator[Server]:
+def nats(folder: Path, tls: bool) -> Iterator[Server]:
     settings, log = folder / "nats.conf", folder / "nats.log"
     log.write_text("")
+    security = "no_tls: true"
+    if tls:
+        cert, key = kit.make_certificate(folder, "nats")
+        security = f'tls {{ cert_file: "{cert}", key_file: "{key}" }}'
     settings.write_text(
         'listen: "127.0.0.1:-1"\nping_interval: "1h"\n'
-        'websocket { listen: "127.0.0.1:-1", no_tls: true }\n'
+        f'websocket {{ listen: "127.0.0.1:-1", {security} }}\n'
     )
     process = subprocess.Popen([find_program("nats-server") or "", "-c", settings, "-l", log])
 
@@ -85,7 +90,7 @@ def nats(folder: Path) -> Iterator[Server]:
 
     try:
         kit.until(lambda: "Server is ready" in log.read_text())
-        place = kit.place_of(re.findall(r"ws://\S+", log.read_text())[0])
+        place = kit.place_of(re.findall(r"wss?://\S+", log.read_text())[0])._replace(tls=tls)
         yield Server(process.pid, join, kit.frame(b"PUB room0 100\r\n" + PAYLOAD + b"\r\n"))
     finally:
         process.kill()
@@ -107,8 +112,8 @@ def cpu_per_delivery(server: Server, room: list[socket.socket], burst: int) -> f
     return (cpu_seconds(server.pid) - before) * 1e6 / (ROUNDS[burst] * burst * len(readers))
 
 
-def compare_cpu(folder: Path) -> None:
-    with ours(folder) as own, nats(folder) as peer, contextlib.ExitStack() as links:
+def compare_cpu(folder: Path, tls: bool) -> None:
+    with ours(folder, tls) as own, nats(folder, tls) as peer, contextlib.ExitStack() as links:
         rooms = [
             (server, [links.enter_context(server.join(0)) for _ in range(MEMBERS)])
             for server in (own, peer)
@@ -119,24 +124,24 @@ def compare_cpu(folder: Path) -> None:
             own_cost, peer_cost = map(statistics.median, zip(*turns, strict=True))
             manner = "single" if burst == 1 else f"in bursts of {burst}"
             report(
-                f"relay CPU for each delivery, {manner}",
+                f"relay CPU for each delivery, {manner}, {WITH[tls]}",
                 "µs",
                 own_cost,
                 "nats-server",
                 peer_cost,
-                "at most 1",
+                "at most 0.7" if tls else "at most 1",
             )
 
 
-def compare_memory(folder: Path) -> None:
+def compare_memory(folder: Path, tls: bool) -> None:
     peaks = []
     for start in (ours, nats):
-        with start(folder) as server, contextlib.ExitStack() as links:
+        with start(folder, tls) as server, contextlib.ExitStack() as links:
             for number in range(IDLE_MEMBERS):
                 links.enter_context(server.join(number // ROOM_SIZE))
             peaks.append(mebibytes(server.pid))
     report(
-        f"relay memory with {IDLE_MEMBERS} idle members",
+        f"relay memory with {IDLE_MEMBERS} idle members, {WITH[tls]}",
         "MiB",
         peaks[0],
         "nats-server",
@@ -150,9 +155,10 @@ def run() -> None:
         print("relay: skipped, as nats-server is not installed")
         return
     most = allow_all_descriptors()
-    with tempfile.TemporaryDirectory() as folder:
-        compare_cpu(Path(folder))
-        if most > IDLE_MEMBERS + 1000:
-            compare_memory(Path(folder))
-        else:
-            print("relay memory: skipped; raise 'ulimit -Hn' above 11000")
+    for tls in WITH:
+        with tempfile.TemporaryDirectory() as folder:
+            compare_cpu(Path(folder), tls)
+            if most > IDLE_MEMBERS + 1000:
+                compare_memory(Path(folder), tls)
+            else:
+                print("relay memory: skipped; raise 'ulimit -Hn' above 11000")
