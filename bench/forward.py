@@ -1,7 +1,7 @@
 """1 GiB through /forward, beside `ssh -L`, in each direction.
 
-The server is on the owner's loopback, in a `local` sandbox, and the client is at a guest's end. Both
-are threads of this process. The two ways take turns.
+The server is on the owner's loopback, in a `local` sandbox, and the client is at a guest's end.
+Both are threads of this process. The two ways take turns.
 """
 
 import contextlib

@@ -7,8 +7,9 @@
 #include "room/authority.h"
 
 #define STREAM_CHUNK 16384
-#define STREAM_LARGE_CHUNK (128 * 1024) /* on a fast path, to a member who has said it takes them  \
-                                         */
+#define STREAM_LARGE_CHUNK                                                                         \
+    (128 * 1024) /* on a fast path, to a member who has said it takes them                         \
+                  */
 #define STREAM_WINDOW (2 * 1024 * 1024)
 #define STREAMS_PER_MEMBER 64
 /* Its streams may stand idle for hours, so they do not count against those of other services. */
