@@ -13,6 +13,7 @@ unit_tests += {'pins': files('pins_test.c') + testbed}
 fuzz_targets += {'pins': files('pins_fuzz.c') + testbed}
 
 sources += files('door_store.c', 'entering.c', 'members.c', 'porch.c', 'tickets.c')
-unit_tests += {'door': files('door_test.c') + testbed}
+unit_tests += {'door': files('door_steps.c', 'door_test.c') + testbed}
+tools += {'door': files('door_steps.c', 'door_tool.c') + testbed}
 unit_tests += {'door_simulation': files('door_simulation_test.c') + testbed}
 fuzz_targets += {'door': files('door_fuzz.c') + testbed}

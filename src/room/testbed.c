@@ -195,18 +195,25 @@ void bed_cut(struct bed_member *member)
     room_disconnected(member->room, "cut");
 }
 
+void bed_connect_to(struct bed_member *member, struct id room)
+{
+    member->room_id = room;
+    member->wired = true;
+    push(&member->down, (struct relay_message){RELAY_CHALLENGE, .code = PROTOCOL_VERSION,
+                                               .body = span_of(challenge, sizeof challenge)});
+}
+
 void bed_connect(struct bed_member *member)
 {
     struct login_request next;
+    struct id room;
 
     if (member->wired || member->ended)
         return;
     room_login(member->room, NULL, &next, NULL);
-    id_parse(next.path + strlen(RELAY_ROOM_PATH), &member->room_id);
+    id_parse(next.path + strlen(RELAY_ROOM_PATH), &room);
     free(next.path);
-    member->wired = true;
-    push(&member->down, (struct relay_message){RELAY_CHALLENGE, .code = PROTOCOL_VERSION,
-                                               .body = span_of(challenge, sizeof challenge)});
+    bed_connect_to(member, room);
 }
 
 bool bed_pass_up(struct bed_member *member)
@@ -229,7 +236,7 @@ bool bed_pass_up(struct bed_member *member)
 
 bool bed_pass_down(struct bed_member *member)
 {
-    struct parcel *parcel = parcel_pop(&member->down);
+    struct parcel *parcel = member->is_remote ? NULL : parcel_pop(&member->down);
 
     if (!parcel)
         return false;

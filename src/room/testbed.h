@@ -22,10 +22,11 @@ struct bed_member {
     struct buf log;
     struct parcel *up, *down; /* on the way to the relay, and from it */
     int64_t wake_at;
-    bool wired;   /* it has a connection */
-    bool inside;  /* the relay has let it in */
-    bool closing; /* the connection ends once `up` is empty, and the next one starts */
-    bool ended;   /* refused for good */
+    bool wired;     /* it has a connection */
+    bool inside;    /* the relay has let it in */
+    bool closing;   /* the connection ends once `up` is empty, and the next one starts */
+    bool ended;     /* refused for good */
+    bool is_remote; /* another program fills `up` and empties `down` */
     struct id room_id;
     struct buf card;
 };
@@ -56,6 +57,7 @@ struct bed_member *bed_next(struct testbed *bed, size_t *cursor);
 struct bed_member *bed_enter(struct testbed *bed, const char *name, bool agent);
 
 void bed_connect(struct bed_member *member);
+void bed_connect_to(struct bed_member *member, struct id room);
 /* What is on its way is lost, and the others hear that the member left. */
 void bed_cut(struct bed_member *member);
 

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import gzip
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ import pytest
 from relay.fronts import nginx
 from relay.kit import place_of
 from support import sealed
+from support.processes import PROGRAM
 from support.proxy import Proxy
 from web.kit import web_link
 
@@ -27,7 +29,8 @@ ROOT = Path(__file__).parents[2]
 def test_the_pages_unit_tests_and_the_published_vectors():
     if not shutil.which("node"):
         pytest.skip("node is not installed")
-    done = subprocess.run(["node", ROOT / "web/test.mjs"], capture_output=True, text=True)
+    env = os.environ | {"DOOR_TOOL": str(Path(PROGRAM).with_name("door_tool"))}
+    done = subprocess.run(["node", ROOT / "web/test.mjs"], capture_output=True, text=True, env=env)
     assert done.returncode == 0, done.stdout + done.stderr
     if left_out := re.findall(r".*(?:# SKIP|# TODO|\b(?:skipped|todo) [1-9]).*", done.stdout):
         pytest.skip("\n".join(left_out))

@@ -3,9 +3,10 @@ import sodium from "libsodium-wrappers-sumo";
 import { fromHex, toHex } from "./base/bytes";
 import { Refusal } from "./base/text";
 import { Client } from "./features/client";
-import { REMOVED } from "./room/connection";
+import { turnedAway } from "./room/endings";
+import { fingerprintOf } from "./room/entering";
 import { part } from "./ui/dom";
-import { askForName, showEnding, showRoom } from "./ui/door";
+import { askForName, showEnding, showKnocking, showRoom } from "./ui/door";
 import { Focus } from "./ui/focus";
 import { Kept } from "./ui/kept";
 import { RoomPage } from "./ui/room-page";
@@ -23,6 +24,9 @@ interface Guest {
   seed: string;
   name: string;
 }
+
+/** What a tab keeps, it keeps under the link that a reload opens. */
+const nameOf = (invite: Invite): Id => new RoomKeys(invite.secret).id;
 
 /** A tab keeps its guest for each room, so that a reload is the same member with the same grant. */
 function recallGuest(room: Id): Guest | undefined {
@@ -48,7 +52,8 @@ function followViewport(viewport: VisualViewport): void {
 function enter(invite: Invite, guest: Guest): void {
   const client = new Client(invite, identityFromSeed(fromHex(guest.seed)), guest.name);
   const { room, connection, shell } = client;
-  const key = (what: "kept" | "removed") => `${room.envelope.keys.id}.${what}`;
+  const link = () => nameOf(room.envelope.invite);
+  const key = (what: "kept" | "removed") => `${link()}.${what}`;
   const kept = recall("sessionStorage", key("kept"));
   const page = new RoomPage(client, focus, new Kept(kept));
   let keptUnder = kept && key("kept");
@@ -63,9 +68,9 @@ function enter(invite: Invite, guest: Guest): void {
   document.addEventListener("visibilitychange", keep);
   addEventListener("pagehide", keep);
 
-  keepGuest(room.envelope.keys.id, guest);
+  keepGuest(link(), guest);
   room.onMoved.listen(() => {
-    keepGuest(room.envelope.keys.id, guest);
+    keepGuest(link(), guest);
     keep();
     history.replaceState(null, "", webLink(room.envelope.invite));
   });
@@ -81,20 +86,32 @@ function enter(invite: Invite, guest: Guest): void {
   onbeforeunload = (event) => {
     if (shell.hasDrive || page.unfinished.length) event.preventDefault();
   };
-  connection.onDown.listen(showRoom);
+  const showWait = (state: string) => {
+    if (room.entering.isMember) showRoom();
+    else showKnocking(state, guest.name, fingerprintOf(room.self.id));
+  };
+  connection.onDown.listen(() => showWait("The relay is out of reach. Reconnecting…"));
+  room.entering.onWaiting.listen((isFounderHere) => {
+    const host = room.entering.founderName;
+    showWait(
+      isFounderHere
+        ? `${host} has been asked to let you in.`
+        : `${host} is away, and will be asked on coming back.`,
+    );
+  });
   connection.onEnded.listen((ending) => {
     onbeforeunload = null;
     if (ending.how === "removed") store("sessionStorage", key("removed"), "yes");
     if (ending.how === "left") {
-      store("sessionStorage", room.envelope.keys.id);
+      store("sessionStorage", link());
       store("sessionStorage", key("kept"));
       keptUnder = undefined;
     }
     if (kept) showRoom();
     showEnding(ending);
   });
-  connection.hasEntered = kept !== undefined;
-  if (recall("sessionStorage", key("removed"))) connection.end(REMOVED);
+  room.entering.isMember = kept !== undefined;
+  if (recall("sessionStorage", key("removed"))) connection.end(turnedAway("removed"));
   else connection.connect();
 }
 
@@ -107,7 +124,7 @@ async function start(): Promise<void> {
   }
   await sodium.ready;
   const invite = parseInvite(new URL(location.href));
-  const known = recallGuest(new RoomKeys(invite.secret).id);
+  const known = recallGuest(nameOf(invite));
   enter(invite, known ?? { seed: toHex(random(KEY_SIZE)), name: await askForName() });
 }
 

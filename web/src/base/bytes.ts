@@ -5,6 +5,16 @@ export const EMPTY = new Uint8Array();
 /** Bytes from outside that break the protocol. Whoever catches it drops the message. */
 export class Malformed extends Error {}
 
+/** Undefined if the job finds its bytes malformed. */
+export function unlessMalformed<T>(job: () => T): T | undefined {
+  try {
+    return job();
+  } catch (error) {
+    if (error instanceof Malformed) return undefined;
+    throw error;
+  }
+}
+
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 const strictDecoder = new TextDecoder("utf-8", { ignoreBOM: true, fatal: true });
@@ -74,6 +84,10 @@ export class Reader {
 
   u8(): number {
     return this.view(1).getUint8(0);
+  }
+
+  u16(): number {
+    return this.view(2).getUint16(0);
   }
 
   u32(): number {

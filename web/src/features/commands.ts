@@ -37,7 +37,9 @@ interface Command {
   run(client: Client, page: Page, args: string): void;
 }
 
-export function rolesOf({ custody, envelope, self }: Room, member: Member): string[] {
+export function rolesOf(room: Room, member: Member): string[] {
+  const { custody, envelope, self } = room;
+  const { isViewOnly, isMuted } = room.standingOf(member);
   const isOwner = member === custody.sandbox?.owner;
   const roles = {
     you: member === self,
@@ -46,6 +48,8 @@ export function rolesOf({ custody, envelope, self }: Room, member: Member): stri
     owner: isOwner,
     drive: !isOwner && custody.hasDrive(member),
     "own shell": custody.sandbox?.own.has(member.id),
+    "view only": isViewOnly,
+    muted: isMuted,
   };
   return Object.entries(roles).flatMap(([role, holds]) => (holds ? [role] : []));
 }
@@ -95,7 +99,8 @@ const COMMANDS: Command[] = [
   {
     name: "who",
     run({ room }, page) {
-      const row = (member: Member) => [member.name, ...rolesOf(room, member)].join("  ");
+      const row = (member: Member) =>
+        [member.name, ...rolesOf(room, member), room.standingOf(member).key].join("  ").trimEnd();
       page.print(room.roster.present().map(row).join("\n"));
     },
   },
@@ -112,7 +117,9 @@ const COMMANDS: Command[] = [
     usage: "[web]",
     summary: "show the invite, or this page's link",
     run: ({ room }, page, args) =>
-      page.print((args.trim() ? webLink : terminalInvite)(room.envelope.invite)),
+      page.print(
+        (args.trim() ? webLink : terminalInvite)({ ...room.envelope.invite, ticket: undefined }),
+      ),
   },
   {
     name: "ai",

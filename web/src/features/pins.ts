@@ -108,6 +108,7 @@ export class Pins {
       throw new Refusal(
         `Not pinned: it is ${size} bytes, and the limit is ${PIN_BYTES_MAX}. Send it as a file.`,
       );
+    this.room.needVoice();
     this.room.needConnection();
     if (same) throw new Refusal(`That is pin ${same.number} already.`);
     if (this.all.size === PINS_MAX)
@@ -121,6 +122,7 @@ export class Pins {
     const pin = this.inOrder.find(({ number }) => String(number) === word);
 
     if (!word) throw new Refusal("Usage: /unpin NUMBER");
+    this.room.needVoice();
     this.room.needConnection();
     if (!pin) throw new Refusal(`There is no pin ${word}; /pins lists them.`);
     this.takeAway(idOf(pin), this.room.self, true);

@@ -92,6 +92,7 @@ export class Shell {
     const { own, front } = this.watching;
     const { name = "", of = "" } = this.watching.entry(front) ?? {};
 
+    if (this.room.standingOf(self).isViewOnly) return "Your link is for watching only.";
     if (own && custody.drives(self, own.number))
       return `You have no drive in ${name}; /shell ${own.name} goes to your own.`;
     if (this.isAnothers)

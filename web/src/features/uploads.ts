@@ -84,6 +84,7 @@ export class Uploads {
     const { room } = this;
     const people = room.roster.present().filter((member) => member !== room.self && !member.agent);
 
+    room.needVoice();
     room.needConnection();
     if (to && !people.includes(to)) throw new Refusal("Files go to other people in the room.");
     if (!people.length) throw new Refusal("Nobody else is here to take a file.");

@@ -1,5 +1,5 @@
 // Who may send each kind of frame, judged by its authenticated sender alone.
-import type { Kind } from "../wire/frame";
+import { Fields, type Frame, type Kind, type OutgoingFrame } from "../wire/frame";
 import type { Id } from "../wire/keys";
 import type { Member } from "./roster";
 
@@ -9,6 +9,10 @@ type Right = "anyone" | "founder" | "owner" | "agent" | "nobody";
 const RIGHTS: Record<Kind, Right> = {
   chat: "anyone",
   kicked: "founder",
+  earlier: "nobody",
+  knock: "nobody",
+  answer: "founder",
+  members: "founder",
   bye: "anyone",
   notice: "anyone",
   private: "anyone",
@@ -41,6 +45,28 @@ const RIGHTS: Record<Kind, Right> = {
   offer: "anyone",
   file: "anyone",
 };
+
+const SPEECH: Kind[] = [
+  "chat",
+  "notice",
+  "private",
+  "ask",
+  "offer",
+  "typing",
+  "preview",
+  "drive_request",
+  "pins",
+];
+
+/** What counts for nothing from a member who is muted, or may only watch. */
+export function isSpeech({ kind, fields }: Frame | OutgoingFrame): boolean {
+  const op = fields instanceof Fields ? fields.text("op") : fields?.op;
+  return (
+    SPEECH.includes(kind) ||
+    (kind === "task_request" && op === "start") ||
+    (kind === "file" && op === "offer")
+  );
+}
 
 export function maySend(from: Member, kind: Kind, founder: Id, owner: Member | undefined): boolean {
   const holds: Record<Right, boolean> = {

@@ -103,6 +103,7 @@ export class Chat {
   /** Refuses a text that is too long to send, or one too many to hold. */
   encode(text: string): Uint8Array {
     const bytes = utf8(text);
+    this.room.needVoice();
     if (bytes.length > CHAT_MAX)
       throw new Refusal(`Not sent: the limit is ${sizeText(CHAT_MAX)}. Send it as a file.`);
     if (!this.room.envelope.fits(bytes)) throw new Refusal(`${this.tooLong}.`);
@@ -154,6 +155,18 @@ export class Chat {
       whisper.patience.start(WHISPER_PATIENCE_MS);
       this.sendWhisper(whisper);
     }
+  }
+
+  /** It was on its way when the founder muted us. */
+  takeRefusal(number: bigint): void {
+    const line = this.outbox.find(
+      (posted) => posted.number === number && posted.arrivedAt === undefined,
+    );
+
+    if (!line) return;
+    this.outbox = this.outbox.filter((other) => other !== line);
+    this.room.complain(`Not sent, since you are muted: ${excerpt(line.bytes)}`);
+    this.onUnsent.emit();
   }
 
   private takeEcho(number: bigint): void {

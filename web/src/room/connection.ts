@@ -2,6 +2,7 @@
 import { Signal } from "../base/signal";
 import { Timer } from "../base/timer";
 import { RefusalCode } from "../wire/envelope";
+import { type Ending, left, refusedByRelay, turnedAway, UNREACHABLE } from "./endings";
 import type { Room } from "./room";
 
 const ENTERING_SILENCE_MS = 15_000;
@@ -11,47 +12,6 @@ const BACKOFF_FIRST_MS = 250;
 const BACKOFF_CAP_MS = 8000;
 const LONG_GONE_MS = 60_000;
 
-/** Why this page is out of the room for good. */
-export interface Ending {
-  title: string;
-  text: string;
-  /** The label of a button that tries again, where that could help. */
-  retry?: string;
-  /** By the user's own choice, or by the founder's. */
-  how?: "left" | "removed";
-}
-
-const STALE: Ending = {
-  title: "This link is stale",
-  text: "Its room has closed, or has moved to a new link. Ask the host for a new one.",
-  retry: "Try again",
-};
-
-const UNREACHABLE: Ending = {
-  title: "The relay cannot be reached",
-  text: "The host may have left, or something on this network may block WebSockets.",
-  retry: "Try again",
-};
-
-const OWN_WORDS: Partial<Record<RefusalCode, Ending>> = {
-  [RefusalCode.NoRoom]: STALE,
-  [RefusalCode.Replaced]: {
-    title: "You are in the room in another tab",
-    text: "One identity can be in a room only once, and the newer tab has it.",
-    retry: "Use this tab",
-  },
-  [RefusalCode.Closed]: {
-    title: "The room is closed",
-    text: "The host has closed the room, or moved it. Ask for a new link.",
-  },
-};
-
-export const REMOVED: Ending = {
-  title: "You were removed",
-  text: "The host kicked you from the room. Only a new link lets you back in.",
-  how: "removed",
-};
-
 const FINAL = [RefusalCode.Version, RefusalCode.Door, RefusalCode.Replaced, RefusalCode.Closed];
 
 export class Connection {
@@ -59,9 +19,8 @@ export class Connection {
   readonly onDown = new Signal<[reason: string | undefined, isLong: boolean]>();
   readonly onEnded = new Signal<[Ending]>();
 
-  /** This tab has been in the room, so the link is good, and trying again is worth it. */
-  hasEntered = false;
-
+  /** The link is good, so trying again is worth it. */
+  private hasReached = false;
   private socket: WebSocket | undefined;
   private downSince: number | undefined;
   private ended = false;
@@ -71,7 +30,7 @@ export class Connection {
     this.connect();
   });
   private readonly silence = new Timer(() => {
-    if (this.room.connected && !this.probing) this.probe();
+    if (this.room.entering.isOnRelay && !this.probing) this.probe();
     else this.lose();
   });
 
@@ -80,17 +39,16 @@ export class Connection {
     room.onMoved.listen(() => {
       this.connect();
     });
-    room.onEntered.listen(() => {
-      this.hasEntered = true;
+    room.entering.onRelay.listen(() => {
+      this.hasReached = true;
       this.backoff = 0;
       this.downSince = undefined;
     });
     room.onRefused.listen((code, text) => {
       this.refused(code, text);
     });
-    room.onLeftBehind.listen((founder, removed) => {
-      const text = REMOVED.text.replace("The host", () => founder.name);
-      this.end(removed ? { ...REMOVED, text } : STALE);
+    room.entering.onTurnedAway.listen((answer) => {
+      this.end(turnedAway(answer, room.entering.founderName));
     });
   }
 
@@ -109,7 +67,7 @@ export class Connection {
       if (data instanceof ArrayBuffer) this.room.envelope.receive(new Uint8Array(data));
       if (socket !== this.socket) return;
       this.probing = false;
-      this.silence.start(this.room.connected ? PROBE_AFTER_MS : ENTERING_SILENCE_MS);
+      this.silence.start(this.room.entering.isOnRelay ? PROBE_AFTER_MS : ENTERING_SILENCE_MS);
     };
     this.silence.start(ENTERING_SILENCE_MS);
   }
@@ -117,17 +75,12 @@ export class Connection {
   /** The network or the tab is back, so find out now whether the relay is there. */
   check(): void {
     if (this.retry.pending) this.connect();
-    else if (this.room.connected && !this.probing) this.probe();
+    else if (this.room.entering.isOnRelay && !this.probing) this.probe();
   }
 
   leave(): void {
     this.room.post({ kind: "bye" });
-    this.end({
-      title: "You left the room",
-      text: "The link lets you back in.",
-      retry: "Join again",
-      how: "left",
-    });
+    this.end(left(this.room.envelope.invite.isGuarded));
   }
 
   private probe(): void {
@@ -145,18 +98,24 @@ export class Connection {
     this.room.disconnected();
   }
 
+  private get isWorthRetrying(): boolean {
+    return this.hasReached || this.room.entering.isMember;
+  }
+
   private refused(code: RefusalCode, text: string): void {
-    const ending = OWN_WORDS[code] ?? {
-      title: "The relay refused",
-      text: `It says: ${text}`,
-      retry: "Try again",
-    };
-    if (FINAL.includes(code) || !this.hasEntered) this.end(ending);
+    const { envelope } = this.room;
+    const { awaitsAdmission, invite } = envelope;
+
+    // The secret that a tab kept may be that of a room which has moved since.
+    if (code === RefusalCode.NoRoom && invite.isGuarded && !awaitsAdmission && !this.hasReached)
+      envelope.goToPorch();
+    if (FINAL.includes(code) || !this.isWorthRetrying)
+      this.end(refusedByRelay(code, text, awaitsAdmission));
     else this.lose(text);
   }
 
   private lose(reason?: string): void {
-    if (!this.hasEntered) {
+    if (!this.isWorthRetrying) {
       this.end(UNREACHABLE);
       return;
     }

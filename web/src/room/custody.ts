@@ -152,6 +152,11 @@ export class Custody {
       this.believe(claim);
   }
 
+  /** The founder no longer lets this member start a sandbox. One that it has goes on. */
+  distrust(member: Member): void {
+    this.standing.delete(member.id);
+  }
+
   takeRuling(fields: Fields): void {
     this.ruled = fields.text("owner");
     const claim = this.claims.get(this.ruled);

@@ -15,6 +15,8 @@ export class Member {
   present = false;
   /** Connected to the same relay as we are. */
   reachable = false;
+  /** The relay has not said that it left, whatever it said itself. */
+  isOnRelay = false;
   /** Left behind by a kick, and so without any right. */
   excluded = false;
   /** It lost the connection, and did not leave. */
@@ -75,6 +77,15 @@ export class Roster {
 
   present(): Member[] {
     return this.known().filter((member) => member.present);
+  }
+
+  /** Whoever was met in a porch is nobody to a newcomer. */
+  keepOnly(member: Member): void {
+    this.members.clear();
+    this.members.set(member.id, member);
+    member.suffixDigits = 0;
+    member.looks.length = 0;
+    this.name(member);
   }
 
   nameOf(id: Id): string {

@@ -1,5 +1,6 @@
 // The line that says why the room is out of reach.
 import type { Client } from "../features/client";
+import { fingerprintOf } from "../room/entering";
 import { part, setText } from "./dom";
 
 export function showConnection({ room, connection }: Client): void {
@@ -14,6 +15,12 @@ export function showConnection({ room, connection }: Client): void {
         : `${cause} Reconnecting… What you write in the chat will be sent then.`,
     );
   });
+  room.entering.onWaiting.listen(() =>
+    show(
+      `${room.entering.founderName} has yet to let you back in; your fingerprint is ` +
+        `${fingerprintOf(room.self.id)}. What you write in the chat will be sent then.`,
+    ),
+  );
   room.onEntered.listen(() => show(""));
   connection.onEnded.listen(() => show(""));
   addEventListener("online", () => connection.check());

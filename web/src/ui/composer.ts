@@ -47,6 +47,12 @@ export class Composer {
     this.grow();
   }
 
+  /** With the reason why a message would not be sent, if there is one. Commands still work. */
+  showVoice(silencedBy: string | undefined): void {
+    this.input.placeholder = silencedBy ?? "Message, or /help";
+    part("attach").hidden = silencedBy !== undefined;
+  }
+
   focus(): void {
     this.input.focus();
     this.grow();

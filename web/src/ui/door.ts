@@ -1,10 +1,12 @@
-// What shows outside a room: the question of a name, and why there is no way in.
-import type { Ending } from "../room/connection";
+// What shows outside a room: the question of a name, the wait at the door, and why there is no way in.
+import type { Ending } from "../room/endings";
 import { nameFault } from "../wire/card";
 import { find, part, setText } from "./dom";
 
-function showOnly(shown: "waiting" | "naming" | "ending"): void {
-  for (const id of ["waiting", "naming", "ending"]) part(id).hidden = id !== shown;
+const SCREENS = ["waiting", "naming", "knocking", "ending"] as const;
+
+function showOnly(shown: (typeof SCREENS)[number]): void {
+  for (const id of SCREENS) part(id).hidden = id !== shown;
   part("door").hidden = false;
   part("room").hidden = true;
 }
@@ -12,6 +14,16 @@ function showOnly(shown: "waiting" | "naming" | "ending"): void {
 export function showRoom(): void {
   part("door").hidden = true;
   part("room").hidden = false;
+}
+
+export function showKnocking(state: string, name: string, fingerprint: string): void {
+  const isNew = part("knocking").hidden;
+
+  setText(part("knocking-name"), name);
+  setText(part("fingerprint"), fingerprint);
+  showOnly("knocking");
+  setText(part("knocking-state"), state);
+  if (isNew) part("knocking-title").focus();
 }
 
 /** Once the room has been shown, this goes above its conversation, which can still be read. */

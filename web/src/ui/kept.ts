@@ -1,6 +1,7 @@
 // What a tab keeps across a reload: the conversation, the draft, and where the keys went.
 import type { Spot } from "../features/watching";
 import type { ChatLine } from "../room/chat";
+import type { Membership } from "../room/room";
 import type { Id } from "../wire/keys";
 
 const LINES_MAX = 2000;
@@ -21,6 +22,7 @@ export class Kept {
   lines: Said[] = [];
   draft = "";
   wasInShell = false;
+  membership: Membership | undefined;
   spot: Spot | undefined;
   /** Each author's last number, since the relay sends its history again after a reload. */
   private heard: Record<Id, string> = {};

@@ -33,9 +33,12 @@ class Row {
     const roles = rolesOf(this.room, member).map((role) =>
       element("span", `role ${role}`, ` ${role}`),
     );
+    const { key } = this.room.standingOf(member);
 
+    if (key) roles.push(element("bdi", "note key", ` proved ${key}`));
     while (actions.previousSibling) actions.previousSibling.remove();
     actions.before(nameTag(member), ...roles);
+    actions.hidden = !!this.room.silencedBy || !!member.card.isUnnamed;
     for (const [control, label] of this.labels) control.ariaLabel = `${label} ${member.name}`;
   }
 

@@ -52,11 +52,13 @@ export class RoomPage implements Page {
     });
     this.showChat();
     showConnection(client);
+    room.onChanged.listen(() => this.composer.showVoice(room.silencedBy));
     client.connection.onEnded.listen(() => {
       closeDialogs();
       this.composer.close();
     });
     addEventListener("focusin", () => (kept.wasInShell = placeOfKeys() === "shell"));
+    if (kept.membership) room.resume(kept.membership);
     client.watching.resumesAt = kept.spot;
     client.watching.onSwitching.listen((isChosen) => (kept.wasInShell &&= isChosen));
     this.composer.draft = kept.draft;
@@ -68,6 +70,7 @@ export class RoomPage implements Page {
   /** What a reload would bring back. */
   get keepsake(): string {
     this.kept.draft = this.composer.draft;
+    this.kept.membership = this.client.room.membership;
     this.kept.spot = this.client.watching.spot;
     return JSON.stringify(this.kept);
   }

@@ -148,7 +148,7 @@ export class Stage {
     part("not-isolated").hidden = sandbox.isolated;
     part("stage").classList.toggle("driving", shell.hasDrive);
     this.drive.disabled = state !== "";
-    this.drive.hidden = shell.isAnothers;
+    this.drive.hidden = shell.isAnothers || (!shell.hasDrive && !!room.silencedBy);
     this.drive.classList.toggle("primary", !shell.hasDrive);
     setText(this.drive, shell.hasDrive ? "You have drive" : "Ask for drive");
     this.showWhereKeysGo();

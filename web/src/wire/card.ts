@@ -3,11 +3,19 @@ import { concat, EMPTY, fromHex, Malformed, Reader, sized, strictText, utf8 } fr
 import { LIMITS } from "../base/tables";
 import { fold } from "../base/text";
 import type { Id, Identity, RoomKeys } from "./keys";
-import { KEY_SIZE, memberId, PROTOCOL_VERSION, sign, SIGNATURE_SIZE, verify } from "./keys";
+import {
+  KEY_SIZE,
+  memberId,
+  PROTOCOL_VERSION,
+  sign,
+  SIGNATURE_SIZE,
+  transcript,
+  verify,
+} from "./keys";
 
 const NAME_CHARS_MAX = LIMITS.NAME_CHARS_MAX;
 const NAME_BYTES_MAX = LIMITS.NAME_BYTES_MAX;
-const IS_AGENT = 1;
+const [IS_AGENT, KNOCKS, IN_PORCH] = [1, 2, 4];
 export const CARD_MAX = KEY_SIZE + 1 + 4 + NAME_BYTES_MAX + SIGNATURE_SIZE;
 
 export interface Card {
@@ -15,6 +23,12 @@ export interface Card {
   name: string;
   agent: boolean;
   publicKey: Uint8Array;
+  /** It knows of the door. */
+  knocks?: boolean;
+  /** The founder is here only to answer knocks. */
+  inPorch?: boolean;
+  /** It stands in for a card that does not open, and has no key. */
+  isUnnamed?: boolean;
 }
 
 /** What is wrong with a name, if anything. */
@@ -27,22 +41,27 @@ export function nameFault(name: string): string | undefined {
   return fold(name) ? undefined : "A name needs a visible character.";
 }
 
-export function signCard(keys: RoomKeys, self: Identity, name: string): Uint8Array {
-  const content = concat(self.publicKey, 0, sized(utf8(name)));
+export function signCard(keys: RoomKeys, self: Identity, name: string, flags = KNOCKS): Uint8Array {
+  const content = concat(self.publicKey, flags, sized(utf8(name)));
   return concat(content, sign(self, keys.transcript("card", content)));
 }
 
-export function parseCard(keys: RoomKeys, id: Id, signed: Uint8Array): Card {
+export function parseCard(room: Id, id: Id, signed: Uint8Array): Card {
   const reader = new Reader(signed);
   const publicKey = reader.take(KEY_SIZE).slice();
-  const agent = (reader.u8() & IS_AGENT) !== 0;
+  const flags = reader.u8();
+  const has = (flag: number) => (flags & flag) !== 0;
   const name = strictText(reader.sized(NAME_BYTES_MAX));
   const signature = reader.take(SIGNATURE_SIZE);
 
   reader.finish();
   if (nameFault(name) || memberId(publicKey) !== id) throw new Malformed("not that member's card");
-  verify(publicKey, keys.transcript("card", signed.subarray(0, -SIGNATURE_SIZE)), signature);
-  return { id, name, agent, publicKey };
+  verify(
+    publicKey,
+    transcript("card", fromHex(room), signed.subarray(0, -SIGNATURE_SIZE)),
+    signature,
+  );
+  return { id, name, publicKey, agent: has(IS_AGENT), knocks: has(KNOCKS), inPorch: has(IN_PORCH) };
 }
 
 export function sealCard(keys: RoomKeys, id: Id, signed: Uint8Array): Uint8Array {
@@ -50,7 +69,7 @@ export function sealCard(keys: RoomKeys, id: Id, signed: Uint8Array): Uint8Array
 }
 
 export function openCard(keys: RoomKeys, id: Id, sealed: Uint8Array): Card {
-  return parseCard(keys, id, keys.open(sealed, keys.transcript("card", fromHex(id))));
+  return parseCard(keys.id, id, keys.open(sealed, keys.transcript("card", fromHex(id))));
 }
 
 export interface Entry {

@@ -1,14 +1,15 @@
 // The sealed protocol as a member speaks it: the relay's messages in, authenticated frames out.
-import { concat, fromHex, Malformed, Reader } from "../base/bytes";
+import { concat, EMPTY, equal, fromHex, Reader, unlessMalformed } from "../base/bytes";
 import { LIMITS } from "../base/tables";
 import { cleanLine } from "../base/text";
 import { microsecondsNow } from "../base/timer";
 import { type Card, openCard, parseCard, sealCard, signCard, writeEntry } from "./card";
 import { type Frame, type OutgoingFrame, parseFrame, Route, routeOf, writeFrame } from "./frame";
+import { History } from "./history";
 import { type Invite, relayName } from "./invite";
 import { type Id, type Identity, PROTOCOL_VERSION, readId, RoomKeys } from "./keys";
 import { Link, type LinkOwner } from "./link";
-import { openPost, postNumber, sealPost } from "./post";
+import { postNumber, sealPost, unsealPost, verifyPost } from "./post";
 
 const [CHALLENGE, ENTER, WELCOME, JOINED, LEFT, READY] = [1, 2, 3, 4, 5, 6];
 const [POST, POSTED, DIRECT, RESTORE, REFUSED] = [7, 8, 9, 10, 11];
@@ -17,8 +18,6 @@ const YOU_OPENED_IT = 1;
 /** More than sealing, a card, a chat's fields and the relay's add to a frame's bytes. */
 const WRAPPING_MAX = 512;
 const PEERS_MAX = LIMITS.SEALED_PEERS_MAX;
-const KEPT_LINES_MAX = LIMITS.KEPT_LINES_MAX;
-const KEPT_BYTES_MAX = LIMITS.KEPT_BYTES_MAX;
 
 export enum RefusalCode {
   Version = 1,
@@ -34,9 +33,11 @@ export enum RefusalCode {
 export interface Delivery {
   from: Card;
   frame: Frame;
-  /** It was posted before this member first entered. */
+  /** It was posted before this member first entered, or comes from an earlier room. */
   history: boolean;
   number: bigint;
+  /** The founder brought it along, whose word stands in for the list's. */
+  isVouched?: boolean;
 }
 
 export interface Sink {
@@ -46,6 +47,7 @@ export interface Sink {
   left(id: Id): void;
   deliver(delivery: Delivery): void;
   linkLost(id: Id): void;
+  warn(text: string): void;
   refused(code: RefusalCode, text: string): void;
 }
 
@@ -57,21 +59,22 @@ interface Peer {
 }
 
 export class Envelope implements LinkOwner {
+  /** The room's own, which in a guarded room is not the invite's. */
+  secret: Uint8Array;
   keys: RoomKeys;
   readonly self: Card;
+  readonly history: History;
   /** The longest message that the relay takes. */
   messageMax = Infinity;
+  /** We are in the porch that a guarded invite leads to. */
+  awaitsAdmission: boolean;
+  /** Somewhere that is no porch. */
+  hasEntered = false;
+  private mayOpen = false;
   private signedCard: Uint8Array;
   private stage: "outside" | "knocked" | "welcomed" | "inside" = "outside";
-  private hasEntered = false;
-  private instance: Id = "";
-  private mayLackHistory = false;
-  private openedRoom = false;
-  private ownInHistory = 0n;
   private lastNumber = BigInt(microsecondsNow());
   private readonly peers = new Map<Id, Peer>();
-  private kept: { author: Id; body: Uint8Array }[] = [];
-  private keptBytes = 0;
 
   constructor(
     public invite: Invite,
@@ -79,18 +82,49 @@ export class Envelope implements LinkOwner {
     name: string,
     private readonly sink: Sink,
   ) {
+    this.secret = invite.secret;
+    this.awaitsAdmission = invite.isGuarded;
     this.keys = new RoomKeys(invite.secret);
     this.signedCard = signCard(this.keys, identity, name);
-    this.self = parseCard(this.keys, identity.id, this.signedCard);
+    this.self = parseCard(this.keys.id, identity.id, this.signedCard);
+    this.history = new History(this, sink);
   }
 
-  /** Takes up the secret of the next room. Numbers carry over. */
-  move(secret: Uint8Array): void {
-    this.invite = { ...this.invite, secret };
+  /** If it is connected. */
+  get founder(): Card | undefined {
+    const peer = this.peers.get(this.invite.founder);
+    return peer?.present && !peer.card.isUnnamed ? peer.card : undefined;
+  }
+
+  get isInPorch(): boolean {
+    return this.awaitsAdmission || !!this.founder?.inPorch;
+  }
+
+  get ticket(): Uint8Array | undefined {
+    return this.awaitsAdmission ? this.invite.ticket : undefined;
+  }
+
+  /** Takes up the secret of the next room, and its porch's if it is guarded. Numbers carry over. */
+  move(secret: Uint8Array, porch?: Uint8Array): void {
+    const { invite } = this;
+    const ticket = porch && equal(porch, invite.secret) ? invite.ticket : undefined;
+
+    this.invite = { ...invite, secret: porch ?? secret, isGuarded: porch !== undefined, ticket };
+    this.awaitsAdmission = false;
+    this.takeUp(secret);
+  }
+
+  /** Where the founder answers knocks, and so says where the room is now. */
+  goToPorch(): void {
+    this.awaitsAdmission = true;
+    this.takeUp(this.invite.secret);
+  }
+
+  private takeUp(secret: Uint8Array): void {
+    this.secret = secret;
     this.keys = new RoomKeys(secret);
     this.signedCard = signCard(this.keys, this.identity, this.self.name);
-    this.kept = [];
-    this.keptBytes = 0;
+    this.history.moved();
   }
 
   disconnected(): void {
@@ -113,10 +147,29 @@ export class Envelope implements LinkOwner {
     this.sink.transmit(concat(POST, head.route, body));
   }
 
+  postAgain(body: Uint8Array): void {
+    this.sink.transmit(concat(POST, Route.Chat, body));
+  }
+
+  restore(poster: Id, body: Uint8Array): void {
+    this.sink.transmit(concat(RESTORE, fromHex(poster), body));
+  }
+
+  lastChatOf(author: Id): bigint {
+    return this.peers.get(author)?.lastSeen.get(Route.Chat) ?? 0n;
+  }
+
+  /** False if there is no place to remember its author. */
+  noteChat(author: Card, number: bigint): boolean {
+    // A reload after the clock went back must still number upwards.
+    if (author.id === this.self.id && number > this.lastNumber) this.lastNumber = number;
+    return this.remember(author)?.lastSeen.set(Route.Chat, number) !== undefined;
+  }
+
   send(to: Id, frame: OutgoingFrame): boolean {
     const peer = this.peers.get(to);
     const bytes = writeFrame(frame);
-    return peer !== undefined && peer.present && this.fits(bytes) && peer.link.send(bytes);
+    return !!peer?.present && !peer.card.isUnnamed && this.fits(bytes) && peer.link.send(bytes);
   }
 
   /** A page can neither send a ping nor see one, so it has the relay hand back an empty message. */
@@ -133,11 +186,7 @@ export class Envelope implements LinkOwner {
   }
 
   receive(message: Uint8Array): void {
-    try {
-      this.take(new Reader(message));
-    } catch (error) {
-      if (!(error instanceof Malformed)) throw error;
-    }
+    unlessMalformed(() => this.take(new Reader(message)));
   }
 
   private take(reader: Reader): void {
@@ -165,7 +214,7 @@ export class Envelope implements LinkOwner {
     const entry = {
       challenge,
       relayName: relayName(this.invite),
-      mayOpen: this.hasEntered,
+      mayOpen: this.mayOpen,
       sealedCard: sealCard(this.keys, this.self.id, this.signedCard),
     };
     this.stage = "knocked";
@@ -175,39 +224,23 @@ export class Envelope implements LinkOwner {
   private takeWelcome(reader: Reader): void {
     const [instance, flags] = [readId(reader), reader.u8()];
 
-    this.messageMax = reader.u32();
+    this.messageMax = unlessMalformed(() => reader.u32()) ?? Infinity;
     this.stage = "welcomed";
-    this.mayLackHistory ||= instance !== this.instance;
-    this.openedRoom = (flags & YOU_OPENED_IT) !== 0;
-    this.instance = instance;
-    this.ownInHistory = 0n;
+    this.history.welcomed(
+      instance,
+      (flags & YOU_OPENED_IT) !== 0,
+      Number(unlessMalformed(() => reader.u64()) ?? 0),
+    );
   }
 
   private takeReady(): void {
+    this.history.ready();
+    // What it held may have ended this connection.
+    if (this.stage !== "welcomed") return;
     this.stage = "inside";
-    if (this.mayLackHistory) this.rebuildHistory();
-    this.hasEntered = true;
+    this.mayOpen = true;
+    this.hasEntered ||= !this.isInPorch;
     this.sink.entered();
-  }
-
-  /** What this sends can be lost with the connection, so the next entering looks again. */
-  private rebuildHistory(): void {
-    this.mayLackHistory = false;
-    for (const { author, body } of this.kept) {
-      const restore = concat(RESTORE, fromHex(author), body);
-      if (restore.length > this.messageMax) continue;
-      const isMissing = author === this.self.id && postNumber(body) > this.ownInHistory;
-      this.mayLackHistory ||= isMissing;
-      if (this.openedRoom) this.sink.transmit(restore);
-      else if (isMissing) this.sink.transmit(concat(POST, Route.Chat, body));
-    }
-  }
-
-  private keep(author: Id, body: Uint8Array): void {
-    this.kept.push({ author, body });
-    this.keptBytes += body.length;
-    while (this.kept.length > KEPT_LINES_MAX || this.keptBytes > KEPT_BYTES_MAX)
-      this.keptBytes -= this.kept.shift()?.body.length ?? 0;
   }
 
   /** Undefined when every place is taken by someone present. */
@@ -230,9 +263,18 @@ export class Envelope implements LinkOwner {
 
   private takeJoined(id: Id, sealedCard: Uint8Array): void {
     if (id === this.self.id) return;
-    const card = openCard(this.keys, id, sealedCard);
+    // Whoever passed the relay's door can read the room, so it is shown with any card.
+    const card = unlessMalformed(() => openCard(this.keys, id, sealedCard)) ??
+      this.peers.get(id)?.card ?? {
+        id,
+        name: "unnamed",
+        agent: false,
+        publicKey: EMPTY,
+        isUnnamed: true,
+      };
     const peer = this.remember(card);
     if (!peer || peer.present) return;
+    if (peer.card.isUnnamed) peer.link = new Link(this, card);
     peer.card = card;
     peer.present = true;
     this.sink.arrived(card);
@@ -243,34 +285,29 @@ export class Envelope implements LinkOwner {
     if (!peer?.present) return;
     this.setAbsent(peer);
     this.sink.left(id);
+    // A flood of knocks leaves nothing behind.
+    if (this.awaitsAdmission && !this.hasEntered) this.peers.delete(id);
   }
 
   private takePosted(sender: Id, route: Route, body: Uint8Array): void {
-    const number = postNumber(body);
-    const known = this.peers.get(sender);
-    const isChat = route === Route.Chat;
-    const isOwn = sender === this.self.id;
+    const peer = this.peers.get(sender);
+    const isInside = this.stage === "inside";
 
-    if (route >= Route.Link || (!isChat && !(known?.present && this.stage === "inside"))) return;
-    if (isOwn && this.stage === "welcomed" && number > this.ownInHistory)
-      this.ownInHistory = number;
-    if (number <= (known?.lastSeen.get(route) ?? 0n)) return;
+    if (route === Route.Chat) this.history.take({ poster: sender, body }, isInside);
+    if (route === Route.Chat || route >= Route.Link || !isInside) return;
+    const head = { sender, route, number: postNumber(body) };
+    if (!peer?.present || peer.card.isUnnamed || head.number <= (peer.lastSeen.get(route) ?? 0n))
+      return;
 
-    const opened = openPost(this.keys, { sender, route, number }, body, known?.card);
-    const peer = this.remember(opened.author);
-    if (!peer) return;
-    peer.lastSeen.set(route, number);
-    if (isChat) this.keep(sender, body);
-    // A reload after the clock went back must still number upwards.
-    if (isOwn && number > this.lastNumber) this.lastNumber = number;
-
+    const opened = verifyPost(this.keys.id, head, unsealPost(this.keys, head, body), peer.card);
+    peer.lastSeen.set(route, head.number);
     const frame = parseFrame(opened.frame, route);
-    if (frame) this.sink.deliver({ from: opened.author, frame, history: !this.hasEntered, number });
+    if (frame) this.sink.deliver({ from: peer.card, frame, history: false, number: head.number });
   }
 
   private takeDirect(sender: Id, body: Uint8Array): void {
     const peer = this.peers.get(sender);
-    if (!peer?.present) return;
+    if (!peer?.present || peer.card.isUnnamed) return;
     const bytes = peer.link.receive(body);
     const frame = bytes && parseFrame(bytes, Route.Link);
     if (frame) this.sink.deliver({ from: peer.card, frame, history: false, number: 0n });

@@ -17,6 +17,10 @@ export enum Route {
 const ROUTES = {
   chat: Route.Chat,
   kicked: Route.Chat,
+  earlier: Route.Chat,
+  knock: Route.Link,
+  answer: Route.Link,
+  members: Route.State,
   bye: Route.State,
   notice: Route.State,
   private: Route.Link,

@@ -9,6 +9,9 @@ const NO_TLS = 2;
 const PIN_SIZE = 16;
 const CHECK_SIZE = 3;
 const HEAD_CHARS = 4;
+const DOOR_MARK = ".door";
+const TICKET_CHECK_SIZE = 2;
+const TICKET_CHARS = 24;
 
 const CUT_OFF = "The link is cut off. Copy all of it, to the end of the part after the #.";
 const DAMAGED = "The link is damaged: a character in it is wrong. Copy it again.";
@@ -20,6 +23,9 @@ export interface Invite {
   secret: Uint8Array;
   founder: Id;
   pin: Uint8Array;
+  /** The secret is a porch's, where guests wait to be let in. */
+  isGuarded: boolean;
+  ticket?: Uint8Array;
 }
 
 function tokenBytes({ transport, secret, founder, pin }: Invite): Uint8Array {
@@ -27,7 +33,16 @@ function tokenBytes({ transport, secret, founder, pin }: Invite): Uint8Array {
   return concat(content, hash(ID_SIZE, transcript("invite", content)).subarray(0, CHECK_SIZE));
 }
 
-export const tokenOf = (invite: Invite): string => sodium.to_base64(tokenBytes(invite));
+function ticketText(ticket: Uint8Array): string {
+  const check = hash(ID_SIZE, transcript("ticket", ticket)).subarray(0, TICKET_CHECK_SIZE);
+  return sodium.to_base64(concat(ticket, check));
+}
+
+function tokenOf(invite: Invite): string {
+  const { isGuarded, ticket } = invite;
+  const door = DOOR_MARK + (ticket ? `-${ticketText(ticket)}` : "");
+  return sodium.to_base64(tokenBytes(invite)) + (isGuarded ? door : "");
+}
 
 /** HOST:PORT, which is signed on entering. */
 export function relayName({ base }: Invite): string {
@@ -48,9 +63,19 @@ function decode(chars: string): Uint8Array {
   }
 }
 
+function parseTicket(chars: string): Uint8Array {
+  if (chars.length < TICKET_CHARS) throw new Refusal(CUT_OFF);
+  const ticket = decode(chars).subarray(0, ID_SIZE);
+  if (ticketText(ticket) !== chars) throw new Refusal(DAMAGED);
+  return ticket;
+}
+
 export function parseInvite(link: URL): Invite {
   // Mail and chat programs wrap a link, and add their own punctuation to it.
-  const chars = link.hash.replace(/\.door.*/, "").replace(/%[0-9a-f]{2}|[^\w-]/gi, "");
+  const [chars = "", door] = link.hash
+    .replace(/%[0-9a-f]{2}|[^\w.-]/gi, "")
+    .split(DOOR_MARK)
+    .map((text) => text.replaceAll(".", ""));
   if (chars.length < HEAD_CHARS) throw new Refusal(CUT_OFF);
 
   const [version = 0, transport = 0] = decode(chars.slice(0, HEAD_CHARS));
@@ -71,6 +96,8 @@ export function parseInvite(link: URL): Invite {
     secret: reader.take(SECRET_SIZE),
     founder: readId(reader),
     pin: reader.take(pinSize),
+    isGuarded: door !== undefined,
+    ticket: door?.startsWith("-") ? parseTicket(door.slice(1, 1 + TICKET_CHARS)) : undefined,
   };
   if (transport > NO_TLS || !equal(tokenBytes(invite), bytes)) throw new Refusal(DAMAGED);
   return invite;

@@ -2,15 +2,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import sodium from "libsodium-wrappers-sumo";
+import door from "../../../tests/vectors/door.json";
 import vectors from "../../../tests/vectors/sealed.json";
 import { fromHex, Malformed, toHex, utf8 } from "../base/bytes";
 import { Refusal } from "../base/text";
-import { openCard, sealCard, signCard, writeEntry } from "./card";
-import { type Kind, parseFrame, writeFrame } from "./frame";
+import { type Card, openCard, sealCard, signCard, writeEntry } from "./card";
+import { type Kind, parseFrame, Route, writeFrame } from "./frame";
 import { parseInvite, terminalInvite, webLink } from "./invite";
 import { identityFromSeed, RoomKeys } from "./keys";
 import { Link } from "./link";
-import { openPost, type PostHead, sealPost } from "./post";
+import { MemberList } from "./member-list";
+import { type PostHead, sealPost, unsealPost, verifyPost } from "./post";
 
 await sodium.ready;
 const keys = new RoomKeys(fromHex(vectors.secret));
@@ -21,6 +23,9 @@ const [caller, answerer] = vectors.members.map((member) => ({
 }));
 assert(caller && answerer);
 type Person = typeof caller;
+
+const openPost = (head: PostHead, body: Uint8Array, known: Card) =>
+  verifyPost(keys.id, head, unsealPost(keys, head, body), known);
 
 function withRandom<T>(hex: string, job: () => T): T {
   const { randombytes_buf } = sodium;
@@ -68,7 +73,7 @@ test("keys and ids", () => {
 });
 
 test("cards", () => {
-  assert.equal(toHex(signCard(keys, caller.identity, caller.name)), caller.signed_card);
+  assert.equal(toHex(signCard(keys, caller.identity, caller.name, 0)), caller.signed_card);
   for (const { id, name, agent, opened, signed_card, card } of [caller, answerer]) {
     assert.deepEqual([opened.name, opened.agent], [name, agent]);
     const sealed = withRandom(vectors.nonce, () => sealCard(keys, id, fromHex(signed_card)));
@@ -100,6 +105,49 @@ test("an invite that is cut or has a wrong character is refused", () => {
   }
 });
 
+test("invites to a door, whole, wrapped, cut and damaged", () => {
+  for (const { web, text, ticket } of door.invites) {
+    const invite = parseInvite(new URL(web));
+    assert.deepEqual([invite.isGuarded, toHex(invite.ticket ?? new Uint8Array())], [true, ticket]);
+    assert.deepEqual([terminalInvite(invite), webLink(invite)], [text, new URL(web).href]);
+    assert.deepEqual(parseInvite(new URL(`${web.replace(".door", ".do%20or")}).`)), invite);
+    for (let at = web.indexOf(".door-") + 6; ticket && at < web.length; at++) {
+      const wrong = web.slice(0, at) + (web[at] === "x" ? "y" : "x") + web.slice(at + 1);
+      assert.throws(() => parseInvite(new URL(web.slice(0, at))), /cut off/);
+      assert.throws(() => parseInvite(new URL(wrong)), /damaged/);
+    }
+  }
+});
+
+test("the list of members, and a move", () => {
+  const bytes = fromHex(door.list.bytes);
+  const list = new MemberList(caller.id, bytes);
+  const move = parseFrame(fromHex(door.move.frame), Route.Link);
+
+  assert.equal(list.version, BigInt(door.list.version));
+  for (const { id, roles, key } of door.list.members) {
+    const [isViewOnly, isMuted] = [!!(roles & 1), !!(roles & 2)];
+    assert.deepEqual(list.standingOf(id), {
+      isStranger: false,
+      isViewOnly,
+      isMuted,
+      mayOwn: false,
+      key,
+    });
+  }
+  assert.deepEqual(
+    [list.standingOf(caller.id).isStranger, list.standingOf(keys.id).isStranger],
+    [false, true],
+  );
+  for (let at = 0; at < bytes.length; at++)
+    assert.throws(() => new MemberList(caller.id, bytes.subarray(0, at)), Malformed);
+  assert(move);
+  assert.deepEqual(
+    [move.fields.text("porch"), toHex(move.bytes)],
+    [door.move.porch, door.move.secret],
+  );
+});
+
 test("entering", () => {
   const { challenge, relay_name, may_open, token, body } = vectors.enter;
   const entry = writeEntry(keys, caller.identity, {
@@ -123,12 +171,12 @@ test("posts, whole and damaged", () => {
 
     assert.equal(toHex(frame), post.frame);
     assert.equal(toHex(withRandom(vectors.nonce, seal)), post.body);
-    assert.equal(toHex(openPost(keys, head, body, caller.opened).frame), post.frame);
+    assert.equal(toHex(openPost(head, body, caller.opened).frame), post.frame);
     assert.equal(parseFrame(frame, post.class)?.kind, post.kind);
     assert.equal(parseFrame(frame, post.class + 1), undefined);
     for (const sealed of damaged(body.subarray(8))) {
       const bad = Uint8Array.of(...body.subarray(0, 8), ...sealed);
-      assert.throws(() => openPost(keys, head, bad, caller.opened), Malformed);
+      assert.throws(() => openPost(head, bad, caller.opened), Malformed);
     }
   }
 });
@@ -138,7 +186,7 @@ test("a post signed by one member does not pass as another's", () => {
     const head = { sender: caller.id, route, number: 1n };
     const card = fromHex(caller.signed_card);
     const body = sealPost(keys, answerer.identity, card, head, fromHex(frame));
-    assert.throws(() => openPost(keys, head, body, caller.opened), /wrong signature/);
+    assert.throws(() => openPost(head, body, caller.opened), /wrong signature/);
   }
 });
 
