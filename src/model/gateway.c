@@ -1,12 +1,12 @@
 #include "model/gateway.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/platform.h"
 #include "base/process/words.h"
+#include "model/gateway_filter.h"
 #include "model/model_job.h"
 #include "model/scrub.h"
 #include "room/task_programs.h"
@@ -173,67 +173,18 @@ static const struct route *find_route(const struct model_endpoint *endpoint,
     return NULL;
 }
 
-/* Ollama reads keys in any case, so every spelling has to go. */
 static void drop_keys(json_t *object, const char *const *keys)
 {
-    const char *key;
-    json_t *value;
-    void *next;
-
-    for (; *keys; keys++) {
-        json_object_foreach_safe(object, next, key, value)
-        {
-            if (strcasecmp(key, *keys) == 0)
-                json_object_del(object, key);
-        }
-    }
+    for (; *keys; keys++)
+        json_object_del(object, *keys);
 }
 
-static void pin_model(json_t *body, const char *name)
-{
-    drop_keys(body, WORDS("model", "models"));
-    json_object_set_new(body, "model", json_string(name));
-}
-
-static bool runs_in_the_program(const json_t *tool)
-{
-    const char *const *kind =
-        WORDS("function", "custom", "namespace", "local_shell", "apply_patch", "tool_search");
-    const char *type = json_text_at(tool, "type");
-
-    if (json_object_get(tool, "functionDeclarations"))
-        return json_object_size(tool) == 1;
-    if (!*type)
-        return json_object_get(tool, "input_schema") || json_object_get(tool, "function");
-    while (*kind && strcmp(*kind, type) != 0)
-        kind++;
-    return *kind;
-}
-
-/* A provider's own tools search the web or read the key holder's files, past the gate and out of
- * an offline sandbox. False if the request was for those alone. */
-static bool drop_hosted_tools(json_t *body)
-{
-    json_t *tools = json_object_get(body, "tools");
-    size_t given = json_array_size(tools);
-
-    drop_keys(body, WORDS("mcp_servers", "web_search_options", "search_parameters", "plugins"));
-    for (size_t i = given; i-- > 0;) {
-        if (!runs_in_the_program(json_array_get(tools, i)))
-            json_array_remove(tools, i);
-    }
-    return !json_is_object(tools) && (!given || json_array_size(tools));
-}
-
-/* The one object under that key, in whichever spelling it came. */
+/* The object under that key, made if there is none. */
 static json_t *options_of(json_t *body, const char *key)
 {
-    json_t *given = json_object_get(body, key);
-    json_t *options = json_is_object(given) ? json_incref(given) : json_object();
-
-    drop_keys(body, WORDS(key));
-    json_object_set_new(body, key, options);
-    return options;
+    if (!json_is_object(json_object_get(body, key)))
+        json_object_set_new(body, key, json_object());
+    return json_object_get(body, key);
 }
 
 /* The model is named in the path, and fields have a second spelling. */
@@ -243,7 +194,7 @@ static const char *lead_to_google(struct passage *passage, const struct route *r
     const char *name =
         job->name + (span_starts(span_text(job->name), "models/") ? strlen("models/") : 0);
 
-    drop_keys(body, WORDS("model", "generation_config"));
+    json_object_del(body, "model");
     drop_keys(options_of(body, route->options),
               WORDS("candidateCount", "candidate_count", "max_output_tokens"));
     *strrchr(job->endpoint.url, '/') = '\0';
@@ -259,7 +210,7 @@ static void pin_reply_limit(json_t *body, const struct route *route, int tokens)
 
     if (!route->options && json_object_get(body, "max_completion_tokens"))
         field = "max_completion_tokens";
-    drop_keys(holder, WORDS("max_tokens", field));
+    json_object_del(holder, "max_tokens");
     json_object_set_new(holder, field, json_integer(tokens));
     /* Anthropic refuses a budget for thinking that leaves nothing for the reply. */
     if (json_number_at(json_object_get(body, "thinking"), "budget_tokens") >= tokens)
@@ -291,13 +242,13 @@ struct model_job *gateway_pass(struct model *model, const struct gateway_request
         json_decref(body);
         return model_job_end_soon(job, ERR_MALFORMED, "takes only a JSON object");
     }
-    if (!drop_hosted_tools(body)) {
+    const char *refusal = gateway_filter(body);
+    if (refusal) {
         json_decref(body);
-        return model_job_end_soon(job, ERR_DENIED, "is not open for its own tools, such as search");
+        return model_job_end_soon(job, ERR_DENIED, refusal);
     }
     if (job->name)
-        pin_model(body, job->name);
-    drop_keys(body, WORDS("n", "best_of"));
+        json_object_set_new(body, "model", json_string(job->name));
     const char *path =
         route->api == TASK_API_GEMINI ? lead_to_google(passage, route, body) : route->onward;
     if (route->limit_field && job->endpoint.reply_tokens_chosen)

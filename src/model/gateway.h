@@ -9,9 +9,9 @@
  *   messages   POST /v1/messages                                         anthropic, ollama
  *   gemini     POST /v1beta/models/M:generateContent and its stream      openai, at Google's path
  *
- * None of its headers, no query and no hosted tool is passed on. It does its own retrying. A chat
- * gets one answer, as long as --num-predict says if that was given, and counts on the model's
- * meter. */
+ * None of its headers and no query is passed on, and of its body what gateway_filter.h allows. It
+ * does its own retrying. A chat gets one answer, as long as --num-predict says if that was given,
+ * and counts on the model's meter. */
 #pragma once
 #include "model/model.h"
 

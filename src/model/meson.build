@@ -2,7 +2,7 @@ sources += files(
   'anthropic.c', 'catalog.c', 'chat.c', 'conversation.c', 'decoder.c', 'dialect.c', 'discover.c',
   'draft.c', 'embed.c', 'endpoint.c', 'failure.c', 'fetch.c', 'framer.c', 'gateway.c', 'model_job.c',
   'json_text.c', 'keyring.c', 'models_file.c', 'ollama.c', 'openai.c', 'profile.c', 'scrub.c',
-  'tally.c', 'think.c',
+  'gateway_filter.c', 'tally.c', 'think.c',
 )
 tools += {'model': files('model_tool.c')}
 unit_tests += {

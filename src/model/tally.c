@@ -3,6 +3,7 @@
 #include "base/process/words.h"
 
 #define DEPTH_MAX 8
+#define COUNTS_DEPTH_MAX 3 /* anything deeper is an echo of the request's own tools */
 
 void tally_clear(struct tally *tally)
 {
@@ -67,7 +68,7 @@ static void read_value(struct tally *tally, const char *key, json_t *value, int 
     }
     if (depth == DEPTH_MAX)
         return;
-    if (!depth || is_one_of(key, WORDS("usage", "usageMetadata")))
+    if (!depth || (depth <= COUNTS_DEPTH_MAX && is_one_of(key, WORDS("usage", "usageMetadata"))))
         read_counts(tally, value);
     if (!tally->error && is_one_of(key, WORDS("", "choices", "response", "x_groq")) &&
         (*json_text_at(value, "error") || json_object_size(json_object_get(value, "error"))))

@@ -59,6 +59,28 @@ def test_the_providers_own_tools_are_not_passed_on(tool, server):
     assert [sent.body for sent in server.chats] == [CHAT | {"model": "stand-in", "tools": [own]}]
 
 
+def test_only_the_fields_of_a_plain_chat_are_passed_on(tool, server):
+    dear = {"service_tier": "priority", "background": True, "n_predict": -1, "api_base": "other"}
+    search = [{"type": "web_search"}]
+    chat(tool, server, "openai", CHAT | dear | {"Tools": search, "tool\u017f": search, "seed": 1})
+    disguised = {"type": "function", "TYPE": "web_search"}
+    assert chat(tool, server, "openai", CHAT | {"tools": [disguised]}).err == "denied"
+    assert [sent.body for sent in server.chats] == [CHAT | {"model": "stand-in", "seed": 1}]
+
+
+def test_the_provider_is_not_sent_to_fetch_anything(tool, server):
+    def verdict(part):
+        return chat(tool, server, "openai", {"messages": [{"role": "user", "content": [part]}]}).err
+
+    address = server.url()
+    assert verdict({"type": "image_url", "image_url": {"url": address}}) == "denied"
+    assert verdict({"type": "input_file", "file_url": address}) == "denied"
+    assert verdict({"type": "document", "source": {"type": "file", "file_id": "f"}}) == "denied"
+    assert not server.requests
+    assert verdict({"type": "image_url", "image_url": {"url": "data:image/png;base64,"}}) == "ok"
+    assert verdict({"type": "tool_use", "input": {"url": address}}) == "ok"
+
+
 def test_a_body_must_be_an_object(tool, server):
     assert chat(tool, server, "openai", ["model"]).err == "malformed"
     assert not server.requests
