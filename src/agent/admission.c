@@ -1,5 +1,5 @@
 /* What stands between a request and the model: who asks, an approval if need be, and the limits.
- * None of it rests on the word of the sandbox's owner. */
+ * None of it rests on the word of a sandbox's owner who does not manage the agent. */
 #include <event2/event.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -111,6 +111,16 @@ static bool has_lost_right(const void *context, struct id asker)
     return !member || !member->present || access_to_ask(admission->access, asker) == ACCESS_NO;
 }
 
+/* The stricter of the verdicts on whoever is charged and whoever the order names. */
+static enum access_verdict task_verdict(const struct admission *admission)
+{
+    struct id named = assignment_task(admission->agent->assignment)->asker;
+    enum access_verdict charged = access_to_ask(admission->access, admission->task_asker);
+    enum access_verdict other = access_to_ask(admission->access, named);
+
+    return charged == ACCESS_YES || other == ACCESS_NO ? other : charged;
+}
+
 static void review(struct admission *admission)
 {
     struct agent *agent = admission->agent;
@@ -123,7 +133,7 @@ static void review(struct admission *admission)
     }
     questions_drop(agent, has_lost_right, admission);
     if (assignment_task(agent->assignment) &&
-        (access_to_ask(admission->access, admission->task_asker) == ACCESS_NO ||
+        (task_verdict(admission) == ACCESS_NO ||
          (sandbox && !access_serves(admission->access, sandbox->owner))))
         assignment_give_up(agent->assignment, NOT_ALLOWED);
 }
@@ -221,7 +231,7 @@ static enum err check_task(const struct admission *admission, struct id owner, s
         return fail_with(why, ERR_DENIED,
                          "it does not work in %s's sandbox until its owner types /ai %s serve %s",
                          name, room_self(agent->room)->name, name);
-    if (access_to_ask(admission->access, admission->task_asker) == ACCESS_NO)
+    if (task_verdict(admission) == ACCESS_NO)
         return fail_with(why, ERR_DENIED, NOT_ALLOWED);
     return ledger_admit(agent->ledger, true, why);
 }
@@ -231,15 +241,16 @@ static void on_ordered(void *context, const struct assignment_task *task)
     struct agent *agent = context;
     struct admission *admission = agent->admission;
     struct id owner = custody_sandbox(agent->room)->owner;
-    /* An order that nobody was heard to ask for is the owner's own. */
-    bool was_heard = prompt_has_heard(agent, task->asker, task->text);
-    struct id asker = admission->task_asker = was_heard ? task->asker : owner;
+    bool was_heard = prompt_take_request(agent, task->asker, task->text);
+    /* Only those who manage the agent are believed about who asked. */
+    bool is_believed = was_heard || access_manages(admission->access, owner);
+    struct id asker = admission->task_asker = is_believed ? task->asker : owner;
     struct why why;
 
     admission->refusal.text[0] = '\0';
     ledger_open_task(agent->ledger, asker, task->text);
     enum err err = check_task(admission, owner, &why);
-    if (!err && access_to_ask(admission->access, asker) == ACCESS_ON_APPROVAL) {
+    if (!err && task_verdict(admission) == ACCESS_ON_APPROVAL) {
         err = hold(admission, (struct pending){.asker = asker}, task->text, &why);
     } else if (!err) {
         if (!was_heard)

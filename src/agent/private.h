@@ -77,8 +77,8 @@ struct brief {
 };
 
 void prompt_write(const struct agent *agent, const struct brief *brief, struct conversation *out);
-/* Whether the chat holds this member's /ai line with that text. */
-bool prompt_has_heard(const struct agent *agent, struct id asker, const char *text);
+/* Whether the chat holds this member's /ai line for that task. A line serves once. */
+bool prompt_take_request(struct agent *agent, struct id asker, const char *text);
 /* For a harness that has a prompt of its own: only what the agent knows. The caller frees it. */
 char *prompt_background(const struct agent *agent, const struct brief *brief);
 

@@ -81,11 +81,23 @@ static bool carries(const struct memory_line *line, const struct brief *brief)
            end.len && memmem(line->text, strlen(line->text), end.data, end.len);
 }
 
-bool prompt_has_heard(const struct agent *agent, struct id asker, const char *text)
+static bool asks_for_task(const struct memory_line *line, const char *text)
+{
+    const char *mark = strchr(line->text, '!');
+
+    return mark && (strlen(line->text) > MEMORY_LINE_MAX ||
+                    span_equal(text_trim(span_text(mark + 1)), text_trim(span_text(text))));
+}
+
+bool prompt_take_request(struct agent *agent, struct id asker, const char *text)
 {
     for (size_t i = memory_count(agent->memory); i-- > 0;) {
-        if (carries(memory_at(agent->memory, i), &(struct brief){.asker = asker, .text = text}))
+        const struct memory_line *line = memory_at(agent->memory, i);
+        if (!line->is_served && carries(line, &(struct brief){.asker = asker, .text = text}) &&
+            asks_for_task(line, text)) {
+            memory_set_served(agent->memory, i);
             return true;
+        }
     }
     return false;
 }

@@ -87,6 +87,33 @@ def test_it_keeps_the_time_itself_and_shows_a_task_that_nobody_typed(room, serve
         agent.wait("notice", text=has("unseen: it reached the time limit of 2 s"))
 
 
+def test_a_task_sent_without_its_chat_line_is_still_its_askers(room, server):
+    alice = room.alice
+    agent = room.granted(*NATIVE, "--query-acl", "private")
+    alice.ask("/grant oracle open", "notice", text=has("oracle"))
+    with Peer(alice.invite) as peer:
+        alice.wait_roster(lambda roster: peer.name in roster)
+        peer.send(alice.id, "task_request", {"op": "start", "agent": agent.id}, b"unseen")
+        agent.wait("notice", text=has(f"{peer.name} (0 calls, 0 tokens): unseen: its owner has"))
+    assert not server.chats
+
+
+def test_a_guest_cannot_order_in_the_name_of_someone_who_once_asked(room, server):
+    alice = room.alice
+    agent = room.agent(*NATIVE, "--serve", "all", "--query-acl", "private")
+    answer(alice, "/ai !tidy up")
+    with Peer(alice.invite) as peer:
+        grants = [{"member": agent.id, "drive": True}]
+        status = {"sandbox": "3" * 32, "state": "ready", "engine": "local", "grants": grants}
+        peer.post(sealed.STATE, "status", status)
+        agent.wait("sandbox", state="ready")
+        orders = [(b"tidy", peer.name), (b"tidy up", "alice"), (b"tidy up", peer.name)]
+        for number, (text, charged) in enumerate(orders, 1):
+            order = {"op": "start", "task": f"{number}" * 32, "asker": alice.id, "agent": agent.id}
+            peer.send(agent.id, "task_order", order, text)
+            agent.wait("notice", text=has(f"task {number}, from {charged}:"))
+
+
 def test_its_owner_chooses_who_may_ask(room, server):
     alice, bob, carol = room.alice, room.join("bob"), room.join("carol")
     room.granted(*NATIVE, "--owner", "bob", "--query-acl", "private", "--allow", "dave, carol")

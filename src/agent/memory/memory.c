@@ -79,6 +79,11 @@ void memory_add(struct memory *memory, struct id author, const char *name, const
     memory->lines[memory->end++ % MEMORY_LINES_MAX] = line;
 }
 
+void memory_set_served(struct memory *memory, size_t index)
+{
+    memory->lines[(memory->first + index) % MEMORY_LINES_MAX].is_served = true;
+}
+
 void memory_set_meaning(struct memory *memory, uint64_t number, struct vector meaning)
 {
     struct memory_line *line = &memory->lines[number % MEMORY_LINES_MAX];

@@ -29,6 +29,7 @@ struct memory_line {
     struct vector meaning; /* empty until it is set */
     uint32_t *keywords;    /* sorted, each once */
     size_t keyword_count;
+    bool is_served; /* the task that it asks for has been ordered */
 };
 
 struct memory *memory_new(void);
@@ -40,6 +41,7 @@ void memory_add(struct memory *memory, struct id author, const char *name, const
 size_t memory_count(const struct memory *memory);
 /* From the oldest. An index holds until the next memory_add. */
 const struct memory_line *memory_at(const struct memory *memory, size_t index);
+void memory_set_served(struct memory *memory, size_t index);
 /* Copied. Does nothing if that line has gone. */
 void memory_set_meaning(struct memory *memory, uint64_t number, struct vector meaning);
 
