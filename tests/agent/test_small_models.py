@@ -23,6 +23,16 @@ def test_a_failed_plan_is_shown_to_the_model_twice_at_most(room, server):
     assert (room.work / "once").read_text() == "x\n"
 
 
+def test_a_files_name_cannot_make_the_look_delete_anything(room, server):
+    room.granted("--harness", "simple")
+    for name in ("#notes/a/kept", "-delete"):
+        (room.work / name).parent.mkdir(parents=True, exist_ok=True)
+        (room.work / name).write_text("text\n")
+    server.script(plan("true"))
+    assert finish(room.alice, "go")["state"] == "done"
+    assert "\n#notes/a/kept\n  | text" in server.chats[0].prompt
+
+
 def test_without_the_screen_the_model_gets_only_the_status(room, server):
     room.granted("--harness", "simple", "--no-screen")
     server.script(plan("cat absent"), plan("true"))

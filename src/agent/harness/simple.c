@@ -17,9 +17,11 @@
 #define ERROR_LINES 10
 #define SCREEN_MAX 2000
 
-/* Hidden files are left out, since they are where secrets are kept. */
+/* Hidden files are left out, since they are where secrets are kept. A bare name could be taken for
+ * one of find's actions. */
 #define LOOK_SCRIPT                                                                                \
-    "(ls -p; find * -mindepth 1 -maxdepth 2 -type f ! -path '*/.*') 2>/dev/null | head -n 30 | "   \
+    "(ls -p; find ./* -mindepth 1 -maxdepth 2 -type f ! -path '*/.*' | cut -c3-) 2>/dev/null | "   \
+    "head -n 30 | "                                                                                \
     "while read -r f; do echo \"$f\"; "                                                            \
     "[ -f \"$f\" ] && grep -Im3 '' -- \"$f\" | cut -c-80 | sed 's/^/  | /'; done; true"
 
