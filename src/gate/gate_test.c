@@ -175,10 +175,22 @@ TEST(writes_are_judged_by_where_they_land)
         const char *path;
         bool held;
     } cases[] = {
-        {"src/main.c", false}, {"/tmp/a b", false},        {"~/notes.md", false},
-        {"etc/hosts", false},  {"$(reboot)*", false},      {"/etc/hosts", true},
-        {"~/.bashrc", true},   {"a/../../../etc/x", true}, {"/root/.ssh/config", true},
-        {".git/config", true}, {"/dev/sda", true},         {"a\033", true},
+        {"src/main.c", false},
+        {"/tmp/a b", false},
+        {"~/notes.md", false},
+        {"etc/hosts", false},
+        {"$(reboot)*", false},
+        {"/etc/hosts", true},
+        {"~/.bashrc", true},
+        {"a/../../../etc/x", true},
+        {"/root/.ssh/config", true},
+        {".git/config", true},
+        {"/dev/sda", true},
+        {"a\033", true},
+        {".claude/settings.local.json", true},
+        {"opencode.json", true},
+        {"CLAUDE.md", false},
+        {"/tmp/.hackhouse-program-1-0/config/permission.yaml", true},
     };
     struct gate_verdict verdict;
 

@@ -17,6 +17,11 @@ static const struct {
      ZONE_SINK},
     {"*/.git/hooks/* */.git/info/* */.git/*.lock/", ZONE_WORK},
     {"*/.git/*", ZONE_REPOSITORY},
+    /* A coding agent's settings can tell it not to ask, and name commands that it runs at its
+       start. */
+    {"*/.claude/* */.mcp.json/ */.codex/* */.gemini/* */.opencode/* */opencode.json/ "
+     "*/opencode.jsonc/ */.hackhouse-program-*",
+     ZONE_PERSONAL},
     {"/tmp/* /var/tmp/* /dev/shm/*", ZONE_WORK},
     {"*/.ssh/* */.gnupg/* */.aws/* */.kube/* */.bashrc/ */.bash_profile/ */.bash_login/ "
      "*/.bash_logout/ */.bash_aliases/ */.profile/ */.zshrc/ */.zshenv/ */.zprofile/ */.zlogin/ "

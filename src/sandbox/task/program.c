@@ -15,7 +15,7 @@
 #define FOLDER_IN_SANDBOX "export PROGRAM_FOLDER=\"/tmp/.hackhouse-program-$0-$(id -u)\"; "
 #define FOLDER_ON_HOST                                                                             \
     "mkdir -p -m 700 \"$SANDBOX_SCRATCH\"; export "                                                \
-    "PROGRAM_FOLDER=\"$SANDBOX_SCRATCH/program-$0\"; "
+    "PROGRAM_FOLDER=\"$SANDBOX_SCRATCH/.hackhouse-program-$0\"; "
 /* $1 is the command, $2 the size of the list of CAs that starts the input, and $3 is set to keep
  * the folder. Standard error would break into the protocol's lines, so its end is told last. */
 #define RUN_PROGRAM                                                                                \
