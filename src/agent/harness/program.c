@@ -17,6 +17,9 @@
 #define BAD_USAGE 2 /* how a Goose with no `acp` exits */
 #define EXIT_PATIENCE_MS 5000
 #define BYTES_PER_TOKEN_OF_RECAP 1 /* which leaves it about a quarter of the context */
+#define NODE_ADVICE                                                                                \
+    ", given a network and Node 22 (get its Linux archive from nodejs.org, and after /sudo run "   \
+    "`sudo tar xf node-*.tar.gz -C /usr/local --strip-components=1`)"
 
 struct program_turn {
     struct work *work;
@@ -122,9 +125,9 @@ static void give_up_missing(struct program_turn *turn, const char *cause)
 
     why_write(&turn->failure, "%s is not installed in this sandbox (%s); ", row->name, cause);
     if (row->install)
-        why_write(&turn->failure, "%s%sthis installs it from the shared shell: %s",
-                  turn->failure.text,
-                  strstr(row->install, "npm ") ? "with Node 22 and a network, " : "", row->install);
+        why_write(&turn->failure, "%sthis installs it from the shared shell%s: %s",
+                  turn->failure.text, strstr(row->install, "npm ") ? NODE_ADVICE : "",
+                  row->install);
     else
         why_write(&turn->failure, "%sinstall it there, and ask again", turn->failure.text);
     work_finish(turn->work, false, turn->failure.text);
