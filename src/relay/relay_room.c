@@ -163,12 +163,12 @@ static size_t history_allowance(const struct relay_room *room)
                MAX(half / limit[LIMIT_ROOMS], half - MIN(half, elsewhere)));
 }
 
-static void keep(struct relay_room *room, struct packet *frame,
-                 void (*add)(struct chat_log *, struct packet *))
+static void keep(struct relay_room *room, struct id poster, struct packet *frame,
+                 void (*add)(struct chat_log *, struct id, struct packet *))
 {
     room->history.bytes_max = history_allowance(room);
     room->traffic->history_bytes -= room->history.bytes;
-    add(&room->history, frame);
+    add(&room->history, poster, frame);
     room->chat_count++;
     room->traffic->history_bytes += room->history.bytes;
 }
@@ -196,7 +196,7 @@ static void post(struct relay_room *room, const struct relay_seat *from,
     if (message->code != CLASS_PAINT)
         spare_slow_readers(room, from, frame->len);
     if (message->code == CLASS_CHAT)
-        keep(room, frame, chat_log_add);
+        keep(room, from->id, frame, chat_log_add);
     packet_release(frame);
 }
 
@@ -208,7 +208,7 @@ static void restore(struct relay_room *room, const struct relay_seat *from,
 
     broadcast(room, frame, from, false);
     spare_slow_readers(room, from, frame->len);
-    keep(room, frame, chat_log_restore);
+    keep(room, message->id, frame, chat_log_restore);
     packet_release(frame);
 }
 

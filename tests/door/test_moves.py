@@ -70,3 +70,32 @@ def test_missed_chat_is_counted(house):
         bob.wait("notice", text=has("5 messages were missed"))
         bob.wait("chat", text="line 7")
         assert bob.chats() == ["seen", "line 5", "line 6", "line 7"]
+
+
+def test_a_flood_does_not_push_the_others_out_of_the_history(house):
+    alice = house.host()
+    with Proxy() as proxy:
+        bob = house.join(proxy.carry(alice.invite), "bob")
+        carol = house.join(alice, "carol")
+        early = house.join(alice, "early")
+        early.chat("hello")
+        early.chat("bye")
+        early.say("/quit")
+        alice.wait("chat", text="bye")
+        alice.chat("the plan")
+        bob.chat("agreed")
+        proxy.cut()
+        for number in range(1001):
+            carol.say(f"noise {number}")
+        alice.wait("chat", text="noise 1000")
+        proxy.mend()
+        bob.wait("notice", text=has("5 messages were missed"))
+    expected = ["the plan", "agreed"] + [f"noise {number}" for number in range(5, 1001)]
+    dave = house.join(alice, "dave")
+    dave.wait("chat", text="noise 1000")
+    assert dave.chats() == ["hello", "bye", *expected]
+    alice.ask("/kick carol", "ready")
+    erin = house.join(alice, "erin")
+    erin.wait("chat", text="noise 1000")
+    # After a move, alice and bob each post their recent line again, which takes up two places.
+    assert erin.chats()[-len(expected) :] == expected

@@ -179,7 +179,7 @@ static void pass_on(struct classic_relay *relay, struct span message)
     struct span data = span_skip(span_head(message, message.len - 1), strlen(MESSAGE_HEAD));
     struct packet *kept = packet_copy(data);
 
-    chat_log_add(&relay->history, kept);
+    chat_log_add(&relay->history, (struct id){0}, kept);
     packet_release(kept);
     send_text(relay, message, NULL, NULL);
 }

@@ -131,10 +131,13 @@ void history_take(struct sealed *s, struct id poster, struct span body)
 {
     struct buf *replayed = &s->history.replayed;
 
-    s->history.position++;
     if (s->stage == INSIDE) {
+        s->history.position++;
         take(s, poster, body, false);
-    } else if (replayed->len < REPLAYED_MAX) {
+        return;
+    }
+    s->history.replayed_count++;
+    if (replayed->len < REPLAYED_MAX) {
         buf_put_span(replayed, id_span(&poster));
         buf_put_sized(replayed, body);
     }
@@ -149,9 +152,9 @@ void history_welcomed(struct sealed *s, const struct relay_message *welcome, str
     history->connection++;
     history->had_lines = history->kept.count;
     history->forgotten = reader_u64(&r);
-    if (is_same && history->forgotten > history->position)
-        history->missed += history->forgotten - history->position;
-    history->position = history->forgotten;
+    history->replayed_count = 0;
+    if (!is_same)
+        history->position = UINT64_MAX;
     history->may_lack |= !is_same;
     history->opened_room = welcome->code & RELAY_WELCOME_OPENED;
     history->instance = welcome->id;
@@ -187,10 +190,36 @@ static void take_restored(struct sealed *s)
     buf_free_wiped(&s->history.restored);
 }
 
+static uint64_t count_replayed_and_held(const struct history *history)
+{
+    uint64_t count = 0;
+
+    for (struct reader r = reader_over(buf_span(&history->replayed)); r.left.len;) {
+        const struct kept_line *kept = history->kept.oldest;
+        reader_span(&r, ID_SIZE);
+        struct span body = reader_sized(&r, SIZE_MAX);
+        while (kept && !span_equal(buf_span(&kept->body), body))
+            kept = kept->next;
+        count += kept && body.len;
+    }
+    return count;
+}
+
+/* The relay spares older lines from a flood, so what it has let go need not be the oldest. */
+static void count_missed(struct history *history)
+{
+    bool may_have_missed = history->forgotten && history->position != UINT64_MAX;
+    uint64_t not_new = may_have_missed ? history->forgotten + count_replayed_and_held(history) : 0;
+
+    history->missed += not_new - MIN(not_new, history->position);
+    history->position = history->forgotten + history->replayed_count;
+}
+
 void history_ready(struct sealed *s)
 {
     struct history *history = &s->history;
 
+    count_missed(history);
     take_restored(s);
     replay(s, true);
     replay(s, false);

@@ -35,9 +35,10 @@ struct history {
     bool had_lines;     /* when this connection began */
     bool may_lack;      /* the room formed anew, and we have not yet seen it whole */
     uint64_t forgotten; /* how much chat the relay had let go when we came */
-    uint64_t position;  /* how much of this instance's chat has passed us */
-    uint64_t missed;    /* and the member has yet to be told */
-    bool has_carried;   /* lines from an earlier room were news */
+    uint64_t position;  /* how much of this instance's chat has passed us; at first UINT64_MAX */
+    uint64_t replayed_count;
+    uint64_t missed;  /* and the member has yet to be told */
+    bool has_carried; /* lines from an earlier room were news */
 };
 
 struct sealed {

@@ -28,7 +28,7 @@ struct kept {
     size_t count, bytes;
 };
 
-/* Copies it. The oldest lines make room. */
+/* Copies it. The oldest lines make room, but no author pushes out the others' last quarter. */
 struct kept_line *kept_add(struct kept *kept, const struct signed_line *line);
 struct kept_line *kept_find(const struct kept *kept, struct id author, uint64_t number);
 void kept_clear(struct kept *kept);
