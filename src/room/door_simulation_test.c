@@ -35,7 +35,7 @@ struct world {
     char *guest_invite;
     bool has_ticket, was_open, founder_has_restarted;
     unsigned kicks;
-    size_t keys_run;
+    size_t keys_run, lines_in_order;
 
     struct part {
         bool is_admitted;   /* by hand, or from the start */
@@ -45,6 +45,7 @@ struct world {
     struct line {
         size_t author;
         unsigned knew;
+        bool is_split;
     } lines[STEPS];
     size_t line_count;
 };
@@ -135,6 +136,28 @@ static void note_who_must_know(struct world *w)
     }
 }
 
+static const char *find_line(struct world *w, size_t who, size_t line)
+{
+    char text[32];
+
+    snprintf(text, sizeof text, "a line: %zu.", line);
+    return strstr(buf_text(&member(w, who)->log), text);
+}
+
+/* Lines that someone read while the founder was in no place to. */
+static void note_split_lines(struct world *w)
+{
+    const struct bed_member *founder = member(w, FOUNDER);
+
+    for (size_t who = OWNER; who < w->bed->count; who++) {
+        if (founder->inside && !founder->closing &&
+            id_equal(founder->room_id, member(w, who)->room_id))
+            continue;
+        for (size_t i = 0; i < w->line_count; i++)
+            w->lines[i].is_split |= !find_line(w, FOUNDER, i) && find_line(w, who, i);
+    }
+}
+
 /* It reads the wire itself, with the secret that it has, whatever its program would show. */
 static void eavesdrop(struct world *w, size_t who, const struct parcel *parcel)
 {
@@ -204,6 +227,7 @@ static void pass_some(struct world *w, size_t rounds)
                 pass(w, at);
         }
         bed_advance(w->bed, 1);
+        note_split_lines(w);
         note_who_must_know(w);
     }
 }
@@ -296,6 +320,7 @@ static void step(struct world *w)
     else if (roll >= 76)
         for_all(w, bed_connect, 2);
     note_who_must_know(w);
+    note_split_lines(w);
     pass_some(w, pick(w, 10));
 }
 
@@ -314,6 +339,21 @@ static void check_conversation(struct world *w, size_t who)
         CHECK(w, !at || (at > last[author] && !strstr(at + 1, text)),
               "a line was repeated, or came out of order");
         last[author] = at ? at : last[author];
+    }
+}
+
+/* A screen cannot take back what it has shown, so split lines may stand elsewhere. */
+static void check_order(struct world *w, size_t who)
+{
+    const char *own[STEPS], *founders[STEPS];
+
+    for (size_t i = 0; i < w->line_count; i++) {
+        own[i] = find_line(w, who, i);
+        founders[i] = w->lines[i].is_split ? NULL : find_line(w, FOUNDER, i);
+        w->lines_in_order += who != FOUNDER && own[i] && founders[i];
+        for (size_t j = 0; j < i && own[i] && founders[i]; j++)
+            CHECK(w, !own[j] || !founders[j] || (own[j] < own[i]) == (founders[j] < founders[i]),
+                  "two members read the conversation in different orders");
     }
 }
 
@@ -338,6 +378,7 @@ static void check_end(struct world *w)
         CHECK(w, is_here && room_is_open(at->room) && !door_is_unconfirmed(at->room),
               "a member was stranded");
         check_conversation(w, who);
+        check_order(w, who);
     }
     CHECK(w, by_ticket <= w->has_ticket, "someone got in uninvited");
 }
@@ -398,7 +439,7 @@ TEST(outsiders_get_nothing_and_members_end_in_one_room_with_one_conversation)
 {
     const char *asked = getenv("SIMULATION_SEEDS");
     uint64_t seeds = SEEDS;
-    size_t keys_run = 0, kicks = 0;
+    size_t keys_run = 0, kicks = 0, lines_in_order = 0;
 
     assert_true(!asked || text_to_number(asked, 1, UINT32_MAX, &seeds));
     for (uint64_t seed = 0; seed < seeds; seed++) {
@@ -407,9 +448,10 @@ TEST(outsiders_get_nothing_and_members_end_in_one_room_with_one_conversation)
             fail_msg("seed %llu: %s", (unsigned long long)seed, w.fault);
         keys_run += w.keys_run;
         kicks += w.kicks;
+        lines_in_order += w.lines_in_order;
     }
     /* A storm in which no key ran, or nobody was kicked, would prove nothing. */
-    assert_true(keys_run > seeds && kicks > seeds / 2);
+    assert_true(keys_run > seeds && kicks > seeds / 2 && lines_in_order > 2 * seeds);
 }
 
 TEST(the_storm_finds_the_fault_of_the_released_kick)
