@@ -266,7 +266,7 @@ static void tell_outcome(struct room *room)
     const struct door *door = room->door;
     const struct move_message *move = &door->move;
     bool is_kick = move->cause == MOVE_KICK;
-    struct buf sent = {0}, silent = {0}, away = {0}, agents = {0}, twins = {0};
+    struct buf sent = {0}, silent = {0}, away = {0}, twins = {0};
     const struct admitted *kicked = is_kick ? members_find(door, move->kicked) : NULL;
 
     for (size_t i = 0; i < door->count; i++) {
@@ -275,8 +275,6 @@ static void tell_outcome(struct room *room)
             add_name(has_next_secret(door, member) ? &sent : &away, room, member);
         if (member->awaited)
             add_name(&silent, room, member);
-        if (is_kick && is_agent_of(member, move->kicked))
-            add_name(&agents, room, member);
         if (kicked && *kicked->key && !member->removed && strcmp(kicked->key, member->key) == 0)
             add_name(&twins, room, member);
     }
@@ -291,12 +289,6 @@ static void tell_outcome(struct room *room)
     if (away.len)
         room_notice(room, "away: %s; they get it when they come back, unless you /kick them",
                     buf_text(&away));
-    if (agents.len)
-        room_notice(room,
-                    "warning: %s started %s, and can still read the room that way; "
-                    "/kick %s agents removes them too",
-                    room_name(room, move->kicked), buf_text(&agents),
-                    room_name(room, move->kicked));
     if (twins.len)
         room_notice(room, "warning: the same key is still here as %s; /kick them too",
                     buf_text(&twins));
@@ -304,7 +296,18 @@ static void tell_outcome(struct room *room)
     buf_free(&sent);
     buf_free(&silent);
     buf_free(&away);
-    buf_free(&agents);
+}
+
+static void offer_agents(struct room *room, struct id kicked)
+{
+    for (size_t i = 0; i < room->door->count; i++) {
+        const char *name = room_name(room, room->door->people[i]->person.id);
+        if (is_agent_of(room->door->people[i], kicked))
+            room_notice(room,
+                        "warning: %s started %s, and can still read the room that way; /kick %s "
+                        "removes it too",
+                        room_name(room, kicked), name, name);
+    }
 }
 
 void kick_complete(struct room *room)
@@ -341,6 +344,8 @@ static void finish(struct room *room)
         room->envelope->ops->post(room->envelope, &last, NULL, NULL);
     frame_clear(&last);
     tell_outcome(room);
+    if (move->cause == MOVE_KICK)
+        offer_agents(room, move->kicked);
     kick_complete(room);
     go(room);
 }

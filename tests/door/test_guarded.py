@@ -141,7 +141,9 @@ def test_a_members_agent_comes_in_unasked_and_the_kick_offers_to_remove_it(house
     alice.wait("notice", text=has("came in as bob's agent"))
     alice.wait_roster(lambda roster: len(roster) == 3)
     assert len(alice.seen("knock")) == 1
-    alice.ask("/kick bob", "notice", text=has("/kick bob agents"))
+    alice.ask("/kick bob", "notice", text=has("/kick oracle removes it"))
+    alice.wait_roster(lambda roster: len(roster) == 2)
+    alice.ask("/kick oracle", "notice", text=has("removed oracle"))
 
 
 def test_a_guest_called_all_is_offered_by_fingerprint(house):
