@@ -70,27 +70,22 @@ static void confirm(struct room *room)
         room_announce(room, "grants count again");
 }
 
-/* A newcomer who never met the founder has no grants, and no reason to expect one. */
-static bool expects_founder(const struct room *room)
-{
-    return !room->entering.founder_has_left &&
-           (room->self || roster_find(room, room->envelope->founder));
-}
-
+/* Only the grants of a sandbox from before can be those of someone who was removed meanwhile. */
 static void go_on_unconfirmed(struct room *room)
 {
-    room->entering.unconfirmed = expects_founder(room);
+    room->entering.unconfirmed = room->entering.expects_founder && custody_is_ours(room);
     room_enter(room);
-    if (!room->entering.unconfirmed)
+    if (!room->entering.expects_founder)
         return;
     room_notice(room,
                 "%s is not here to say that this is still the room, so someone who was "
                 "removed meanwhile may be reading",
                 founder_name(room));
-    if (!others_hold_grants(room))
-        return;
-    room_announce(room, "all grants are held until %s is back", founder_name(room));
-    room_notice(room, "/proceed lets them count without waiting");
+    if (others_hold_grants(room))
+        room_announce(room, "all grants are held until %s is back", founder_name(room));
+    if (room->entering.unconfirmed)
+        room_notice(room,
+                    "no grant of yours counts meanwhile; /proceed lets them count without waiting");
 }
 
 static void refuse(struct room *room, const char *reason)
@@ -131,7 +126,7 @@ static void tick_as_guest(struct room *room)
     } else if (room->connected) {
         return;
     } else if (!must_wait(room)) {
-        if (is_late || !expects_founder(room))
+        if (is_late || !entering->expects_founder)
             go_on_unconfirmed(room);
     } else if (is_late && !founder && !room->self && !door_is_guarded(room)) {
         why_write(&why, STALE, founder_name(room));
@@ -206,7 +201,7 @@ void entering_founder_changed(struct room *room)
     const struct seat *founder = present_founder(room);
 
     entering_link_lost(room);
-    room->entering.founder_has_left &= !founder;
+    room->entering.expects_founder |= founder != NULL;
     if (founder && founder->person.in_porch) {
         room->entering.has_moved = true;
         step_back(room);
@@ -222,7 +217,7 @@ bool entering_is_in_porch(const struct room *room)
 
 void entering_founder_said_bye(struct room *room)
 {
-    room->entering.founder_has_left = true;
+    room->entering.expects_founder = false;
     confirm(room);
 }
 
@@ -296,6 +291,7 @@ enum err door_proceed(struct room *room, struct why *why)
     if (!room->connected || !room->entering.unconfirmed)
         return fail_with(why, ERR_USAGE, "no grants are held just now");
     room->entering.unconfirmed = false;
+    room->entering.expects_founder = present_founder(room);
     room_announce(room, "grants count again, without waiting for %s", founder_name(room));
     return ERR_OK;
 }

@@ -62,9 +62,10 @@ enum waiting {
 struct entering {
     bool on_relay, has_begun; /* now, and ever */
     bool is_asking, must_knock;
-    bool unconfirmed; /* it went in without the founder's answer */
-    bool has_moved;   /* the room has, and we do not know where to */
-    bool founder_has_left, is_refused;
+    bool unconfirmed;     /* it went in without the founder's answer, and with the sandbox */
+    bool has_moved;       /* the room has, and we do not know where to */
+    bool expects_founder; /* it has met the founder, and heard no bye or /proceed since */
+    bool is_refused;
     int64_t deadline;
     enum waiting told;
     struct person self;

@@ -1,7 +1,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/testing.h"
+#include "room/door.h"
 #include "room/pins.h"
 #include "room/testbed.h"
 
@@ -189,6 +191,33 @@ TEST(everyone_ends_with_the_same_pins_whatever_was_cut)
     }
 }
 
+TEST(whoever_is_muted_or_only_watches_cannot_pin)
+{
+    static const enum role roles[] = {ROLE_MUTED, ROLE_VIEW};
+    struct world w = open_with_three();
+    struct bed_member *ann = w.bed->members, *bob = ann + 1;
+    char *text =
+        xasprintf("{\"gone\":[],\"pins\":[{\"name\":\"bob\",\"text\":\"x\",\"author\":\"%s\"}]}",
+                  id_hex(bob->id).text);
+    struct frame frame = {FRAME_PINS, .bytes = span_text(text)};
+
+    for (size_t i = 0; i < COUNT(roles); i++) {
+        assert_int_equal(door_set_role(ann->room, bob->id, roles[i], true, NULL), ERR_OK);
+        bed_settle(w.bed);
+        assert_int_equal(pin(&w, 1, "x"), ERR_DENIED);
+        bed_send_unchecked(bob, &frame);
+        bed_settle(w.bed);
+        assert_true(!pins_at(w.pins[0], 0) && !pins_at(w.pins[2], 0));
+        door_set_role(ann->room, bob->id, roles[i], false, NULL);
+    }
+    bed_settle(w.bed);
+    bed_send_unchecked(bob, &frame);
+    bed_settle(w.bed);
+    assert_non_null(pins_at(w.pins[2], 0));
+    free(text);
+    close_world(&w);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +226,7 @@ int main(void)
         cmocka_unit_test(pins_are_bounded_and_stored_whole),
         cmocka_unit_test(nobody_pins_under_the_name_of_another),
         cmocka_unit_test(everyone_ends_with_the_same_pins_whatever_was_cut),
+        cmocka_unit_test(whoever_is_muted_or_only_watches_cannot_pin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "room/door_internal.h"
 
+/* At least; a retired porch stays for as long as someone who was away may come to it. */
 #define RETIRED_MS (24 * 3600 * 1000)
 #define GUESTS_MAX 1024
 #define WAITING_MAX 200
@@ -79,17 +80,19 @@ static void whisper(struct porch *porch, const struct guest *guest, const char *
     send_to(porch, guest, (struct frame){FRAME_PRIVATE, fields, span_text(text)});
 }
 
+static bool expects(const struct porch *porch, const struct admitted *member)
+{
+    return !member->removed && !member->gone && member->last_room <= porch->place.last_room &&
+           MAX(member->last_room, member->last_sent_room) >= porch->place.first_room;
+}
+
 /* With `only_released`, among those whose program ends when it reads a `kicked`. */
 static bool expects_someone(const struct porch *porch, bool only_released)
 {
     const struct door *door = porch->room->door;
 
     for (size_t i = 0; i < door->count; i++) {
-        const struct admitted *member = door->people[i];
-        bool may_come = member->last_room <= porch->place.last_room &&
-                        MAX(member->last_room, member->last_sent_room) >= porch->place.first_room;
-        if (may_come && !member->removed && !member->gone &&
-            !(only_released && member->person.knocks))
+        if (expects(porch, door->people[i]) && !(only_released && door->people[i]->person.knocks))
             return true;
     }
     return false;
@@ -443,8 +446,17 @@ static void free_porch(struct room *room, size_t index)
 
 static void close_porch(struct room *room, size_t index)
 {
-    struct id id = room->door->porches[index]->id;
+    const struct porch *porch = room->door->porches[index];
+    struct id id = porch->id;
 
+    for (size_t i = 0; i < room->door->count; i++) {
+        const struct admitted *member = room->door->people[i];
+        if (expects(porch, member))
+            room_notice(
+                room,
+                "warning: %s has been away for too many moves to follow, and needs the invite",
+                room_name(room, member->person.id));
+    }
     free_porch(room, index);
     ROOM_CALL(room, uses_room, id, ROOM_NO_MORE);
 }
@@ -521,6 +533,8 @@ void porches_tick(struct room *room)
 {
     for (size_t i = room->door->porch_count; i-- > 0;) {
         struct porch *porch = room->door->porches[i];
+        if (room_now(room) >= porch->retired_until && expects_someone(porch, false))
+            porch->retired_until = room_now(room) + RETIRED_MS;
         if (porch->place.use == PORCH_RETIRED && room_now(room) >= porch->retired_until) {
             close_porch(room, i);
             continue;

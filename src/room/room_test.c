@@ -1,7 +1,10 @@
 
+#include <stdlib.h>
+
 #include "base/testing.h"
 #include "room/authority.h"
 #include "room/custody.h"
+#include "room/door.h"
 #include "room/testbed.h"
 #include "wire/sealed/link.h"
 
@@ -245,6 +248,104 @@ TEST(a_kick_ends_one_grant_and_keeps_those_of_members_who_are_away)
     bed_free(t.bed);
 }
 
+static void come_back(struct bed_member *member, int64_t wait)
+{
+    bed_cut(member);
+    bed_connect(member);
+    bed_run(member->bed, wait);
+    assert_true(room_is_connected(member->room));
+}
+
+static void give_drive(struct bed_member *owner, const struct bed_member *driver)
+{
+    assert_int_equal(custody_set_grant(owner->room, (struct grant){driver->id, true}, NULL),
+                     ERR_OK);
+}
+
+TEST(a_room_whose_founder_has_crashed_stays_usable)
+{
+    struct trio t = trio_new();
+
+    bed_cut(t.ann);
+    come_back(t.bob, 8000);
+    summon(t.bob);
+    give_drive(t.bob, t.cat);
+    assert_true(authority_allows(t.bob->room, t.cat->id, RIGHT_DRIVER));
+
+    come_back(t.bob, 8000);
+    assert_false(authority_allows(t.bob->room, t.cat->id, RIGHT_DRIVER));
+    assert_int_equal(door_proceed(t.bob->room, NULL), ERR_OK);
+    come_back(t.bob, 1);
+    assert_true(authority_allows(t.bob->room, t.cat->id, RIGHT_DRIVER));
+
+    /* Only the owner holds: an agent that came back must not go on refusing tasks. */
+    struct bed_member *bot = bed_enter(t.bed, "bot", true);
+    give_drive(t.bob, bot);
+    bed_connect(t.ann);
+    bed_run(t.bed, 1000);
+    bed_cut(t.ann);
+    come_back(bot, 8000);
+    assert_true(authority_may_task(bot->room, t.cat->id, bot->id));
+    come_back(t.bob, 8000);
+    assert_false(authority_allows(t.bob->room, t.cat->id, RIGHT_DRIVER));
+    bed_free(t.bed);
+}
+
+TEST(whoever_came_after_the_founder_left_never_waits_for_it)
+{
+    struct trio t = trio_new();
+
+    say(t.ann, "I am off");
+    room_say_bye(t.ann->room);
+    bed_settle(t.bed);
+    bed_cut(t.ann);
+    struct bed_member *dan = bed_enter(t.bed, "dan", false);
+    bed_run(t.bed, 3000);
+    summon(dan);
+    give_drive(dan, t.cat);
+    come_back(dan, 1);
+    assert_true(authority_allows(dan->room, t.cat->id, RIGHT_DRIVER));
+    assert_int_equal(bed_count(dan, "may be reading"), 0);
+    bed_free(t.bed);
+}
+
+TEST(whoever_is_away_for_a_week_follows_and_the_porch_then_closes)
+{
+    const int64_t day = (int64_t)24 * 3600 * 1000;
+    struct trio t = trio_new();
+
+    bed_cut(t.bob);
+    assert_int_equal(room_kick(t.ann->room, t.cat->id, NULL), ERR_OK);
+    bed_run(t.bed, 7 * day);
+    bed_connect(t.bob);
+    bed_run(t.bed, 1000);
+    assert_true(room_is_connected(t.bob->room) && id_equal(t.bob->room_id, t.ann->room_id));
+    assert_non_null(t.bed->porches[0].room);
+    bed_run(t.bed, day);
+    assert_null(t.bed->porches[0].room);
+    bed_free(t.bed);
+}
+
+TEST(the_founder_hears_who_can_no_longer_follow)
+{
+    struct trio t = trio_new();
+    char *invite;
+
+    /* Each room that is left has someone who was away, and eight are kept. */
+    for (unsigned moves = 1; moves <= 9; moves++) {
+        assert_int_equal(bed_count(t.ann, "too many moves"), 0);
+        bed_cut(t.cat);
+        assert_int_equal(door_change_invite(t.ann->room, NULL), ERR_OK);
+        bed_run(t.bed, 1000);
+        bed_restart(t.cat, invite = room_invite(t.ann->room, false), moves);
+        bed_connect(t.cat);
+        bed_run(t.bed, 1000);
+        free(invite);
+    }
+    assert_int_equal(bed_count(t.ann, "too many moves"), 1);
+    bed_free(t.bed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +360,10 @@ int main(void)
         cmocka_unit_test(two_who_summon_at_once_end_with_one_sandbox),
         cmocka_unit_test(a_task_needs_drive_for_agent_and_asker_unless_the_grant_is_open),
         cmocka_unit_test(a_kick_ends_one_grant_and_keeps_those_of_members_who_are_away),
+        cmocka_unit_test(a_room_whose_founder_has_crashed_stays_usable),
+        cmocka_unit_test(whoever_came_after_the_founder_left_never_waits_for_it),
+        cmocka_unit_test(whoever_is_away_for_a_week_follows_and_the_porch_then_closes),
+        cmocka_unit_test(the_founder_hears_who_can_no_longer_follow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

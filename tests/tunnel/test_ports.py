@@ -467,3 +467,26 @@ def test_a_port_published_to_all_needs_no_drive_until_that_is_taken_back(house, 
             alice.say(f"/publish {shown}")
             carol.wait("notice", text=has("is closed: it needs drive now"))
             assert not echoes(connection)
+
+
+def test_a_port_published_to_all_is_held_with_the_grants(house):
+    alice = house.host("--relay", house.relay().url)
+    with Proxy() as proxy, serving(echo) as shown:
+        bob = house.join(proxy.carry(alice.invite), "bob")
+        carol = house.join(alice, "carol")
+        bob.summon()
+        bob.say(f"/publish {shown} all")
+        carol.wait("notice", text=has(f"port {shown} is published to everybody"))
+        port = forward(carol, shown)
+        alice.kill()
+        proxy.cut()
+        carol.wait_roster(lambda roster: len(roster) == 1)
+        proxy.mend()
+        bob.wait("notice", text=has("/proceed"))
+        carol.wait_roster(lambda roster: "bob" in roster)
+        with dial(port) as connection:
+            assert not echoes(connection)
+        bob.say("/proceed")
+        carol.wait("notice", text=has("grants count again"))
+        with dial(port) as connection:
+            assert echoes(connection)

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "room/custody.h"
+#include "room/door.h"
 #include "sandbox/owner.h"
 #include "sandbox/splice.h"
 
@@ -69,8 +70,8 @@ static enum err on_stream(void *context, struct stream *stream, const struct mem
     struct channel *channel;
     unsigned service = 0;
     bool is_published = machine && services_allow(&publisher->services, params, &service);
-    bool is_for_all =
-        is_published && !from->agent && services_is_for_all(&publisher->services, service);
+    bool is_for_all = is_published && !from->agent && !door_is_unconfirmed(publisher->room) &&
+                      services_is_for_all(&publisher->services, service);
 
     if (!is_for_all && !stream_need(stream, RIGHT_DRIVER))
         return fail_with(why, ERR_DENIED, "that needs a grant from the sandbox's owner");

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "room/authority.h"
 #include "room/custody.h"
+#include "room/door.h"
 #include "sandbox/task/task.h"
 
 /* What people ask */
@@ -38,7 +39,8 @@ static enum err cancel(struct task_queue *queue, const struct member *from,
     struct id agent = request->agent;
     bool names_task = !id_equal(request->task, (struct id){0});
     struct room *room = queue->room;
-    bool has_drive = custody_grant(room, from->id).drive;
+    bool has_drive = custody_grant(room, from->id).drive &&
+                     (room_is_self(room, from->id) || !door_is_unconfirmed(room));
     struct task *task = queue->tasks;
     struct why reason;
 
