@@ -8,7 +8,7 @@ set -euo pipefail
 write_log() {
     local line key is_open=false seen=$'\n' text='(([^"\\]|\\.)*)'
     local ready='^\{"event":"ready",.*,"invite":"([^"]+)"'
-    local moved='^\{"event":"notice","text":"(hackhouse://[][[:alnum:].:/_-]+#[[:alnum:]_-]{40,})'
+    local moved='^\{"event":"notice","text":"(hackhouse://[][[:alnum:].:/_-]+#[[:alnum:]._-]{40,})'
     local said="^\\{\"event\":\"(notice|error)\",\"text\":\"$text\""
     local proven="\"key\":\"$text\"(.*)"
 

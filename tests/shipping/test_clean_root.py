@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from engines.downloads import debian_tar
+from engines.downloads import small_tar
 from shipping.kit import ROOT, CleanRoot, do_the_main_job, package
 
 pytestmark = [
@@ -18,7 +18,7 @@ pytestmark = [
 
 @pytest.fixture
 def clean(tmp_path):
-    root = CleanRoot(tmp_path, debian_tar(["sudo", "git"]))
+    root = CleanRoot(tmp_path, small_tar())
     root.append("etc/sudoers.d/user", "user ALL=(ALL) NOPASSWD: ALL")
     yield root
     root.close()
