@@ -44,7 +44,8 @@ libraries = [
   dependency('libevent', version: '>=2.1'),
   dependency('openssl', version: '>=3.0'),
   dependency('libsodium'),
-  dependency('libcurl'),
+  dependency('libcurl').partial_dependency(compile_args: true), # see src/net/libcurl_loader.h
+  cc.find_library('dl', required: false),
   dependency('libutf8proc'),
   dependency('jansson'),
   dependency('libarchive'),

@@ -22,7 +22,7 @@ Version: $version
 Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-hackhouse} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $(du -sk "$root/usr" | cut -f1)
-Depends: $libraries, ca-certificates
+Depends: $libraries, libcurl4, ca-certificates
 Recommends: bubblewrap
 Suggests: podman, uidmap
 Section: net

@@ -100,9 +100,10 @@ credit() {
 }
 
 # Copies what a file needs, and what that needs, and prints the packages that they came from.
+# Further arguments name what it opens at run time.
 carry_libraries() {
     local name file owner
-    for name in $(llvm-readelf -d "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
+    for name in $(llvm-readelf -d "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p') "${@:2}"; do
         file=$root/usr/lib/$triplet/$name
         [ -e "$file" ] || file=$root/lib/$triplet/$name
         owner=$(owner_of "$file")
@@ -117,7 +118,7 @@ carry() {
     local carried package
     mkdir -p "$staged/$libraries" "$staged/$licences"
     list_owners >"$work/owners"
-    carried=$(carry_libraries "$staged/bin/hackhouse")
+    carried=$(carry_libraries "$staged/bin/hackhouse" libcurl.so.4)
     awk 1 "$root"/usr/share/ca-certificates/mozilla/*.crt >"$staged/$libraries/authorities.pem"
     cp -rL "$root/usr/share/common-licenses" "$staged/$licences/"
     node web/licenses.mjs >"$staged/$licences/browser-page.txt"

@@ -45,6 +45,9 @@ void platform_adopt_orphans(const char *name);
 /* Keeps this process's memory and descriptors out of core dumps, and away from other programs of
  * the same user, such as a shared `local` shell. Programs that it starts are not affected. */
 void platform_hide_process(void);
+/* Has the allocator keep a few freed megabytes. Bulk frees and takes them thousands of times a
+ * second, and fresh pages cost more than encrypting them does. */
+void platform_keep_freed_memory(void);
 /* Gives up every capability, and any way of gaining rights by running a program. */
 bool platform_give_up_rights(void);
 

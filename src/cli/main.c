@@ -8,6 +8,7 @@
 #include "base/platform.h"
 #include "base/text.h"
 #include "cli/subcommands.h"
+#include "net/libcurl_loader.h"
 
 static void print_help(void)
 {
@@ -50,6 +51,8 @@ static int run(int argc, char **argv)
         return subcommand_fail(err, &why);
     if (args_has(args, "help"))
         subcommand_print_help(command, stdout);
+    else if (!command->calls_nobody && (err = libcurl_load(&why)))
+        status = subcommand_fail(err, &why);
     else
         status = command->run(args);
     args_free(args);
@@ -94,6 +97,7 @@ int main(int argc, char **argv)
         return EXIT_DONE;
     }
     platform_hide_process();
+    platform_keep_freed_memory();
     event_set_log_callback(ignore_libevent_log);
     signal(SIGXFSZ, SIG_IGN);
     return run(argc - 1, argv + 1);

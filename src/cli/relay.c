@@ -186,4 +186,5 @@ const struct subcommand relay_subcommand = {
     .summary = "serve sealed rooms",
     .flags = {flags, daemon_flags, relay_room_flags, relay_server_flags},
     .run = run,
+    .calls_nobody = true,
 };

@@ -104,6 +104,7 @@ const struct subcommand ls_subcommand = {
     .summary = "list your rooms on this machine",
     .flags = {(const struct flag[]){{"json", NULL, "print one JSON object a line"}, {0}}},
     .run = list,
+    .calls_nobody = true,
 };
 
 const struct subcommand attach_subcommand = {
@@ -117,6 +118,7 @@ const struct subcommand attach_subcommand = {
         {0},
     }},
     .run = attach,
+    .calls_nobody = true,
 };
 
 const struct subcommand stop_subcommand = {
@@ -131,4 +133,5 @@ const struct subcommand stop_subcommand = {
         {0},
     }},
     .run = stop,
+    .calls_nobody = true,
 };

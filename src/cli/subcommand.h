@@ -32,6 +32,7 @@ struct subcommand {
     int min_operands, max_operands;
     const struct flag *flags[FLAG_GROUPS_MAX];
     int (*run)(const struct args *args); /* returns the exit status */
+    bool calls_nobody;                   /* on the network, so it starts without libcurl */
 };
 
 /* Its flags in order, then --help; NULL past that. */

@@ -221,16 +221,21 @@ static size_t deliver(struct conn *conn, uint8_t *data, size_t len)
     return conn->finishing ? len : at;
 }
 
-static void take_input(struct conn *conn, uint8_t *data, size_t len)
+static void deliver_unread(struct conn *conn)
 {
-    if (!conn->unread.len) {
-        buf_put_span(&conn->unread, span_skip(span_of(data, len), deliver(conn, data, len)));
-        return;
-    }
-    buf_put(&conn->unread, data, len);
     buf_consume(&conn->unread, deliver(conn, conn->unread.data, conn->unread.len));
     if (!conn->unread.len)
         buf_free(&conn->unread);
+}
+
+static void take_input(struct conn *conn, uint8_t *data, size_t len)
+{
+    if (conn->unread.len) {
+        buf_put(&conn->unread, data, len);
+        deliver_unread(conn);
+    } else {
+        buf_put_span(&conn->unread, span_skip(span_of(data, len), deliver(conn, data, len)));
+    }
 }
 
 /* Sets *error to EAGAIN while the connection lasts. */
@@ -264,12 +269,18 @@ static void receive(struct conn *conn)
 {
     uint8_t data[BATCH];
     int error;
-    size_t len = read_some(conn, data, &error);
+    /* The rest of a long message is read straight into its place. */
+    bool continues = conn->unread.len && conn->unread.cap - conn->unread.len >= BATCH;
+    size_t len = read_some(conn, continues ? conn->unread.data + conn->unread.len : data, &error);
 
     if (conn->meter)
         conn->meter->received += len;
-    if (len)
+    if (len && continues) {
+        conn->unread.len += len;
+        deliver_unread(conn);
+    } else if (len) {
         take_input(conn, data, len);
+    }
     if (error != EAGAIN && !conn->paused)
         report_closed(conn, error);
 }

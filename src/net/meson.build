@@ -8,6 +8,7 @@ sources += files(
   'exchange.c',
   'http.c',
   'libcurl.c',
+  'libcurl_loader.c',
   'listener.c',
   'packet.c',
   'proxy.c',

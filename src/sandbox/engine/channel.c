@@ -15,6 +15,7 @@ struct channel {
     bool dead; /* freed when the set next settles, so that any callback may close any channel */
 
     struct buf queue;
+    size_t queue_sent; /* dropped from its front only now and then, as that moves all the rest */
     size_t credit;
     bool ending, end_sent, drain_owed;
 
@@ -99,7 +100,7 @@ void channel_close(struct channel *channel)
 
 static void flush(struct channel *channel)
 {
-    struct span left = buf_span(&channel->queue);
+    struct span left = span_skip(buf_span(&channel->queue), channel->queue_sent);
 
     while (left.len && channel->credit && !channel->set->congested(channel->set->context)) {
         struct span piece = span_head(left, MIN(channel->credit, MESSAGE_DATA_MAX));
@@ -108,8 +109,11 @@ static void flush(struct channel *channel)
         channel->credit -= piece.len;
         left = span_skip(left, piece.len);
     }
-    if (left.len < channel->queue.len)
-        buf_consume(&channel->queue, channel->queue.len - left.len);
+    channel->queue_sent = channel->queue.len - left.len;
+    if (channel->queue_sent >= left.len) {
+        buf_consume(&channel->queue, channel->queue_sent);
+        channel->queue_sent = 0;
+    }
     channel->drain_owed |= left.len > 0;
     if (!left.len && channel->ending && !channel->end_sent) {
         channel->end_sent = true;
@@ -119,7 +123,7 @@ static void flush(struct channel *channel)
 
 enum err channel_write(struct channel *channel, struct span bytes)
 {
-    if (bytes.len > CHANNEL_QUEUE_MAX - channel->queue.len)
+    if (bytes.len > CHANNEL_QUEUE_MAX - channel_queued(channel))
         return ERR_LIMIT;
     if (!channel->ending) {
         buf_put_span(&channel->queue, bytes);
@@ -130,7 +134,7 @@ enum err channel_write(struct channel *channel, struct span bytes)
 
 size_t channel_queued(const struct channel *channel)
 {
-    return channel->queue.len;
+    return channel->queue.len - channel->queue_sent;
 }
 
 uint32_t channel_number(const struct channel *channel)
@@ -140,7 +144,7 @@ uint32_t channel_number(const struct channel *channel)
 
 void channel_drop_queued(struct channel *channel)
 {
-    channel->queue.len = 0;
+    channel->queue.len = channel->queue_sent = 0;
 }
 
 void channel_end(struct channel *channel)
@@ -186,12 +190,15 @@ static bool is_listening(const struct channel *channel)
 
 static void catch_up(struct channel *channel)
 {
-    while (is_listening(channel) && channel->held.len) {
-        struct span piece = span_head(buf_span(&channel->held), MESSAGE_DATA_MAX);
+    size_t taken = 0;
+
+    while (is_listening(channel) && taken < channel->held.len) {
+        struct span piece = span_head(span_skip(buf_span(&channel->held), taken), MESSAGE_DATA_MAX);
 
         deliver(channel, piece);
-        buf_consume(&channel->held, piece.len);
+        taken += piece.len;
     }
+    buf_consume(&channel->held, taken);
     if (is_listening(channel) && channel->end_held) {
         channel->end_held = false;
         if (channel->events.end)

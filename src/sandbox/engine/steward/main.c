@@ -175,6 +175,9 @@ int main(int argc, char **argv)
     platform_adopt_orphans("steward");
     fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
     fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
+    /* A pipe of the usual size holds less than one whole message. */
+    fcntl(STDIN_FILENO, F_SETPIPE_SZ, (int)STEWARD_WINDOW);
+    fcntl(STDOUT_FILENO, F_SETPIPE_SZ, (int)STEWARD_WINDOW);
 
     int signals = catch_signals();
     if (signals < 0 || !requests_open(argv[1], argv[2], own_scratch ? own_scratch : SCRATCH)) {
