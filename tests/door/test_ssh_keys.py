@@ -6,6 +6,7 @@ from door.keys import Key, code_host, ssh_agent
 from door.kit import knock
 from routes.kit import Far
 from support.processes import Member, has, wait_until
+from support.proxy import Proxy
 
 LOCAL = ("--listen", "127.0.0.1:0")
 
@@ -264,3 +265,28 @@ def test_an_agent_proves_a_key_only_when_told_to(house):
     house.start("mcp", alice.invite, "--name", "told", *key.flag)
     alice.wait_roster(lambda roster: roster.get("told", {}).get("key") == key.name)
     assert "untold" not in alice.roster()
+
+
+def test_a_driver_reconnects_and_is_remembered_by_the_key(house):
+    key, other = Key(house.work / "key"), Key(house.work / "other")
+    flags = ("--allow", listing(house, key.line, other.line), "--drive")
+    job = house.member("share", *LOCAL, *flags)
+    with Proxy() as proxy:
+        bob = house.join(proxy.carry(job.invite), "bob", *key.flag)
+        job.wait_roster(lambda roster: roster.get("bob", {}).get("driver"))
+        proxy.cut()
+        job.wait_roster(lambda roster: "bob" not in roster)
+        proxy.mend()
+        job.wait_roster(lambda roster: roster.get("bob", {}).get("driver"))
+        job.ask("/remember bob", "notice", text=has(key.name))
+        job.ask("/remember", "notice", text=has(f"{key.name} bob (here)"))
+        assert bob.end_input() == 0
+
+    ann = house.host(*flags[:2], name="ann")
+    house.join(ann, "bob", *key.flag)
+    ann.wait("notice", text="bob has the key that you remember")
+    house.join(ann, "bob", *other.flag)
+    ann.wait("notice", text=has("has another key than the bob"))
+    carol = house.join(ann, "carol", *other.flag)
+    carol.wait("notice", text=has("has the key that you remember, by the host's word"))
+    ann.ask(f"/forget {key.name}", "notice", text=has("forgot"))

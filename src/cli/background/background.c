@@ -116,11 +116,10 @@ static void on_report(void *context, const struct report *report)
     /* A script's answers would lie open over the panes at the next attach. */
     if (!background->lines || !is_answer)
         background->screen.report(background->screen.context, report);
-    if (background->awaits_ready && !background->parting)
-        tell_progress(background, report);
-    else if (background->holds_screen && report->kind == REPORT_READY)
+    if (background->holds_screen && report->kind == REPORT_READY)
         event_active(background->show, EV_TIMEOUT, 0);
-    else if (background->holds_screen && !room_self(client_room(background->client)))
+    else if ((background->awaits_ready && !background->parting) ||
+             (background->holds_screen && !room_self(client_room(background->client))))
         tell_progress(background, report);
 }
 

@@ -14,6 +14,8 @@
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/known/known_file.h"
+#include "room/authority.h"
+#include "room/door.h"
 #include "room/look.h"
 
 #define FILE_NAME "known_people"
@@ -117,6 +119,27 @@ static struct acquaintance look_up(struct span rest, struct id id, const char *n
     return found;
 }
 
+/* The ssh key that the member proved at the door, with its stand-in for an id; or NULL. */
+static const char *proven_key(const struct room *room, struct id member, struct id *out)
+{
+    const char *key = door_standing(room, member).key;
+
+    return key && strlen(key) == KNOWN_KEY_LENGTH && known_file_id(key, out) ? key : NULL;
+}
+
+static bool is_key_here(const struct room *room, struct id wanted)
+{
+    const struct member *member;
+    struct id key;
+
+    for (size_t cursor = 0; (member = room_next_member(room, &cursor));) {
+        if (id_equal(member->id, wanted) ||
+            (proven_key(room, member->id, &key) && id_equal(key, wanted)))
+            return true;
+    }
+    return false;
+}
+
 static bool is_told_already(struct known *known, struct id id)
 {
     struct person person = {id};
@@ -140,17 +163,24 @@ static void introduce(struct known *known, struct span file, const struct member
     if (!file.len || room_is_self(room, member->id) || is_told_already(known, member->id))
         return;
     struct acquaintance found = look_up(file, member->id, room_bare_name(room, member->id));
+    const char *source = "";
+    struct id key;
 
+    if (!*found.by_key.name && proven_key(room, member->id, &key)) {
+        found = look_up(file, key, room_bare_name(room, member->id));
+        if (!authority_allows(room, room_self(room)->id, RIGHT_FOUNDER))
+            source = ", by the host's word";
+    }
     if (found.is_listed)
-        room_notice(room, "%s has the key that you remember", member->name);
+        room_notice(room, "%s has the key that you remember%s", member->name, source);
     if (!found.is_listed && *found.by_look.name)
         room_notice(room,
                     "warning: %s has another key than the %s whom you remember: this is someone "
                     "else, or they came without their --identity. If you are sure, /remember %s",
                     member->name, found.by_look.name, member->name);
     if (!found.is_listed && *found.by_key.name)
-        room_notice(room, "%s has the key that you remember as %s's", member->name,
-                    found.by_key.name);
+        room_notice(room, "%s has the key that you remember as %s's%s", member->name,
+                    found.by_key.name, source);
 }
 
 /* With no `member`, everyone present. */
@@ -194,17 +224,17 @@ static enum err remember(struct client *client, const struct operands *args, str
         err = fail_with(why, ERR_USAGE, "that is you; name someone else");
     if (!err)
         err = load(known, &file, why);
+    const char *key = proven_key(known->room, args->member->id, &id);
     struct acquaintance found = look_up(buf_span(&file), id, name);
     if (!err && !found.is_listed) {
         bool is_open_line = file.len && file.data[file.len - 1] != '\n';
-        buf_printf(&file, "%s%s %s\n", is_open_line ? "\n" : "", hex.text, name);
+        buf_printf(&file, "%s%s %s\n", is_open_line ? "\n" : "", key ? key : hex.text, name);
         err = store(known, buf_span(&file), why);
     }
     if (!err)
-        room_notice(known->room,
-                    "remembered %s's key, %s%s; they keep it for next time only with --identity "
-                    "FILE",
-                    name, hex.text, *found.by_look.name ? ", beside an earlier one" : "");
+        room_notice(known->room, "remembered %s's key, %s%s%s", name, key ? key : hex.text,
+                    *found.by_look.name ? ", beside an earlier one" : "",
+                    key ? "" : "; they keep it for next time only with --identity FILE");
     buf_free(&file);
     return err;
 }
@@ -216,11 +246,22 @@ static enum err list(struct client *client, const struct operands *args UNUSED, 
     enum err err = load(known, &file, why);
     struct span rest = buf_span(&file);
 
-    for (struct person person; next_person(&rest, &person);) {
-        const struct member *member = room_member(known->room, person.id);
+    while (rest.len) {
+        struct span from = rest;
+        struct person person;
+        struct id id;
+        if (known_file_next(&rest, &person) != KNOWN_PERSON)
+            continue;
+        const char *at =
+            memmem(from.data, from.len - rest.len, KNOWN_KEY_PREFIX, strlen(KNOWN_KEY_PREFIX));
+        struct span tail =
+            at ? span_skip(from, (size_t)(at - (const char *)from.data)) : SPAN_EMPTY;
+        char *key = text_clean_line(span_head(tail, KNOWN_KEY_LENGTH));
         struct id_text hex = id_hex(person.id);
-        buf_printf(&text, "\n%s %s%s", hex.text, person.name,
-                   member && member->present ? " (here)" : "");
+        buf_printf(&text, "\n%s %s%s",
+                   known_file_id(key, &id) && id_equal(id, person.id) ? key : hex.text, person.name,
+                   is_key_here(known->room, person.id) ? " (here)" : "");
+        free(key);
     }
     if (!err) {
         room_notice(known->room, "%s in %s%s", text.len ? "remembered" : "nobody is remembered",
@@ -240,7 +281,7 @@ static enum err forget(struct client *client, const struct operands *args, struc
     enum err err = load(known, &file, why);
     struct person person;
     struct id id;
-    bool is_id = id_parse(word, &id);
+    bool is_id = known_file_id(word, &id);
 
     for (struct span rest = buf_span(&file); rest.len;) {
         struct span from = rest;

@@ -1,5 +1,6 @@
 #include "client/known/known_file.h"
 
+#include <sodium.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -16,6 +17,14 @@ static struct span take_line(struct span *rest)
     return line;
 }
 
+bool known_file_id(const char *word, struct id *out)
+{
+    if (strlen(word) != KNOWN_KEY_LENGTH || !span_starts(span_text(word), KNOWN_KEY_PREFIX))
+        return id_parse(word, out);
+    crypto_generichash(out->bytes, ID_SIZE, (const uint8_t *)word, KNOWN_KEY_LENGTH, NULL, 0);
+    return true;
+}
+
 enum known_line known_file_next(struct span *rest, struct person *out)
 {
     char *line = text_clean_line(text_skip_bom(take_line(rest)));
@@ -29,9 +38,9 @@ enum known_line known_file_next(struct span *rest, struct person *out)
 
     *out = (struct person){0};
     if (kind == KNOWN_UNREADABLE && second && (!*more || *more == '#')) {
-        const char *name = id_parse(first, &out->id)    ? second
-                           : id_parse(second, &out->id) ? first
-                                                        : "";
+        const char *name = known_file_id(first, &out->id)    ? second
+                           : known_file_id(second, &out->id) ? first
+                                                             : "";
         /* U+FFFD stands for bytes that were not UTF-8, and such a name would match nobody. */
         if (!strstr(name, "\xEF\xBF\xBD") && !person_set_name(out, span_text(name), NULL))
             kind = KNOWN_PERSON;

@@ -5,6 +5,8 @@
 #include "base/buf.h"
 #include "wire/person.h"
 
+#define KNOWN_KEY_PREFIX "SHA256:"
+#define KNOWN_KEY_LENGTH 50
 #define KNOWN_FILE_MAX (1024 * 1024)
 
 enum known_line {
@@ -13,5 +15,7 @@ enum known_line {
     KNOWN_UNREADABLE,
 };
 
+/* An id in hex; or an ssh key's "SHA256:…" name, whose hash then stands for an id. */
+bool known_file_id(const char *word, struct id *out);
 /* Takes one line, with its ending, off `*rest`. */
 enum known_line known_file_next(struct span *rest, struct person *out);
