@@ -44,6 +44,9 @@ static enum err give_own(struct client *client, const struct member *member, str
 
     if (err)
         return err;
+    if (door_standing(room, member->id).view)
+        return fail_with(why, ERR_DENIED, "%s came in to watch only, and gets no shell",
+                         member->name);
     struct shell_set *shells = owner_shells(client_owner(client));
     if ((err = shell_set_open_own(shells, member, &shell, why)))
         return err;
@@ -96,9 +99,10 @@ static bool is_owed_drive(const struct grants *grants, struct id member)
 static void serve(struct grants *grants, const struct member *member)
 {
     enum grant_to_all what = given_to_all(grants->room);
+    struct standing standing = door_standing(grants->room, member->id);
     struct why why;
 
-    if (!what || room_is_self(grants->room, member->id))
+    if (!what || room_is_self(grants->room, member->id) || standing.view || standing.stranger)
         return;
     if (what == ALL_CHOSEN ? !is_owed_drive(grants, member->id)
                            : member->agent || !note_served(grants, member->id))

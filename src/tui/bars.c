@@ -297,7 +297,7 @@ static void write_chat_hints(const struct tui *tui, struct pen *pen)
     write_action(tui, pen, ACTION_HELP, "help");
     if (has_shell)
         write_action(tui, pen, ACTION_DRIVE, tui_has_drive(tui) ? "drive" : "ask to drive");
-    else
+    else if (!door_is_waiting(tui->room) && !door_need_may_own(tui->room, NULL))
         write_hint(tui, pen, "/sbx", "share a shell");
     if (tui_has_given_grants(tui))
         write_action(tui, pen, ACTION_PANIC, "revoke all");

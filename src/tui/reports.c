@@ -232,8 +232,10 @@ static void take_ready(struct tui *tui, const char *invite)
                               "/ai start  bring in an AI agent\n"
                               "/help      all commands and keys",
                               self->name, is_founder ? "/invite    let others in\n" : "");
-    add(tui, ENTRY_PAGE,
-        is_founder ? welcome : "You are in the room. Type to chat; /help lists the commands.");
+    const char *guests = door_standing(tui->room, self->id).view
+                             ? "You are in the room, to watch only; /help lists the commands."
+                             : "You are in the room. Type to chat; /help lists the commands.";
+    add(tui, ENTRY_PAGE, is_founder ? welcome : guests);
     free(welcome);
 }
 

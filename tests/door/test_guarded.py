@@ -151,3 +151,31 @@ def test_a_guest_called_all_is_offered_by_fingerprint(house):
     invite = alice.wait_line("hackhouse://").strip()
     fingerprint = knock(house, invite, "ALL").wait("waiting")["fingerprint"]
     assert f"/admit {fingerprint} " in alice.wait_line("ALL knocks")
+
+
+def test_the_screen_offers_nothing_that_a_guest_cannot_do(house, tmux):
+    alice = house.host("--admit")
+    window = tmux.hackhouse("join", alice.invite, "--name", "bob")
+    window.wait("waiting for alice")
+    assert "/sbx" not in window.text()
+    alice.wait("knock", name="bob")
+    alice.say("/admit bob view")
+    window.wait("to watch only")
+    assert "/sbx" not in window.text()
+    alice.say("/unmute bob")
+    window.wait("/sbx share a shell")
+
+
+def test_a_grant_to_all_passes_over_whoever_only_watches(house):
+    alice = house.host("--admit")
+    alice.summon()
+    alice.ask("/grant all own", "notice", text=has("latecomers too"))
+    carol = house.member("join", invite_from(alice, "/invite view"), "--name", "carol")
+    alice.wait_roster(lambda roster: "carol" in roster)
+    assert "watch only" in alice.refused("/grant carol own")
+    assert len(alice.seen("error")) == 1
+    assert alice.ask("/shell", "notice", text=has("the shells:"))["text"].count("\n") == 1
+    alice.say("/unmute carol")
+    carol.wait_roster(lambda roster: not roster["carol"]["view"])
+    alice.say("/grant carol")
+    carol.wait_roster(lambda roster: roster["carol"]["driver"])
