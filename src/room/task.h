@@ -3,14 +3,15 @@
 #include "room/room.h"
 
 #define TASK_TEXT_MAX 65536
-#define TASK_SECONDS 300
+#define TASK_SECONDS 300 /* if the agent names no limit */
+#define TASK_SECONDS_DEFAULT 1800
 #define TASK_SECONDS_MAX 86400
 #define STEP_SCRIPT_MAX 65536
 #define STEP_FILE_MAX ((size_t)512 * 1024)
 #define STEP_PATH_MAX 4096
 #define STEP_OUTPUT 16384
 #define STEP_OUTPUT_MIN 256
-#define TASK_TURNS 15
+#define TASK_TURNS 100
 #define TASK_TURNS_MAX 1000
 #define TASK_OUTPUT_MAX 65536 /* relayed to chat */
 /* The agent's stream services: a program's calls to the model, and its input and output. */

@@ -131,7 +131,7 @@ def test_failures_are_said_and_the_key_stays_out(alice, server):
     assert reply_to(alice, "say([chat(), 'sk-' in str(os.environ)])") == "[200, False]"
     assert "status 4: a line for a log" in finish(alice, "sys.exit(4)")["text"]
     assert "goose failed: no disk" in finish(alice, "raise OSError('no disk')")["text"]
-    assert "limit of 15 turns" in finish(alice, "stop = 'max_turn_requests'")["text"]
+    assert "limit of 100 turns" in finish(alice, "stop = 'max_turn_requests'")["text"]
     assert "early (refusal)" in finish(alice, "stop = 'refusal'")["text"]
     assert reply_to(alice, "say(run('#' * 70_000))") == "False"
     server.script(Failure(401, f"wrong key {KEY}"))

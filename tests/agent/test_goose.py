@@ -51,7 +51,7 @@ def test_goose_is_the_default_and_reaches_only_the_chat_through_the_gateway(room
 
     record = (room.work / "goose.json").read_text()
     argv, env = json.loads(record).values()
-    assert argv[:6] == ["run", f"--text={task}", "--no-session", "-q", "--max-turns", "15"]
+    assert argv[:6] == ["run", f"--text={task}", "--no-session", "-q", "--max-turns", "100"]
     assert KEY not in record + "".join(alice.lines)
     (request,) = server.chats
     assert (request.model, request.prompt.count("é")) == ("stand-in", 500_000)

@@ -46,7 +46,7 @@ const struct config_section agent_config = {
          .help = "as the agent's --max-turns"},
         {"max_output", CONFIG_NUMBER, .fallback.number = STEP_OUTPUT, .min = STEP_OUTPUT_MIN,
          .max = TASK_OUTPUT_MAX, .help = "as the agent's --max-output"},
-        {"task_timeout", CONFIG_NUMBER, .fallback.number = TASK_SECONDS, .min = 1,
+        {"task_timeout", CONFIG_NUMBER, .fallback.number = TASK_SECONDS_DEFAULT, .min = 1,
          .max = TASK_SECONDS_MAX, .help = "as the agent's --task-timeout"},
         {"task_tokens", CONFIG_NUMBER, .max = INT_MAX,
          .help = "as the agent's --task-tokens; 0 for no limit"},
