@@ -3,7 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from door.keys import Key
 from door.kit import invite_from
+from support import sealed
+from support.peer import Peer
 from support.processes import has
 from web.kit import PHONE
 
@@ -50,6 +53,8 @@ def test_a_guest_waits_is_let_in_muted_and_removed(house, visit):
 
     alice.say("/kick bob")
     assert "alice kicked you" in bob.is_told("You were removed")
+    bob.page.goto(invite_from(alice, "/invite once web"))
+    bob.enter("robert").wait_chats(["before", "meanwhile", "back"])
 
 
 def test_limited_links_and_a_refusal(house, visit):
@@ -71,6 +76,38 @@ def test_limited_links_and_a_refusal(house, visit):
     assert "alice can give you another" in eve.is_told("This link has been used")
     eve.audit("used")
     eve.page.goto(invite_from(alice, "/invite web"))
+    eve.give_name("eve")
     alice.wait("knock", name="eve")
     alice.ask("/deny eve", "notice", text=has("eve"))
     assert eve.is_told("You were turned away") == "alice did not let you in."
+
+
+def test_the_roster_has_proven_keys_and_every_connection(house, visit, monkeypatch):
+    key = Key(house.work / "key")
+    (house.work / "allowed").write_text(key.line)
+    alice = house.host("--allow", house.work / "allowed")
+    house.join(alice, "carol", *key.flag)
+    bob = visit(invite_from(alice, "/invite once web"), PHONE).enter("bob")
+    expect(bob.people).to_contain_text(f"proved {alice.roster()['carol']['key']}")
+
+    alice.ask("/unlock", "ready")
+    bob.sees("alice has unlocked the room")
+    monkeypatch.setattr(sealed.Room, "seal_card", lambda *_: bytes(150))
+    with Peer(alice.invite):
+        expect(bob.people).to_contain_text("unnamed")
+        bob.page.locator("#view-people").tap()
+        bob.audit("people-phone")
+
+
+def test_a_released_host_and_owner_on_a_newer_relay(house, released, visit):
+    alice = released.host("--relay", house.relay().url)
+    alice.summon()
+    house.join(alice, "eve")
+    bob = visit(alice).enter("bob")
+    alice.ask("/kick eve", "ready")
+    bob.sees("alice removed eve")
+    bob.take_drive(alice)
+    bob.type("echo old$((6*7))\n")
+    bob.wait_row("old42")
+    bob.say("/shell new")
+    bob.sees("needs a newer hackhouse than alice's")

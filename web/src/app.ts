@@ -1,6 +1,6 @@
 // The page of a browser guest.
 import sodium from "libsodium-wrappers-sumo";
-import { fromHex, toHex } from "./base/bytes";
+import { EMPTY, fromHex, toHex } from "./base/bytes";
 import { Refusal } from "./base/text";
 import { Client } from "./features/client";
 import { turnedAway } from "./room/endings";
@@ -25,8 +25,8 @@ interface Guest {
   name: string;
 }
 
-/** What a tab keeps, it keeps under the link that a reload opens. */
-const nameOf = (invite: Invite): Id => new RoomKeys(invite.secret).id;
+/** What a tab keeps, it keeps under its link. Another limited link to a room makes another guest. */
+const nameOf = ({ secret, ticket = EMPTY }: Invite): Id => new RoomKeys(secret).id + toHex(ticket);
 
 /** A tab keeps its guest for each room, so that a reload is the same member with the same grant. */
 function recallGuest(room: Id): Guest | undefined {

@@ -220,6 +220,7 @@ export class Downloads {
 
   /** Opens a stream for each accepted file that has none. */
   private resume(): void {
+    if (!this.room.connected) return;
     for (const [download, content] of this.contents) {
       const isIdle = content.stream?.over ?? true;
       if (isIdle && download.from.reachable && this.room.streams.mayOpen(download.from))

@@ -225,12 +225,12 @@ export class Room {
   }
 
   disconnected(): void {
+    for (const member of this.roster.known()) member.reachable = member.isOnRelay = false;
     this.entering.disconnected();
     this.stepOut();
     this.envelope.disconnected();
     // Chat comes only once, and the rest is said again.
     this.early = this.early.filter(({ frame }) => routeOf(frame.kind) === Route.Chat);
-    for (const member of this.roster.known()) member.reachable = member.isOnRelay = false;
   }
 
   /** Out of the room, though perhaps not off its relay. */
