@@ -72,7 +72,7 @@ bool custody_shell_has_sudo(const struct room *room)
     const struct sandbox_status *status = custody_sandbox(room);
 
     for (size_t i = 0; status && i < status->grant_count; i++) {
-        if (status->grants[i].sudo)
+        if (status->grants[i].sudo && (status->grants[i].drive || !status->grants[i].own))
             return true;
     }
     return false;
@@ -498,7 +498,7 @@ void custody_remove_shell(struct room *room, unsigned number)
     struct grant *grant = found->is_own ? find_grant(status, found->of) : NULL;
     if (grant)
         grant->own = false;
-    if (grant && !grant->drive && !grant->sudo)
+    if (grant && !grant->drive)
         *grant = status->grants[--status->grant_count];
     size_t after = --status->shell_count - (size_t)(found - status->shells);
     memmove(found, found + 1, after * sizeof *found);

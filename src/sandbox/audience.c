@@ -261,7 +261,7 @@ struct id *audience_of(const struct audience *audience, unsigned shell, size_t *
     return members;
 }
 
-bool audience_smallest_window(const struct audience *audience, unsigned shell,
+bool audience_smallest_window(const struct audience *audience, unsigned shell, bool of_drivers,
                               struct term_size *out)
 {
     bool any = false;
@@ -270,7 +270,8 @@ bool audience_smallest_window(const struct audience *audience, unsigned shell,
         const struct watcher *watcher = &audience->watchers[i];
 
         if (watcher->front != shell || !watcher->window.cols || !watcher->window.rows ||
-            !is_present(audience, watcher))
+            !is_present(audience, watcher) ||
+            (of_drivers && !custody_drives(audience->room, watcher->member, shell)))
             continue;
         out->cols = any ? MIN(out->cols, watcher->window.cols) : watcher->window.cols;
         out->rows = any ? MIN(out->rows, watcher->window.rows) : watcher->window.rows;

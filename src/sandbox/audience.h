@@ -16,8 +16,9 @@ void audience_free(struct audience *audience);
 unsigned audience_shell_of(const struct audience *audience, struct id member);
 /* Everyone present who wants its paint, this member too. The caller frees the list. */
 struct id *audience_of(const struct audience *audience, unsigned shell, size_t *count);
-/* The smallest window among those who have it in front. False if none has a window. */
-bool audience_smallest_window(const struct audience *audience, unsigned shell,
+/* The smallest window among those who have it in front, or among those of them who drive it. False
+ * if none has a window. */
+bool audience_smallest_window(const struct audience *audience, unsigned shell, bool of_drivers,
                               struct term_size *out);
 /* Whether the member's client can watch a shell other than the first. */
 bool audience_can_choose(const struct audience *audience, struct id member);

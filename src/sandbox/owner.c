@@ -15,7 +15,7 @@ struct owner {
     struct id sandbox;
     struct machine *machine;
     struct shell_set *shells;
-    bool stopping;
+    bool stopping, has_no_window;
     struct id last_asker;
     int64_t last_asked;
     void (*exited)(void *context, int status);
@@ -72,6 +72,8 @@ static void on_ready(void *context)
     struct why why;
 
     owner->shells = shell_set_new(owner->room, owner->machine, owner->sandbox, owner->size);
+    if (owner->has_no_window)
+        shell_set_have_no_window(owner->shells);
     if (shell_start(owner_shell(owner), &why))
         on_failed(owner, why.text);
     else
@@ -218,13 +220,24 @@ unsigned owner_shell_used_by(const struct owner *owner, struct id member)
     if (!owner->shells || !custody_is_ours(owner->room))
         return SHELL_MAIN;
     unsigned shell = audience_shell_of(shell_set_audience(owner->shells), member);
-    return custody_drives(owner->room, member, shell) ? shell : SHELL_MAIN;
+    const struct shell_entry *own = custody_shell_of(owner->room, member);
+    if (custody_drives(owner->room, member, shell))
+        return shell;
+    return own && !custody_grant(owner->room, member).drive ? own->number : SHELL_MAIN;
+}
+
+void owner_have_no_window(struct owner *owner)
+{
+    owner->has_no_window = true;
+    if (owner->shells)
+        shell_set_have_no_window(owner->shells);
 }
 
 void owner_resize(struct owner *owner, struct term_size size)
 {
-    if (size.cols == owner->size.cols && size.rows == owner->size.rows)
+    if (size.cols == owner->size.cols && size.rows == owner->size.rows && !owner->has_no_window)
         return;
+    owner->has_no_window = false;
     owner->size = size;
     if (owner->shells)
         shell_set_resize(owner->shells, size);

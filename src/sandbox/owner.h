@@ -31,10 +31,13 @@ struct machine *owner_machine(const struct owner *owner);
 struct shell_set *owner_shells(const struct owner *owner);
 /* The first of them. */
 struct shell *owner_shell(const struct owner *owner);
-/* The shell that the member watches, if they drive it; otherwise the first. */
+/* The shell that the member watches, if they drive it; otherwise their own, or the first. */
 unsigned owner_shell_used_by(const struct owner *owner, struct id member);
 /* For the shells that follow the owner's window, in a later sandbox too. */
 void owner_resize(struct owner *owner, struct term_size size);
+
+/* Until owner_resize, those shells fit their drivers' windows, or failing that their watchers'. */
+void owner_have_no_window(struct owner *owner);
 
 /* Tells a member, perhaps this one, why the owner did not do what they asked. */
 void owner_refuse(struct owner *owner, struct id member, const char *reason);

@@ -18,12 +18,14 @@
 #define TYPING_MS 1000
 /* A shell's own key lifts that for a moment, so that Ctrl-C is not left behind the flood. */
 #define ANSWER_MS 250
+/* For this long after a change of size, output that starts no line is taken for a redrawing. */
+#define REDRAW_MS 2000
 
 _Static_assert(SHELLS_MAX <= MACHINE_SHELLS_MAX, "the machine holds them all");
 
 struct slot {
     struct shell *shell;
-    int64_t typed_at;
+    int64_t typed_at, redraws_until;
     int64_t turn_ends;
     size_t turn_bytes;
     bool is_paused;
@@ -34,6 +36,7 @@ struct shell_set {
     struct machine *machine;
     struct id sandbox;
     struct term_size size;
+    bool has_no_window;
     struct audience *audience;
     struct slot slots[SHELLS_MAX];
     unsigned last_number;
@@ -53,15 +56,37 @@ struct audience *shell_set_audience(const struct shell_set *set)
 
 /* Watchers and sizes */
 
+static void resize(struct shell_set *set, struct shell *shell, struct term_size size)
+{
+    struct term_size before = term_size(shell_term(shell));
+
+    shell_resize(shell, size);
+    size = term_size(shell_term(shell));
+    if (size.cols != before.cols || size.rows != before.rows)
+        set->slots[shell_slot(shell_entry(shell)->number)].redraws_until =
+            room_now(set->room) + REDRAW_MS;
+}
+
+/* False if it is to stay as it is. */
+static bool choose_size(const struct shell_set *set, const struct shell_entry *entry,
+                        struct term_size *size)
+{
+    *size = set->size;
+    if (entry->rule == SIZE_OWNER &&
+        (!set->has_no_window || audience_smallest_window(set->audience, entry->number, true, size)))
+        return true;
+    return entry->rule != SIZE_FIXED &&
+           audience_smallest_window(set->audience, entry->number, false, size);
+}
+
 static void follow_audience(struct shell_set *set, struct shell *shell)
 {
     const struct shell_entry *entry = shell_entry(shell);
-    struct term_size size = set->size;
+    struct term_size size;
     size_t count;
 
-    if (entry->rule == SIZE_OWNER ||
-        (entry->rule == SIZE_FIT && audience_smallest_window(set->audience, entry->number, &size)))
-        shell_resize(shell, size);
+    if (choose_size(set, entry, &size))
+        resize(set, shell, size);
     /* A room without links has one shell, whose paint the envelope keeps for newcomers. */
     if (room_need(set->room, CAN_KEEP_PRIVATE, "", NULL))
         return;
@@ -83,7 +108,22 @@ static void on_audience_changed(void *context)
 void shell_set_resize(struct shell_set *set, struct term_size size)
 {
     set->size = size;
+    set->has_no_window = false;
     on_audience_changed(set);
+}
+
+void shell_set_have_no_window(struct shell_set *set)
+{
+    set->has_no_window = true;
+    on_audience_changed(set);
+}
+
+static void on_sandbox_changed(void *context)
+{
+    struct shell_set *set = context;
+
+    if (set->has_no_window)
+        on_audience_changed(set);
 }
 
 static enum err set_size(struct shell_set *set, struct shell *shell,
@@ -94,8 +134,8 @@ static enum err set_size(struct shell_set *set, struct shell *shell,
             request->rows < TERM_ROWS_MIN || request->rows > TERM_ROWS_MAX)
             return fail_with(why, ERR_USAGE, "a shell's size is from %dx%d to %dx%d", TERM_COLS_MIN,
                              TERM_ROWS_MIN, TERM_COLS_MAX, TERM_ROWS_MAX);
-        shell_resize(shell,
-                     (struct term_size){.cols = (int)request->cols, .rows = (int)request->rows});
+        resize(set, shell,
+               (struct term_size){.cols = (int)request->cols, .rows = (int)request->rows});
     }
     shell_set_size_rule(shell, request->rule);
     follow_audience(set, shell);
@@ -335,7 +375,8 @@ void shell_set_take_output(struct shell_set *set, unsigned number, struct span b
     int64_t now = room_now(set->room);
 
     shell_take_output(slot->shell, bytes);
-    audience_note_output(set->audience, number);
+    if (now >= slot->redraws_until || memchr(bytes.data, '\n', bytes.len))
+        audience_note_output(set->audience, number);
     if (now >= slot->turn_ends) {
         slot->turn_ends = now + TURN_MS;
         slot->turn_bytes = 0;
@@ -359,7 +400,8 @@ static void on_tick(void *context)
     }
 }
 
-static const struct room_hooks hooks = {.frame = on_frame, .tick = on_tick};
+static const struct room_hooks hooks = {
+    .frame = on_frame, .sandbox_changed = on_sandbox_changed, .tick = on_tick};
 
 struct shell_set *shell_set_new(struct room *room, struct machine *machine, struct id sandbox,
                                 struct term_size size)

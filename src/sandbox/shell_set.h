@@ -17,6 +17,7 @@ struct audience *shell_set_audience(const struct shell_set *set);
 /* As shell_drop_lapsed_keys, for each. Accepts NULL. */
 void shell_set_drop_lapsed_keys(struct shell_set *set);
 void shell_set_resize(struct shell_set *set, struct term_size size);
+void shell_set_have_no_window(struct shell_set *set);
 /* The member's own shell, which is opened if need be. It grants nothing. */
 enum err shell_set_open_own(struct shell_set *set, const struct member *member, unsigned *number,
                             struct why *why);

@@ -58,15 +58,16 @@ static void put_keys(const struct tui *tui, struct buf *out)
         {ACTION_ZOOM, ACTION_LAYOUT, ACTION_RECONNECT},
         {ACTION_PANIC, ACTION_SHRINK, ACTION_SUSPEND},
         {ACTION_QUOTE, ACTION_GROW, ACTION_QUIT},
+        {ACTION_NEXT_SHELL, ACTION_PREVIOUS_SHELL, ACTION_ALL_SHELLS},
     };
     static const int cols[KEY_COLUMNS] = {31, 25, 0};
 
     for (size_t row = 0; row < COUNT(table); row++) {
-        buf_put_u8(out, '\n');
         for (size_t i = 0; i < KEY_COLUMNS; i++)
             put_key(tui, out, table[row][i], cols[i]);
+        buf_put_u8(out, '\n');
     }
-    buf_printf(out, "\nTab completes. Alt-Enter starts a line. %s and %s scroll.",
+    buf_printf(out, "Tab completes. Alt-Enter starts a line. %s and %s scroll.",
                tui_key(tui, ACTION_CHAT_UP).text, tui_key(tui, ACTION_SHELL_UP).text);
 }
 

@@ -79,9 +79,10 @@ json_t *copy_params_pack(const struct copy_params *copy)
     if (copy->op == COPY_GET)
         return json_pack("{sss[ss*]ss*}", "op", copy_ops[copy->op], "paths", copy->paths[0],
                          copy->paths[1], "sandbox", copy->sandbox);
-    return json_pack("{sssssbsisIsiss*}", "op", copy_ops[copy->op], "name", copy->name, "folder",
+    return json_pack("{sssssbsisIsiss*so*}", "op", copy_ops[copy->op], "name", copy->name, "folder",
                      copy->is_folder, "mode", copy->mode, "modified", copy->modified, "modified_ns",
-                     copy->modified_ns, "sandbox", copy->sandbox);
+                     copy->modified_ns, "sandbox", copy->sandbox, "home_of",
+                     copy->home_of ? json_integer(copy->home_of) : NULL);
 }
 
 bool copy_params_parse(const json_t *params, struct copy_params *out)
@@ -95,6 +96,7 @@ bool copy_params_parse(const json_t *params, struct copy_params *out)
                                                 : COPY_UNKNOWN,
         .sandbox = json_string_value(json_object_get(params, "sandbox")),
         .is_folder = json_is_true(json_object_get(params, "folder")),
+        .home_of = (unsigned)json_integer_value(json_object_get(params, "home_of")),
     };
     if (out->op == COPY_PUT)
         return !json_unpack((json_t *)params, "{sssbsisIsi}", "name", &out->name, "folder",

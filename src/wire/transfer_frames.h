@@ -54,6 +54,7 @@ struct copy_params {
     bool is_folder;
     int mode, modified_ns;
     json_int_t modified;
+    unsigned home_of; /* from the owner: the shell in whose home it goes; 0 for none */
     /* To get: the first of these that exists. */
     const char *paths[COPY_PATHS_MAX];
 };

@@ -31,6 +31,32 @@ def test_a_detached_room_keeps_its_route_up_until_it_is_stopped(house, far):
     wait_until(lambda: not any(map(is_running, started)), "the route's program to end")
 
 
+def test_a_kept_room_opens_its_route_again_for_the_same_invite(house, far):
+    sshd, port = far.sshd(), free_port()
+    far.point({sshd.url: {"port": port}})
+    alice = house.host("--room", "work", "--keep", "--via", sshd.url)
+    assert address_of(alice.invite) == f"127.0.0.1:{port}"
+    house.join(alice, "bob").chat("tonight")
+    alice.wait("chat", text="tonight")
+    assert alice.end_input() == 0
+
+    again = house.member("host", "--room", "work", "--keep")
+    assert again.invite == alice.invite
+    house.join(alice.invite, "carol").wait("chat", text="tonight")
+    assert not again.seen("notice", text=has("address has changed"))
+
+
+def test_a_kept_room_says_when_its_route_gives_another_address(house, far):
+    far.program("cloudflare", "cloudflared")
+    alice = house.host("--room", "work", "--keep", "--via", "cloudflare")
+    alice.chat("tonight")
+    assert alice.end_input() == 0
+
+    again = house.member("host", "--room", "work", "--keep")
+    again.wait("notice", text=has("address has changed"))
+    house.join(again, "bob").wait("chat", text="tonight")
+
+
 def test_a_route_that_fails_leaves_no_room_behind(house):
     done = house.run("host", "--detach", *LISTEN, "--via", "cloudflare")
     assert (done.returncode, done.stdout) == (1, "")

@@ -120,3 +120,80 @@ def test_a_member_keeps_their_shell_through_a_lost_link_and_a_kick(house):
         bob.wait_screen("still bob")
         assert run(bob, "echo moved $ME", "moved bob")["shell"] == "bob"
     assert names(alice) == ["main", "bob", "eve"]
+
+
+@on_engines(["podman", "docker"], slow=("docker",))
+def test_an_exercise_is_handed_out_worked_on_and_taken_home(house, engine_for, engine):
+    site = engine_for(engine)
+    site.run("sh", "-c", "mkdir exercise; echo question >exercise/one")
+    alice = site.host(house, "--downloads", site.home / "in")
+    bob = house.join(alice, "bob", "--downloads", house.home / "in")
+    alice.summon(site.summon)
+    assert "/grant all own" in alice.refused("/sbx handout exercise")
+    alice.say("/grant all own")
+    wait_watching(bob, "bob")
+    run(bob, "cd /tmp; echo in $PWD", "in /tmp")
+    alice.ask("/sbx handout exercise", "file", state="sent", to="bob's home")
+    run(bob, "cd; echo answer >>exercise/one; echo $(cat exercise/one)", "question answer")
+
+    carol = house.join(alice, "carol")
+    wait_watching(carol, "carol")
+    alice.ask("/sbx handout exercise", "file", state="sent", to="carol's home")
+    alice.wait("notice", text="bob's home has exercise already")
+    run(carol, "echo $(cat exercise/one).", "question.")
+
+    # Whichever shell he is shown, his copies are his own account's.
+    alice.say("/shell show carol")
+    wait_watching(bob, "carol")
+    bob.ask("/sbx get exercise/one", "file", state="received")
+    assert (house.home / "in/one").read_text() == "question\nanswer\n"
+    theirs = alice.seen("file", to="carol's home")[0]["path"]
+    bob.ask(f"/sbx get {theirs}/one", "file", state="failed")
+    (house.work / "notes").write_text("mine")
+    assert "/home/bob" in bob.ask("/sbx put notes", "file", state="sent")["path"]
+    alice.ask("/sbx get exercise/one", "file", state="received")
+    assert (site.home / "in/one").read_text() == "question\n"
+
+    am_root = "echo root:$(sudo -n id -u 2>/dev/null)"
+    alice.say("/shell show")
+    wait_watching(bob, "bob")
+    alice.ask("/sudo bob", "notice", text=has("sudo in their own shell"))
+    run(bob, am_root, "root:0")
+    alice.say("/shell main")
+    run(alice, am_root, "root:")
+    alice.ask("/shell close bob", "notice", text=has("bob has no sudo, nor"))
+
+
+def test_an_own_grant_covers_copies_only_while_it_lasts(house, room):
+    alice, bob = room
+    alice.ask("/grant bob own", "notice", text=has("only the keyboards"))
+    assert "one home for everyone" in alice.refused("/sbx handout anything")
+    wait_watching(bob, "bob")
+    (house.work / "deep").mkdir()
+    (house.home / "notes").write_text("mine")
+    run(bob, "cd deep; echo in ${PWD##*/}", "in deep")
+    bob.ask("/sbx put ~/notes", "file", state="sent")
+    assert (house.work / "deep/notes").read_text() == "mine"
+    bob.ask(f"/sbx get notes {house.home}/back", "file", state="received")
+
+    with Peer(alice.invite, "dora") as dora:
+        dora.settle(alice)
+        sandbox = dora.wait("status").fields["sandbox"]
+        params = {"op": "put", "name": "x", "folder": False, "sandbox": sandbox}
+        params |= {"mode": 0o600, "modified": 0, "modified_ns": 0}
+
+        def put(number):
+            fields = {"op": "open", "id": number, "opener": True, "service": "copy"}
+            dora.send(alice.id, "stream", fields | {"params": params})
+
+        def refusal(number):
+            ended = {"op": "reset", "id": number}.items()
+            return dora.wait("stream", lambda heard: ended <= heard.fields.items()).data
+
+        put(1)
+        assert b"needs a grant" in refusal(1)
+        alice.ask("/grant dora own", "notice", text=has("dora now has"))
+        put(2)
+        alice.wait("notice", text=has("dora is copying x"))
+        alice.say("/revoke dora")
+        assert b"has ended" in refusal(2)

@@ -237,3 +237,20 @@ def test_copies_and_recordings_keep_to_the_shell_that_was_watched(house, room):
     alice.say("/shell close build")
     bob.wait("notice", text=has("stopped recording"))
     assert "main-1" not in cast.read_text()
+
+
+def test_a_change_of_size_is_no_activity(room):
+    alice, bob = room
+    alice.say("/shell new other")
+    run(alice, "trap 'printf redrawn' WINCH; echo set$?; while :; do sleep .1; done", "set0")
+    bob.say("/shell other")
+    bob.wait_screen("set0")
+    bob.say("/shell main")
+    wait_listed(alice, "  main: watched by bob")
+    alice.say("/size 100x30")
+    alice.wait_screen(lambda rows: any("redrawn" in row for row in rows))
+    alice.chat("after")
+    bob.wait("chat", text="after")
+    assert not any("new output" in row for row in listing(bob))
+    alice.say(r"/type \x03")
+    wait_until(lambda: any("other, new output" in row for row in listing(bob)))

@@ -93,6 +93,7 @@ def test_help_has_every_command_and_fits_80x24(alice, bob):
     assert alice.rows()[1].startswith("/sbx ENGINE [gui]")
     assert alice.rows()[1 : 1 + len(overview)] == overview
     assert "F12     revoke everyone" in screen and "PgUp" in screen and "↓ more" not in screen
+    assert "Alt-n   next shell" in screen and "Ctrl-G  all shells" in screen
     escape(alice, "Esc close")
     alice.say("/help sandbox")
     alice.wait("/sbx stop")

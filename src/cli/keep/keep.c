@@ -32,7 +32,8 @@ struct keep {
     struct stored_room stored;
     json_t *as_opened; /* its fields */
     uint64_t pins_revision;
-    bool is_new, is_ready, is_changed, has_failed, has_warned_of_engine;
+    bool is_new, is_ready, is_changed, has_failed, has_seen_machine;
+    char *origin; /* the snapshot that the latest sandbox started from, or NULL */
 
     struct client *client;
     struct room *room;
@@ -134,15 +135,21 @@ void keep_founding(struct keep *keep, struct identity *identity, struct invite *
 char *keep_sandbox(const struct keep *keep, const char *sbx)
 {
     const char *label = keep_text(keep, "snapshot"), *rest = sbx ? sbx : "";
+    const char *with_home = keep_text(keep, "home_engine");
     char *engine = text_next_word(&rest);
 
     if (engine && strcasecmp(engine, "launch") == 0) {
         free(engine);
         engine = text_next_word(&rest);
     }
+    bool resumes = with_home && (!engine || strcasecmp(engine, with_home) == 0);
     bool loads =
         label && (!engine || strcasecmp(engine, json_text_at(keep->stored.fields, "engine")) == 0);
     free(engine);
+    if (resumes) {
+        bool was_offline = json_is_true(json_object_get(keep->stored.fields, "home_offline"));
+        return xasprintf("%s%s%s", with_home, was_offline ? " offline " : " ", rest);
+    }
     if (!loads)
         return NULL;
     bool is_offline = json_is_true(json_object_get(keep->stored.fields, "offline")) ||
@@ -161,9 +168,30 @@ static void gather_door(struct keep *keep)
         json_object_set_new(keep->stored.fields, "door", door);
 }
 
-static void gather(struct keep *keep)
+/* Whether a snapshot is new. */
+static bool gather_files(struct keep *keep)
 {
     struct last_snapshot snapshot = client_last_snapshot(keep->client);
+    json_t *fields = keep->stored.fields;
+
+    if (snapshot.engine && !snapshot.label) {
+        keep_set_text(keep, "home_engine", snapshot.engine->name);
+        json_object_set_new(fields, "home_offline", json_boolean(snapshot.is_offline));
+    }
+    if (!snapshot.label)
+        return false;
+    bool is_new = strcmp(snapshot.label, json_text_at(fields, "snapshot")) != 0;
+    if (is_new)
+        keep_set_text(keep, "parent", keep->origin);
+    keep_set_text(keep, "home_engine", NULL);
+    keep_set_text(keep, "snapshot", snapshot.label);
+    keep_set_text(keep, "engine", snapshot.engine->name);
+    json_object_set_new(fields, "offline", json_boolean(snapshot.is_offline));
+    return is_new;
+}
+
+static void gather(struct keep *keep)
+{
     const struct pins *pins = client_pins(keep->client);
     char *invite = room_invite(keep->room, false);
 
@@ -172,11 +200,7 @@ static void gather(struct keep *keep)
     json_object_set_new(keep->stored.fields, "pins", pins_save(pins));
     keep->pins_revision = pins_revision(pins);
     gather_door(keep);
-    if (snapshot.label) {
-        keep_set_text(keep, "snapshot", snapshot.label);
-        keep_set_text(keep, "engine", snapshot.engine->name);
-        json_object_set_new(keep->stored.fields, "offline", json_boolean(snapshot.is_offline));
-    }
+    gather_files(keep);
     buf_free_wiped(&keep->stored.chat);
     sealed_save_chat(keep->envelope, &keep->stored.chat);
 }
@@ -294,10 +318,7 @@ static void take_ready(struct keep *keep, const char *invite)
 
 static void look_for_changes(struct keep *keep)
 {
-    const char *label = client_last_snapshot(keep->client).label;
-
-    if (pins_revision(client_pins(keep->client)) != keep->pins_revision ||
-        (label && strcmp(label, json_text_at(keep->stored.fields, "snapshot")) != 0))
+    if (gather_files(keep) || pins_revision(client_pins(keep->client)) != keep->pins_revision)
         note_change(keep);
 }
 
@@ -319,18 +340,39 @@ static void on_report(void *context, const struct report *report)
         look_for_changes(keep);
 }
 
+/* The stored snapshot has just proved whole, so the one that it grew from can go, if leaving made
+ * that one. A snapshot that somebody named, or whose work was not carried on, stays. */
+static void remove_parent(const struct keep *keep, struct machine *machine)
+{
+    const char *parent = keep_text(keep, "parent"), *stored = keep_text(keep, "snapshot");
+    char *prefix = xasprintf("room-%s-", keep->name);
+
+    if (parent && stored && keep->origin && strcmp(keep->origin, stored) == 0 &&
+        strcmp(parent, stored) != 0 && span_starts(span_text(parent), prefix) &&
+        strlen(parent) == strlen(prefix) + strlen("YYYYMMDD-HHMMSS") &&
+        !parent[strlen(prefix) + strspn(parent + strlen(prefix), "0123456789-")])
+        machine_remove_snapshot(machine, parent);
+    free(prefix);
+}
+
 static void on_sandbox_changed(void *context)
 {
     struct keep *keep = context;
-    const struct machine *machine = owner_machine(client_owner(keep->client));
-    const struct engine *engine = machine ? machine_engine(machine) : NULL;
+    struct machine *machine = owner_machine(client_owner(keep->client));
 
-    if (!engine || !engine->isolates || engine->abilities & ENGINE_SNAPSHOTS ||
-        keep->has_warned_of_engine)
+    if (!machine)
+        keep->has_seen_machine = false;
+    if (!machine || !machine_is_ready(machine) || keep->has_seen_machine)
         return;
-    keep->has_warned_of_engine = true;
-    room_notice(keep->room, "warning: %s has no snapshots, so --keep cannot keep its files",
-                engine->name);
+    keep->has_seen_machine = true;
+    free(keep->origin);
+    keep->origin = machine_origin(machine) ? xstrdup(machine_origin(machine)) : NULL;
+    remove_parent(keep, machine);
+    if (!machine_kept_home(machine))
+        return;
+    note_change(keep);
+    room_notice(keep->room, "the sandbox's home is kept in %s; its /tmp is not",
+                machine_kept_home(machine));
 }
 
 static const struct room_hooks hooks = {.report = on_report,
@@ -374,6 +416,7 @@ enum err keep_close(struct keep *keep, enum err outcome, struct why *why)
     }
     stored_room_clear(&keep->stored);
     json_decref(keep->as_opened);
+    free(keep->origin);
     free(keep->name);
     free(keep->folder);
     free(keep->path);

@@ -13,7 +13,7 @@ struct sudoer {
     struct accounts *accounts;
     struct id member;
     char account[MACHINE_ACCOUNT_SIZE];
-    bool allowed; /* what was last asked */
+    enum sudo_reach reach; /* what was last asked */
 };
 
 struct accounts {
@@ -40,8 +40,13 @@ static void on_given(void *context, const char *failure)
     struct room *room = sudoer->accounts->room;
     struct grant grant = custody_grant(room, sudoer->member);
 
-    if (!sudoer->allowed)
+    if (!sudoer->reach)
         return;
+    if (!failure && sudoer->reach == SUDO_ALONE) {
+        room_announce(room, "%s has sudo in their own shell, and so can enter every home",
+                      room_name(room, sudoer->member));
+        return;
+    }
     if (!failure) {
         room_announce(room,
                       "%s has sudo. So has the shared shell, which cannot tell who types: everyone "
@@ -72,15 +77,15 @@ static void on_taken(void *context, const char *failure)
                       name);
 }
 
-static void write_entry(struct sudoer *sudoer, bool allowed)
+static void write_entry(struct sudoer *sudoer, enum sudo_reach reach)
 {
     struct machine *machine = ready_machine(sudoer->accounts);
-    machine_done *done = allowed ? on_given : on_taken;
+    machine_done *done = reach ? on_given : on_taken;
     struct why why;
 
-    sudoer->allowed = allowed;
+    sudoer->reach = reach;
     /* A machine that is restarting comes back with no entries, and accounts_rewrite follows. */
-    if (machine && machine_set_sudo(machine, sudoer->account, allowed, done, sudoer, &why))
+    if (machine && machine_set_sudo(machine, sudoer->account, reach, done, sudoer, &why))
         done(sudoer, why.text);
 }
 
@@ -120,9 +125,12 @@ static void on_sandbox_changed(void *context)
             remember(accounts, status->grants[i].member);
     }
     for (struct sudoer *sudoer = accounts->sudoers; sudoer; sudoer = sudoer->next) {
-        bool wanted = status && custody_grant(room, sudoer->member).sudo;
+        struct grant grant = custody_grant(room, sudoer->member);
+        enum sudo_reach wanted = !status || !grant.sudo      ? SUDO_NONE
+                                 : grant.own && !grant.drive ? SUDO_ALONE
+                                                             : SUDO_SHARED;
 
-        if (wanted != sudoer->allowed)
+        if (wanted != sudoer->reach)
             write_entry(sudoer, wanted);
     }
 }
@@ -130,7 +138,7 @@ static void on_sandbox_changed(void *context)
 void accounts_rewrite(struct accounts *accounts)
 {
     for (struct sudoer *sudoer = accounts->sudoers; sudoer; sudoer = sudoer->next)
-        sudoer->allowed = false;
+        sudoer->reach = SUDO_NONE;
     on_sandbox_changed(accounts);
 }
 

@@ -286,7 +286,8 @@ void changes_find(struct changes *changes, void (*found)(void *context, const st
 
 bool changes_can_be_lost(const struct changes *changes)
 {
-    return changes->machine && machine_engine(changes->machine)->isolates;
+    return changes->machine && machine_engine(changes->machine)->isolates &&
+           !machine_kept_home(changes->machine);
 }
 
 static void forget_sandbox(struct changes *changes)

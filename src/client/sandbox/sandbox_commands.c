@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "base/room_name.h"
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/sandbox/accounts.h"
@@ -97,19 +98,36 @@ static bool read_wishes(const char *args, struct wishes *out)
     return true;
 }
 
+/* NULL unless the room is kept. The caller frees it. */
+static char *kept_home(const struct client *client)
+{
+    const char *name = client_options(client)->kept_as;
+    char *folder = name ? room_name_stored_folder(name) : NULL;
+    char *home = folder ? xasprintf("%s/home", folder) : NULL;
+
+    free(folder);
+    return home;
+}
+
 static enum err start(struct client *client, const struct operands *args, struct why *why)
 {
+    struct sandbox_commands *commands = sandbox_commands_of(client);
     struct wishes wishes = {0};
+    char *home = kept_home(client);
     enum err err = read_wishes(args->rest, &wishes) ? ERR_OK : command_misused(args, why);
     struct machine_options options = {wishes.name, .gui = wishes.gui, .offline = wishes.offline,
-                                      .config = client_options(client)->config};
+                                      .config = client_options(client)->config, .home = home};
 
     if (!err && wishes.install)
-        err = installer_offer(sandbox_commands_of(client)->installer, args->engine, why);
+        err = installer_offer(commands->installer, args->engine, why);
     else if (!err)
         err = owner_start(client_owner(client), args->engine, &options, why);
-    if (!err && !wishes.install)
-        sandbox_commands_of(client)->is_offline = wishes.offline;
+    if (!err && !wishes.install) {
+        commands->is_offline = wishes.offline;
+        if (machine_kept_home(owner_machine(client_owner(client))))
+            commands->saved = (struct last_snapshot){NULL, args->engine, wishes.offline};
+    }
+    free(home);
     free(wishes.name);
     return err;
 }
@@ -284,7 +302,8 @@ const struct feature sandbox_feature = {
              .run = accounts_give_sudo, .operands = {OPERAND_NAME}, .needs = NEEDS_MACHINE,
              .details =
                  "The shared shell cannot tell who types. It has sudo while any member has, and "
-                 "then everyone who drives can be root. /revoke and /panic take sudo away too."},
+                 "then everyone who drives can be root. A member who has only an own shell has it "
+                 "there alone. /revoke and /panic take sudo away too."},
             {"unsudo", "NAME", "take sudo away", .run = accounts_take_sudo,
              .operands = {OPERAND_NAME}, .needs = NEEDS_MACHINE},
             {0},

@@ -11,6 +11,8 @@ struct copier {
     const char *downloads;
 };
 
-/* Both take what was typed. Paths inside start at the shared shell's present folder. */
+/* Both take what was typed. Paths inside start at the present folder of the member's shell. */
 enum err copier_put(const struct copier *copier, const char *typed, struct why *why);
+/* For the owner: a put into the home of each person who has a shell of their own. */
+enum err copier_hand_out(const struct copier *copier, const char *typed, struct why *why);
 enum err copier_get(const struct copier *copier, const char *typed, struct why *why);

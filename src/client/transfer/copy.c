@@ -21,7 +21,8 @@ static enum err need_drive(const struct room *room, const char *what, struct why
             why, ERR_UNSUPPORTED,
             "in a classic room %s is for the sandbox's owner, %s; use /send between you", what,
             owner);
-    if (!custody_grant(room, room_self(room)->id).drive)
+    struct grant grant = custody_grant(room, room_self(room)->id);
+    if (!grant.drive && !grant.own)
         return fail_with(why, ERR_DENIED, "%s needs drive; ask %s for it with /drive", what, owner);
     if (custody_is_away(room))
         return fail_with(why, ERR_OFFLINE, "the sandbox's owner, %s, is away; wait for them",
@@ -80,7 +81,8 @@ enum err copy_start(struct copy *copy, struct copy_params request, const struct 
     copy->work = evtimer_new(client_base(copy->copier->client), work, copy->job.context);
     copy->job.name = copy->name;
     copy->job.needs_sandbox = copy->is_own;
-    job_start(jobs, &copy->job, "%s %s " PEER, copy->name, copy->is_put ? "to" : "from");
+    job_start(jobs, &copy->job, "%s %s %s", copy->name, copy->is_put ? "to" : "from",
+              copy->home ? copy->home : PEER);
     job_advance(&copy->job, 0);
     return ERR_OK;
 }
@@ -113,10 +115,12 @@ void copy_end(struct copy *copy, const char *path, const char *failure)
         stream_release(copy->stream);
     job_end(&copy->job);
     if (path)
-        jobs_report_outcome(copy->copier->jobs, copy->is_put, path, PEER, failure);
+        jobs_report_outcome(copy->copier->jobs, copy->is_put, path, copy->home ? copy->home : PEER,
+                            failure);
     if (copy->work)
         event_free(copy->work);
     buf_free(&copy->header);
     free(copy->path);
     free(copy->name);
+    free(copy->home);
 }

@@ -10,6 +10,7 @@ struct copy {
     bool is_own;    /* the sandbox is this member's */
     bool is_shared; /* it has several accounts, which share files by their group */
     char *path, *name;
+    char *home; /* whose it goes to, in words; NULL unless it is handed out */
     struct job job;
     struct event *work;
     struct stream *stream; /* NULL once it has closed */

@@ -10,6 +10,7 @@
 #include "base/process/collect.h"
 #include "client/transfer/copy.h"
 #include "client/transfer/copy_service.h"
+#include "room/custody.h"
 #include "sandbox/engine/settings.h"
 #include "transfer/name.h"
 #include "transfer/source.h"
@@ -18,6 +19,7 @@
 #define MEASURE_STEPS 256
 #define GIT_PATIENCE_MS 20000
 #define IGNORED_SHOWN 20
+#define NAME_IS_TAKEN "that name is taken" /* from put.sh */
 
 struct put {
     struct copy copy;
@@ -25,7 +27,8 @@ struct put {
     struct walk *measuring;
     struct collect *git;
     uint64_t size;
-    bool has_told_size;
+    unsigned home_of;
+    bool has_told_size, is_repeat;
 };
 
 static void end_put(struct put *put, const char *path, const char *failure)
@@ -200,6 +203,12 @@ static void on_closed(void *context, enum err err, const char *reason)
     struct why why;
 
     put->copy.stream = NULL;
+    if (put->home_of && span_starts(span_text(reason), NAME_IS_TAKEN)) {
+        room_notice(put->copy.copier->jobs->room, "%s has %s already", put->copy.home,
+                    put->copy.name);
+        end_put(put, NULL, NULL);
+        return;
+    }
     copy_explain(&put->copy, err, reason, &why);
     (err == ERR_OFFLINE ? cancel : fail)(put, why.text);
 }
@@ -228,7 +237,8 @@ static enum err start(struct put *put, struct why *why)
                                  .is_folder = facts->is_folder,
                                  .mode = (int)facts->mode,
                                  .modified = facts->modified.tv_sec,
-                                 .modified_ns = (int)facts->modified.tv_nsec};
+                                 .modified_ns = (int)facts->modified.tv_nsec,
+                                 .home_of = put->home_of};
     copy->name = xstrdup(facts->name);
     copy->job = (struct job){.context = put, .cancel = cancel};
     put->size = facts->size;
@@ -236,17 +246,25 @@ static enum err start(struct put *put, struct why *why)
         return err;
     if (facts->is_folder) {
         put->measuring = walk_start(open(copy->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-        ask_git(put);
+        if (!put->is_repeat)
+            ask_git(put);
     }
     timer_start(copy->work, 0);
     return ERR_OK;
 }
 
-enum err copier_put(const struct copier *copier, const char *typed, struct why *why)
+/* With `own`, into that shell's home. */
+static enum err put_one(const struct copier *copier, const char *typed,
+                        const struct shell_entry *own, bool is_repeat, struct why *why)
 {
     struct put *put = xcalloc(1, sizeof *put);
     enum err err = copy_prepare(&put->copy, copier, true, why);
 
+    put->is_repeat = is_repeat;
+    if (!err && own) {
+        put->home_of = own->number;
+        put->copy.home = xasprintf("%s's home", own->name);
+    }
     if (!err) {
         put->copy.path = name_find_typed(typed);
         err = start(put, why);
@@ -254,4 +272,33 @@ enum err copier_put(const struct copier *copier, const char *typed, struct why *
     if (err)
         end_put(put, NULL, NULL);
     return err;
+}
+
+enum err copier_put(const struct copier *copier, const char *typed, struct why *why)
+{
+    return put_one(copier, typed, NULL, false, why);
+}
+
+enum err copier_hand_out(const struct copier *copier, const char *typed, struct why *why)
+{
+    const struct room *room = copier->jobs->room;
+    const struct sandbox_status *status = custody_sandbox(room);
+    enum err err = ERR_OK;
+    size_t count = 0;
+
+    if (!(engine_find(status->engine)->abilities & ENGINE_ACCOUNTS))
+        return fail_with(why, ERR_UNSUPPORTED,
+                         "%s has one home for everyone, so /sbx put PATH reaches them all",
+                         status->engine);
+    for (size_t i = 0; !err && i < status->shell_count; i++) {
+        const struct shell_entry *shell = &status->shells[i];
+        const struct member *member = shell->is_own ? room_member(room, shell->of) : NULL;
+
+        /* An agent's own shell is on the shared files. */
+        if (shell->is_own && !(member && member->agent))
+            err = put_one(copier, typed, shell, count++, why);
+    }
+    return count ? err
+                 : fail_with(why, ERR_MISSING,
+                             "nobody has a shell of their own; /grant all own gives each one");
 }

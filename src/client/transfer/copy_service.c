@@ -24,6 +24,8 @@ struct request {
     struct request *next;
     struct copy_service *service;
     bool is_put, is_on_this_machine;
+    bool rests_on_own_grant;
+    struct shell_id shell;
     char *name, *part;
     struct job job; /* started for a driver's alone */
 
@@ -184,8 +186,9 @@ static bool read_put(struct request *request, const struct copy_params *params, 
 
     request->name = name_make_safe(params->name);
     request->part = xasprintf(".hackhouse-%.16s.part", random.text);
-    words_add(argv, (const char *)embedded_put_sh.data, "sh", request->name, request->part,
-              params->is_folder ? "folder" : "file");
+    words_printf(argv, "%s%s", params->home_of ? "cd || exit\n" : "",
+                 (const char *)embedded_put_sh.data);
+    words_add(argv, "sh", request->name, request->part, params->is_folder ? "folder" : "file");
     words_printf(argv, "%o", (unsigned)params->mode & 0777);
     words_printf(argv, "%lld.%09u", (long long)params->modified,
                  (unsigned)params->modified_ns % 1000000000);
@@ -219,7 +222,8 @@ static void list(struct request *request, const struct member *from)
 }
 
 static enum err serve(struct copy_service *service, struct stream *stream,
-                      const struct member *from, const json_t *params, struct why *why)
+                      const struct member *from, const json_t *params, struct shell_id shell,
+                      struct why *why)
 {
     static const struct channel_events events = {
         .data = on_output, .drained = on_drained, .closed = on_exited};
@@ -242,14 +246,16 @@ static enum err serve(struct copy_service *service, struct stream *stream,
         .service = service,
         .is_put = copy.op == COPY_PUT,
         .is_on_this_machine = !machine_engine(machine)->isolates,
+        .rests_on_own_grant = !room_is_self(service->jobs->room, from->id) &&
+                              !authority_allows(service->jobs->room, from->id, RIGHT_DRIVER),
+        .shell = shell,
     };
     service->requests = request;
-    unsigned shell = owner_shell_used_by(client_owner(service->client), from->id);
     words_add(&argv, "sh", "-c");
     if (is_whole && (request->is_put ? read_put : read_get)(request, &copy, &argv))
-        err =
-            machine_exec(machine, &(struct machine_exec){.argv = words_list(&argv), .shell = shell},
-                         &events, request, &request->channel, why);
+        err = machine_exec(machine,
+                           &(struct machine_exec){.argv = words_list(&argv), .shell = shell.number},
+                           &events, request, &request->channel, why);
     else
         err = fail_with(why, ERR_MALFORMED, "the request for a copy is malformed");
     words_free(&argv);
@@ -269,22 +275,34 @@ static enum err on_request(void *context, struct stream *stream, const struct me
 {
     struct copy_service *service = context;
     struct copy_params copy;
-    struct id_text present = id_hex(custody_sandbox(service->jobs->room)->id);
+    const struct room *room = service->jobs->room;
+    struct shell_id shell = {custody_sandbox(room)->id,
+                             owner_shell_used_by(client_owner(service->client), from->id)};
+    struct id_text present = id_hex(shell.sandbox);
 
+    if (!authority_allows_on(room, from->id, RIGHT_DRIVER, shell) ||
+        (custody_grant(room, from->id).drive && !stream_need(stream, RIGHT_DRIVER)))
+        return fail_with(why, ERR_DENIED, "that needs a grant from the sandbox's owner");
     copy_params_parse(params, &copy);
     if (!copy.sandbox || strcmp(copy.sandbox, present.text) != 0)
         return fail_with(why, ERR_MISSING, "that sandbox has stopped");
-    return serve(service, stream, from, params, why);
+    return serve(service, stream, from, params, shell, why);
 }
 
 static enum err on_own_request(void *context, struct stream *stream, const struct member *from,
                                const json_t *params, struct why *why)
 {
     struct copy_service *service = context;
+    struct shell_id shell = {.number =
+                                 owner_shell_used_by(client_owner(service->client), from->id)};
+    struct copy_params copy;
 
     if (!room_is_self(service->jobs->room, from->id))
         return fail_with(why, ERR_DENIED, "that service is for the sandbox's owner alone");
-    return serve(service, stream, from, params, why);
+    copy_params_parse(params, &copy);
+    if (copy.home_of)
+        shell.number = copy.home_of;
+    return serve(service, stream, from, params, shell, why);
 }
 
 /* A script is killed too soon to remove a large part, and here the folder outlasts the sandbox. */
@@ -297,12 +315,26 @@ static void remove_part(const struct request *request)
         remover_remove(request->service->jobs->remover, folder, request->part);
 }
 
+/* A stream's own right knows nothing of shells. */
+static void end_lapsed(struct copy_service *service)
+{
+    for (struct request *request = service->requests, *next; request; request = next) {
+        next = request->next;
+        if (request->stream && request->rests_on_own_grant &&
+            !authority_allows_on(service->jobs->room, request->job.peer, RIGHT_DRIVER,
+                                 request->shell))
+            give_up(request, "the grant that allowed this has ended");
+    }
+}
+
 static void on_sandbox_changed(void *context)
 {
     struct copy_service *service = context;
 
-    if (owner_machine(client_owner(service->client)))
+    if (owner_machine(client_owner(service->client))) {
+        end_lapsed(service);
         return;
+    }
     for (struct request *request = service->requests, *next; request; request = next) {
         next = request->next;
         if (!request->channel)
@@ -320,7 +352,7 @@ struct copy_service *copy_service_new(struct client *client, struct jobs *jobs)
 
     *service = (struct copy_service){.client = client, .jobs = jobs};
     room_attach(jobs->room, &room_hooks, service);
-    stream_serve(jobs->room, COPY_SERVICE, RIGHT_DRIVER, on_request, service);
+    stream_serve(jobs->room, COPY_SERVICE, RIGHT_ASK_OWNER, on_request, service);
     stream_serve(jobs->room, OWN_COPY_SERVICE, RIGHT_ANYONE, on_own_request, service);
     return service;
 }
@@ -333,7 +365,7 @@ void copy_service_free(struct copy_service *service)
         next = request->next;
         free_request(request, "the sandbox's owner has left");
     }
-    stream_serve(room, COPY_SERVICE, RIGHT_DRIVER, NULL, NULL);
+    stream_serve(room, COPY_SERVICE, RIGHT_ASK_OWNER, NULL, NULL);
     stream_serve(room, OWN_COPY_SERVICE, RIGHT_ANYONE, NULL, NULL);
     room_detach(room, &room_hooks, service);
     free(service);

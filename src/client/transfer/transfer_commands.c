@@ -158,6 +158,11 @@ static enum err run_put(struct client *client, const struct operands *args, stru
     return copier_put(&files_of(client)->copier, args->rest, why);
 }
 
+static enum err run_hand_out(struct client *client, const struct operands *args, struct why *why)
+{
+    return copier_hand_out(&files_of(client)->copier, args->rest, why);
+}
+
 static enum err run_get(struct client *client, const struct operands *args, struct why *why)
 {
     return copier_get(&files_of(client)->copier, args->rest, why);
@@ -268,10 +273,13 @@ const struct feature transfer_feature = {
              .run = run_transfers, .operands = {OPERAND_IGNORED}, .overtakes = OVERTAKES_ALONE},
             {"sbx put", "PATH", "copy a file or folder into the sandbox", .run = run_put,
              .operands = {OPERAND_PATH},
-             .details = "It goes to the shared shell's present folder. It needs drive."},
+             .details = "It goes to your shell's present folder. It needs drive, or an own shell."},
+            {"sbx handout", "PATH", "copy it into each member's own home", .run = run_hand_out,
+             .operands = {OPERAND_PATH}, .needs = NEEDS_MACHINE,
+             .details = "Nothing is overwritten, so it can be repeated for a latecomer."},
             {"sbx get", "PATH [DESTINATION]", "copy a file or folder out of the sandbox",
              .run = run_get, .operands = {OPERAND_SANDBOX_PATH},
-             .details = "The path starts at the shared shell's present folder, and the copy goes "
+             .details = "The path starts at your shell's present folder, and the copy goes "
                         "to the download folder, or to DESTINATION as with cp. Nothing is "
                         "overwritten. It needs drive."},
             {0},

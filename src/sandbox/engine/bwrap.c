@@ -47,7 +47,10 @@ static void start(struct machine *machine)
     words_add(&argv, program ? program : "bwrap");
     add_system(&argv);
     add_scratch(&argv, "/tmp", recipe->memory_mb);
-    add_scratch(&argv, SHELL_HOME, recipe->memory_mb);
+    if (recipe->home)
+        words_add(&argv, "--bind", recipe->home, SHELL_HOME);
+    else
+        add_scratch(&argv, SHELL_HOME, recipe->memory_mb);
     add_scratch(&argv, "/run", 1);
     /* The steward writes these. */
     words_add(&argv, "--symlink", "/run/passwd", "/etc/passwd", "--symlink", "/run/group",

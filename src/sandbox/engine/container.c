@@ -384,6 +384,14 @@ static char *snapshot_label(const char *line)
     return label;
 }
 
+static void remove_snapshot(struct words *argv, const char *label)
+{
+    char *image = repository("snapshot", label);
+
+    words_add(argv, "rmi", image);
+    free(image);
+}
+
 static void list_sandboxes(struct words *argv)
 {
     words_add(argv, "ps", "--all", "--format={{.Names}}");
@@ -396,6 +404,7 @@ const struct driver container_driver = {
     .probe = list_sandboxes,
     .list_snapshots = list_snapshots,
     .snapshot_label = snapshot_label,
+    .remove_snapshot = remove_snapshot,
     .list_sandboxes = list_sandboxes,
     .remove = remove_container,
     .recovery = recovery,

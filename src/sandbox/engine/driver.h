@@ -25,6 +25,7 @@ struct driver {
     void (*list_snapshots)(struct words *argv);
     /* The label in one line of that list, for the caller to free; or NULL. */
     char *(*snapshot_label)(const char *line);
+    void (*remove_snapshot)(struct words *argv, const char *label);
     void (*list_sandboxes)(struct words *argv); /* a line each, that starts with its name */
     void (*remove)(struct words *argv, const char *name, bool kept);
     /* What a person types to get the files of one that is stopped, for the caller to free. */
@@ -49,12 +50,12 @@ enum container_phase {
 
 /* What was asked for and configured, fixed at the start. */
 struct recipe {
-    char *image, *snapshot, *shell;
+    char *image, *snapshot, *shell, *home;
     char *goose;          /* the path of the copy to put inside, or NULL */
     struct buf script;    /* for provisioning; empty for none */
     struct words env;     /* for the engine's program */
     struct words command; /* as in machine_options */
-    bool gui, wants_goose, offline, bwrap_network;
+    bool gui, wants_goose, offline, bwrap_network, is_command_only;
     long memory_mb, processes, cpus, disk_gb;
     struct capabilities capabilities;
 };
@@ -100,7 +101,8 @@ struct machine {
     bool pulled, committed, without_limits, without_network, keeps_rlimits;
     bool without_network_rights;
 
-    bool incomplete; /* a step of provisioning failed */
+    bool incomplete;         /* a step of provisioning failed */
+    struct collect *removal; /* of a snapshot */
     char *label_to_save;
     struct why trouble;    /* why saving failed */
     struct words left_out; /* of the last save */

@@ -14,6 +14,7 @@
 #define DETACH_PATIENCE_MS 20000
 #define PROGRESS_GAP_MS 500L /* between lines, once a burst is used up */
 #define PROGRESS_BURST 20
+#define REMOVAL_POLL_MS 25
 
 bool machine_is_over(const struct machine *machine)
 {
@@ -300,6 +301,10 @@ static void remove_sandbox(struct machine *machine)
 {
     struct words arguments = {0};
 
+    if (machine->removal) {
+        after(machine, REMOVAL_POLL_MS, remove_sandbox);
+        return;
+    }
     if (!machine->exists) {
         finish_stop(machine);
         return;
@@ -369,6 +374,36 @@ void machine_saved(struct machine *machine, const char *failure)
         registration_set_unsaved(machine->registration, false);
     if (machine->saved && machine->state != MACHINE_STOPPING)
         machine->saved(machine->saved_arg, failure);
+}
+
+static void on_snapshot_removed(void *context, const struct collected *result UNUSED)
+{
+    ((struct machine *)context)->removal = NULL;
+}
+
+void machine_remove_snapshot(struct machine *machine, const char *label)
+{
+    static const struct collect_events events = {.done = on_snapshot_removed};
+    struct words argv = {0};
+
+    if (machine->removal || !machine->engine->driver->remove_snapshot ||
+        snapshot_label_check(label, NULL))
+        return;
+    words_add(&argv, machine->engine->program);
+    machine->engine->driver->remove_snapshot(&argv, label);
+    struct spawn spec = {words_list(&argv), words_list(&machine->recipe.env), "/"};
+    machine->removal = collect_start(machine->base, &spec, ENGINE_ANSWER_MS, &events, machine);
+    words_free(&argv);
+}
+
+const char *machine_origin(const struct machine *machine)
+{
+    return machine->recipe.snapshot;
+}
+
+const char *machine_kept_home(const struct machine *machine)
+{
+    return machine->recipe.home;
 }
 
 const char *const *machine_left_out(const struct machine *machine)

@@ -23,6 +23,8 @@ struct machine_options {
     bool offline;
     const struct config *config; /* its [sandbox] section; may be NULL; read only at the start */
     const char *const *command;  /* `local` alone: what the first shell runs; NULL for a shell */
+    bool is_command_only;        /* nothing else is run, not even once that has ended */
+    const char *home; /* a folder of this machine to be the home, where there are no snapshots */
 };
 
 struct machine_events {
@@ -54,6 +56,13 @@ bool machine_has_desktop(const struct machine *machine);
 bool machine_has_own_network(const struct machine *machine);
 /* Whether `goose` was on the sandbox's PATH when it became ready. */
 bool machine_has_goose(const struct machine *machine);
+
+/* The snapshot that it started from, or NULL. */
+const char *machine_origin(const struct machine *machine);
+/* The folder of this machine in which its home outlasts it, or NULL. */
+const char *machine_kept_home(const struct machine *machine);
+/* ERR_DENIED if it is for one command only. */
+enum err machine_may_run_more(const struct machine *machine, struct why *why);
 
 /* Shells, each named by a number that the caller chooses. The first is 0. */
 
@@ -106,9 +115,13 @@ void machine_account_name(const char *member, struct span id, char out[MACHINE_A
 /* `failure` is NULL on success. Not called after machine_stop. */
 typedef void machine_done(void *context, const char *failure);
 
-/* Changes the account's sudoers entry. The shared shell has an account of its own, which has sudo
- * for as long as any member has: tell the room that every driver then has it. */
-enum err machine_set_sudo(struct machine *machine, const char *account, bool allowed,
+enum sudo_reach {
+    SUDO_NONE,
+    SUDO_SHARED, /* the shared shell's account has it too, while any has this: tell the room so */
+    SUDO_ALONE,
+};
+
+enum err machine_set_sudo(struct machine *machine, const char *account, enum sudo_reach reach,
                           machine_done *done, void *context, struct why *why);
 
 /* Programs and ports */
@@ -141,6 +154,8 @@ enum err machine_listen(struct machine *machine, const struct channel_events *ev
 
 enum err machine_save(struct machine *machine, const char *label, machine_done *done, void *context,
                       struct why *why);
+/* In the background, if the engine can. One at a time; a failure leaves it there. */
+void machine_remove_snapshot(struct machine *machine, const char *label);
 /* The folders that the last save could not hold. The list ends with NULL. */
 const char *const *machine_left_out(const struct machine *machine);
 /* From the start of a save until one succeeds, the files outlast machine_stop, and this process. */

@@ -24,6 +24,15 @@ static enum err check_ready(const struct machine *machine, struct why *why)
     return fail_with(why, ERR_OFFLINE, "the sandbox is not ready; try again when it is");
 }
 
+enum err machine_may_run_more(const struct machine *machine, struct why *why)
+{
+    if (!machine->recipe.is_command_only)
+        return ERR_OK;
+    return fail_with(why, ERR_DENIED,
+                     "this room shares one command and nothing else; 'hackhouse share' with no "
+                     "command shares a whole shell");
+}
+
 /* These two free `body`. */
 static enum err request(struct machine *machine, enum message_kind kind, struct buf *body,
                         const struct channel_events *events, void *context, struct channel **out,
@@ -114,7 +123,7 @@ enum err machine_shell_open(struct machine *machine, unsigned shell, const char 
     struct machine_shell *slot = find_shell(machine, shell);
     enum err err = check_ready(machine, why);
 
-    if (err)
+    if (err || ((shell || slot) && (err = machine_may_run_more(machine, why))))
         return err;
     for (size_t i = 0; !slot && i < COUNT(machine->shells); i++)
         slot = machine->shells[i].machine ? NULL : &machine->shells[i];
@@ -308,7 +317,7 @@ void machine_kill_group(struct machine *machine, uint64_t group)
     notify_of_group(machine, MESSAGE_KILL, group);
 }
 
-enum err machine_set_sudo(struct machine *machine, const char *account, bool allowed,
+enum err machine_set_sudo(struct machine *machine, const char *account, enum sudo_reach reach,
                           machine_done *done, void *context, struct why *why)
 {
     struct buf body = {0};
@@ -316,7 +325,8 @@ enum err machine_set_sudo(struct machine *machine, const char *account, bool all
 
     if (err)
         return err;
-    buf_put_u8(&body, allowed);
+    buf_put_u8(&body, reach != SUDO_NONE);
+    buf_put_u8(&body, reach == SUDO_ALONE);
     buf_put_sized(&body, span_text(account));
     return ask(machine, MESSAGE_SUDO, &body, (struct question){.done = done, .context = context},
                why);
@@ -380,6 +390,8 @@ enum err machine_exec(struct machine *machine, const struct machine_exec *exec,
     enum err err = check_ready(machine, why);
 
     *out = NULL;
+    if (!err)
+        err = machine_may_run_more(machine, why);
     return err ? err : machine_exec_now(machine, exec, events, context, out, why);
 }
 

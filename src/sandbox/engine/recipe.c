@@ -64,6 +64,10 @@ enum err recipe_make(const struct engine *engine, const struct machine_options *
         .shell = xstrdup(config_text(config, section, "shell")),
         .wants_goose = config_bool(config, section, "goose"),
         .snapshot = options->snapshot ? xstrdup(options->snapshot) : NULL,
+        .home = options->home && engine->isolates && !(engine->abilities & ENGINE_SNAPSHOTS)
+                    ? xstrdup(options->home)
+                    : NULL,
+        .is_command_only = options->is_command_only,
         .gui = options->gui,
         .offline =
             options->offline || (engine->isolates && !config_bool(config, section, "network")),
@@ -92,6 +96,8 @@ enum err recipe_make(const struct engine *engine, const struct machine_options *
         err =
             fail_with(why, ERR_MISSING, "%s is not installed; /sbx %s install shows how to get it",
                       engine->name, engine->name);
+    if (!err && out->home)
+        err = file_make_folders(out->home, 0700, why);
     if (err)
         recipe_free(out);
     return err;
@@ -102,6 +108,7 @@ void recipe_free(struct recipe *recipe)
     free(recipe->image);
     free(recipe->snapshot);
     free(recipe->shell);
+    free(recipe->home);
     free(recipe->goose);
     buf_free(&recipe->script);
     words_free(&recipe->env);

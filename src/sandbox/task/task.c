@@ -304,8 +304,9 @@ enum err task_add(struct task_queue *queue, struct id asker, struct id agent, st
                          member->name, TASKS_WAITING_MAX);
 
     const struct shell_entry *shell;
-    enum err err = choose_shell(queue, asker, agent, &shell, why);
-    if (err)
+    enum err err =
+        custody_is_ours(room) ? machine_may_run_more(owner_machine(queue->owner), why) : ERR_OK;
+    if (err || (err = choose_shell(queue, asker, agent, &shell, why)))
         return err;
     struct task *task = *at = xmalloc(sizeof *task);
     *task = (struct task){

@@ -18,6 +18,7 @@
 #define LAST_ID 59999
 #define SUDOERS_FOLDER "/etc/sudoers.d"
 #define SUDOERS_PREFIX SUDOERS_FOLDER "/hackhouse-"
+#define ALONE_PREFIX SUDOERS_FOLDER "/hackhouse_"
 
 static PRINTF(3, 4) bool write_line(const char *path, int flags, const char *format, ...)
 {
@@ -130,10 +131,10 @@ bool account_ensure(const char *name, const char *shell, struct account *out)
     return true;
 }
 
-static size_t count_sudoers(bool remove)
+static size_t count_sudoers(const char *pattern, bool remove)
 {
     glob_t found = {0};
-    size_t count = glob(SUDOERS_PREFIX "*", 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+    size_t count = glob(pattern, 0, NULL, &found) == 0 ? found.gl_pathc : 0;
 
     for (size_t i = 0; remove && i < count; i++)
         unlink(found.gl_pathv[i]);
@@ -141,9 +142,9 @@ static size_t count_sudoers(bool remove)
     return count;
 }
 
-static bool set_entry(const char *name, bool allowed)
+static bool set_entry(const char *prefix, const char *name, bool allowed)
 {
-    char *path = xasprintf(SUDOERS_PREFIX "%s", name);
+    char *path = xasprintf("%s%s", prefix, name);
     bool done =
         allowed ? write_line(path, O_CREAT | O_TRUNC, "%s ALL=(ALL:ALL) NOPASSWD: ALL\n", name) &&
                       chmod(path, 0440) == 0
@@ -153,11 +154,14 @@ static bool set_entry(const char *name, bool allowed)
     return done;
 }
 
-bool account_set_sudo(const char *name, bool allowed)
+bool account_set_sudo(const char *name, bool allowed, bool is_alone)
 {
     mkdir(SUDOERS_FOLDER, 0755);
-    return name_is_safe(name) && set_entry(name, allowed) && set_entry(SHELL_ACCOUNT, false) &&
-           (!count_sudoers(false) || set_entry(SHELL_ACCOUNT, true));
+    return name_is_safe(name) && set_entry(ALONE_PREFIX, name, allowed && is_alone) &&
+           set_entry(SUDOERS_PREFIX, name, allowed && !is_alone) &&
+           set_entry(SUDOERS_PREFIX, SHELL_ACCOUNT, false) &&
+           (!count_sudoers(SUDOERS_PREFIX "*", false) ||
+            set_entry(SUDOERS_PREFIX, SHELL_ACCOUNT, true));
 }
 
 bool accounts_open(const char *shell, struct account *shell_account)
@@ -173,7 +177,8 @@ bool accounts_open(const char *shell, struct account *shell_account)
     if (!find_user("root", &root))
         add_user(&(struct account){.name = "root", .home = "/root"}, shell);
     ensure_shadow_line("root");
-    count_sudoers(true);
+    count_sudoers(SUDOERS_PREFIX "*", true);
+    count_sudoers(ALONE_PREFIX "*", true);
     return account_ensure(SHELL_ACCOUNT, shell, shell_account) &&
            chmod(shell_account->home, 0775) == 0;
 }

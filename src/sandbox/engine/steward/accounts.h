@@ -18,8 +18,8 @@ bool accounts_name_self(const char *shell);
 
 /* Finds the account, or makes it in the group that all members share. */
 bool account_ensure(const char *name, const char *shell, struct account *out);
-/* The shell's account has sudo while any other has. */
-bool account_set_sudo(const char *name, bool allowed);
+/* The shell's account has sudo while any other has, that does not have it alone. */
+bool account_set_sudo(const char *name, bool allowed, bool is_alone);
 
 bool account_become(const struct account *account);
 /* Acts with the account's rights until account_resume. NULL does nothing. */

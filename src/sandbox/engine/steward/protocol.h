@@ -34,7 +34,7 @@ enum message_kind {
     MESSAGE_ASK,  /* u32 shell; closes with 1 if it is at its prompt */
     MESSAGE_DROP, /* u32 shell, u32 bytes; closes with 1 if it dropped unread input, which it
                    * spares when it is no more than those bytes */
-    MESSAGE_SUDO, /* u8 allowed, text account */
+    MESSAGE_SUDO, /* u8 allowed, u8 alone, text account */
     /* To the steward, with no answer */
     MESSAGE_CLOSE,
     MESSAGE_RESIZE, /* u16 columns, u16 rows */

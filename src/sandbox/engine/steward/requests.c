@@ -201,12 +201,14 @@ static void on_drop(uint32_t id, struct reader *r)
 static void on_sudo(uint32_t id, struct reader *r)
 {
     bool allowed = reader_u8(r);
+    bool is_alone = reader_u8(r);
     char *name = read_text(r);
     struct account account;
 
     if (!shell_account || (allowed && !spawn_is_found("sudo")))
         send_closed(id, STEWARD_FAILED, "this sandbox has no sudo; use an image that has it");
-    else if (!account_ensure(name, shell_program, &account) || !account_set_sudo(name, allowed))
+    else if (!account_ensure(name, shell_program, &account) ||
+             !account_set_sudo(name, allowed, is_alone))
         send_failure(id, "cannot change sudoers");
     else
         send_closed(id, 0, "");
