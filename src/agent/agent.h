@@ -26,6 +26,8 @@ struct agent_options {
 
     void *context;
     const struct term *(*screen)(void *context); /* the shared one, or NULL */
+    /* The one that the member watches; NULL until it has come. No member ends the need for it. */
+    const struct term *(*screen_seen_by)(void *context, const struct id *member);
 };
 
 struct agent *agent_new(struct event_base *base, struct room *room,

@@ -72,8 +72,9 @@ struct brief {
     enum purpose purpose;
     struct id asker;
     const char *text;
-    struct vector meaning; /* of the text; may be empty */
-    const char *files;     /* what the folder holds, or NULL */
+    struct vector meaning;     /* of the text; may be empty */
+    const char *files;         /* what the folder holds, or NULL */
+    const struct term *screen; /* NULL for the one that the agent watches */
 };
 
 void prompt_write(const struct agent *agent, const struct brief *brief, struct conversation *out);

@@ -166,9 +166,9 @@ static void put_window(struct buf *out, const struct view *view)
     buf_put_u8(out, '\n');
 }
 
-static void put_screen(struct buf *out, const struct agent *agent)
+static void put_screen(struct buf *out, const struct agent *agent, const struct brief *brief)
 {
-    const struct term *screen = agent_screen(agent);
+    const struct term *screen = brief->screen ? brief->screen : agent_screen(agent);
     size_t max = MIN(SCREEN_MAX, (size_t)model_endpoint(agent->model)->context_tokens / 2);
     char *text = screen ? readable_screen(screen, SCREEN_SCROLLBACK, max) : NULL;
 
@@ -227,7 +227,7 @@ void prompt_write(const struct agent *agent, const struct brief *brief, struct c
         add_window_as_turns(out, &view);
     else
         put_window(&text, &view);
-    put_screen(&text, agent);
+    put_screen(&text, agent, brief);
     if (brief->files) {
         struct span files = text_trim(span_text(brief->files));
         buf_put_text(&text, files.len ? FILES_HEADING : NO_FILES);
@@ -251,6 +251,6 @@ char *prompt_background(const struct agent *agent, const struct brief *brief)
         buf_printf(&text, "%s\n\n", agent->options.profile->system);
     put_recalled(&text, &view);
     put_window(&text, &view);
-    put_screen(&text, agent);
+    put_screen(&text, agent, brief);
     return buf_take_text(&text);
 }

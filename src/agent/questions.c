@@ -1,13 +1,17 @@
+#include <event2/event.h>
 #include <stdlib.h>
 
 #include "agent/private.h"
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "room/authority.h"
 #include "room/custody.h"
 
 #define WAITING_MAX 8 /* from one member */
 #define MODELS_SHOWN 200
+#define SCREEN_PATIENCE_MS 5000
+#define SCREEN_POLL_MS 20
 
 struct question {
     struct question *next;
@@ -17,6 +21,8 @@ struct question {
     char *text;
 
     bool has_begun;
+    struct event *screen_poll; /* NULL unless the asker's screen was wanted */
+    int64_t screen_due;
     struct recall_query *query;
     struct model_job *job;
     struct buf reply;
@@ -27,6 +33,10 @@ static void drop(struct question **at)
     struct question *question = *at;
 
     *at = question->next;
+    if (question->screen_poll) {
+        event_free(question->screen_poll);
+        question->agent->options.screen_seen_by(question->agent->options.context, NULL);
+    }
     recall_cancel(question->query);
     model_cancel(question->job);
     if (question->has_begun)
@@ -105,6 +115,14 @@ static void on_reply(void *context, enum err err, const struct why *why,
     finish(question, NULL);
 }
 
+static const struct term *askers_screen(const struct question *question)
+{
+    const struct agent_options *options = &question->agent->options;
+
+    return question->screen_poll ? options->screen_seen_by(options->context, &question->asker)
+                                 : NULL;
+}
+
 static void on_recalled(void *context, struct vector meaning)
 {
     static const struct model_chat_events events = {
@@ -119,7 +137,7 @@ static void on_recalled(void *context, struct vector meaning)
     question->query = NULL;
     prompt_write(agent,
                  &(struct brief){is_advice ? PURPOSE_ADVICE : PURPOSE_ANSWER, question->asker,
-                                 question->text, meaning},
+                                 question->text, meaning, .screen = askers_screen(question)},
                  &conversation);
     question->job = model_chat(agent->answering_model, &request, &events, question);
     conversation_clear(&conversation);
@@ -140,8 +158,32 @@ static void on_models(void *context, enum err err, const struct why *why,
     finish(question, err ? why->text : NULL);
 }
 
+static void recall(struct question *question)
+{
+    question->query = recall_ask(question->agent->recall, question->text, on_recalled, question);
+}
+
+static void on_screen_poll(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+    struct question *question = context;
+
+    if (askers_screen(question) || clock_now() >= question->screen_due)
+        recall(question);
+    else
+        timer_start(question->screen_poll, SCREEN_POLL_MS);
+}
+
+/* A question is about what its asker sees, which may be another shell than the agent's. */
+static void fetch_screen(struct question *question)
+{
+    question->screen_poll = evtimer_new(question->agent->base, on_screen_poll, question);
+    question->screen_due = clock_now() + SCREEN_PATIENCE_MS;
+    timer_start(question->screen_poll, 0);
+}
+
 static void begin_next(struct agent *agent)
 {
+    const struct sandbox_status *sandbox = custody_sandbox(agent->room);
     struct question *question = agent->questions;
 
     if (!question || question->has_begun)
@@ -151,8 +193,10 @@ static void begin_next(struct agent *agent)
     voice_begin(agent->voice);
     if (question->kind == REQUEST_MODELS)
         question->job = model_list(agent->answering_model, on_models, question);
+    else if (agent->options.sees_screen && sandbox && sandbox->shell_count > 1)
+        fetch_screen(question);
     else
-        question->query = recall_ask(agent->recall, question->text, on_recalled, question);
+        recall(question);
 }
 
 void questions_add(struct agent *agent, struct id asker, enum request_kind kind, const char *text)

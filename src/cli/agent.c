@@ -14,6 +14,7 @@
 #include "cli/visit_classic.h"
 #include "cli/visit_sealed.h"
 #include "client/agent/agent_commands.h"
+#include "client/shells.h"
 #include "model/discover.h"
 #include "model/gateway.h"
 #include "room/task.h"
@@ -168,6 +169,11 @@ static const struct term *shared_screen(void *visit)
     return client_screen(((struct visit *)visit)->client);
 }
 
+static const struct term *screen_seen_by(void *visit, const struct id *member)
+{
+    return client_screen_seen_by(((struct visit *)visit)->client, member);
+}
+
 static enum err read_access(const struct args *args, struct access_options *out, struct why *why)
 {
     const char *mode = args_text(args, "query-acl", "public");
@@ -197,7 +203,8 @@ static enum err read_options(struct launch *launch)
                                       .program = launch->program,
                                       .sees_screen = !args_has(args, "no-screen"),
                                       .context = &launch->visit,
-                                      .screen = shared_screen};
+                                      .screen = shared_screen,
+                                      .screen_seen_by = screen_seen_by};
     options->window_lines =
         (size_t)number(launch, "context-window", 0, LINES_MAX, window ? window : WINDOW_LINES);
     options->window_tokens = (size_t)number(launch, "token-budget", 1, TOKENS_MAX, WINDOW_TOKENS);

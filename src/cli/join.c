@@ -1,5 +1,10 @@
 #include "cli/visit_sealed.h"
 
+static const struct flag flags[] = {
+    {"keep", NULL, "store an identity for this host's rooms, and be the same member next time"},
+    {0},
+};
+
 static int run(const struct args *args)
 {
     struct visit visit = {0};
@@ -18,6 +23,6 @@ const struct subcommand join_subcommand = {
     .operands = "[INVITE]",
     .summary = "enter a sealed room",
     .max_operands = 1,
-    .flags = {member_flags, front_end_flags, lasting_flags, sealed_flags, guest_flags},
+    .flags = {flags, member_flags, front_end_flags, lasting_flags, sealed_flags, guest_flags},
     .run = run,
 };

@@ -82,7 +82,7 @@ static void on_exited(void *context, int status)
     finish(context, status, reason);
 }
 
-/* With no window here, the guests' windows set the size. */
+/* With no window here, the drivers' windows set the size. */
 static void fill_window(struct visit *visit)
 {
     bool has_window = visit_mode(visit->args) == ATTACH_SCREEN && !args_has(visit->args, "detach");
@@ -90,7 +90,7 @@ static void fill_window(struct visit *visit)
     if (visit->background)
         background_show_only_shell(visit->background);
     if (!has_window && !args_has(visit->args, "size"))
-        client_line(visit->client, span_text("/size fit"));
+        owner_have_no_window(client_owner(visit->client));
 }
 
 static bool is_allowed(void *verifier, struct id member)
@@ -102,7 +102,8 @@ static void on_start(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 {
     struct share *share = context;
     struct machine_options options = {.config = share->visit->config,
-                                      .command = words_list(&share->command)};
+                                      .command = words_list(&share->command),
+                                      .is_command_only = args_operand(share->visit->args, 0)};
     const struct engine *engine;
     struct why why;
 

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "cli/identity_file.h"
 #include "cli/keep/keep.h"
 #include "cli/prompt.h"
@@ -32,6 +33,15 @@ const struct flag guest_flags[] = {
     {0},
 };
 
+/* One for each host, so that two hosts cannot tell that their guests are one person. */
+static char *kept_identity(const struct invite *invite)
+{
+    char *name = xasprintf("guest/%s", id_hex(invite->founder).text), *path = file_state_path(name);
+
+    free(name);
+    return path;
+}
+
 static enum err make_envelope(struct visit *visit, struct invite *invite, bool founding,
                               struct why *why)
 {
@@ -43,8 +53,10 @@ static enum err make_envelope(struct visit *visit, struct invite *invite, bool f
 
     if (token && strlen(token) > DOOR_TOKEN_MAX)
         return fail_with(why, ERR_USAGE, TOKEN_VARIABLE " is longer than %d bytes", DOOR_TOKEN_MAX);
-    enum err err =
-        identity_file_load(args_text(visit->args, "identity", configured), &identity, why);
+    char *kept = !founding && args_has(visit->args, "keep") ? kept_identity(invite) : NULL;
+    enum err err = identity_file_load(
+        args_text(visit->args, "identity", configured ? configured : kept), &identity, why);
+    free(kept);
     if (!err && visit->keep)
         keep_founding(visit->keep, &identity, invite);
     if (founding)

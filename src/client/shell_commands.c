@@ -77,7 +77,7 @@ static enum err screen(struct client *client, const struct operands *args UNUSED
 
 static void *attach(struct client *client)
 {
-    struct shell_roles *shell = xmalloc(sizeof *shell);
+    struct shell_roles *shell = xcalloc(1, sizeof *shell);
 
     shell->owner =
         owner_new(client_base(client), client_room(client), client_options(client)->size);

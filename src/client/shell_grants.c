@@ -15,6 +15,7 @@ struct grants {
     struct room *room;
     /* The ids that /grant all has dealt with, so that coming back undoes no /revoke. */
     struct buf served;
+    struct buf revoked; /* those of them who stay so even if they quit and enter again */
     bool (*is_chosen)(void *context, struct id member);
     void *chooser;
 };
@@ -24,13 +25,20 @@ static enum grant_to_all given_to_all(const struct room *room)
     return custody_is_ours(room) ? custody_sandbox(room)->to_all : ALL_NOTHING;
 }
 
+static uint8_t *find_id(const struct buf *ids, struct id member)
+{
+    for (size_t at = 0; at < ids->len; at += ID_SIZE) {
+        if (memcmp(ids->data + at, member.bytes, ID_SIZE) == 0)
+            return ids->data + at;
+    }
+    return NULL;
+}
+
 /* False if it was there already. */
 static bool note_served(struct grants *grants, struct id member)
 {
-    for (size_t at = 0; at < grants->served.len; at += ID_SIZE) {
-        if (memcmp(grants->served.data + at, member.bytes, ID_SIZE) == 0)
-            return false;
-    }
+    if (find_id(&grants->served, member))
+        return false;
     buf_put_span(&grants->served, id_span(&member));
     return true;
 }
@@ -73,7 +81,7 @@ static void tell_what_own_separates(struct client *client)
     const struct engine *engine = machine_engine(owner_machine(client_owner(client)));
 
     if (!(engine->abilities & ENGINE_ACCOUNTS))
-        room_notice(
+        room_announce(
             client_room(client),
             "%s has no accounts, so own separates only the keyboards: every shell can reach "
             "the same files and programs",
@@ -142,7 +150,7 @@ static enum err give_to_all(struct grants *grants, const struct operands *args, 
         return fail_with(why, ERR_USAGE, "open is for an agent, and all is every person");
     if (err || (own && (err = client_need_machine(grants->client, "/grant all own", why))))
         return err;
-    grants->served.len = 0;
+    grants->served.len = grants->revoked.len = 0;
     custody_grant_to_all(grants->room, own ? ALL_OWN : ALL_DRIVE);
     serve_everyone(grants);
     room_announce(grants->room, "everyone %s, latecomers too",
@@ -228,6 +236,7 @@ enum err grants_revoke(struct client *client, const struct operands *args, struc
         note_served(shell_roles_of(client)->grants, member->id);
     } else if (given_to_all(room) && !member->agent) {
         note_served(shell_roles_of(client)->grants, member->id);
+        buf_put_span(&shell_roles_of(client)->grants->revoked, id_span(&member->id));
         room_notice(room, "whoever joins afresh still gets a grant, until /revoke all");
     }
     return ERR_OK;
@@ -250,13 +259,33 @@ static void on_arrived(void *context, const struct member *member)
     serve(context, member);
 }
 
+/* Their grant went with them, so they are a latecomer if they return. */
+static void on_left(void *context, const struct member *member, bool for_good)
+{
+    struct grants *grants = context;
+    enum grant_to_all what = given_to_all(grants->room);
+    uint8_t *place = find_id(&grants->served, member->id);
+
+    if (!for_good || !place || (what != ALL_OWN && what != ALL_DRIVE) ||
+        find_id(&grants->revoked, member->id))
+        return;
+    grants->served.len -= ID_SIZE;
+    memmove(place, grants->served.data + grants->served.len, ID_SIZE);
+}
+
+void client_grant_to_latecomers(struct client *client)
+{
+    serve_everyone(shell_roles_of(client)->grants);
+}
+
 static void on_connection(void *context, bool up)
 {
     if (up)
         serve_everyone(context);
 }
 
-static const struct room_hooks hooks = {.arrived = on_arrived, .connection = on_connection};
+static const struct room_hooks hooks = {
+    .arrived = on_arrived, .left = on_left, .connection = on_connection};
 
 struct grants *grants_new(struct client *client)
 {
@@ -271,5 +300,6 @@ void grants_free(struct grants *grants)
 {
     room_detach(grants->room, &hooks, grants);
     buf_free(&grants->served);
+    buf_free(&grants->revoked);
     free(grants);
 }

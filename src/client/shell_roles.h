@@ -12,6 +12,7 @@ struct shell_roles {
     struct silence *silence;
     struct shell_requests *requests;
     struct grants *grants;
+    struct shell_id borrowed; /* held for client_screen_seen_by; of no sandbox if none is */
 };
 
 /* shells.c */

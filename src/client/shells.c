@@ -70,6 +70,23 @@ const struct term *client_screen(const struct client *client)
     return client_shell_screen(client, client_front_shell(client));
 }
 
+const struct term *client_screen_seen_by(struct client *client, const struct id *member)
+{
+    const struct sandbox_status *status = custody_sandbox(client_room(client));
+    struct shell_id *borrowed = &shell_roles_of(client)->borrowed, before = *borrowed;
+
+    *borrowed = (struct shell_id){0};
+    if (!status || status->phase != SANDBOX_READY)
+        return NULL;
+    if (member) {
+        *borrowed = (struct shell_id){status->id, client_shell_use(client, *member).watches};
+        client_hold_shell(client, borrowed->number, true);
+    }
+    if (id_equal(before.sandbox, status->id))
+        client_hold_shell(client, before.number, false);
+    return member ? client_shell_screen(client, borrowed->number) : NULL;
+}
+
 void client_resize(struct client *client, struct term_size size)
 {
     owner_resize(client_owner(client), size);

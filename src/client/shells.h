@@ -27,11 +27,16 @@ const struct id *client_followed(const struct client *client);
 
 /* Of a shell that is in front or held. NULL until its screen has come. */
 const struct term *client_shell_screen(const struct client *client, unsigned shell);
+/* The screen of the shell that the member has in front, which is held until the next call. NULL
+ * until it has come. With no member it only lets go. */
+const struct term *client_screen_seen_by(struct client *client, const struct id *member);
 /* ERR_DENIED without drive in that shell. */
 enum err client_shell_keys(struct client *client, unsigned shell, struct span keys,
                            struct why *why);
 /* What programs in a shell that we drive are told of their colours, until another driver says. */
 void client_shell_colors(struct client *client, unsigned shell, const struct screen_colors *colors);
+/* Gives what /grant all promises to whoever came while it was not in force. */
+void client_grant_to_latecomers(struct client *client);
 /* Starts the shell in front again after it has exited. A refusal comes as REPORT_ERROR. */
 enum err client_restart_shell(struct client *client, struct why *why);
 

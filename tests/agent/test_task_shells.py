@@ -1,9 +1,9 @@
 """Which shell a task acts in."""
 
-from agent.kit import ENDED, finish, pids_in, plan, wait_dead
+from agent.kit import ENDED, answer, finish, pids_in, plan, wait_dead
 from engines.fixtures import on_engines
-from shells.kit import run, wait_watching
-from support.processes import has
+from shells.kit import listing, run, wait_watching
+from support.processes import has, wait_until
 
 SIMPLE = ("--harness", "simple")
 
@@ -31,6 +31,22 @@ def test_a_task_acts_in_the_shell_that_its_asker_watches(room, server):
     bob.wait("shells", shells=lambda shells: {"name": "carol", "of": "carol"} in shells)
     bob.say("/shell carol")
     assert "no drive in carol" in bob.refused("/ai !meddle")
+
+
+def test_a_question_is_about_the_shell_that_its_asker_watches(room, server):
+    alice, bob = room.alice, room.join("bob")
+    alice.summon()
+    agent = room.agent()
+    alice.say("/grant bob own")
+    wait_watching(bob, "bob")
+    run(alice, "echo hers-$((1))", "hers-1")
+    run(bob, "echo his-$((2))", "his-2")
+    wait_until(lambda: "watched by bob" in listing(agent)[1])
+    for asker in (bob, alice):
+        server.script(f"for {asker.name}")
+        answer(asker, "/ai what happened?", text=f"for {asker.name}")
+    seen = [("hers-1" in chat.prompt, "his-2" in chat.prompt) for chat in server.chats]
+    assert seen == [(False, True), (True, False)]
 
 
 @on_engines(["podman"], slow=("podman",))

@@ -70,6 +70,21 @@ def test_a_closed_window_suspends_drive_on_local_until_its_owner_is_back(screens
     bob.wait_roster(lambda roster: not roster["bob"]["driver"])
 
 
+def test_whoever_comes_while_drive_is_suspended_gets_it_afterwards(screens, house, tmux):
+    alice = screens.host("--sbx", "local")
+    wait_row(alice, "$")
+    bob = house.join(alice.way_in, "bob")
+    alice.say("/grant all")
+    bob.wait_roster(lambda roster: roster["bob"]["driver"])
+    alice.close()
+    bob.wait("notice", text=has("drive is suspended"))
+    carol = house.join(alice.way_in, "carol")
+    carol.wait("shells")
+    assert not carol.roster()["carol"]["driver"]
+    tmux.hackhouse("attach")
+    carol.wait_roster(lambda roster: roster["carol"]["driver"])
+
+
 def test_a_guests_closed_window_keeps_their_id_and_drive(screens, house, tmux):
     owner, bob = screens.driver()
     before = owner.roster()["bob"]

@@ -80,6 +80,24 @@ def test_a_kick_and_the_door_outlast_a_kill(house):
     stranger.wait("waiting")
 
 
+def test_a_guest_who_keeps_is_the_same_member_tomorrow(house):
+    guests = house.home / ".local/state/hackhouse/guest"
+    alice = house.host(*KEEP)
+    house.join(alice, "passer").wait("notice", text=has("joins with --keep"))
+    assert not guests.exists()
+    bob = house.join(alice, "bob", "--keep")
+    bob.chat("tonight")
+    alice.wait("chat", text="tonight")
+    alice.ask("/lock", "ready")
+    assert bob.end_input() == alice.end_input() == 0
+
+    again = house.host(*KEEP)
+    back = house.join(again, "bob", "--keep")
+    assert (back.id, back.name) == (bob.id, "bob")
+    assert history(back) == [("bob", "tonight")]
+    assert house.join(house.host(name="zoe"), "bob", "--keep").id != bob.id
+
+
 def test_the_door_and_its_invites_outlast_leaving(house):
     alice = house.host(*KEEP)
     alice.ask("/lock", "ready")

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from support.processes import has
+from support.peer import Peer
+from support.processes import Member, has
 from tui.kit import LISTEN, drive, wait_row
 
 SHARE = ("share", "--name", "alice", *LISTEN)
@@ -90,6 +91,48 @@ def test_a_jobs_shell_takes_the_size_of_its_drivers_window(screens, house):
     job.wait_screen(lambda rows: len(rows) == 42)
     bob.say("stty size")
     wait_row(bob, "42 132")
+
+
+def test_a_smaller_watcher_does_not_shrink_a_jobs_shell_under_its_driver(screens, house):
+    job = house.member(*SHARE)
+    screens.join(job.invite, size=(80, 40))
+    job.wait_screen(lambda rows: len(rows) > 20)
+    tall = len(job.screen()["rows"])
+    screens.join(job.invite, "carol", size=(80, 24))
+    job.wait_screen(lambda rows: len(rows) == 13)
+    job.say("/grant bob")
+    job.wait_screen(lambda rows: len(rows) == tall)
+
+
+def test_a_shared_command_is_all_that_its_driver_gets(house):
+    job = house.start(*SHARE, "--json", "--", "cat", kind=Member)
+    job.wait("ready")
+    bob = house.join(job, "bob", "--downloads", house.home / "in")
+    bob.wait("sandbox", state="ready")
+    job.grant(bob)
+    (house.work / "secret").write_text("the host's")
+    (house.home / "planted").write_text("the guest's")
+    assert "one command" in bob.refused("/shell new")
+    assert "one command" in job.refused("/grant bob own")
+    for line in ("/sbx get secret", "/sbx put ~/planted"):
+        assert "one command" in bob.ask(line, "file", state="failed")["reason"]
+    for line in ("/project diff", "/project pull", "/forward 22"):
+        bob.refused(line)
+    with Peer(job.invite, "robot", agent=True) as robot:
+        robot.settle(job, bob)
+        job.say("/grant robot")
+        bob.wait_roster(lambda roster: roster["robot"]["driver"])
+        assert "one command" in bob.refused("/ai !look around")
+    bob.say(r"/type still here\n")
+    bob.wait_screen("still here")
+    assert [path.name for path in house.work.iterdir()] == ["secret"]
+    assert [shell["name"] for shell in bob.seen("shells")[-1]["shells"]] == ["main"]
+
+
+def test_a_shared_shell_can_have_others_beside_it(house):
+    job = house.member(*SHARE)
+    job.wait("sandbox", state="ready")
+    job.ask("/shell new more", "shells", watching="more")
 
 
 def test_a_job_ends_at_its_timeout_after_a_warning(house):

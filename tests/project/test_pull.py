@@ -208,3 +208,16 @@ def test_a_diff_is_cut_past_four_mebibytes(pair, copy, over):
     (copy.path / "big").write_text("x" * ((4 << 20) - around + over))
     text = outcome(pair.bob, "/project diff", "diff")["text"]
     assert (len(text), "cut here" in text) == (4 << 20, bool(over))
+
+
+def test_a_project_is_brought_to_a_second_shell_and_pulled_from_it(pair, checkout, house):
+    alice = pair.alice
+    before = shell(alice, "pwd")
+    alice.ask("/shell new second", "shells", watching="second")
+    copy = Checkout(bring(alice, checkout))
+    assert shell(alice, "echo work >new.txt; pwd") == str(copy)
+    alice.ask(f"/sbx get new.txt {house.home}/got", "file", state="received")
+    assert (house.home / "got").read_text() == "work\n"
+    assert checkout.sh(f"git show {pull(alice)}:new.txt") == "work"
+    alice.say("/shell main")
+    assert shell(alice, "pwd") == before

@@ -77,6 +77,30 @@ def test_the_owner_takes_keys_only_for_shells_that_the_grant_covers(house, room,
     assert sorted(path.name for path in house.work.iterdir()) == [f"typed{n}" for n in allowed]
 
 
+def test_a_student_who_quits_and_returns_has_their_shell_unless_it_was_revoked(house, room):
+    alice, bob = room
+    alice.say("/grant all own")
+    bob.wait("notice", text=has("only the keyboards"))
+
+    def come_again(before=None):
+        if before:
+            assert before.end_input() == 0
+            alice.wait_roster(lambda roster: "carol" not in roster)
+        return house.join(alice, "carol", "--identity", house.home / "carol")
+
+    carol = come_again()
+    wait_watching(carol, "carol")
+    run(carol, "ME=carol; echo I am $ME", "I am carol")
+    carol = come_again(carol)
+    wait_watching(carol, "carol")
+    run(carol, "echo still $ME", "still carol")
+    alice.ask("/revoke carol", "notice", text=has("carol has no drive"))
+    carol = come_again(carol)
+    carol.wait("shells")
+    carol.say("/shell carol")
+    assert "no drive" in carol.refused("/type x")
+
+
 def test_a_members_shell_takes_a_free_name(house, room):
     alice, _ = room
     guests = [house.join(alice, name) for name in ("main", "new")]

@@ -4,10 +4,12 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "client/shells.h"
 #include "room/authority.h"
 #include "room/custody.h"
 
 struct drive_hold {
+    struct client *client;
     struct room *room;
     struct event *review;
     bool is_away;
@@ -61,6 +63,7 @@ static void return_grants(struct drive_hold *hold)
                 custody_set_grant(hold->room, hold->grants[i], NULL);
         }
         custody_grant_to_all(hold->room, hold->to_all);
+        client_grant_to_latecomers(hold->client);
         room_announce(hold->room, "I am back, and drive is as it was");
     }
     forget(hold);
@@ -101,6 +104,7 @@ struct drive_hold *drive_hold_new(struct client *client)
 {
     struct drive_hold *hold = xcalloc(1, sizeof *hold);
 
+    hold->client = client;
     hold->room = client_room(client);
     hold->review = evtimer_new(client_base(client), on_review, hold);
     room_attach(hold->room, &hooks, hold);

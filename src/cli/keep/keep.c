@@ -26,6 +26,7 @@
 #define CHAT_GAP_MS 500
 #define DISK_POLL_MS 10
 #define RETRY_MS 5000
+#define REMINDER_GAP_MS 60000
 
 struct keep {
     char *name, *folder, *path;
@@ -40,7 +41,7 @@ struct keep {
     struct envelope *envelope;
     struct event *timer;
     struct whole_file *writing;
-    int64_t next_write;
+    int64_t next_write, next_reminder;
 };
 
 /* Reading */
@@ -174,12 +175,13 @@ static bool gather_files(struct keep *keep)
     struct last_snapshot snapshot = client_last_snapshot(keep->client);
     json_t *fields = keep->stored.fields;
 
-    if (snapshot.engine && !snapshot.label) {
+    if (!snapshot.engine)
+        return false;
+    if (!snapshot.label) {
         keep_set_text(keep, "home_engine", snapshot.engine->name);
         json_object_set_new(fields, "home_offline", json_boolean(snapshot.is_offline));
-    }
-    if (!snapshot.label)
         return false;
+    }
     bool is_new = strcmp(snapshot.label, json_text_at(fields, "snapshot")) != 0;
     if (is_new)
         keep_set_text(keep, "parent", keep->origin);
@@ -375,7 +377,19 @@ static void on_sandbox_changed(void *context)
                 machine_kept_home(machine));
 }
 
+static void on_arrived(void *context, const struct member *member)
+{
+    struct keep *keep = context;
+
+    if (member->agent || clock_now() < keep->next_reminder)
+        return;
+    keep->next_reminder = clock_now() + REMINDER_GAP_MS;
+    room_announce(keep->room, "I keep this room, and its chat, on my disk. Whoever joins with "
+                              "--keep is the same member next time");
+}
+
 static const struct room_hooks hooks = {.report = on_report,
+                                        .arrived = on_arrived,
                                         .sandbox_changed = on_sandbox_changed,
                                         .frame = on_frame,
                                         .door_changed = on_door_changed,

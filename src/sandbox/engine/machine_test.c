@@ -483,6 +483,23 @@ TEST(the_shell_follows_a_resize_and_can_be_opened_again)
     AWAIT(shows("xterm-256color-UTF-8"));
 }
 
+TEST(no_shell_follows_the_only_command)
+{
+    static const struct machine_events events = {.failed = on_failed,
+                                                 .shell_exited = on_shell_exited};
+    struct machine_options options = {.command = WORDS("sh", "-c", "exit 9"),
+                                      .is_command_only = true};
+    struct machine *only;
+
+    assert_int_equal(
+        machine_start(base, engine_find("local"), &options, &events, NULL, &only, NULL), ERR_OK);
+    AWAIT(machine_is_ready(only));
+    assert_int_equal(machine_shell_open(only, 0, NULL, 80, 24, NULL), ERR_OK);
+    AWAIT(shell_status == 9);
+    assert_int_equal(machine_shell_open(only, 0, NULL, 80, 24, NULL), ERR_DENIED);
+    dismiss(only);
+}
+
 TEST(connections_go_both_ways_with_half_close)
 {
     struct peer listener = {0}, client = {0}, server = {0}, late = {0};
@@ -638,6 +655,7 @@ int main(void)
         cmocka_unit_test(a_mark_kills_new_jobs_and_spares_older_ones),
         cmocka_unit_test(jobs_after_a_mark_has_ended_are_not_the_groups),
         cmocka_unit_test(the_shell_follows_a_resize_and_can_be_opened_again),
+        cmocka_unit_test(no_shell_follows_the_only_command),
         cmocka_unit_test(connections_go_both_ways_with_half_close),
         cmocka_unit_test(accounts_share_files_and_get_sudo_one_by_one),
         cmocka_unit_test(every_account_can_commit_at_once_except_on_local),

@@ -131,8 +131,9 @@ static void take_refusal(struct sealed *s, const struct relay_message *message)
         [REFUSED_NO_ROOM] = {false, "the invite is stale: its room has closed or moved; ask the "
                                     "host for a new one"},
         [REFUSED_REPLACED] = {true, "this identity has entered the room from somewhere else"},
-        [REFUSED_CLOSED] = {true,
-                            "the host has closed the room, or moved it; ask for a new invite"},
+        [REFUSED_CLOSED] =
+            {true, "the host has closed the room, or moved it; ask for a new invite, unless it "
+                   "is kept for another day"},
     };
     uint8_t code = message->code < COUNT(refusals) ? message->code : 0;
     char *text = text_clean_line(span_head(message->body, sizeof(struct why)));
