@@ -1,8 +1,10 @@
 /* The shell feature: its commands, and those of them that type and read. */
 #include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "client/shell_roles.h"
 
 static enum err ask_for_drive(struct client *client, struct why *why)
@@ -66,12 +68,18 @@ static enum err type(struct client *client, const struct operands *args, struct 
     return err;
 }
 
-static enum err screen(struct client *client, const struct operands *args UNUSED, struct why *why)
+static enum err screen(struct client *client, const struct operands *args, struct why *why)
 {
+    const char *rest = args->rest;
+    char *word = text_next_word(&rest);
+    bool is_all = word && strcasecmp(word, "all") == 0;
     enum err err = client_need_screen(client, "/screen", why);
 
+    free(word);
+    if (!err && is_all)
+        err = client_need_scrollback(client, TERM_SCROLLBACK_MAX, why);
     if (!err)
-        room_report(client_room(client), &(struct report){REPORT_SCREEN});
+        room_report(client_room(client), &(struct report){REPORT_SCREEN, .on = is_all});
     return err;
 }
 
@@ -150,8 +158,8 @@ const struct feature shell_feature = {
              .operands = {OPERAND_TEXT},
              .details = "\\n is Enter; \\t, \\e, \\xHH and \\\\ are the usual bytes. /type \\x03 "
                         "is Ctrl-C."},
-            {"screen", "", "print the shell you watch as text", .run = screen,
-             .operands = {OPERAND_IGNORED}},
+            {"screen", "[all]", "print the shell you watch as text", .run = screen,
+             .operands = {OPERAND_IGNORED}, .details = "all adds the scrollback."},
             {0},
         },
     .attach = attach,

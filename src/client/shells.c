@@ -119,6 +119,13 @@ enum err client_need_screen(const struct client *client, const char *what, struc
     return ERR_OK;
 }
 
+enum err client_need_scrollback(struct client *client, int lines, struct why *why)
+{
+    if (watching_awaits_lines(watching_of(client), client_front_shell(client), lines))
+        return fail_with(why, ERR_INCOMPLETE, "the scrollback is still arriving; try again soon");
+    return ERR_OK;
+}
+
 enum err client_need_machine(const struct client *client, const char *what, struct why *why)
 {
     enum err err = client_need_sandbox(client, what, why);

@@ -44,3 +44,7 @@ enum err client_restart_shell(struct client *client, struct why *why);
  * /revoke all. The context must last as long as the loop runs. */
 void client_grant_to_chosen(struct client *client,
                             bool (*is_chosen)(void *context, struct id member), void *context);
+
+/* Fetches at once what the newest `lines` of the front shell's scrollback lack. ERR_INCOMPLETE
+ * until they have come, or cannot. `why` may be NULL. */
+enum err client_need_scrollback(struct client *client, int lines, struct why *why);

@@ -50,21 +50,28 @@ static json_t *shells_of(const struct client *client)
                      name_in_front(client));
 }
 
-static json_t *screen_of(const struct client *client)
+static json_t *rows_of(const struct term *term, int first, int end)
 {
-    const struct term *term = client_screen(client);
-    struct cursor cursor = term_cursor(term);
     json_t *rows = json_array();
     struct buf text = {0};
 
-    for (int row = 0; row < term_size(term).rows; row++) {
+    for (int row = first; row < end; row++) {
         text.len = 0;
         term_row_text(term, row, &text);
         json_array_append_new(rows, json_string(buf_text(&text)));
     }
     buf_free(&text);
-    return json_pack("{ssss*sos[ii]}", "event", "screen", "shell", name_in_front(client), "rows",
-                     rows, "cursor", cursor.row, cursor.col);
+    return rows;
+}
+
+static json_t *screen_of(const struct client *client, bool is_all)
+{
+    const struct term *term = client_screen(client);
+    struct cursor cursor = term_cursor(term);
+
+    return json_pack("{ssss*sos[ii]so*}", "event", "screen", "shell", name_in_front(client), "rows",
+                     rows_of(term, 0, term_size(term).rows), "cursor", cursor.row, cursor.col,
+                     "scrollback", is_all ? rows_of(term, -term_scrollback(term), 0) : NULL);
 }
 
 static json_t *notice_of(const struct report *report)
@@ -127,7 +134,7 @@ static json_t *event_of(const struct client *client, const struct report *r)
         return json_pack("{ssssssss}", "event", "sandbox", "state", r->state, "engine", r->text,
                          "owner", r->who);
     case REPORT_SCREEN:
-        return screen_of(client);
+        return screen_of(client, r->on);
     case REPORT_SHELLS:
         return r->on ? shells_of(client) : NULL;
     case REPORT_CONFIRM:

@@ -28,12 +28,20 @@ static char *chat_text(const struct report *r)
     return xasprintf("%s<%s> %s", r->chat.history ? "(earlier) " : "", r->who, r->text);
 }
 
-static char *screen_text(const struct term *term)
+static char *screen_text(const struct term *term, bool is_all)
 {
     struct cursor cursor = term_cursor(term);
     struct buf text = {0};
     size_t end = 0;
 
+    if (is_all && term_scrollback(term)) {
+        buf_put_text(&text, "the scrollback:\n");
+        for (int row = -term_scrollback(term); row < 0; row++) {
+            term_row_text(term, row, &text);
+            if (row == -1 || !term_row_wraps(term, row))
+                buf_put_u8(&text, '\n');
+        }
+    }
     buf_printf(&text, "the screen, with the cursor on row %d, column %d:", cursor.row + 1,
                cursor.col + 1);
     for (int row = 0; row < term_size(term).rows; row++) {
@@ -71,7 +79,7 @@ void format_plain(const struct client *client, const struct report *report, stru
     else if (report->kind == REPORT_ROSTER)
         put_lines(out, "* ", describe_roster(client_room(client)));
     else if (report->kind == REPORT_SCREEN)
-        put_lines(out, "* ", screen_text(client_screen(client)));
+        put_lines(out, "* ", screen_text(client_screen(client), report->on));
     else if (report->kind == REPORT_DIFF)
         put_lines(out, "* ", diff_text(report));
     else

@@ -73,10 +73,11 @@ static enum err screen(struct mcp *mcp, const struct rpc_call *call, struct buf 
                          name);
     if (*name)
         client_watch_shell(mcp->client, shell->number);
-    if ((err = client_need_screen(mcp->client, "the screen", why)))
+    int scrollback = (int)json_number_at(call->arguments, "scrollback");
+    if ((err = client_need_screen(mcp->client, "the screen", why)) ||
+        (err = client_need_scrollback(mcp->client, scrollback, why)))
         return err;
-    char *text = readable_screen(client_screen(mcp->client),
-                                 (int)json_number_at(call->arguments, "scrollback"), ANSWER_BYTES);
+    char *text = readable_screen(client_screen(mcp->client), scrollback, ANSWER_BYTES);
     buf_put_text(out, *text ? text : "[the screen is blank]");
     free(text);
     return ERR_OK;

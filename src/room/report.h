@@ -11,7 +11,7 @@ enum report_kind {
     REPORT_CHAT,       /* who, text, chat */
     REPORT_ROSTER,     /* read it from the room */
     REPORT_SANDBOX,    /* who: the owner; state; text: the engine */
-    REPORT_SCREEN,     /* the answer to /screen; read it from the client */
+    REPORT_SCREEN,     /* the answer to /screen; read it from the client; on: all of it */
     REPORT_CONFIRM,    /* who: the agent; text: the commands; detail: why they are held */
     REPORT_TASK,    /* who: the agent; state; detail: the harness; text: a line, or NULL; changed */
     REPORT_OFFER,   /* who: the sender; text: the name; amount.total; detail: its kind, or NULL */

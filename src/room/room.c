@@ -525,6 +525,7 @@ enum err room_send(struct room *room, struct id to, struct frame frame, struct w
     enum err err = ERR_OK;
 
     note_keys(room, &frame);
+    note_paint(room, &frame);
     if (members_need_voice(room, &frame, why)) {
         err = ERR_DENIED;
     } else if (seat && seat == room->self) {

@@ -91,14 +91,14 @@ static bool recode_shell(const struct frame *in, struct frame *out)
 {
     struct paint_message paint;
     struct keys_message keys;
-    bool is_fresh;
+    struct screen_request request;
 
     if (paint_message_parse(in, &paint))
         *out = paint_message_frame(paint);
     else if (keys_message_parse(in, &keys))
         *out = keys_message_next_frame(&keys);
-    else if (screen_request_parse(in, &is_fresh))
-        *out = screen_request_frame(is_fresh);
+    else if (screen_request_parse(in, &request))
+        *out = screen_request_frame(request);
     else
         return false;
     return true;

@@ -15,7 +15,7 @@ void screen_sender_set_watchers(struct screen_sender *sender, const struct id *m
                                 size_t count);
 /* The emulator has changed. */
 void screen_sender_update(struct screen_sender *sender);
-/* Keys have gone to the shell. */
-void screen_sender_expect_answer(struct screen_sender *sender);
+/* Keys have gone to the shell. `typist` may be NULL. */
+void screen_sender_expect_answer(struct screen_sender *sender, const struct id *typist);
 /* Before a resize: viewers must have the same lines before they rewrap them. */
 void screen_sender_flush(struct screen_sender *sender);

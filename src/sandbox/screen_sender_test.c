@@ -64,7 +64,7 @@ TEST(no_second_has_more_than_thirty_paints_even_with_a_key_held_down)
 
         open_stage(&stage);
         for (int64_t elapsed = 0; elapsed + pause < 1000; elapsed += pause) {
-            screen_sender_expect_answer(stage.screen_sender);
+            screen_sender_expect_answer(stage.screen_sender, NULL);
             print(&stage, "y\r\n", pause);
         }
         assert_in_range(stage.paints, 24, 30);
@@ -80,7 +80,7 @@ TEST(the_prompt_after_a_key_waits_for_no_flood)
         open_stage(&stage);
         for (int i = 0; i < length; i++)
             print(&stage, "y\r\n", 1);
-        screen_sender_expect_answer(stage.screen_sender);
+        screen_sender_expect_answer(stage.screen_sender, NULL);
         print(&stage, "y\r\n", 1);
         print(&stage, "^C\r\n$ ", 3);
         assert_true(stage.saw_prompt);

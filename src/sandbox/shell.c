@@ -173,7 +173,7 @@ enum err shell_type_for(struct shell *shell, const struct id *member, struct spa
         return fail_with(why, ERR_LIMIT,
                          "the shell is not reading its input; those keys were dropped");
     typists_note(&shell->typists, member, keys.len);
-    screen_sender_expect_answer(shell->sender);
+    screen_sender_expect_answer(shell->sender, member);
     return ERR_OK;
 }
 

@@ -304,7 +304,8 @@ static void take_request(struct shell_set *set, const struct member *from,
     struct shell_news answer = {SHELL_ANSWER, {set->sandbox, SHELL_NONE}};
     struct why why;
 
-    if (request->op == SHELL_WATCH || request->op == SHELL_SCREEN || request->op == SHELL_RECEIPT)
+    if (request->op == SHELL_WATCH || request->op == SHELL_SCREEN || request->op == SHELL_RECEIPT ||
+        request->op == SHELL_LINES)
         return;
     if (request->op == SHELL_COLORS) {
         take_colors(set, from, request);

@@ -48,7 +48,8 @@ static void on_tick(void *context)
         room_wake(silence->room, silence->until);
     } else if (silence->state == WAITING) {
         silence->state = ASKED;
-        room_send(silence->room, silence->owner, screen_request_frame(false), NULL);
+        room_send(silence->room, silence->owner,
+                  screen_request_frame((struct screen_request){.gives_receipts = true}), NULL);
         wait_for(silence, SILENCE_TELL_MS - SILENCE_ASK_MS);
     } else {
         silence->state = TOLD;

@@ -217,6 +217,7 @@ static void check_member(struct world *w, size_t who)
 static size_t simulate(uint64_t seed, bool lies)
 {
     struct world w = {seed, seed, lies, bed_new(), .sandbox = id_random()};
+    struct id ids[MEMBERS];
 
     for (size_t i = 0; i < MEMBERS; i++)
         w.viewers[i] =
@@ -227,6 +228,11 @@ static size_t simulate(uint64_t seed, bool lies)
     custody_claim(w.owner->room, w.sandbox, "local", false);
     w.term = term_new(16, 4, TERM_SCROLLBACK_DEFAULT);
     w.screen_sender = screen_sender_new(w.owner->room, (struct shell_id){w.sandbox}, w.term);
+    /* A sender that knows its watchers gives each a feed of its own. */
+    for (size_t i = 0; i < MEMBERS; i++)
+        ids[i] = w.bed->members[i].id;
+    if (seed % 2)
+        screen_sender_set_watchers(w.screen_sender, ids, MEMBERS);
     custody_set_phase(w.owner->room, SANDBOX_READY);
     set_grant(&w, (seed + 1) % MEMBERS, true);
 

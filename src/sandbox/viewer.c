@@ -4,7 +4,8 @@
 
 #include "base/alloc.h"
 #include "room/custody.h"
-#include "wire/shell_frames.h"
+#include "sandbox/gaps.h"
+#include "term/painter.h"
 
 #define ASK_AGAIN_MS 3000
 
@@ -13,7 +14,9 @@ struct viewer {
     struct id sandbox;
     unsigned shell;
     struct term *term;
+    struct gaps *gaps; /* with the term */
     int64_t number;
+    bool is_direct; /* it is sent screens of its own, and the room's are not for it */
     bool in_step;
     int64_t ask_again_at; /* in the future while a request is out */
 };
@@ -26,12 +29,12 @@ static const struct sandbox_status *watched(const struct viewer *viewer)
                                                                                       : NULL;
 }
 
-static struct frame request_of(const struct viewer *viewer, enum shell_op op)
+static struct frame request_of(const struct viewer *viewer)
 {
     if (viewer->shell == SHELL_MAIN)
-        return screen_request_frame(!viewer->term);
-    return shell_request_frame(
-        &(struct shell_request){op, {viewer->sandbox, viewer->shell}, .is_fresh = !viewer->term});
+        return screen_request_frame((struct screen_request){!viewer->term, true});
+    return shell_request_frame(&(struct shell_request){
+        SHELL_SCREEN, {viewer->sandbox, viewer->shell}, .is_fresh = !viewer->term});
 }
 
 static void ask(struct viewer *viewer)
@@ -41,7 +44,7 @@ static void ask(struct viewer *viewer)
     if (!status || viewer->in_step)
         return;
     if (room_now(viewer->room) >= viewer->ask_again_at) {
-        if (room_send(viewer->room, status->owner, request_of(viewer, SHELL_SCREEN), NULL))
+        if (room_send(viewer->room, status->owner, request_of(viewer), NULL))
             return;
         viewer->ask_again_at = room_now(viewer->room) + ASK_AGAIN_MS;
     }
@@ -64,13 +67,25 @@ static void draw(struct viewer *viewer, const struct paint_message *paint)
 {
     int cols = (int)MAX(1, MIN(paint->cols, TERM_COLS_MAX));
     int rows = (int)MAX(1, MIN(paint->rows, TERM_ROWS_MAX));
+    bool missed_paint = viewer->term && paint->base != viewer->number;
 
-    if (!viewer->term)
+    if (!viewer->term) {
         viewer->term = term_new(cols, rows, TERM_SCROLLBACK_DEFAULT);
+        viewer->gaps = gaps_new(viewer->room, paint->shell, viewer->term);
+    }
     struct term_size size = term_size(viewer->term);
     if (size.cols != cols || size.rows != rows)
         term_resize(viewer->term, cols, rows);
+
+    uint64_t before = term_scrolled(viewer->term);
     term_feed(viewer->term, paint->bytes);
+
+    int scrolled = (int)MIN(term_scrolled(viewer->term) - before, TERM_SCROLLBACK_MAX);
+    gaps_take_paint(viewer->gaps, paint->lines);
+    /* A released owner numbers no lines, so these are the only signs of a gap. */
+    if (missed_paint ||
+        scrolled == (paint->kind == FRAME_PAINT ? PAINT_SCROLLED_MAX : PAINT_HISTORY_MAX))
+        gaps_suspect(viewer->gaps, scrolled);
     viewer->number = paint->number;
     room_report(viewer->room, &(struct report){REPORT_PAINT, .shell = viewer->shell});
 }
@@ -84,9 +99,14 @@ static void on_frame(void *context, const struct member *from, const struct fram
         !id_equal(paint.shell.sandbox, viewer->sandbox) || paint.shell.number != viewer->shell)
         return;
 
-    if (paint.wants_receipt)
-        room_send(viewer->room, from->id, request_of(viewer, SHELL_RECEIPT), NULL);
+    if (viewer->is_direct && !paint.is_direct && paint.kind != FRAME_SCREEN)
+        return;
+    if (paint.receipt) {
+        struct shell_request receipt = {SHELL_RECEIPT, paint.shell, .receipt = paint.receipt};
+        room_send(viewer->room, from->id, shell_request_frame(&receipt), NULL);
+    }
     if (paint.kind == FRAME_SCREEN) {
+        viewer->is_direct = paint.is_direct;
         viewer->in_step = true;
         viewer->ask_again_at = 0;
     } else if (paint.base != viewer->number) {
@@ -96,6 +116,14 @@ static void on_frame(void *context, const struct member *from, const struct fram
         ask(viewer);
     else if (paint.kind != FRAME_BEAT)
         draw(viewer, &paint);
+}
+
+static void drop_screen(struct viewer *viewer)
+{
+    gaps_free(viewer->gaps);
+    term_free(viewer->term);
+    viewer->gaps = NULL;
+    viewer->term = NULL;
 }
 
 static void on_sandbox_changed(void *context)
@@ -108,8 +136,7 @@ static void on_sandbox_changed(void *context)
         return;
     }
     viewer->sandbox = status ? status->id : (struct id){0};
-    term_free(viewer->term);
-    viewer->term = NULL;
+    drop_screen(viewer);
     start_over(viewer);
 }
 
@@ -118,7 +145,7 @@ static void on_link_lost(void *context, const struct member *member)
     struct viewer *viewer = context;
     const struct sandbox_status *status = watched(viewer);
 
-    if (status && id_equal(member->id, status->owner) && !viewer->in_step)
+    if (status && id_equal(member->id, status->owner) && (!viewer->in_step || viewer->is_direct))
         start_over(viewer);
 }
 
@@ -153,7 +180,7 @@ void viewer_free(struct viewer *viewer)
     if (!viewer)
         return;
     room_detach(viewer->room, &hooks, viewer);
-    term_free(viewer->term);
+    drop_screen(viewer);
     free(viewer);
 }
 
@@ -166,4 +193,9 @@ bool viewer_is_catching_up(const struct viewer *viewer)
 {
     return watched(viewer) && !viewer->in_step && room_is_connected(viewer->room) &&
            !custody_is_away(viewer->room);
+}
+
+bool viewer_awaits_lines(struct viewer *viewer, int lines)
+{
+    return viewer->gaps && gaps_await(viewer->gaps, lines);
 }

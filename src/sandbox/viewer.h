@@ -12,3 +12,5 @@ void viewer_free(struct viewer *viewer);
 const struct term *viewer_term(const struct viewer *viewer);
 /* Whether it waits for a screen from an owner who is there to send one. */
 bool viewer_is_catching_up(const struct viewer *viewer);
+/* Hurries what the newest `lines` of the scrollback lack. True while it is worth waiting for. */
+bool viewer_awaits_lines(struct viewer *viewer, int lines);

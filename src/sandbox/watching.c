@@ -285,7 +285,7 @@ const struct id *watching_followed(const struct watching *watching)
     return watching->follows ? &watching->followed : NULL;
 }
 
-static const struct viewer *viewer_of(const struct watching *watching, unsigned shell)
+static struct viewer *viewer_of(const struct watching *watching, unsigned shell)
 {
     return is_open(watching, shell) ? watching->shells[shell_slot(shell)].viewer : NULL;
 }
@@ -298,6 +298,11 @@ const struct term *watching_term(const struct watching *watching, unsigned shell
 bool watching_is_catching_up(const struct watching *watching, unsigned shell)
 {
     return viewer_of(watching, shell) && viewer_is_catching_up(viewer_of(watching, shell));
+}
+
+bool watching_awaits_lines(struct watching *watching, unsigned shell, int lines)
+{
+    return viewer_of(watching, shell) && viewer_awaits_lines(viewer_of(watching, shell), lines);
 }
 
 bool watching_has_unseen_output(const struct watching *watching, unsigned shell)

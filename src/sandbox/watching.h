@@ -21,5 +21,6 @@ const struct id *watching_followed(const struct watching *watching);
 /* As in viewer.h; NULL and false for a shell that is not watched. */
 const struct term *watching_term(const struct watching *watching, unsigned shell);
 bool watching_is_catching_up(const struct watching *watching, unsigned shell);
+bool watching_awaits_lines(struct watching *watching, unsigned shell, int lines);
 bool watching_has_unseen_output(const struct watching *watching, unsigned shell);
 struct shell_use watching_use_of(const struct watching *watching, struct id member);

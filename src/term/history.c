@@ -132,15 +132,20 @@ static uint8_t *pack(uint8_t *start, const struct row *row)
     return out;
 }
 
-void history_push(struct history *history, const struct row *row)
+static void begin_line(struct history *history)
 {
-    if (!history->limit)
-        return;
     if (history->first + history->count == history->room) {
         history->room = MAX(history->room * 2, 64);
         history->starts = xreallocarray(history->starts, history->room, sizeof *history->starts);
     }
     history->starts[history->first + history->count++] = history->bytes.len;
+}
+
+void history_push(struct history *history, const struct row *row)
+{
+    if (!history->limit)
+        return;
+    begin_line(history);
 
     uint8_t *start = buf_reserve(&history->bytes, sizeof(struct head) + row->used * SLOT_BYTES_MAX);
     history->bytes.len += (size_t)(pack(start, row) - start);
@@ -186,6 +191,32 @@ void history_drop_newest(struct history *history, int count)
 {
     history->bytes.len = start_of(history, history->count - count);
     history->count -= count;
+}
+
+size_t history_line_bytes(const struct history *history, int line)
+{
+    return start_of(history, line + 1) - start_of(history, line);
+}
+
+static void append(struct history *history, const struct history *from, int first)
+{
+    for (int line = first; line < from->count; line++) {
+        begin_line(history);
+        buf_put(&history->bytes, from->bytes.data + start_of(from, line),
+                history_line_bytes(from, line));
+    }
+}
+
+void history_replace(struct history *history, int first, int end, const struct history *lines)
+{
+    struct history newer = {0};
+
+    append(&newer, history, end);
+    history_drop_newest(history, history->count - first);
+    append(history, lines, 0);
+    append(history, &newer, 0);
+    history_clear(&newer);
+    trim(history);
 }
 
 void history_set_limit(struct history *history, int limit)

@@ -44,6 +44,9 @@ struct painter {
     bool allows_extras;
     const struct extras *extras; /* the term's, for snapshots */
 
+    int scrolled_most;
+    struct term_lines updated, sent; /* by the last update, and by the last of either kind */
+
     /* The term's counters, as far as they have been sent. */
     uint64_t scrolled;
     uint64_t history_clears;
@@ -62,7 +65,10 @@ struct paint {
 
 struct painter *painter_new(void)
 {
-    return xcalloc(1, sizeof(struct painter));
+    struct painter *painter = xcalloc(1, sizeof *painter);
+
+    painter->scrolled_most = -1;
+    return painter;
 }
 
 void painter_free(struct painter *painter)
@@ -80,6 +86,24 @@ struct term_size painter_size(const struct painter *painter)
 bool painter_is_behind(const struct painter *painter)
 {
     return painter->behind;
+}
+
+struct term_lines painter_lines(const struct painter *painter)
+{
+    return painter->sent;
+}
+
+void painter_leave_out_lines(struct painter *painter, int most)
+{
+    painter->scrolled_most = most;
+}
+
+void painter_skip_past(struct painter *painter, const struct term *term)
+{
+    painter->scrolled = term->scrolled;
+    painter->history_clears = term->history_clears;
+    painter->bells = term->bells;
+    painter->notices = term->notices;
 }
 
 void painter_forget(struct painter *painter)
@@ -275,6 +299,11 @@ static void update_scrollback(struct painter *painter, struct paint *paint, cons
     bool cleared = term->history_clears != painter->history_clears;
 
     count = MIN(count, history->count);
+    if (painter->scrolled_most >= 0 &&
+        term->scrolled - painter->scrolled > (uint64_t)painter->scrolled_most)
+        count = 0;
+    painter->updated = term_lines(term);
+    painter->updated.from = painter->updated.to - count;
     if (count || cleared)
         switch_screen(paint, false);
     if (cleared)
@@ -284,6 +313,8 @@ static void update_scrollback(struct painter *painter, struct paint *paint, cons
     painter->history_clears = term->history_clears;
     painter->scrolled = term->scrolled - (uint64_t)count;
     painter->behind = count > 0;
+    painter->updated.to -= count;
+    painter->sent = painter->updated;
 }
 
 bool painter_update(struct painter *painter, const struct term *term, struct buf *out)
@@ -319,22 +350,30 @@ bool painter_update(struct painter *painter, const struct term *term, struct buf
     return spent(&paint) > 0;
 }
 
-/* The newest lines that the room has been sent, as many as fit. */
-static void put_history(const struct painter *painter, struct paint *paint, const struct term *term)
+/* Of `count` lines before `end`, the newest that fit. Returns how many. */
+static int put_newest(struct paint *paint, const struct history *history, int end, int count)
 {
-    int unsent = (int)MIN(term->scrolled - painter->scrolled, PAINT_SCROLLED_MAX);
-    int end = MAX(term->history.count - unsent, 0);
-
-    buf_put_text(paint->brush.out, "\033[3J");
-
     size_t before = paint->brush.out->len;
-    int count = MIN(end, PAINT_HISTORY_MAX);
-    while (put_scrolled(paint, &term->history, end - count, count) < count) {
+
+    while (put_scrolled(paint, history, end - count, count) < count) {
         paint->brush.out->len = before;
         paint->brush.style = STYLE_PLAIN;
         brush_clear(&paint->brush);
         count /= 2;
     }
+    return count;
+}
+
+/* Up to the lines that the next update may hold. */
+static void put_history(struct painter *painter, struct paint *paint, const struct term *term)
+{
+    int unsent = (int)MIN(term->scrolled - painter->scrolled, PAINT_SCROLLED_MAX);
+    int end = MAX(term->history.count - unsent, 0);
+
+    buf_put_text(paint->brush.out, "\033[3J");
+    painter->sent.to = (int64_t)term->scrolled - unsent;
+    painter->sent.from =
+        painter->sent.to - put_newest(paint, &term->history, end, MIN(end, PAINT_HISTORY_MAX));
 }
 
 void painter_snapshot(struct painter *painter, const struct term *history, struct buf *out)
@@ -346,6 +385,8 @@ void painter_snapshot(struct painter *painter, const struct term *history, struc
     if (!shadow->grid.rows)
         return;
     start_afresh(&paint, &shadow->grid, RESET_VIEWER);
+    painter->sent = painter->updated;
+    painter->sent.from = painter->sent.to;
     if (history)
         put_history(painter, &paint, history);
     if (history && shadow->modes.alt_screen && history->resizes == painter->resizes)
@@ -361,6 +402,31 @@ void painter_snapshot(struct painter *painter, const struct term *history, struc
     put_modes(&paint, shadow->modes);
     put_title(&paint, shadow->title);
     grid_release(&view.grid);
+}
+
+struct term_lines paint_lines(const struct term *term, struct term_lines wanted, size_t bytes,
+                              struct buf *out)
+{
+    struct term_lines lines = term_lines(term);
+    int64_t from = MAX(wanted.from, lines.oldest);
+    struct view view = {0};
+    int count = 0;
+
+    if (wanted.epoch != lines.epoch || wanted.to > lines.to || wanted.to <= from) {
+        lines.from = lines.to = wanted.to;
+        return lines;
+    }
+
+    int end = (int)(wanted.to - lines.oldest);
+    for (size_t size = 0; count < wanted.to - from && size < bytes; count++)
+        size += history_line_bytes(&term->history, end - 1 - count);
+
+    struct paint paint = begin(&view, &term->extras, out);
+    start_afresh(&paint, &(struct grid){.cols = term->cols, .rows = TERM_LINES_ROWS}, "");
+    lines.to = wanted.to;
+    lines.from = lines.to - put_newest(&paint, &term->history, end, count);
+    grid_release(&view.grid);
+    return lines;
 }
 
 bool painter_draw(struct painter *painter, const struct canvas *canvas, enum color_depth depth,

@@ -30,6 +30,18 @@ bool painter_update(struct painter *painter, const struct term *term, struct buf
  * pass NULL. Appends nothing before the first update. */
 void painter_snapshot(struct painter *painter, const struct term *history, struct buf *out);
 
+/* The scrolled-off lines that the last update or snapshot held. */
+struct term_lines painter_lines(const struct painter *painter);
+/* For a viewer who can fetch them: an update holds no scrolled-off line if there are over `most`.
+ */
+void painter_leave_out_lines(struct painter *painter, int most);
+/* Takes the lines, bells and notifications so far as sent. */
+void painter_skip_past(struct painter *painter, const struct term *term);
+/* Appends paint for term_replace_lines: the newest of the wanted lines that the term still has, up
+ * to about `bytes`. Returns which they are; none, if the term is in another epoch. */
+struct term_lines paint_lines(const struct term *term, struct term_lines wanted, size_t bytes,
+                              struct buf *out);
+
 /* Whether the last update or snapshot met PAINT_BYTES_MAX, so that another update is due even if
  * the term stays quiet. */
 bool painter_is_behind(const struct painter *painter);

@@ -50,6 +50,7 @@ struct term {
 
     struct history history;
     uint64_t scrolled;
+    struct term_growth growth;
     uint64_t history_clears;
     uint64_t resizes;
     uint64_t bells;

@@ -176,6 +176,39 @@ uint64_t term_scrolled(const struct term *term)
     return term->scrolled;
 }
 
+struct term_lines term_lines(const struct term *term)
+{
+    int64_t to = (int64_t)term->scrolled, oldest = to - term->history.count;
+
+    return (struct term_lines){(int64_t)(term->resizes + term->history_clears), oldest, oldest, to};
+}
+
+void term_replace_lines(struct term *term, int newer, int count, struct span paint)
+{
+    int end = term->history.count - newer;
+
+    if (end < 0)
+        return;
+
+    struct term *scratch = term_new(term->cols, TERM_LINES_ROWS, term->history.limit);
+    int first = MAX(end - count, 0);
+
+    /* Lent, so that the lines' links are numbered in our table. */
+    scratch->extras = term->extras;
+    term_feed(scratch, paint);
+    term->extras = scratch->extras;
+    scratch->extras = (struct extras){0};
+    history_replace(&term->history, first, end, &scratch->history);
+    term->growth.lines += scratch->history.count - (end - first);
+    term->growth.newer = newer;
+    term_free(scratch);
+}
+
+struct term_growth term_growth(const struct term *term)
+{
+    return term->growth;
+}
+
 /* Only the scrollback needs a scratch row. */
 static const struct row *open_row(const struct term *term, int row, struct row *scratch)
 {

@@ -12,6 +12,7 @@
 #define TERM_SCROLLBACK_DEFAULT 10000
 #define TERM_SCROLLBACK_MAX 1000000
 #define TERM_SCROLLBACK_BYTES_MAX ((size_t)64 << 20)
+#define TERM_LINES_ROWS 2
 /* Replies that nobody has taken. Past it, new ones are dropped whole. */
 #define TERM_REPLIES_MAX 16384
 /* Bytes of a title or a notification, which is cut; and of a link, which is dropped. */
@@ -66,6 +67,19 @@ struct term_modes {
     int other_keys; /* xterm's modifyOtherKeys: 0, 1 or 2 */
 };
 
+/* Lines of the scrollback by number. A resize or a clearing numbers them anew, in a new epoch. */
+struct term_lines {
+    int64_t epoch;
+    int64_t oldest;   /* that the term still has */
+    int64_t from, to; /* `to` is the one after the last */
+};
+
+/* For a scrolled-back view, which must move when lines are put in below it. */
+struct term_growth {
+    int64_t lines; /* that term_replace_lines has ever added, less those that it took */
+    int newer;     /* how many lines lay below its last change */
+};
+
 struct term;
 
 /* `scrollback` is in lines. */
@@ -107,6 +121,12 @@ uint64_t term_notices(const struct term *term);
 int term_scrollback(const struct term *term);
 /* Lines that ever scrolled off. Its growth tells a scrolled-back view how far to move. */
 uint64_t term_scrolled(const struct term *term);
+/* The whole scrollback. */
+struct term_lines term_lines(const struct term *term);
+/* Takes `count` lines from above the scrollback's newest `newer`, and puts there those that `paint`
+ * scrolls off a blank screen of TERM_LINES_ROWS rows. */
+void term_replace_lines(struct term *term, int newer, int count, struct span paint);
+struct term_growth term_growth(const struct term *term);
 
 /* For single cells: to show many, use canvas_blit. */
 struct cell term_cell(const struct term *term, int row, int col);

@@ -313,7 +313,8 @@ static void write_chat_hints(const struct tui *tui, struct pen *pen)
 static void write_search_hints(const struct tui *tui, struct pen *pen)
 {
     if (tui->search_failed)
-        pen_write(pen, tui->theme->warning, tui->chat.found ? " no more " : " not found ");
+        pen_write(pen, tui->theme->warning,
+                  tui->chat.found || tui->shell.has_found ? " no more " : " not found ");
     write_hint(tui, pen, "Enter", "older");
     write_hint(tui, pen, "Down", "newer");
     write_hint(tui, pen, "Esc", "done");

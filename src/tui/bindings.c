@@ -30,7 +30,8 @@ const struct config_section keys_config = {
         [ACTION_PAN_DOWN] = BOUND("pan_down", "shift-down", "cropped shell, down"),
         [ACTION_ALL_SHELLS] = BOUND("all_shells", "ctrl-g", "all shells"),
         [ACTION_HELP] = BOUND("help", "f1", "help"),
-        [ACTION_SEARCH] = BOUND("search", "f3", "search the chat"),
+        [ACTION_SEARCH] =
+            BOUND("search", "f3", "search the chat, or a shell that is scrolled back"),
         [ACTION_LAYOUT] = BOUND("layout", "f5", "next layout"),
         [ACTION_SHRINK] = BOUND("shrink", "f6", "smaller shell"),
         [ACTION_GROW] = BOUND("grow", "f7", "larger shell"),

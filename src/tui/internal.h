@@ -47,7 +47,10 @@ struct shell_view {
     /* The shared screen as it last was. */
     struct term_size size;
     uint64_t scrolled, bells;
+    int64_t growth;
     bool wants_motion;
+    bool is_searched, has_found;
+    int found; /* a row, as term.h counts them */
 };
 
 struct programs {
@@ -176,6 +179,10 @@ void shell_view_write_place(const struct tui *tui, struct pen *pen);
 void shell_view_draw(struct tui *tui);
 /* With its title. */
 void shell_view_draw_beside(struct tui *tui);
+
+/* shell_search.c. It goes on from the last match. */
+bool shell_search(struct tui *tui, struct span sought, bool back);
+void shell_search_draw(const struct tui *tui);
 
 /* tabs.c */
 size_t tabs_count(const struct tui *tui);

@@ -31,11 +31,12 @@ void keyboard_focus(struct tui *tui, enum focus focus)
     if (focus == FOCUS_SHELL && tui->preferences.arrangement == ARRANGE_CHAT)
         tui->preferences.arrangement = ARRANGE_AUTO;
     if (focus == FOCUS_SEARCH) {
-        tui->zoomed = false;
+        tui->shell.is_searched = tui->shell.back && !rect_is_empty(tui->layout.shell);
+        tui->zoomed &= tui->shell.is_searched;
         free(editor_take(&tui->search));
     }
     tui->focus = focus;
-    tui->quoting = tui->search_failed = false;
+    tui->quoting = tui->search_failed = tui->shell.has_found = false;
     tui->last_shell_key = 0;
     tui->chat.found = NULL;
     tui_touch(tui, STALE_ALL);
@@ -88,7 +89,9 @@ static void search(struct tui *tui, bool back)
     struct span sought = buf_span(&tui->search.text);
 
     tui->search_failed =
-        sought.len && !transcript_search(&tui->chat, panes_chat_area(tui), sought, back);
+        sought.len && !(tui->shell.is_searched
+                            ? shell_search(tui, sought, back)
+                            : transcript_search(&tui->chat, panes_chat_area(tui), sought, back));
 }
 
 static void page(struct tui *tui, int direction)
@@ -276,6 +279,7 @@ static void take_for_search(struct tui *tui, const struct input *input)
     } else {
         edit(tui, &tui->search, input);
         tui->chat.found = NULL;
+        tui->shell.has_found = false;
         search(tui, true);
     }
 }

@@ -23,6 +23,7 @@ sources += files(
   'reports.c',
   'screen_commands.c',
   'sheet.c',
+  'shell_search.c',
   'shell_view.c',
   'tabs.c',
   'theme.c',

@@ -120,12 +120,12 @@ static void take_forward(struct tui *tui, const struct report *report)
     free(text);
 }
 
-static void take_screen(struct tui *tui)
+static void take_screen(struct tui *tui, bool is_all)
 {
     const struct term *term = client_screen(tui->client);
     struct buf text = {0};
 
-    for (int row = 0; row < term_size(term).rows; row++) {
+    for (int row = is_all ? -term_scrollback(term) : 0; row < term_size(term).rows; row++) {
         term_row_text(term, row, &text);
         buf_put_u8(&text, '\n');
     }
@@ -305,7 +305,7 @@ static void show(struct tui *tui, const struct report *report)
         take_roster(tui);
         break;
     case REPORT_SCREEN:
-        take_screen(tui);
+        take_screen(tui, report->on);
         break;
     case REPORT_INVITE:
         take_invite(tui, report);

@@ -54,6 +54,8 @@ void shell_view_scroll(struct tui *tui, int lines)
         shell_view_pan(tui, -lines, 0);
     else if (term)
         tui->shell.back = MAX(0, MIN(tui->shell.back + lines, depth(tui, term)));
+    if (lines > 0)
+        client_need_scrollback(tui->client, TERM_SCROLLBACK_MAX, NULL);
     tui_touch(tui, STALE_ALL);
 }
 
@@ -115,6 +117,28 @@ void shell_view_write_place(const struct tui *tui, struct pen *pen)
         write_size(tui, pen, &tui->shell, term, tui->layout.shell);
 }
 
+/* Lines that scroll off, or that fill a gap further down, move what is being read. */
+static void keep_place(struct tui *tui, const struct term *term)
+{
+    struct shell_view *view = &tui->shell;
+    struct term_growth growth = term_growth(term);
+    int scrolled = (int)MIN(term_scrolled(term) - view->scrolled, TERM_SCROLLBACK_MAX);
+    int grown =
+        (int)MAX(-TERM_SCROLLBACK_MAX, MIN(growth.lines - view->growth, TERM_SCROLLBACK_MAX));
+
+    view->growth = growth.lines;
+    if (view->has_found) {
+        view->found -= scrolled + (scrolled - view->found > growth.newer ? grown : 0);
+        view->has_found = view->found >= -term_scrollback(term);
+    }
+    if (!view->back)
+        return;
+    view->back += scrolled;
+    if (view->back - view->top - tui->layout.shell.rows >= growth.newer)
+        view->back += grown;
+    view->back = MAX(0, MIN(view->back, depth(tui, term)));
+}
+
 void shell_view_follow(struct tui *tui)
 {
     const struct term *term = client_screen(tui->client);
@@ -132,7 +156,8 @@ void shell_view_follow(struct tui *tui)
         tui_touch(tui, STALE_ALL);
     }
     if (view->back)
-        shell_view_scroll(tui, (int)MIN(term_scrolled(term) - view->scrolled, TERM_SCROLLBACK_MAX));
+        tui_touch(tui, STALE_ALL);
+    keep_place(tui, term);
     tui->rings |= tui->focus == FOCUS_SHELL && !is_first && term_bells(term) != view->bells;
     view->size = size;
     view->wants_motion = wants_motion;
@@ -202,6 +227,7 @@ void shell_view_draw(struct tui *tui)
     int top = view->top - view->back;
     struct cursor cursor = term_cursor(term);
     canvas_blit(tui->canvas, pane, term, top, view->left, tui->theme->text);
+    shell_search_draw(tui);
     if (shows_guesses(tui))
         cursor = predict_draw(&view->predictor, term, tui->canvas, pane, top, view->left,
                               tui->theme->text);

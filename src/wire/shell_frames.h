@@ -23,6 +23,12 @@ static inline unsigned shell_slot(unsigned number)
 /* SHELL_NONE for anything that is not a shell's number. */
 unsigned shell_number_of(const json_t *value);
 
+/* Scrolled-off lines by number, as in term/term.h. */
+struct shell_lines {
+    bool is_given;
+    int64_t epoch, oldest, from, to;
+};
+
 struct paint_message {
     enum frame_kind kind; /* FRAME_PAINT, FRAME_BEAT or FRAME_SCREEN, whichever the shell */
     struct shell_id shell;
@@ -30,8 +36,14 @@ struct paint_message {
     int64_t base;       /* the screen that a viewer must have; `number`, except in a paint */
     int64_t cols, rows; /* as the sender gave them */
     struct span bytes;
-    bool is_direct;     /* a later shell's paint that goes to one member */
-    bool wants_receipt; /* of such a paint */
+    struct shell_lines lines; /* those that the bytes scroll off; not given if nothing is new */
+    bool is_direct;           /* it is of the screens that one member alone is sent */
+    int64_t receipt;          /* for that member to send back, or 0 */
+};
+
+struct screen_request {
+    bool is_fresh; /* with the scrollback */
+    bool gives_receipts;
 };
 
 struct keys_message {
@@ -48,6 +60,7 @@ enum shell_op {
     SHELL_CLOSE,
     SHELL_SIZE,
     SHELL_COLORS,
+    SHELL_LINES,
     SHELL_OPS
 };
 
@@ -71,13 +84,17 @@ struct shell_request {
     unsigned also[SHELLS_MAX]; /* watch: more shells to paint */
     size_t also_count;
     struct span colors; /* colors: text, background and the first 16, each a u32 */
+    int64_t receipt;
+    struct shell_lines lines; /* lines: those that are wanted */
+    bool is_awaited;          /* lines: a reader waits for them */
 };
 
 enum shell_news_op {
-    SHELL_ANSWER, /* to open, restart, close or size */
-    SHELL_SHOWN,  /* watch this one */
-    SHELL_ACTIVE, /* it has output that the receiver has not seen */
-    SHELL_COPY,   /* a program wrote to the clipboard */
+    SHELL_ANSWER,    /* to open, restart, close or size */
+    SHELL_SHOWN,     /* watch this one */
+    SHELL_ACTIVE,    /* it has output that the receiver has not seen */
+    SHELL_COPY,      /* a program wrote to the clipboard */
+    SHELL_OLD_LINES, /* the answer to `lines` */
     SHELL_NEWS_OPS
 };
 
@@ -87,6 +104,9 @@ struct shell_news {
     struct shell_id shell; /* in an answer: the one that was opened, or SHELL_NONE */
     struct span refusal;   /* in an answer; empty if it was done */
     struct span copied;    /* empty if it was too large */
+    struct shell_lines lines;
+    struct span paint; /* of those lines */
+    bool is_wrapped;   /* the line before them goes on in the first */
 };
 
 /* What one member is doing, as the owner tells the room. */
@@ -102,9 +122,9 @@ bool paint_message_parse(const struct frame *frame, struct paint_message *out);
 /* Takes as many bytes from the message as one frame holds. */
 struct frame keys_message_next_frame(struct keys_message *keys);
 bool keys_message_parse(const struct frame *frame, struct keys_message *out);
-/* For the first shell. A fresh viewer wants the scrollback too. */
-struct frame screen_request_frame(bool is_fresh);
-bool screen_request_parse(const struct frame *frame, bool *is_fresh);
+/* For the first shell. Whoever watches a later one gives receipts. */
+struct frame screen_request_frame(struct screen_request request);
+bool screen_request_parse(const struct frame *frame, struct screen_request *out);
 struct frame shell_request_frame(const struct shell_request *request);
 bool shell_request_parse(const struct frame *frame, struct shell_request *out);
 struct frame shell_news_frame(struct shell_news news);

@@ -109,16 +109,18 @@ TEST(fields_are_those_of_the_protocol)
 TEST(a_request_says_whether_its_viewer_is_fresh)
 {
     struct buf wire = {0};
-    bool is_fresh;
+    struct screen_request got;
 
     for (int sent = 0; sent <= 1; sent++) {
-        struct frame frame = carry(screen_request_frame(sent), &wire);
-        assert_true(screen_request_parse(&frame, &is_fresh));
-        assert_int_equal(is_fresh, sent);
+        struct frame frame =
+            carry(screen_request_frame((struct screen_request){sent, !sent}), &wire);
+        assert_true(screen_request_parse(&frame, &got));
+        assert_int_equal(got.is_fresh, sent);
+        assert_int_equal(got.gives_receipts, !sent);
         assert_int_equal(frame_flag(&frame, "fresh"), sent);
         frame_clear(&frame);
     }
-    assert_false(screen_request_parse(&(struct frame){FRAME_SCREEN}, &is_fresh));
+    assert_false(screen_request_parse(&(struct frame){FRAME_SCREEN}, &got));
     buf_free(&wire);
 }
 

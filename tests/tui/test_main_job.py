@@ -7,7 +7,16 @@ from types import SimpleNamespace
 import pytest
 
 from support.clocks import RARE_PING_MS, RARE_PINGS, FalseTime, wakes_when_idle
-from tui.kit import IN_CHAT, IN_SHELL, KeyLog, drive, shell_size, wait_row, wait_same_shell
+from tui.kit import (
+    IN_CHAT,
+    IN_SHELL,
+    KeyLog,
+    drive,
+    shell_size,
+    style_of,
+    wait_row,
+    wait_same_shell,
+)
 
 
 def test_from_the_invite_to_the_kill_switch(screens, house):
@@ -208,6 +217,19 @@ def test_a_smaller_window_follows_the_cursor(screens):
     bob.send("echo " + "-" * 90 + "far")
     bob.wait("--far")
     assert IN_SHELL in bob.text()
+
+
+def test_a_guest_finds_the_first_error_of_a_long_build(screens):
+    _, bob = screens.driver()
+    bob.say("seq 3000 | sed '5s/$/ Error/; 2000s/$/ error/' | tr r R")
+    bob.wait("\n3000\n$\n")
+    bob.press("M-PageUp", "F2", "F3")
+    bob.wait("SEARCH")
+    bob.send("error")
+    bob.wait("1999\n2000 eRRoR\n2001")
+    bob.press("Enter")
+    bob.wait("4\n5 ERRoR\n6")
+    assert "reverse" in style_of(bob, "5 ERRoR").attributes
 
 
 def test_the_shell_scrolls_back_and_holds_still(screens):

@@ -132,7 +132,7 @@ void cast_repeat(struct classic *c)
 void cast_flush(struct classic *c)
 {
     if (c->cast.owes_screen && c->other_count)
-        classic_deliver(c, &c->others[0]->person, screen_request_frame(false));
+        classic_deliver(c, &c->others[0]->person, screen_request_frame((struct screen_request){0}));
 }
 
 void cast_take_input(struct classic *c, struct participant *from, const json_t *control)
