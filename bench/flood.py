@@ -1,4 +1,4 @@
-"""A shell that prints as fast as it can: `cat` of 100 MB, and Ctrl-C under `yes` on a slow link."""
+"""A shell that prints as fast as it can: `cat` of 100 MB, and Ctrl-C under a flood on slow links."""
 
 import contextlib
 import os
@@ -7,14 +7,18 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from bench import shared_shells
+from bench import far_link, shared_shells
 from bench.kit import Terminal, new_house, report
 from bench.shared_shells import PROMPT
+from support.processes import PROGRAM
 
 LINES = 100_000_000 // 81
 CAT_TURNS = 5
 INTERRUPT_TURNS = 15
 SLOW_LINK = "tbf rate 1mbit burst 4kb latency 400ms"
+DEEP_QUEUE = "tbf rate 1mbit burst 4kb latency 3s"
+RANDOM_TEXT = "base64 -w 150 /dev/urandom"
+FRAME_START = b"\033[?2026h"
 
 
 def seconds_to_prompt(guest: Terminal, keys: bytes, mark: bytes) -> float:
@@ -70,6 +74,14 @@ def milliseconds_to_interrupt(guest: Terminal, command: str, turn: int) -> float
     return 1000 * seconds_to_prompt(guest, b"\x03", PROMPT)
 
 
+def median_interrupts(command: str, *guests: Terminal) -> list[float]:
+    turns = [
+        [milliseconds_to_interrupt(guest, command, turn) for guest in guests]
+        for turn in range(INTERRUPT_TURNS)
+    ]
+    return list(map(statistics.median, zip(*turns, strict=True)))
+
+
 def compare_interrupt() -> None:
     with (
         new_house() as house,
@@ -77,18 +89,54 @@ def compare_interrupt() -> None:
         shared_shells.ours(house, path) as ours,
         shared_shells.mosh(house, path) as peer,
     ):
-        for command, reach in (("yes", "at most 1"), ("base64 -w 150 /dev/urandom", "none")):
-            turns = [
-                [milliseconds_to_interrupt(way.guest, command, turn) for way in (ours, peer)]
-                for turn in range(INTERRUPT_TURNS)
-            ]
-            own, by_mosh = map(statistics.median, zip(*turns, strict=True))
+        for command, reach in (("yes", "at most 1"), (RANDOM_TEXT, "at most 1.2")):
+            own, by_mosh = median_interrupts(command, ours.guest, peer.guest)
             report(f"Ctrl-C under {command} at 1 Mbit/s", "ms", own, "mosh", by_mosh, reach)
+
+
+def frames_per_second(typist: Terminal, viewer: Terminal) -> float:
+    """How often `viewer` is redrawn under random text."""
+    typist.type(f"clear; {RANDOM_TEXT}\r".encode())
+    drawn = []
+    with shared_shells.drained(typist) if typist is not viewer else contextlib.nullcontext():
+        viewer.rest(1)
+        deadline = time.monotonic() + 5
+        while (left := deadline - time.monotonic()) > 0:
+            drawn.append(viewer.read(left))
+    seconds_to_prompt(typist, b"\x03", PROMPT)
+    return b"".join(drawn).count(FRAME_START) / 5
+
+
+def compare_far_interrupt() -> None:
+    """The host is at the server, which is half of far_apart's round trip from the guest."""
+    near, far = far_link.inside(far_link.SERVER), far_link.inside(far_link.GUEST)
+    path = shared_shells.Path(far_link.SERVER, near, far)
+    with new_house() as house, far_link.far_apart(2 * 0.1):
+        to_guest = f"to{far_link.GUEST[-1]}"
+        subprocess.run(
+            [*near, *f"tc qdisc add dev {to_guest} root {DEEP_QUEUE}".split()], check=True
+        )
+        with shared_shells.ours(house) as alone:
+            full_rate = frames_per_second(alone.guest, alone.guest)
+        with (
+            shared_shells.ours(house, path) as ours,
+            shared_shells.mosh(house, path) as peer,
+            shared_shells.terminal(
+                house, *near, PROGRAM, "join", ours.invite, "--name", "fast"
+            ) as fast,
+        ):
+            fast.expect(PROMPT)
+            rate = frames_per_second(ours.guest, fast)
+            with shared_shells.drained(fast):
+                own, by_mosh = median_interrupts(RANDOM_TEXT, ours.guest, peer.guest)
+    report("Ctrl-C at 1 Mbit/s, 100 ms away", "ms", own, "mosh", by_mosh, "at most 1.5")
+    report("a fast viewer meanwhile", "frames/s", rate, "alone", full_rate, "at least 0.9")
 
 
 def run() -> None:
     compare_cat()
     if os.geteuid() == 0:
         compare_interrupt()
+        compare_far_interrupt()
     else:
         print("Ctrl-C on a slow link: skipped, as making network namespaces needs root")

@@ -11,6 +11,43 @@ from web.kit import web_link
 pytestmark = pytest.mark.xdist_group("web")
 
 
+def test_a_guest_reaches_every_line(alice, visit):
+    def whole_text():
+        bob.say("/screen all")
+        expect(bob.page.locator("#text-body")).to_be_visible()
+        text = bob.page.locator("#text-body").text_content()
+        bob.page.locator("#text-close").click()
+        return text.split("\n")
+
+    alice.say(r"/type seq -f %0300g 1500; echo end$?\n")
+    alice.wait_screen("end0")
+    bob = visit(alice).enter("bob")
+    bob.wait_row("end0")
+    wrapped = [f"{n:0300}" for n in range(1, 1501)]
+    assert [line for line in whole_text() if line.isdigit()] == wrapped
+
+    alice.say(r"/type seq 3000; echo more$?\n")
+    bob.wait_row("more0")
+    assert [line for line in whole_text() if line.isdigit()] == wrapped + [
+        str(n) for n in range(1, 3001)
+    ]
+
+    alice.say(r"/type seq 30000; echo last$?\n")
+    bob.wait_row("last0")
+    bob.wait_same_screen(alice)
+    oldest = alice.ask("/screen all", "screen")["scrollback"][0]
+    assert [line for line in whole_text() if line.isdigit()] == [
+        str(n) for n in range(int(oldest), 30001)
+    ]
+    bob.page.locator(".xterm-screen").hover()
+    slider = bob.page.locator(".xterm .scrollbar.vertical .slider").first
+    slider.hover(force=True)
+    bob.page.mouse.down()
+    bob.page.mouse.move(slider.bounding_box()["x"], 0, steps=3)
+    bob.page.mouse.up()
+    wait_until(lambda: bob.rows()[0] == oldest, lambda: f"{oldest} on top of {bob.rows()}")
+
+
 def test_a_late_guest_gets_the_screen_and_scrollback_and_follows_a_flood(alice, visit):
     alice.say(r"/type seq 100; printf '\\033[38;2;1;200;3mgreen\\033[m 世界 é\\n'\n")
     alice.wait_screen("green 世界")

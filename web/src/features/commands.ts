@@ -19,6 +19,7 @@ export interface Page {
   list(rows: [term: string, meaning: string][]): void;
   clear(): void;
   screenText(): string;
+  showScrollback(): void;
   drive(): void;
   showDesktop(): void;
   pickFiles(to?: Member): void;
@@ -168,9 +169,10 @@ const COMMANDS: Command[] = [
   },
   {
     name: "screen",
-    run({ room }, page) {
+    run({ room }, page, args) {
       room.needSandbox();
-      page.print(page.screenText());
+      if (args.trim().toLowerCase() === "all") page.showScrollback();
+      else page.print(page.screenText());
     },
   },
   {

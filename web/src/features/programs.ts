@@ -35,9 +35,8 @@ export class Programs {
       this.notifiedAt = performance.now();
       room.notify(`The shell says: ${notice}`);
     });
-    room.handle("shell_news", (_, { frame: { fields, bytes } }) => {
-      if (fields.text("op") !== "copy" || !room.custody.drives(room.self, fields.integer("shell")))
-        return;
+    shell.watching.onCopy.listen((number, bytes) => {
+      if (!room.custody.drives(room.self, number)) return;
       if (bytes.length) this.onCopy.emit(clean(bytes));
       else room.complain("A program copied too much for your clipboard. Save it as a file.");
     });

@@ -5,6 +5,7 @@ import { Timer } from "../base/timer";
 import { MAIN_SHELL, type Sandbox } from "../room/custody";
 import type { Room } from "../room/room";
 import type { Frame } from "../wire/frame";
+import { Gaps } from "./gaps";
 import { type Enclosed, harmlessPaint, openPaint } from "./paint";
 
 const ASK_AGAIN_MS = 3000;
@@ -32,6 +33,7 @@ export class Viewer {
   readonly onPaint = new Signal<[Paint]>();
   /** There is another shell, or none, and so no screen. */
   readonly onCleared = new Signal();
+  readonly gaps = new Gaps((fields) => this.request({ op: "lines", ...fields }));
 
   private sandbox: Sandbox | undefined;
   private shell = MAIN_SHELL;
@@ -39,6 +41,8 @@ export class Viewer {
   private hasScreen = false;
   private number = 0;
   private inStep = false;
+  /** We are sent screens of our own, and the room's are not for us. */
+  private isDirect = false;
   private paused = false;
   /** Pending while a request for the screen is out. */
   private readonly asking = new Timer(() => this.ask());
@@ -46,7 +50,7 @@ export class Viewer {
   constructor(private readonly room: Room) {
     room.onEntered.listen(() => this.startOver());
     room.onFreshLink.listen((member) => {
-      if (member === this.sandbox?.owner && !this.inStep) this.startOver();
+      if (member === this.sandbox?.owner && (!this.inStep || this.isDirect)) this.startOver();
     });
   }
 
@@ -61,6 +65,7 @@ export class Viewer {
     }
     this.watched = watched;
     this.hasScreen = false;
+    this.gaps.forget();
     this.onCleared.emit();
     this.startOver();
   }
@@ -77,18 +82,24 @@ export class Viewer {
     const fresh = !this.hasScreen;
     if (this.shell !== MAIN_SHELL) return this.request({ op: "screen", fresh });
     const owner = this.sandbox?.owner;
-    return !!owner && this.room.send(owner, { kind: "screen_request", fields: { fresh } });
+    return (
+      !!owner &&
+      this.room.send(owner, { kind: "screen_request", fields: { fresh, receipts: true } })
+    );
   }
 
   take(frame: Frame): void {
     const { kind, fields, bytes } = frame;
-    const shell = kind.startsWith("shell_") ? fields.integer("shell") || -1 : MAIN_SHELL;
+    const shell = kind.startsWith("shell_") ? fields.integer("shell", -1) : MAIN_SHELL;
+    const isDirect = kind === "shell_update" && fields.flag("direct");
+    const receipt = fields.integer("receipt");
     const meaning = meaningOf(frame);
 
     if (fields.text("sandbox") !== this.sandbox?.id || shell !== this.shell) return;
-    if (fields.flag("receipt")) this.request({ op: "receipt" });
-    if (this.paused) return;
+    if (this.paused || (this.isDirect && !isDirect && meaning !== "screen")) return;
+    if (receipt) this.request({ op: "receipt", receipt });
     if (meaning === "screen") {
+      this.isDirect = isDirect;
       this.inStep = this.hasScreen = true;
       this.asking.stop();
     } else if (fields.integer(meaning === "paint" ? "base" : "number", -1) !== this.number) {
@@ -102,6 +113,14 @@ export class Viewer {
       rows: clamp(fields.integer("rows"), 1, TERM_ROWS_MAX),
       ...openPaint(harmlessPaint(bytes)),
     });
+    this.gaps.takePaint(fields);
+  }
+
+  takeLines(frame: Frame): void {
+    const { fields } = frame;
+
+    if (fields.text("sandbox") === this.sandbox?.id && fields.integer("shell", -1) === this.shell)
+      this.gaps.takeAnswer(frame);
   }
 
   private request(request: Record<string, unknown>): boolean {

@@ -4,7 +4,7 @@ import { fold, Refusal } from "../base/text";
 import { MAIN_SHELL, type Sandbox, type ShellEntry } from "../room/custody";
 import type { Room } from "../room/room";
 import type { Member } from "../room/roster";
-import { Fields } from "../wire/frame";
+import { Fields, type Frame } from "../wire/frame";
 import type { Id } from "../wire/keys";
 import { PAINT_KINDS, Viewer } from "./viewer";
 
@@ -20,6 +20,8 @@ export class Watching {
   readonly onSwitching = new Signal<[isChosen: boolean]>();
   /** The owner has sent paint. */
   readonly onHeard = new Signal<[owner: Member]>();
+  /** A program has written to the clipboard. */
+  readonly onCopy = new Signal<[shell: number, bytes: Uint8Array]>();
 
   readonly frontViewer: Viewer;
   readonly besideViewer: Viewer;
@@ -53,7 +55,7 @@ export class Watching {
         this.besideViewer.take(frame);
       });
     }
-    room.handle("shell_news", (owner, { frame }) => this.takeNews(owner, frame.fields));
+    room.handle("shell_news", (owner, { frame }) => this.takeNews(owner, frame));
     room.handle("shell_uses", (_, { frame }) => this.takeUses(frame.fields));
   }
 
@@ -201,7 +203,8 @@ export class Watching {
     this.bringToFront(this.followed?.present ? this.watchedBy(this.followed) : this.front, false);
   }
 
-  private takeNews(owner: Member, fields: Fields): void {
+  private takeNews(owner: Member, frame: Frame): void {
+    const { fields } = frame;
     const shell = this.entry(fields.integer("shell", -1));
 
     if (!shell || fields.text("sandbox") !== this.sandbox?.id) return;
@@ -211,6 +214,11 @@ export class Watching {
     } else if (fields.text("op") === "active") {
       this.unseen.add(shell.number);
       this.update();
+    } else if (fields.text("op") === "lines") {
+      this.frontViewer.takeLines(frame);
+      this.besideViewer.takeLines(frame);
+    } else if (fields.text("op") === "copy") {
+      this.onCopy.emit(shell.number, frame.bytes);
     }
   }
 

@@ -132,6 +132,10 @@ export class RoomPage implements Page {
     else leave();
   }
 
+  showScrollback(): void {
+    this.stage.showWholeText();
+  }
+
   screenText(): string {
     return this.stage.screen.text();
   }

@@ -1,11 +1,12 @@
 // A shell's screen in xterm.js. The owner sets its size, so the font is scaled to fit it here.
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal } from "@xterm/xterm";
+import { SCROLLBACK } from "../features/gaps";
 import type { Paint, Viewer } from "../features/viewer";
 import { ask } from "./dialogs";
 import { button, element, setText } from "./dom";
+import { replaceLines } from "./scrollback";
 
-const SCROLLBACK = 10_000;
 const FONT_MIN = 7;
 const FONT_MAX = 20;
 const FONT_ZOOMED = 14;
@@ -96,6 +97,12 @@ export class Screen {
     this.terminal.loadAddon(new Unicode11Addon());
     this.terminal.unicode.activeVersion = "11";
     viewer.onPaint.listen((paint) => this.draw(paint));
+    viewer.gaps.onLines.listen((lines) => {
+      this.terminal.write("\0", () => {
+        replaceLines(this.terminal, lines);
+        if (this.terminal.element) this.rescaleScrolling();
+      });
+    });
     viewer.onCleared.listen(() => this.terminal.write("\x1bc"));
     new ResizeObserver(() => this.fit()).observe(this.frame);
     this.scrollByTouch();
@@ -124,7 +131,10 @@ export class Screen {
   }
 
   /** With the scrollback, and with each line that wrapped whole again. */
-  wholeText(): string {
+  async wholeText(): Promise<string> {
+    await this.viewer.gaps.fetchAll();
+    await new Promise<void>((drawn) => this.terminal.write("\0", drawn));
+
     const { active } = this.terminal.buffer;
     const row = (_: unknown, y: number) =>
       (active.getLine(y)?.translateToString(true) ?? "") +
@@ -273,6 +283,7 @@ export class Screen {
     this.frame.after(live);
     terminal.onRender(() => {
       const { viewportY, baseY } = terminal.buffer.active;
+      if (live.hidden && viewportY !== baseY) void this.viewer.gaps.fetchAll();
       live.hidden = viewportY === baseY;
     });
   }

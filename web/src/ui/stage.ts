@@ -60,7 +60,7 @@ export class Stage {
     client.programs.onCopy.listen((text) => this.offerCopy(text));
     // The keys stay in the shell.
     this.takeCopy.onmousedown = (event) => event.preventDefault();
-    part("copy").onclick = () => showText("The shell's text", this.screen.wholeText());
+    part("copy").onclick = () => this.showWholeText();
     part("screen").onmousedown = (event) => {
       event.preventDefault();
       this.takeKeys();
@@ -86,6 +86,10 @@ export class Stage {
     if (isChosen || placeOfKeys() !== "shell") return;
     this.screen.terminal.blur();
     this.showHint("You are in another shell now. F2 or a click sends your keys to it.");
+  }
+
+  showWholeText(): void {
+    void this.screen.wholeText().then((text) => showText("The shell's text", text));
   }
 
   private offerCopy(text: string): void {
