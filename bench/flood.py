@@ -1,4 +1,4 @@
-"""A shell that prints as fast as it can: `cat` of 100 MB, and Ctrl-C under a flood on slow links."""
+"""A shell that prints as fast as it can: `cat` of 100 MB, and Ctrl-C on slow links."""
 
 import contextlib
 import os

@@ -48,7 +48,6 @@ struct screen_sender {
     const struct term *term;
     struct line_sender *line_sender;
     struct feed posted;
-    int64_t last_number; /* of all feeds, so that no screen is taken for another feed's */
     struct buf bytes;
     int64_t rested_at; /* when the allowance of paints will be whole again */
     bool dirty, has_told_of_size;
@@ -119,7 +118,7 @@ static bool advance(struct screen_sender *sender, struct feed *feed, struct pain
     if (!changed && !has_scrolled)
         return false;
     *out = message_of(sender, feed, FRAME_PAINT);
-    out->number = feed->number = ++sender->last_number;
+    out->number = ++feed->number;
     if (has_scrolled)
         out->lines = shell_lines_of(lines);
     feed->lines = lines;
@@ -300,7 +299,7 @@ static void start_feed(struct screen_sender *sender, struct feed *feed)
 {
     struct paint_message unsent;
 
-    *feed = (struct feed){painter_new()};
+    *feed = (struct feed){painter_new(), feed->number};
     painter_skip_past(feed->painter, sender->term);
     advance(sender, feed, &unsent);
 }
@@ -442,7 +441,7 @@ struct screen_sender *screen_sender_new(struct room *room, struct shell_id shell
     sender->paint_at = sender->post_at = sender->settle_at = sender->beat_at = CLOCK_NEVER;
     /* Screen 0 is the blank one, so that there is always a screen to hand out. */
     start_feed(sender, &sender->posted);
-    sender->posted.number = sender->last_number = 0;
+    sender->posted.number = 0;
     room_attach(room, &hooks, sender);
     return sender;
 }

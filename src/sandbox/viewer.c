@@ -109,7 +109,7 @@ static void on_frame(void *context, const struct member *from, const struct fram
         viewer->is_direct = paint.is_direct;
         viewer->in_step = true;
         viewer->ask_again_at = 0;
-    } else if (paint.base != viewer->number) {
+    } else if (paint.base != viewer->number || paint.is_direct != viewer->is_direct) {
         viewer->in_step = false;
     }
     if (!viewer->in_step)

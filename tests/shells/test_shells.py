@@ -153,7 +153,8 @@ def test_a_shell_is_painted_only_for_those_who_watch_it(room):
         dora.settle(alice)
         assert not dora.seen("shell_update") + dora.seen("shell_paint")
 
-        watch(dora, alice, 0, also=[1])
+        sandbox = watch(dora, alice, 0, also=[1])
+        dora.send(alice.id, "shell_request", {"op": "screen", "sandbox": sandbox, "shell": 1})
         dora.settle(alice)
         run(alice, "echo $((7 * 7))", "49")
         dora.wait("shell_update", lambda heard: b"49" in heard.data)

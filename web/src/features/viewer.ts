@@ -102,7 +102,10 @@ export class Viewer {
       this.isDirect = isDirect;
       this.inStep = this.hasScreen = true;
       this.asking.stop();
-    } else if (fields.integer(meaning === "paint" ? "base" : "number", -1) !== this.number) {
+    } else if (
+      isDirect !== this.isDirect ||
+      fields.integer(meaning === "paint" ? "base" : "number", -1) !== this.number
+    ) {
       this.inStep = false;
     }
     this.ask();
