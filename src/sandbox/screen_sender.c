@@ -128,11 +128,17 @@ static bool advance(struct screen_sender *sender, struct feed *feed, struct pain
 static enum err send_direct(struct screen_sender *sender, struct watcher *watcher,
                             struct paint_message message, struct why *why)
 {
-    message.receipt = flight_send(&watcher->flight, message.bytes.len, message.kind != FRAME_PAINT,
+    struct flight flight = watcher->flight;
+
+    message.receipt = flight_send(&flight, message.bytes.len, message.kind != FRAME_PAINT,
                                   room_now(sender->room));
     if (message.kind != FRAME_BEAT)
         schedule(sender, &sender->beat_at, BEAT_AFTER_MS);
-    return room_send(sender->room, watcher->member, paint_message_frame(message), why);
+
+    enum err err = room_send(sender->room, watcher->member, paint_message_frame(message), why);
+    if (!err)
+        watcher->flight = flight;
+    return err;
 }
 
 static void paint_direct(struct screen_sender *sender, struct watcher *watcher, bool is_answer)
