@@ -31,9 +31,8 @@ struct line_sender {
     int64_t next_at;
 };
 
-static void answer(struct line_sender *sender, struct wish wish)
+static enum err send_lines(struct line_sender *sender, struct wish wish, struct pace pace)
 {
-    struct pace pace = wish.is_awaited ? hurried : unhurried;
     struct buf paint = {0};
     struct term_lines lines = paint_lines(sender->term, wish.lines, pace.answer_bytes, &paint);
     int64_t row_before = lines.from - 1 - term_lines(sender->term).to;
@@ -41,9 +40,20 @@ static void answer(struct line_sender *sender, struct wish wish)
                               .paint = buf_span(&paint)};
 
     news.is_wrapped = lines.from < lines.to && term_row_wraps(sender->term, (int)row_before);
-    room_send(sender->room, wish.member, shell_news_frame(news), NULL);
     sender->next_at = room_now(sender->room) + 1 + (int64_t)(paint.len / pace.bytes_per_ms);
+
+    enum err err = room_send(sender->room, wish.member, shell_news_frame(news), NULL);
     buf_free(&paint);
+    return err;
+}
+
+/* A relay may allow only small frames. */
+static void answer(struct line_sender *sender, struct wish wish)
+{
+    struct pace pace = wish.is_awaited ? hurried : unhurried;
+
+    while (send_lines(sender, wish, pace) == ERR_UNSUPPORTED && pace.answer_bytes > 1)
+        pace.answer_bytes /= 2;
 }
 
 static void answer_next(struct line_sender *sender)

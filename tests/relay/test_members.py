@@ -51,6 +51,7 @@ def test_a_screen_past_the_frame_limit_costs_nobody_the_connection(start_relay, 
     # The scrollback still does not fit, so the screen goes without it.
     alice.say("/type clear -x; echo small $((6*7))\\n")
     bob.wait_screen("small 42")
+    assert "".join(bob.ask("/screen all", "screen")["scrollback"]).count(",") > 40000
     assert len(alice.seen("error")) == 1 and not alice.seen("connection")
 
 
