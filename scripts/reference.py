@@ -13,6 +13,9 @@ from typing import Any
 
 Table = dict[str, Any]
 SOURCE = Path(__file__).parents[1] / "src"
+COMMON = "For entering a room"
+COMMON_TAKERS = 4
+OWN_TABLE_ROWS = 4
 
 
 def table(head: list[str], rows: list[list[str]]) -> str:
@@ -23,7 +26,7 @@ def table(head: list[str], rows: list[list[str]]) -> str:
 
 
 def code(*words: str) -> str:
-    return f"`{' '.join(words).strip()}`"
+    return f"`{' '.join(filter(None, words))}`"
 
 
 def prose(text: str) -> str:
@@ -36,37 +39,56 @@ def subcommands(tables: Table) -> str:
     return table(["Command", "Does"], rows)
 
 
+def flag_row(flag: Table, *takers: str) -> list[str]:
+    letter = f"-{flag['letter']}," if flag["letter"] else ""
+    return [code("|".join(takers), letter, f"--{flag['name']}", flag["value"]), prose(flag["help"])]
+
+
 def flags(tables: Table) -> str:
     """A flag that several subcommands share stands once."""
-    takers: dict[tuple[str, str], list[str]] = {}
+    takers: dict[str, list[str]] = {}
     for command in tables["subcommands"]:
         for flag in (flag for flag in command["flags"] if flag["name"] != "help"):
-            letter = f"-{flag['letter']}," if flag["letter"] else ""
-            row = (code(letter, f"--{flag['name']}", flag["value"]), prose(flag["help"]))
-            takers.setdefault(row, []).append(code(command["name"]))
-    groups: dict[str, list[list[str]]] = {}
-    for row, names in takers.items():
-        groups.setdefault(", ".join(names), []).append(list(row))
+            takers.setdefault(json.dumps(flag), []).append(command["name"])
+    groups: dict[str, list[list[str]]] = {COMMON: []}
+    others = []
+    for text, names in takers.items():
+        flag = json.loads(text)
+        if len(names) >= COMMON_TAKERS:
+            groups[COMMON].append(flag_row(flag))
+        elif list(takers.values()).count(names) >= OWN_TABLE_ROWS:
+            groups.setdefault(", ".join(map(code, names)), []).append(flag_row(flag))
+        else:
+            others.append(flag_row(flag, *names))
+    groups["Other flags"] = others
     return "\n\n".join(f"### {k}\n\n{table(['Flag', 'Does'], v)}" for k, v in groups.items())
 
 
 def commands(tables: Table) -> str:
-    rows = [
-        [code(f"/{c['name']}", c["usage"]), prose(f"{c['summary']}. {c['details']}".strip())]
-        for c in tables["commands"]
-    ]
+    """The details are left to /help and the man page."""
+    rows = [[code(f"/{c['name']}", c["usage"]), prose(c["summary"])] for c in tables["commands"]]
     return table(["Command", "Does"], rows)
 
 
 def settings(tables: Table) -> str:
-    rows = []
-    for key in tables["settings"]:
+    rows, like_flags = [], []
+    for key in (key for key in tables["settings"] if key["section"] != "keys"):
+        if key["help"].startswith(f"as the agent's --{key['name'].replace('_', '-')}"):
+            like_flags.append(code(key["name"]))
+            continue
         span = [f"{key['min']} to {key['max']}"] if key["max"] else []
         allowed = ", ".join([*map(code, key["choices"]), *span])
         default = "" if key["default"] is None else code(json.dumps(key["default"]))
-        name = code(f"[{key['section']}]" if key["section"] else "", key["name"])
+        name = code(".".join(filter(None, [key["section"], key["name"]])))
         rows.append([name, default, prose(key["help"]) + (f": {allowed}" if allowed else "")])
-    return table(["Key", "Default", "Sets"], rows)
+    note = f"Under `[agent]`, these work like the [flags](#agent): {', '.join(like_flags)}."
+    return f"{table(['Key', 'Default', 'Sets'], rows)}\n\n{note}"
+
+
+def keys(tables: Table) -> str:
+    actions = (key for key in tables["settings"] if key["section"] == "keys")
+    rows = [[code(key["default"]), prose(key["help"]), code(key["name"])] for key in actions]
+    return table(["Keys", "Do", "Action"], rows)
 
 
 def macro_values() -> dict[str, str]:
@@ -86,7 +108,7 @@ def spell_limit(name: str, definition: str, unit: str) -> str:
 
 
 def refresh(page: str, tables: Table) -> str:
-    parts = {part.__name__: part for part in (subcommands, flags, commands, settings)}
+    parts = {part.__name__: part for part in (subcommands, flags, commands, settings, keys)}
     macros = macro_values()
     page = re.sub(
         r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)",
