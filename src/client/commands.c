@@ -7,8 +7,9 @@
 #include "base/text.h"
 
 #define BLANKS " \t\n"
-#define HELP_WIDTH 76
-#define AREA_WIDTH 9
+#define HELP_WIDTH 78
+#define AREA_WIDTH 8
+#define STEP_WIDTH 18
 #define USAGE_WIDTH 28
 
 const struct command *command_at(size_t index, const char **area)
@@ -120,26 +121,60 @@ static bool has_earlier_row(size_t index, const char *name, size_t len)
     return false;
 }
 
-static void put_overview(struct buf *out)
+/* All that a newcomer needs, in the order of need. */
+static void put_first_steps(struct buf *out)
+{
+    static const char *const steps[] = {"sbx ENGINE [gui]", "invite [web]", "grant NAME",
+                                        "ai start", "quit"};
+    const struct command *command;
+    const char *args;
+
+    for (size_t i = 0; i < COUNT(steps); i++) {
+        if (!command_find(steps[i], &command, &args, NULL) && command)
+            buf_printf(out, "/%-*s%s\n", STEP_WIDTH, steps[i], command->summary);
+    }
+}
+
+static size_t first_of_area(const char *wanted)
+{
+    const char *area;
+    size_t index = 0;
+
+    while (command_at(index, &area) && strcmp(area, wanted) != 0)
+        index++;
+    return index;
+}
+
+static void put_area(struct buf *out, const char *wanted)
 {
     const struct command *command;
-    const char *area, *last_area = "";
-    size_t line_start = 0;
+    const char *area;
+    size_t line_start = out->len;
 
-    put_row(out, command_at(0, NULL));
+    buf_printf(out, "%-*s", AREA_WIDTH, wanted);
     for (size_t i = 0; (command = command_at(i, &area)); i++) {
         size_t len = strcspn(command->name, " ");
-        bool is_new_area = strcmp(area, last_area) != 0;
-        if (has_earlier_row(i, command->name, len))
+        if (strcmp(area, wanted) != 0 || has_earlier_row(i, command->name, len))
             continue;
-        if (is_new_area || out->len - line_start + len + 2 > HELP_WIDTH) {
+        if (out->len - line_start + len + 2 > HELP_WIDTH) {
             line_start = out->len + 1;
-            buf_printf(out, "\n%-*s", AREA_WIDTH, is_new_area ? area : "");
+            buf_printf(out, "\n%*s", AREA_WIDTH, "");
         }
         buf_printf(out, " /%.*s", (int)len, command->name);
-        last_area = area;
     }
-    buf_put_text(out, "\n\n/help COMMAND or /help AREA says more. //text sends a leading slash.\n");
+    buf_put_u8(out, '\n');
+}
+
+static void put_overview(struct buf *out)
+{
+    const char *area;
+
+    put_first_steps(out);
+    buf_put_text(out, "\nThe rest can wait. /help COMMAND or /help AREA says more.\n");
+    for (size_t i = 0; command_at(i, &area); i++) {
+        if (first_of_area(area) == i)
+            put_area(out, area);
+    }
 }
 
 enum err command_help(const char *topic, char **out, struct why *why)

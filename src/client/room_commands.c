@@ -1,5 +1,6 @@
 /* The commands about the room and the people in it. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "client/commands.h"
@@ -10,20 +11,18 @@
 static enum err help(struct client *client, const struct operands *args, struct why *why)
 {
     const struct front_end *front_end = client_front_end(client);
+    char *topic = text_clean_line(span_text(args->rest)), *text;
+    enum err err;
 
     /* A full screen adds its keys. */
-    if (front_end->command && command_is_bare(args->rest))
-        return front_end->command(front_end->context, "help", args->rest, why);
-
-    char *topic = text_clean_line(span_text(args->rest)), *text;
-    enum err err = command_help(topic, &text, why);
-
+    if (front_end->command && (!*topic || strcasecmp(topic, "keys") == 0)) {
+        err = front_end->command(front_end->context, "help", topic, why);
+    } else if (!(err = command_help(topic, &text, why))) {
+        room_notice(client_room(client), "%s", text);
+        free(text);
+    }
     free(topic);
-    if (err)
-        return err;
-    room_notice(client_room(client), "%s", text);
-    free(text);
-    return ERR_OK;
+    return err;
 }
 
 static enum err who(struct client *client, const struct operands *args UNUSED,
@@ -100,7 +99,9 @@ const struct feature room_feature = {
                         "whoever has been connected longest can, and the password changes."},
             {"clear", "", "clear your own chat pane", .run = clear, .operands = {OPERAND_IGNORED}},
             {"help", "[COMMAND]", "list the commands, or explain one", .run = help,
-             .operands = {OPERAND_COMMAND}},
+             .operands = {OPERAND_COMMAND},
+             .details = "On the full screen, /help keys lists the keys. //text sends chat that "
+                        "starts with a slash."},
             {"detach", "", "close this window, and leave the room running", .run = detach,
              .details = "'hackhouse attach' takes it up again, from any terminal. Those who have "
                         "drive keep it meanwhile."},

@@ -8,6 +8,7 @@
 #include "tui/internal.h"
 
 #define KEY_COLUMNS 3
+#define KEY_COLS_WIDEST 11
 
 static enum err clear(struct tui *tui, const char *args UNUSED, struct why *why UNUSED)
 {
@@ -43,45 +44,60 @@ static enum err search(struct tui *tui, const char *args, struct why *why UNUSED
     return ERR_OK;
 }
 
-static void put_key(const struct tui *tui, struct buf *out, enum action action, int cols)
+static void put_key(const struct tui *tui, struct buf *out, enum action action, int key_cols,
+                    int cols)
 {
-    char *text = xasprintf("%-7s %s", tui_key(tui, action).text, keys_config.keys[action].help);
+    struct key_label key = tui_key(tui, action);
+    char *text = xasprintf("%-*s  %s", key_cols, key.text, keys_config.keys[action].help);
 
-    buf_printf(out, "%-*s", cols, *tui_key(tui, action).text ? text : "");
+    buf_printf(out, "%-*s", cols, *key.text ? text : "");
     free(text);
 }
 
-static void put_keys(const struct tui *tui, struct buf *out)
+static void put_main_keys(const struct tui *tui, struct buf *out)
 {
     static const enum action table[][KEY_COLUMNS] = {
-        {ACTION_DRIVE, ACTION_SEARCH, ACTION_REDRAW},
-        {ACTION_ZOOM, ACTION_LAYOUT, ACTION_RECONNECT},
-        {ACTION_PANIC, ACTION_SHRINK, ACTION_SUSPEND},
-        {ACTION_QUOTE, ACTION_GROW, ACTION_QUIT},
-        {ACTION_NEXT_SHELL, ACTION_PREVIOUS_SHELL, ACTION_ALL_SHELLS},
+        {ACTION_DRIVE, ACTION_NEXT_SHELL, ACTION_CHAT_UP},
+        {ACTION_ZOOM, ACTION_PREVIOUS_SHELL, ACTION_SHELL_UP},
+        {ACTION_PANIC, ACTION_ALL_SHELLS, ACTION_QUIT},
     };
-    static const int cols[KEY_COLUMNS] = {31, 25, 0};
+    static const int key_cols[KEY_COLUMNS] = {3, 6, 8}, cols[KEY_COLUMNS] = {29, 25, 0};
 
     for (size_t row = 0; row < COUNT(table); row++) {
-        for (size_t i = 0; i < KEY_COLUMNS; i++)
-            put_key(tui, out, table[row][i], cols[i]);
         buf_put_u8(out, '\n');
+        for (size_t i = 0; i < KEY_COLUMNS; i++)
+            put_key(tui, out, table[row][i], key_cols[i], cols[i]);
     }
-    buf_printf(out, "Tab completes. Alt-Enter starts a line. %s and %s scroll.",
-               tui_key(tui, ACTION_CHAT_UP).text, tui_key(tui, ACTION_SHELL_UP).text);
+    buf_put_text(out, "\nTab completes, and Alt-Enter starts a line. /help keys lists every key.");
 }
 
-static enum err help(struct tui *tui, const char *args UNUSED, struct why *why)
+static void put_all_keys(const struct tui *tui, struct buf *out)
+{
+    for (enum action action = 0; action < ACTION_NONE; action++) {
+        if (!*tui_key(tui, action).text)
+            continue;
+        put_key(tui, out, action, KEY_COLS_WIDEST, 0);
+        buf_put_u8(out, '\n');
+    }
+    buf_put_text(out, "\nTo change one, set it under [keys] in config.toml.");
+}
+
+/* `topic` is "keys", or empty. */
+static enum err help(struct tui *tui, const char *topic, struct why *why)
 {
     struct buf keys = {0};
-    char *commands;
-    enum err err = command_help("", &commands, why);
+    char *commands = NULL;
+    enum err err = *topic ? ERR_OK : command_help("", &commands, why);
 
     if (err)
         return err;
-    put_keys(tui, &keys);
-    sheet_open(tui, "help");
-    sheet_add(tui, ENTRY_PAGE, commands);
+    sheet_open(tui, commands ? "help" : "keys");
+    if (commands) {
+        sheet_add(tui, ENTRY_PAGE, commands);
+        put_main_keys(tui, &keys);
+    } else {
+        put_all_keys(tui, &keys);
+    }
     sheet_add(tui, ENTRY_PAGE, buf_text(&keys));
     buf_free(&keys);
     free(commands);

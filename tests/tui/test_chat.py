@@ -1,11 +1,13 @@
 """The input bar and the chat pane."""
 
+import json
 import re
 import time
+from pathlib import Path
 
 import pytest
 
-from support.processes import has, wait_until
+from support.processes import PROGRAM, has, wait_until
 from tui.kit import escape, find, style_of, wait_draft, wait_row
 
 
@@ -86,15 +88,21 @@ def test_a_command_is_explained_as_it_is_typed_and_a_typo_gets_a_hint(alice):
 
 
 def test_help_has_every_command_and_fits_80x24(alice, bob):
+    first_steps = ["/sbx", "/invite", "/grant", "/ai", "/quit"]
+    tables = json.loads((Path(PROGRAM).parent / "deploy/tables.json").read_text())
     overview = bob.ask("/help", "notice", text=has("/sbx"))["text"].split("\n")
     alice.press("F1")
     screen = alice.wait("Esc close")
 
     assert alice.rows()[1].startswith("/sbx ENGINE [gui]")
     assert alice.rows()[1 : 1 + len(overview)] == overview
-    assert "F12     revoke everyone" in screen and "PgUp" in screen and "↓ more" not in screen
+    assert [row.split()[0] for row in overview[: overview.index("")]] == first_steps
+    assert {f"/{row['name'].split()[0]}" for row in tables["commands"]} <= set(screen.split())
+    assert "F12  revoke everyone" in screen and "PgUp" in screen and "↓ more" not in screen
     assert "Alt-n   next shell" in screen and "Ctrl-G  all shells" in screen
     escape(alice, "Esc close")
+    alice.say("/help keys")
+    alice.wait("Ctrl-]       next key to the shell")
     alice.say("/help sandbox")
     alice.wait("/sbx stop")
 

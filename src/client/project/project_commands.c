@@ -201,7 +201,7 @@ static void projects_free(void *context)
 }
 
 const struct feature project_feature = {
-    .area = "project",
+    .area = "files",
     .commands =
         (const struct command[]){
             {"project", "PATH", "bring a git checkout into the sandbox", .run = run_bring,

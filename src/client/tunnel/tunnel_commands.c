@@ -168,7 +168,7 @@ static void free_tunnels(void *context)
 }
 
 const struct feature tunnel_feature = {
-    .area = "desktop",
+    .area = "sandbox",
     .commands =
         (const struct command[]){
             {"desktop", "[LOCAL_PORT]", "get a URL that shows the sandbox's desktop",
