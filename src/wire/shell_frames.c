@@ -109,6 +109,9 @@ bool paint_message_parse(const struct frame *frame, struct paint_message *out)
         out->receipt = frame_number(frame, "receipt", 0);
         return read_shell(frame, &out->shell) && out->shell.number != SHELL_NONE;
     }
+    /* Paint for the whole room has a kind of its own, which is posted. */
+    if (frame->kind == FRAME_SHELL_UPDATE && kind == FRAME_PAINT)
+        return false;
     return kind == frame->kind ? frame_id(frame, "sandbox", &out->shell.sandbox)
                                : read_later_shell(frame, &out->shell);
 }
