@@ -10,7 +10,7 @@ def test_each_kind_of_operand_and_need_names_its_fault(house):
         (alice, "/grant", "usage: /grant NAME|all [open|own]"),
         (alice, "/grant bob wide", "usage: /grant NAME|all [open|own]"),
         (alice, "/grant bob  OPEN ", "open is for an agent"),
-        (alice, "/grant nobody wide", "nobody here is called nobody"),
+        (alice, "/grant nobody open", "nobody here is called nobody"),
         (alice, "/kick nobody else", "usage: /kick NAME"),
         (alice, "/msg bob", "usage: /msg NAME TEXT"),
         (alice, "/invite web fax", "usage: /invite [web|qr]"),

@@ -32,7 +32,7 @@ class Peer:
         self.room, self.identity = sealed.Room(secret), SigningKey.generate()
         self.name, self.id = name, sealed.id_of("member id", self.identity).hex()
         self.card = self.room.sign_card(self.identity, name, agent)
-        self.heard, self.keys, self.links = [], {}, {}
+        self.heard, self.keys, self.links, self.hellos = [], {}, {}, set()
         self.numbers = itertools.count(time.time_ns() // 1000)
         self.is_inside, self.is_closed = False, False
         self._relay_name = relay.partition("/")[0].encode()
@@ -129,8 +129,11 @@ class Peer:
 
     def _take_direct(self, member, body):
         link = self.links.get(member)
-        if body[0] == sealed.HELLO and (not link or link.is_open or member < self.id):
-            self.direct(member, self._new_link(member).answer(body))
+        if body[0] == sealed.HELLO:
+            # When two hellos cross, the lower id sends its own again.
+            if body not in self.hellos and (not link or link.is_open or member < self.id):
+                self.direct(member, self._new_link(member).answer(body))
+            self.hellos.add(body)
         elif body[0] == sealed.ACCEPT:
             link.take_accept(body)
         elif body[0] == sealed.DATA and link and link.is_open and body[1:9] == link.tag:
