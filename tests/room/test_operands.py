@@ -21,7 +21,7 @@ def test_each_kind_of_operand_and_need_names_its_fault(house):
         (bob, "/publish 80 81", "usage: /publish PORT"),
         (bob, "/publish 80", "/publish is for the sandbox's owner, alice"),
         (bob, "/project pull here", "/project pull needs drive; ask alice"),
-        (bob, "/kick alice", "only alice, who opened the room, can kick"),
+        (bob, "/kick alice", "/kick is for alice, who opened the room"),
     ]:
         assert wanted in member.refused(line), line
     bob.ask("/who is here", "roster")
