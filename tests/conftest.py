@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -6,6 +7,13 @@ from releases import builds
 from standins.model_server import ModelServer
 from support.processes import House
 from support.tmux import Tmux
+
+
+def pytest_configure():
+    # Under nohup or `&` these are ignored, which the programs under test would inherit.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def fail_a_skip_in_ci(report):

@@ -107,7 +107,8 @@ def test_the_room_shares_one_conversation_until_it_is_forgotten(room, alice):
     assert "You said: pineapple" in recapped
     assert "The task was stopped: cancelled by alice" in recapped
 
-    bob.ask("/ai new", "chat", text=has("new conversation"))
+    bob.say("/ai new")
+    alice.wait("chat", text=has("new conversation"))
     assert reply_to(alice, "say([len(earlier), 'pine' + 'apple' in prompt])") == "[0, False]"
 
 
