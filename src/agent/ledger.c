@@ -161,6 +161,6 @@ void ledger_describe(const struct ledger *ledger, struct buf *out)
     for (size_t i = 0; i < TASKS_KEPT; i++) {
         const char *line = ledger->log[(ledger->logged + i) % TASKS_KEPT];
         if (line)
-            buf_printf(out, "\n%s", line);
+            buf_printf(out, "\n  %s", line);
     }
 }

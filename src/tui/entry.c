@@ -6,8 +6,10 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "client/commands.h"
 #include "term/width.h"
 #include "tui/markdown.h"
+#include "tui/pen.h"
 #include "tui/wrap.h"
 
 #define TIME_MARGIN 6
@@ -17,6 +19,9 @@
 #define TAB_COLS 4
 #define FENCE "```"
 #define LANGUAGE_MAX 10
+#define LIST_HANG 2
+/* A table's second column is hard to read in less. */
+#define COLUMN_COLS_MIN 44
 
 enum row_kind {
     ROW_PROSE,
@@ -29,6 +34,7 @@ struct text_row {
     enum row_kind kind;
     bool in_quotes; /* it starts within `inline code` */
     int hang;       /* its indent, as a later row of its line */
+    uint32_t label; /* the bytes at its start that name it in a list */
 };
 
 struct entry {
@@ -37,7 +43,8 @@ struct entry {
     char time[TIME_MARGIN];
     struct buf text;
     size_t body; /* where the text starts, after the name */
-    int cols;    /* that the rows are for */
+    bool is_reply;
+    int cols; /* that the rows are for */
     struct buf rows;
     struct buf bold; /* of struct bold_part */
 };
@@ -100,6 +107,7 @@ struct entry *entry_new_reply(const char *who, const char *text, int64_t time)
     struct buf written = entry->text;
     bool in_code = false;
 
+    entry->is_reply = true;
     entry->text = (struct buf){0};
     buf_put_span(&entry->text, span_head(buf_span(&written), entry->body));
     /* A list's first item stands in line with the others. */
@@ -201,18 +209,34 @@ static bool is_bare_fence(struct span line)
     return language.len <= LANGUAGE_MAX;
 }
 
-/* A line's later rows keep its indent; in a table of our own, they stay in its second column. */
-static int hang_of(const struct entry *entry, struct span first_row, int room)
+/* Lists and tables are looked for in text of our own, and in an agent's indented lines. */
+static struct label label_of(const struct entry *entry, struct span rest)
 {
-    struct span words = text_trim(first_row);
-    const uint8_t *gap = entry->who || !words.len ? NULL : memmem(words.data, words.len, "  ", 2);
-    size_t start = gap ? (size_t)(gap - first_row.data) : 0;
+    struct span line = span_take(&rest, '\n');
+    struct label label = wrap_label(line);
+    bool is_heading = line.len && line.data[line.len - 1] == ':';
+    bool is_ours = entry->kind == ENTRY_ANSWER || entry->kind == ENTRY_PAGE ||
+                   (entry->kind == ENTRY_CHANGES && label.is_column);
 
-    while (start < first_row.len && first_row.data[start] == ' ')
+    return !is_heading && (is_ours || (entry->is_reply && label.start)) ? label : (struct label){0};
+}
+
+/* A line's later rows keep its indent, or stand in under the name that it has in a list. A table's
+ * stay in its second column, or if that is too narrow, all of it goes under the first. */
+static int shape_line(struct span rest, struct label label, int room, struct wrapped *first)
+{
+    int column = width_of_text(span_head(rest, label.rest));
+    size_t start = 0;
+
+    if (label.is_column && (room - column >= COLUMN_COLS_MIN || column <= room / 4))
+        return column <= room / 2 ? column : LIST_HANG;
+    if (label.is_column && !first->ends_line && label.end <= first->len)
+        *first = (struct wrapped){label.end, label.rest};
+    while (start < first->len && span_starts(span_skip(rest, start), " "))
         start++;
-    if (span_starts(span_skip(first_row, start), MARKDOWN_BULLET))
+    if (span_starts(span_skip(rest, start), MARKDOWN_BULLET))
         start += strlen(MARKDOWN_BULLET);
-    int cols = width_of_text(span_head(first_row, start));
+    int cols = width_of_text(span_head(rest, start)) + (label.rest ? LIST_HANG : 0);
     return cols <= room / 2 ? cols : 0;
 }
 
@@ -234,12 +258,14 @@ static void break_into_rows(struct entry *entry, int cols)
         int room = cols - indent(entry, cols, row.start) - (row.kind == ROW_CODE ? CODE_MARGIN : 0);
         bool by_words = row.kind == ROW_PROSE && entry->kind != ENTRY_VERBATIM;
         struct wrapped wrapped = wrap_row(rest, room - row.hang, by_words);
+        struct label label = starts_line && by_words ? label_of(entry, rest) : (struct label){0};
+        int hang = starts_line && by_words ? shape_line(rest, label, room, &wrapped) : row.hang;
         row.len = (uint32_t)wrapped.len;
+        row.label = entry->kind == ENTRY_ANSWER ? (uint32_t)label.end : 0;
         if (row.kind != ROW_FENCE || !starts_line || !wrapped.ends_line ||
             !is_bare_fence(span_head(rest, wrapped.len)))
             buf_put(&entry->rows, &row, sizeof row);
-        if (starts_line && by_words)
-            row.hang = hang_of(entry, span_head(rest, wrapped.len), room);
+        row.hang = hang;
         for (size_t i = 0; i < MIN(wrapped.len, rest.len); i++)
             row.in_quotes ^= rest.data[i] == '`';
         row.start += (uint32_t)wrapped.next;
@@ -319,6 +345,20 @@ static void mark_quotes(const struct drawn *drawn, bool in_quotes, struct style 
         mark(drawn, opened, drawn->end, style);
 }
 
+/* Of the longest name of a command that starts the text, which may be two words. */
+static size_t command_len(struct span text)
+{
+    const struct command *command;
+    size_t longest = 0;
+
+    for (size_t i = 0; (command = command_at(i, NULL)); i++) {
+        size_t len = strlen(command->name);
+        if (span_starts(text, command->name) && (len == text.len || !islower(text.data[len])))
+            longest = MAX(longest, len);
+    }
+    return longest;
+}
+
 /* In text of our own, a word that starts with a slash and a letter is a command to type. */
 static void mark_commands(const struct drawn *drawn, struct style style)
 {
@@ -331,7 +371,8 @@ static void mark_commands(const struct drawn *drawn, struct style style)
         while (end < drawn->end && islower(text[end]))
             end++;
         if (end > at + 1 && (end == drawn->end || text[end] != '/'))
-            mark(drawn, at, end, style);
+            mark(drawn, at,
+                 MAX(end, at + 1 + command_len(between(drawn->entry, at + 1, drawn->end))), style);
     }
 }
 
@@ -379,6 +420,7 @@ static struct style style_of(const struct entry *entry, enum row_kind kind,
     switch (entry->kind) {
     case ENTRY_NOTICE:
         return theme->muted;
+    case ENTRY_REQUEST:
     case ENTRY_WARNING:
         return theme->warning;
     case ENTRY_ERROR:
@@ -399,6 +441,17 @@ static void draw_margin(const struct entry *entry, struct canvas *canvas, struct
         canvas_text(canvas, area.row, area.col + cols - SHORT_MARGIN, 1,
                     span_text(entry->kind <= ENTRY_ANSWER ? "·" : "!"),
                     style_with(style_of(entry, ROW_PROSE, theme), ATTR_BOLD));
+}
+
+void entry_draw_fold(const struct entry *entry, size_t count, struct canvas *canvas,
+                     struct rect area, const struct entry_look *look)
+{
+    struct pen pen = pen_at(canvas, area);
+
+    pen.col += MAX(0, margin(entry, area.cols) - SHORT_MARGIN);
+    pen_write(&pen, look->theme->muted, "+ %zu notices", count);
+    if (look->unfold_key && *look->unfold_key)
+        pen_write(&pen, look->theme->muted, " (%s)", look->unfold_key);
 }
 
 void entry_draw(struct entry *entry, int index, struct canvas *canvas, struct rect area,
@@ -436,6 +489,7 @@ void entry_draw(struct entry *entry, int index, struct canvas *canvas, struct re
         mark(&drawn, 0, entry->body, theme->warning);
         mark(&drawn, 0, strlen(entry->who) + 1, theme_for_name(theme, entry->who));
     } else if (entry->kind != ENTRY_VERBATIM) {
+        mark(&drawn, drawn.start, drawn.start + row.label, style_with(theme->text, ATTR_BOLD));
         mark_commands(&drawn, theme->accent);
     }
     if (entry->kind == ENTRY_CHANGES)

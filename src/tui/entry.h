@@ -9,6 +9,7 @@ enum entry_kind {
     ENTRY_NOTICE,
     ENTRY_CHANGES, /* as describe_changes words them */
     ENTRY_ANSWER,  /* a notice that is there to be read */
+    ENTRY_REQUEST, /* one that the hints row goes on asking until it is answered */
     ENTRY_WARNING,
     ENTRY_ERROR,
     ENTRY_PAGE,     /* text of our own, with no margin */
@@ -23,6 +24,7 @@ struct entry_look {
     const char *self;          /* the name that counts as a mention */
     struct span sought;        /* what a search marks */
     const struct entry *found; /* the search is at this one */
+    const char *unfold_key;    /* the name of the key that shows folded notices */
 };
 
 /* `who` may be NULL; `to` is for ENTRY_PRIVATE. `time` is clock_wall's, or 0 if it is unknown. */
@@ -42,6 +44,9 @@ bool entry_mentions(const struct entry *entry, const char *name);
 int entry_rows(struct entry *entry, int cols);
 /* The row that shows this byte of entry_text. */
 int entry_row_of(struct entry *entry, int cols, size_t offset);
+/* The row that stands for `count` notices, of which this is one. */
+void entry_draw_fold(const struct entry *entry, size_t count, struct canvas *canvas,
+                     struct rect area, const struct entry_look *look);
 /* Draws one row at the top of `area`. */
 void entry_draw(struct entry *entry, int index, struct canvas *canvas, struct rect area,
                 const struct entry_look *look);

@@ -316,6 +316,9 @@ static void submit(struct tui *tui)
         text.len--;
     sheet_close(tui);
     transcript_to_end(&tui->chat);
+    /* Whoever sends a line has seen what stands above it. */
+    if (!rect_is_empty(tui->layout.chat))
+        transcript_fold(&tui->chat, clock_now());
     tui->last_command = line[0] == '/' ? clock_now() : 0;
     if (text.len && !room_is_connected(tui->room) && line[0] != '/')
         tui_toast(tui, "That will be sent when the connection is back");

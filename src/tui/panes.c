@@ -222,7 +222,11 @@ static void draw_chat(const struct tui *tui)
 {
     const struct member *self = room_self(tui->room);
     struct rect area = panes_chat_area(tui);
-    struct entry_look look = {tui->theme, self ? self->name : NULL, .found = tui->chat.found};
+    /* While keys go to the shell, so does this one. */
+    struct key_label unfold =
+        tui->focus == FOCUS_CHAT ? tui_key(tui, ACTION_CHAT_UP) : (struct key_label){0};
+    struct entry_look look = {tui->theme, self ? self->name : NULL, .found = tui->chat.found,
+                              unfold.text};
 
     if (tui->focus == FOCUS_SEARCH)
         look.sought = buf_span(&tui->search.text);

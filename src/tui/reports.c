@@ -17,6 +17,8 @@
 #define ANSWER_MS 10000
 /* And a plan that comes this soon may be for a task that it gave. */
 #define ASKER_MS 120000
+/* A notice has at least this long to be read before it is folded. */
+#define READING_MS 20000
 
 /* With the chat out of sight, what comes is shown in passing. */
 static void add_news(struct tui *tui, struct entry *entry)
@@ -26,6 +28,7 @@ static void add_news(struct tui *tui, struct entry *entry)
         tui_toast(tui, "%s", line);
         free(line);
     }
+    transcript_fold(&tui->chat, clock_now() - READING_MS);
     transcript_add(&tui->chat, entry);
 }
 
@@ -61,10 +64,13 @@ static void add_described(struct tui *tui, enum entry_kind kind, const struct re
 
 static void take_chat(struct tui *tui, const struct report *report)
 {
-    struct entry *entry =
-        entry_new(report->chat.to ? ENTRY_PRIVATE : ENTRY_CHAT, report->who, report->chat.to,
-                  report->text, report->chat.history ? report->chat.time : clock_wall());
-    const struct member *self = room_self(tui->room);
+    const struct member *self = room_self(tui->room), *author;
+    int64_t time = report->chat.history ? report->chat.time : clock_wall();
+    bool is_reply = !report->chat.to && !room_find_member(tui->room, report->who, &author, NULL) &&
+                    author->agent;
+    struct entry *entry = is_reply ? entry_new_reply(report->who, report->text, time)
+                                   : entry_new(report->chat.to ? ENTRY_PRIVATE : ENTRY_CHAT,
+                                               report->who, report->chat.to, report->text, time);
 
     if (self && !report->chat.history && !report->chat.own)
         tui->rings |= report->chat.to || entry_mentions(entry, self->name);
@@ -74,12 +80,22 @@ static void take_chat(struct tui *tui, const struct report *report)
         add_news(tui, entry);
 }
 
+/* Our own, or one that a member's name leads. */
+static bool is_warning(const char *text)
+{
+    const char *after_name = strchr(text, ' ');
+
+    return span_starts(span_text(text), "warning:") ||
+           (after_name && span_starts(span_text(after_name), " warning:"));
+}
+
+/* A pin is someone's words, so it is not dimmed or folded. */
 static void take_notice(struct tui *tui, const char *text)
 {
     bool is_long = strchr(text, '\n');
-    enum entry_kind kind = span_starts(span_text(text), "warning:") ? ENTRY_WARNING
-                           : is_long                                ? ENTRY_ANSWER
-                                                                    : ENTRY_NOTICE;
+    enum entry_kind kind = is_warning(text)                                  ? ENTRY_WARNING
+                           : is_long || span_starts(span_text(text), "pin ") ? ENTRY_ANSWER
+                                                                             : ENTRY_NOTICE;
 
     if (is_long && clock_now() - tui->last_command < ANSWER_MS)
         add_in_full(tui, kind, text, "answer");
@@ -217,7 +233,7 @@ static void take_ready(struct tui *tui, const char *invite)
 
     transcript_clear(&tui->banner);
     if (tui->has_entered) {
-        if (!door_is_guarded(tui->room))
+        if (is_founder && !door_is_guarded(tui->room))
             add(tui, ENTRY_NOTICE, "the room has moved, and /invite shows its new invite");
         if (tui->sheet.renewal)
             client_line(tui->client, span_text(tui->sheet.renewal));
@@ -342,12 +358,12 @@ static void show(struct tui *tui, const struct report *report)
         break;
     case REPORT_KNOCK:
         knocks_follow(tui);
-        add_described(tui, ENTRY_WARNING, report);
+        add_described(tui, ENTRY_REQUEST, report);
         tui->rings |= report->on;
         break;
     case REPORT_DRIVE_REQUEST:
     case REPORT_OFFER:
-        add_described(tui, ENTRY_WARNING, report);
+        add_described(tui, report->kind == REPORT_OFFER ? ENTRY_WARNING : ENTRY_REQUEST, report);
         tui->rings = true;
         break;
     default:

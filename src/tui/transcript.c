@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "tui/wrap.h"
 
@@ -16,6 +17,8 @@ struct place {
 struct transcript_slot {
     struct entry *entry;
     char *lowered; /* made as the entry comes, so that a search has only bytes to compare */
+    int64_t added;
+    size_t run; /* of a folded notice: its place in its run, from 1; the last stands for them all */
 };
 
 static struct transcript_slot *slot_at(const struct transcript *transcript, size_t index)
@@ -26,6 +29,23 @@ static struct transcript_slot *slot_at(const struct transcript *transcript, size
 static struct entry *entry_at(const struct transcript *transcript, size_t index)
 {
     return slot_at(transcript, index)->entry;
+}
+
+/* How many entries the one at `index` is drawn for: 0 if a later one stands for it. */
+static size_t stands_for(const struct transcript *transcript, size_t index)
+{
+    if (transcript->is_unfolded)
+        return 1;
+    if (index + 1 < transcript->count && slot_at(transcript, index + 1)->run > 1)
+        return 0;
+    return MAX(1, MIN(slot_at(transcript, index)->run, index + 1));
+}
+
+static int rows_at(const struct transcript *transcript, size_t index, int cols)
+{
+    size_t count = stands_for(transcript, index);
+
+    return count == 1 ? entry_rows(entry_at(transcript, index), cols) : count > 0;
 }
 
 /* As wrap_find compares them. */
@@ -52,6 +72,7 @@ static void drop_oldest(struct transcript *transcript)
     transcript->first = (transcript->first + 1) % transcript->capacity;
     transcript->count--;
     transcript->anchor -= transcript->anchor > 0;
+    transcript->settled -= transcript->settled > 0;
 }
 
 void transcript_clear(struct transcript *transcript)
@@ -84,8 +105,28 @@ void transcript_add(struct transcript *transcript, struct entry *entry)
     if (transcript->count == transcript->capacity)
         grow(transcript);
     *slot_at(transcript, transcript->count++) =
-        (struct transcript_slot){entry, lower(entry_text(entry))};
+        (struct transcript_slot){entry, lower(entry_text(entry)), clock_now()};
     transcript->unseen += transcript->scrolled;
+}
+
+static bool may_fold(const struct transcript *transcript, size_t index)
+{
+    enum entry_kind kind = entry_kind(entry_at(transcript, index));
+
+    return kind == ENTRY_NOTICE || kind == ENTRY_REQUEST;
+}
+
+void transcript_fold(struct transcript *transcript, int64_t read_by)
+{
+    size_t end = transcript->count;
+
+    for (int shown = 0; shown < TRANSCRIPT_NOTICES_SHOWN && end > transcript->settled;)
+        shown += may_fold(transcript, --end);
+    for (size_t i = transcript->settled; i < end && slot_at(transcript, i)->added <= read_by; i++) {
+        if (may_fold(transcript, i))
+            slot_at(transcript, i)->run = 1 + (i ? slot_at(transcript, i - 1)->run : 0);
+        transcript->settled = i + 1;
+    }
 }
 
 /* Both return how far they got. */
@@ -93,10 +134,10 @@ static int step_back(const struct transcript *transcript, int cols, struct place
 {
     int moved = 0;
 
-    while (rows - moved > place->row && place->entry > 0) {
+    while (rows - moved > place->row && place->entry >= stands_for(transcript, place->entry)) {
         moved += place->row + 1;
-        place->entry--;
-        place->row = entry_rows(entry_at(transcript, place->entry), cols) - 1;
+        place->entry -= stands_for(transcript, place->entry);
+        place->row = rows_at(transcript, place->entry, cols) - 1;
     }
     int rest = MIN(rows - moved, place->row);
     place->row -= rest;
@@ -106,19 +147,21 @@ static int step_back(const struct transcript *transcript, int cols, struct place
 static int step_on(const struct transcript *transcript, int cols, struct place *place, int rows)
 {
     for (int moved = 0;; moved++) {
-        int last = entry_rows(entry_at(transcript, place->entry), cols) - 1;
+        int last = rows_at(transcript, place->entry, cols) - 1;
         int within = MIN(rows - moved, last - place->row);
         place->row += within;
         moved += within;
         if (moved == rows || place->entry + 1 == transcript->count)
             return moved;
         *place = (struct place){place->entry + 1, 0};
+        while (!stands_for(transcript, place->entry))
+            place->entry++;
     }
 }
 
 static struct place last_row_of(const struct transcript *transcript, size_t index, int cols)
 {
-    return (struct place){index, entry_rows(entry_at(transcript, index), cols) - 1};
+    return (struct place){index, rows_at(transcript, index, cols) - 1};
 }
 
 static struct place top_of_view(const struct transcript *transcript, struct rect area)
@@ -146,13 +189,28 @@ int transcript_rows(const struct transcript *transcript, int cols, int enough)
     int rows = 0;
 
     for (size_t i = transcript->count; i-- > 0 && rows <= enough;)
-        rows += entry_rows(entry_at(transcript, i), cols);
+        rows += rows_at(transcript, i, cols);
     return rows;
+}
+
+/* False if no folded notice was in view. */
+static bool unfold(struct transcript *transcript, struct rect area)
+{
+    size_t index = transcript->count ? top_of_view(transcript, area).entry : 0;
+
+    while (index < transcript->count && stands_for(transcript, index) == 1)
+        index++;
+    transcript->is_unfolded = true;
+    return index < transcript->count;
 }
 
 void transcript_scroll(struct transcript *transcript, struct rect area, int rows)
 {
-    if (!transcript->count)
+    if (rows <= 0 && !transcript->scrolled) {
+        transcript_to_end(transcript);
+        return;
+    }
+    if (!transcript->count || unfold(transcript, area))
         return;
 
     struct place top = top_of_view(transcript, area);
@@ -165,7 +223,7 @@ void transcript_scroll(struct transcript *transcript, struct rect area, int rows
 
 void transcript_to_end(struct transcript *transcript)
 {
-    transcript->scrolled = false;
+    transcript->scrolled = transcript->is_unfolded = false;
     transcript->unseen = 0;
 }
 
@@ -189,6 +247,7 @@ bool transcript_search(struct transcript *transcript, struct rect area, struct s
     struct entry *entry = entry_at(transcript, index);
     size_t offset = (size_t)(match.data - entry_text(entry).data);
     struct place top = {index, entry_row_of(entry, area.cols, offset)};
+    transcript->is_unfolded = true;
     step_back(transcript, area.cols, &top, area.rows / 2);
     set_top(transcript, area, top);
     transcript->found = entry;
@@ -205,8 +264,12 @@ int transcript_draw(const struct transcript *transcript, struct canvas *canvas, 
 
     struct place place = top_of_view(transcript, area);
     do {
-        entry_draw(entry_at(transcript, place.entry), place.row, canvas,
-                   (struct rect){area.row + used, area.col, 1, area.cols}, look);
+        struct entry *entry = entry_at(transcript, place.entry);
+        struct rect row = {area.row + used, area.col, 1, area.cols};
+        if (stands_for(transcript, place.entry) > 1)
+            entry_draw_fold(entry, stands_for(transcript, place.entry), canvas, row, look);
+        else
+            entry_draw(entry, place.row, canvas, row, look);
     } while (++used < area.rows && step_on(transcript, area.cols, &place, 1));
     return used;
 }

@@ -6,6 +6,9 @@
 #define TRANSCRIPT_ENTRIES_MAX 10000
 #define TRANSCRIPT_BYTES_MAX ((size_t)8 << 20)
 
+/* So many of the newest notices are never folded. */
+#define TRANSCRIPT_NOTICES_SHOWN 3
+
 struct transcript {
     struct transcript_slot *slots; /* a ring */
     size_t first, count, capacity, bytes;
@@ -15,6 +18,8 @@ struct transcript {
     int anchor_row;
     size_t unseen;             /* entries added since it was scrolled back */
     const struct entry *found; /* by the last search */
+    size_t settled;            /* the entries that transcript_fold has been through */
+    bool is_unfolded;          /* by scrolling back or searching, until transcript_to_end */
 };
 
 /* Empties it, and frees all that it holds. */
@@ -22,9 +27,13 @@ void transcript_clear(struct transcript *transcript);
 /* Takes over the entry. */
 void transcript_add(struct transcript *transcript, struct entry *entry);
 
+/* Each run of notices that were added by `read_by`, a time of clock_now, becomes one row. */
+void transcript_fold(struct transcript *transcript, int64_t read_by);
+
 /* Its height at this width; the count stops soon after `enough`. */
 int transcript_rows(const struct transcript *transcript, int cols, int enough);
-/* Above 0 is back in time. It stops at either end. */
+/* Above 0 is back in time. It stops at either end. Going back unfolds, and if that shows, does
+ * no more; going on from the end folds again. */
 void transcript_scroll(struct transcript *transcript, struct rect area, int rows);
 void transcript_to_end(struct transcript *transcript);
 /* Goes to the nearest entry before `found`, or after it, that holds the text. With no `found` it

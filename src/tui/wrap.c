@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "term/width.h"
 
+#define LABEL_MAX 48
+
 struct wrapped wrap_row(struct span text, int cols, bool by_words)
 {
     struct span rest = text;
@@ -30,6 +32,25 @@ struct wrapped wrap_row(struct span text, int cols, bool by_words)
         has_word |= !is_blank;
     }
     return (struct wrapped){at, at, true};
+}
+
+struct label wrap_label(struct span line)
+{
+    struct label label = {0};
+
+    while (label.start < line.len && line.data[label.start] == ' ')
+        label.start++;
+    for (size_t at = label.start; at + 2 < MIN(line.len, label.start + LABEL_MAX); at++) {
+        bool is_column = span_starts(span_skip(line, at), "  ");
+        if (!is_column && !span_starts(span_skip(line, at), ": "))
+            continue;
+        label.is_column = is_column;
+        label.rest = label.end = at + !is_column;
+        while (label.rest < line.len && line.data[label.rest] == ' ')
+            label.rest++;
+        break;
+    }
+    return label;
 }
 
 static int32_t next_lower(struct span *text)

@@ -31,8 +31,8 @@ def test_calls_are_counted_for_their_asker_and_end_at_the_limit(room, server, pr
         "  bob: 1 call, 18 tokens",
         "  alice: 2 calls, 36 tokens",
     ]
-    assert lines[3].startswith("task 1, from alice (2 calls, 36 tokens): count: it has spent")
-    agent.wait("notice", text=lines[3])
+    assert lines[3].startswith("  task 1, from alice (2 calls, 36 tokens): count: it has spent")
+    agent.wait("notice", text=lines[3].strip())
 
 
 def test_tokens_are_limited_for_each_task_and_in_all(room, server):

@@ -96,3 +96,4 @@ def test_a_programs_plan_stays_in_place_while_a_step_waits(house, screens):
         assert "[x] look" in screen and "[>]" not in screen and "is writing" not in screen
         alice.say("/ai refuse")
         alice.wait(lambda text: "alice refused it" in text and "[ ] tidy" not in text)
+        assert "oracle: So:" in alice.wait("oracle's task (goose): done")

@@ -162,3 +162,18 @@ def test_dragging_copies_from_one_pane_alone(screens, tmux):
     alice.mouse(32, row + 1, 150)
     alice.mouse(0, row + 1, 150, release=True)
     wait_until(lambda: tmux.clipboard() == "ROW\nSECOND ROW", tmux.clipboard)
+
+
+def test_notices_that_were_seen_fold_into_a_row_and_page_up_shows_them(house, alice, bob):
+    bob.say("/pin keep this")
+    alice.wait("pin 1, by bob: keep this")
+    for name in ("carol", "dave", "erin"):
+        house.join(alice.way_in, name).say("/quit")
+        alice.wait(f"{name} left")
+    alice.say("hello")
+
+    screen = alice.wait("+ 3 notices (PgUp)\n")
+    assert "carol" not in screen and "keep this" in screen and "dave left" in screen
+    alice.press("PageUp")
+    alice.wait("carol joined")
+    escape(alice, "carol joined")
