@@ -167,19 +167,31 @@ static void write_time_left(struct pen *pen, const struct activity_row *activity
     free(rate);
 }
 
+static void write_bar(struct pen *pen, const struct activity_row *activity,
+                      const struct theme *theme)
+{
+    double part = MIN(1, (double)activity->done / (double)activity->total);
+
+    if (activity->per_second && pen_room(pen) > 2 * LABEL_COLS_WANTED)
+        write_time_left(pen, activity, theme->muted);
+    pen_write_right(pen, theme->text, " %3d%%", (int)(100 * part));
+
+    int cols = MIN(BAR_COLS_MAX, pen_room(pen) - LABEL_COLS_WANTED);
+    for (int i = cols; i > 0; i--) {
+        bool is_done = i <= part * cols;
+        pen_write_right(pen, is_done ? theme->accent : theme->border, is_done ? "█" : "░");
+    }
+}
+
 static void draw_progress(const struct activity_row *activity, struct pen pen,
                           const struct theme *theme)
 {
-    double part = activity->total ? MIN(1, (double)activity->done / (double)activity->total) : 0;
-
-    if (activity->per_second && pen_room(&pen) > 2 * LABEL_COLS_WANTED)
-        write_time_left(&pen, activity, theme->muted);
-    pen_write_right(&pen, theme->text, " %3d%%", (int)(100 * part));
-
-    int cols = MIN(BAR_COLS_MAX, pen_room(&pen) - LABEL_COLS_WANTED);
-    for (int i = cols; i > 0; i--) {
-        bool is_done = i <= part * cols;
-        pen_write_right(&pen, is_done ? theme->accent : theme->border, is_done ? "█" : "░");
+    if (activity->total) {
+        write_bar(&pen, activity, theme);
+    } else {
+        char *done = describe_size(activity->done);
+        pen_write_right(&pen, theme->text, " %s so far", done);
+        free(done);
     }
     pen.end--;
     pen_write(&pen, theme->text, "%s", activity->label);

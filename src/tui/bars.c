@@ -48,16 +48,27 @@ static void write_sandbox(const struct tui *tui, struct pen *pen)
         pen_write(pen, bar, " no sandbox");
         return;
     }
-    pen_write(pen, bold, " %s", room_name(tui->room, status->owner));
-    pen_write(pen, bar, " owns %s%s · drive: ", status->engine,
-              custody_is_away(tui->room) ? " (away)" : "");
-    pen_write(pen, bold, "%s", room_name(tui->room, status->owner));
+    const char *owner = room_name(tui->room, status->owner);
+    bool is_away = custody_is_away(tui->room);
+    char *owns = xasprintf(" owns %s%s ·", status->engine, is_away ? " (away)" : "");
+    struct buf drivers = {0};
+
+    buf_printf(&drivers, "%s", owner);
     for (size_t i = 0; i < status->grant_count; i++) {
-        if (!status->grants[i].drive)
-            continue;
-        pen_write(pen, bar, ", ");
-        pen_write(pen, bold, "%s", room_name(tui->room, status->grants[i].member));
+        if (status->grants[i].drive && !id_equal(status->grants[i].member, status->owner))
+            buf_printf(&drivers, ", %s", room_name(tui->room, status->grants[i].member));
     }
+    char *whole = xasprintf(" %s%s drive: %s", owner, owns, buf_text(&drivers));
+    /* Who can type matters most, and the owner leads that list too. */
+    if (is_away || width_of_text(span_text(whole)) <= pen_room(pen)) {
+        pen_write(pen, bold, " %s", owner);
+        pen_write(pen, bar, "%s", owns);
+    }
+    pen_write(pen, bar, " drive: ");
+    pen_write(pen, bold, "%s", buf_text(&drivers));
+    buf_free(&drivers);
+    free(whole);
+    free(owns);
 }
 
 /* Whole or not at all; and not at all for an action that has no key. */
@@ -153,7 +164,8 @@ static void draw_status(struct tui *tui)
     if (!has_hints && write_urgent(tui, &pen))
         return;
     if (!has_hints && tui->zoomed && pen_room(&pen) > COLS_FOR_WORDS / 2)
-        pen_write_right(&pen, bar_style(tui), " %s back ", tui_key(tui, ACTION_ZOOM).text);
+        pen_write_right(&pen, bar_style(tui), tui->is_share ? " %s chat " : " %s back ",
+                        tui_key(tui, tui->is_share ? ACTION_DRIVE : ACTION_ZOOM).text);
     if (!has_hints && tui_has_given_grants(tui) && pen_room(&pen) > COLS_FOR_WORDS / 2)
         pen_write_right(&pen, bar_style(tui), " %s revoke all ", tui_key(tui, ACTION_PANIC).text);
     if (is_title && tabs_count(tui) > 1) {
@@ -164,6 +176,15 @@ static void draw_status(struct tui *tui)
     if (is_title)
         tabs_write_typists(tui, &pen);
     write_sandbox(tui, &pen);
+}
+
+static void write_prompt(const struct tui *tui, struct pen *pen)
+{
+    struct key_label key = tui_key(tui, ACTION_DRIVE);
+
+    pen_write(pen, tui->theme->muted, "type a message, or / for commands");
+    if (tui_has_drive(tui) && *key.text)
+        pen_write(pen, tui->theme->muted, "; %s to type in the shell", key.text);
 }
 
 static void draw_input(const struct tui *tui)
@@ -187,7 +208,7 @@ static void draw_input(const struct tui *tui)
     else if (!editor->text.len && tui->sheet.diff)
         pen_write(&pen, theme->muted, "your keys move the diff; / starts a command");
     else if (!editor->text.len && tui->focus == FOCUS_CHAT)
-        pen_write(&pen, theme->muted, "type a message, or / for commands");
+        write_prompt(tui, &pen);
 
     struct cursor cursor =
         editor_draw(editor, tui->canvas, area, is_active ? theme->text : theme->muted);
@@ -290,7 +311,7 @@ static void write_chat_hints(const struct tui *tui, struct pen *pen)
 
     if (!room_is_connected(tui->room) && room_self(tui->room))
         write_action(tui, pen, ACTION_RECONNECT, "reconnect now");
-    if (tui->chat.scrolled || tui->shell.back || tui->shell.is_panned)
+    if (tui->chat.is_unfolded || tui->shell.back || tui->shell.is_panned)
         write_hint(tui, pen, "Esc", "back to now");
     if (activities_have_transfer(&tui->activities))
         write_hint(tui, pen, "/cancel", "stop");
@@ -304,7 +325,7 @@ static void write_chat_hints(const struct tui *tui, struct pen *pen)
     write_view_hints(tui, pen);
     write_action(tui, pen, ACTION_SEARCH, "search");
     if (has_shell) {
-        write_action(tui, pen, ACTION_ZOOM, tui->zoomed ? "back" : "zoom");
+        write_action(tui, pen, ACTION_ZOOM, tui->zoomed ? "show the chat" : "zoom");
         write_action(tui, pen, ACTION_LAYOUT, "layout");
     }
     write_action(tui, pen, ACTION_QUIT, "leave");

@@ -104,6 +104,7 @@ struct tui {
     unsigned stale;
     int64_t rested_at; /* when the allowance of draws will be whole again */
     bool rings;
+    bool is_share;     /* it opened zoomed, so its user has yet to see the hints */
     bool covers_shell; /* with the banner, although it is zoomed */
 
     enum focus focus;

@@ -322,7 +322,7 @@ void tui_show_only_shell(struct tui *tui)
 {
     char *invite = room_invite(tui->room, false);
 
-    tui->zoomed = tui->covers_shell = true;
+    tui->zoomed = tui->covers_shell = tui->is_share = true;
     keyboard_focus(tui, FOCUS_SHELL);
     if (tui->tty)
         tui_arrange(tui);

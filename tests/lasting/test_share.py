@@ -27,6 +27,7 @@ def test_the_command_has_the_window_less_one_row_and_gives_its_status(house, tmu
     bob.wait_screen(lambda rows: len(rows) == 19)
     alice.press("Enter")
     wait_row(alice, "19 90")
+    alice.wait("F2 chat")
     alice.say("7")
     assert alice.wait_exit() == 7
     bob.wait("notice", text=has("exited with status 7"))
