@@ -159,13 +159,10 @@ struct last_snapshot client_last_snapshot(const struct client *client);
 /* Unsaved changes: the full screen asks before it discards a file of this member's sandbox that has
  * changed since it was last safe. */
 
-enum safe_as {
-    SAFE_AS_COPY,
-    SAFE_AS_PROJECT, /* a checkout: from now on, what git ignores there is never asked about */
-};
-
 /* The present, for client_note_safe. Take it as a copy out begins, or once a copy in has ended. */
 int64_t client_moment(void);
 /* All that was at or under `path` at that moment is now somewhere else too. The path is the
- * sandbox's: absolute, and through no link, as from `pwd -P`. */
-void client_note_safe(struct client *client, const char *path, int64_t moment, enum safe_as as);
+ * sandbox's: absolute, and through no link, as from `pwd -P`. For a checkout, `tree` is git's name
+ * for its files: from now on, what git ignores there is never asked about, and the deletion of any
+ * of those files is. Otherwise it is NULL. */
+void client_note_safe(struct client *client, const char *path, int64_t moment, const char *tree);

@@ -12,6 +12,7 @@
                   */
 #define STREAM_WINDOW (2 * 1024 * 1024)
 #define STREAMS_PER_MEMBER 64
+#define STREAM_STALLED_MS 30000 /* after which nobody who is leaving waits for it */
 /* Its streams may stand idle for hours, so they do not count against those of other services. */
 #define TUNNEL_STREAM "tunnel"
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
 struct splice {
     struct splice *next, **list;
@@ -10,6 +11,9 @@ struct splice {
     /* After a good end, either is NULL while the other passes on what it holds. */
     struct channel *channel;
     struct stream *stream;
+    bool has_spoken, has_answer;
+    uint64_t delivered; /* at `moved_at` */
+    int64_t moved_at;
 };
 
 static void close_splice(struct splice *splice, const char *reason)
@@ -26,6 +30,8 @@ static void on_channel_data(void *context, struct span bytes)
 
     if (!splice->stream)
         return;
+    splice->has_spoken = true;
+    splice->moved_at = clock_now();
     stream_write(splice->stream, bytes);
     if (!stream_space(splice->stream))
         channel_pause(splice->channel, true);
@@ -59,6 +65,7 @@ static void on_stream_data(void *context, struct span bytes)
 {
     struct splice *splice = context;
 
+    splice->has_answer = true;
     if (!splice->channel || channel_write(splice->channel, bytes))
         close_splice(splice, "the connection has closed");
     else if (!channel_queued(splice->channel))
@@ -109,6 +116,22 @@ void splice_start(struct splice **list, struct channel *channel, struct stream *
     *list = splice;
     channel_adopt(channel, &channel_events, splice);
     stream_adopt(stream, &stream_hooks, splice);
+}
+
+bool splice_any_moves(struct splice *list)
+{
+    for (struct splice *splice = list; splice; splice = splice->next) {
+        if (!splice->stream)
+            return true;
+        bool waits_for_member = !splice->channel || !stream_space(splice->stream) ||
+                                (splice->has_spoken && !splice->has_answer);
+        if (!waits_for_member || stream_delivered(splice->stream) != splice->delivered)
+            splice->moved_at = clock_now();
+        splice->delivered = stream_delivered(splice->stream);
+        if (clock_now() - splice->moved_at < STREAM_STALLED_MS)
+            return true;
+    }
+    return false;
 }
 
 void splice_close_tagged(struct splice **list, unsigned tag, const char *reason)

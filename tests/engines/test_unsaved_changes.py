@@ -109,6 +109,7 @@ def test_quit_save_leaves_only_once_it_has_saved(engine_for, tmux):
     assert alice.wait_exit() == 0
     tags = site.run("podman", "images", "--sort=created", "--format={{.Tag}}").stdout.split()
     label = max(tag for tag in tags if tag.startswith("snap-"))
+    alice.wait(f"/sbx load {label} brings it back")
     assert saved_file(site, label, "/home/house/note") == "work\n"
     assert (site.containers(), claims(site)) == ([], [])
 

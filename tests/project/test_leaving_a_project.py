@@ -1,6 +1,7 @@
 """Every way of leaving, while a project is on its way in or out."""
 
 import contextlib
+import os
 import secrets
 import signal
 import subprocess
@@ -15,6 +16,7 @@ from engines.leaving import descendants, frozen_sandbox
 from engines.test_leaving import wait_for_waiting
 from engines.test_unsaved_changes import QUESTION, work
 from project.kit import Checkout, bring, outcome, pull
+from support.clocks import FalseTime
 from support.processes import PATIENCE, has, wait_until
 from support.proxy import Proxy
 
@@ -55,7 +57,7 @@ def pulled_file(checkout, member, name):
 
 
 @contextlib.contextmanager
-def half_pulled(house, checkout, size=BIG_SIZE):
+def half_pulled(house, checkout, size=BIG_SIZE, **launch):
     """alice, bob, and bob's link, which holds his pull half-way until `flow` is set."""
     reached, flow = threading.Event(), threading.Event()
 
@@ -72,7 +74,7 @@ def half_pulled(house, checkout, size=BIG_SIZE):
 
         return hold if direction == "down" else None
 
-    alice = house.host()
+    alice = house.host(**launch)
     alice.summon()
     (Checkout(bring(alice, checkout)).path / "big").write_bytes(BIG[:size])
     with Proxy(meddle=meddle) as link:
@@ -137,6 +139,21 @@ def test_the_owner_stays_until_the_last_bytes_have_arrived(house, checkout):
     assert (house.work / "fresh/big").read_bytes() == BIG[:size]
 
 
+def test_the_owner_does_not_wait_for_a_pull_that_has_stalled(house, checkout, tmp_path):
+    clock = FalseTime(tmp_path, deadlines=True)
+    with half_pulled(house, checkout, env=clock.env) as (alice, bob, _, flow):
+        for git in descendants(bob.pid):
+            os.kill(git, signal.SIGSTOP)
+        flow.set()
+        alice.ask("/quit", "notice", text=has("waiting for a pull"))
+        for minutes in range(1, 20):
+            clock.set(f"+{minutes}m")
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                alice.popen.wait(1)
+        assert alice.wait_exit() == 0
+        assert not alice.seen("notice", text=has("bob lost"))
+
+
 def test_a_signal_ends_a_drivers_pull_and_leaves_nothing(house, checkout):
     """As with any transfer between members, the original stays where it was."""
     with half_pulled(house, checkout) as (alice, bob, _, flow):
@@ -197,7 +214,16 @@ def test_the_full_screen_asks_only_about_work_that_is_not_home(engine_for, tmux,
     alice = site.open_window(tmux, "host", *flags)
     alice.wait("the project is in")
     work(alice, "git status -s", "looked")
-    if story != "untouched":
+    if story == "pulled":
+        work(alice, "rm b.txt", "deleted")
+        alice.say("/quit")
+        assert "deleted ~/proj/b.txt" in alice.wait(QUESTION)
+        alice.press("Escape")
+        alice.wait_gone(QUESTION)
+        alice.say("/project pull")
+        alice.wait("the work is on")
+        work(alice, "touch scratch; rm scratch", "stirred")
+    elif story != "untouched":
         work(alice, "echo 1 >>b.txt; git commit -qam one; echo 2 >new", "written")
         alice.say("/quit")
         assert "/project pull" in alice.wait(QUESTION)
@@ -206,10 +232,11 @@ def test_the_full_screen_asks_only_about_work_that_is_not_home(engine_for, tmux,
         alice.say("/project pull fresh" if story == "pulled elsewhere" else "/project pull")
         alice.wait("the work is on")
     if story == "changed again":
-        work(alice, "echo 3 >new", "again")
+        work(alice, "echo 3 >new; git rm -q b.txt", "again")
     alice.say("/quit")
     if story == "changed again":
-        assert "~/proj/new" in alice.wait(QUESTION)
+        screen = alice.wait(QUESTION)
+        assert "deleted ~/proj/b.txt" in screen and "~/proj/new" in screen, screen
         alice.say("/quit")
     assert alice.wait_exit() == 0
 

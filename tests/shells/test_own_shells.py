@@ -176,7 +176,7 @@ def test_an_exercise_is_handed_out_worked_on_and_taken_home(house, engine_for, e
     (house.work / "notes").write_text("mine")
     assert "/home/bob" in bob.ask("/sbx put notes", "file", state="sent")["path"]
     alice.ask("/sbx get exercise/one", "file", state="received")
-    assert (site.home / "in/one").read_text() == "question\n"
+    assert (site.home / "in/carol-one").read_text() == "question\n"
 
     am_root = "echo root:$(sudo -n id -u 2>/dev/null)"
     alice.say("/shell show")

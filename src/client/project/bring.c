@@ -158,7 +158,7 @@ static void remember(struct bring *bring, const char *folder)
                                 .had_commit = *facts->commit,
                                 .had_uncommitted_work = facts->has_uncommitted_work};
     projects->brought = brought;
-    client_note_safe(projects->client, folder, client_moment(), SAFE_AS_PROJECT);
+    client_note_safe(projects->client, folder, client_moment(), PROJECT_START);
     if (!bring->folder) {
         bring->folder = xstrdup(folder);
         git_services_set_project(projects->services, folder);

@@ -160,8 +160,10 @@ static void list_work(void *context, struct work_list *list)
 
     if (projects->bring)
         work_list_add(list, WORK_NEEDS_SANDBOX, "the project to come in");
-    if (git_services_are_busy(projects->services))
-        work_list_add(list, WORK_NEEDS_SANDBOX, "git to finish in the sandbox");
+    if (git_services_are_pulled(projects->services))
+        work_list_add(list, WORK_NEEDS_SANDBOX, "a pull of the project");
+    if (git_services_are_undoing(projects->services))
+        work_list_add(list, WORK_NEEDS_SANDBOX, "the undoing of a task");
 }
 
 static bool is_busy(void *context)

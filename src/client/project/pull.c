@@ -113,7 +113,8 @@ static void on_unpacked(void *context, const struct unpacked *result, const char
         return;
     }
     if (pull->is_own && !pull->header.stays.len)
-        client_note_safe(pull->projects->client, pull->header.folder, pull->began, SAFE_AS_PROJECT);
+        client_note_safe(pull->projects->client, pull->header.folder, pull->began,
+                         pull->header.tip);
     tell(pull, result);
     projects_report(pull->projects, "pulled", result->checkout, result->branch);
     unpacker_free(pull->unpacker);
@@ -196,8 +197,12 @@ static void on_closed(void *context, enum err err, const char *reason)
     struct pull *pull = context;
 
     pull->stream = NULL;
-    if (err && !pull->has_ended)
-        pull_cancel(pull, projects_explain(reason));
+    if (!err || pull->has_ended)
+        return;
+    char *text = xasprintf("%s%s", projects_explain(reason),
+                           err == ERR_OFFLINE ? "; nothing has changed here, so pull again" : "");
+    pull_cancel(pull, text);
+    free(text);
 }
 
 static void on_cancel(void *context, const char *reason)

@@ -20,11 +20,28 @@
 #define RECORD_MAX PATH_MAX
 #define SECOND 1000000000LL
 
+/* These two take pairs of a checkout and its tree that is safe. */
+
+/* "TIME PATH" for each file of the tree that is gone, with the time of the nearest folder. */
+static const char deleted_script[] =
+    "tell='for file; do\n"
+    "    [ -e \"$file\" ] || [ -L \"$file\" ] && continue\n"
+    "    folder=./$file; while [ ! -d \"$folder\" ]; do folder=${folder%/*}; done\n"
+    "    [ \"$folder\" = \"$last\" ] || time=$(find \"$folder\" -maxdepth 0 -printf %C@)\n"
+    "    last=$folder; printf \"%s %s\\0\" \"$time\" \"$PWD/$file\"\n"
+    "done'\n"
+    "while [ $# -gt 0 ]; do\n"
+    "    cd \"$1\" && git diff-index -z --name-only --diff-filter=D \"$2\" -- |\n"
+    "        last= xargs -0 sh -c \"$tell\" sh\n"
+    "    shift 2\n"
+    "done 2>/dev/null\n";
+
 /* For each checkout and its submodules: its absolute path, then what git ignores there. */
 static const char ignored_script[] =
     "list='printf \"%s\\0\" \"$PWD\"; git ls-files -zoi --exclude-standard --directory'\n"
-    "for project; do\n"
-    "    cd \"$project\" && eval \"$list\" && git submodule -q foreach --recursive \"$list\"\n"
+    "while [ $# -gt 0 ]; do\n"
+    "    cd \"$1\" && eval \"$list\" && git submodule -q foreach --recursive \"$list\"\n"
+    "    shift 2\n"
     "done 2>/dev/null\n";
 
 /* "TIME PATH" for each file under the arguments whose status has changed since $0: tar and mv keep
@@ -49,7 +66,7 @@ static const char changed_script[] =
 struct place {
     char *path;
     int64_t moment;
-    bool is_project;
+    char *tree; /* of a checkout */
 };
 
 struct changes {
@@ -88,14 +105,14 @@ static bool is_within(const char *path, const char *folder)
     return strncmp(path, folder, len) == 0 && (!path[len] || path[len] == '/');
 }
 
-void changes_note_safe(struct changes *changes, const char *path, int64_t moment, enum safe_as as)
+void changes_note_safe(struct changes *changes, const char *path, int64_t moment, const char *tree)
 {
     struct place *place = changes->places, *oldest = NULL;
 
     for (; place < changes->places + changes->place_count; place++) {
         if (strcmp(place->path, path) == 0)
             break;
-        if (!place->is_project && (!oldest || place->moment < oldest->moment))
+        if (!place->tree && (!oldest || place->moment < oldest->moment))
             oldest = place;
     }
     if (place == changes->places + PLACES_MAX) {
@@ -108,7 +125,10 @@ void changes_note_safe(struct changes *changes, const char *path, int64_t moment
         changes->place_count++;
     }
     place->moment = MAX(place->moment, moment);
-    place->is_project |= as == SAFE_AS_PROJECT;
+    if (tree) {
+        free(place->tree);
+        place->tree = xstrdup(tree);
+    }
 }
 
 void changes_note_saved(struct changes *changes, int64_t moment, const char *const *left_out)
@@ -166,7 +186,7 @@ static void take_ignored(struct changes *changes, const char *record)
     }
 }
 
-static void take_changed(struct changes *changes, const char *record)
+static void take_file(struct changes *changes, const char *record, const char *mark)
 {
     const char *space = strchr(record, ' ');
 
@@ -178,9 +198,19 @@ static void take_changed(struct changes *changes, const char *record)
         return;
     char *name = text_clean_line(span_text(path));
     bool is_at_home = span_starts(span_text(name), SHELL_HOME "/");
-    buf_printf(&changes->names, "%s%s%.80s", changes->names.len ? ", " : "", is_at_home ? "~" : "",
-               name + (is_at_home ? strlen(SHELL_HOME) : 0));
+    buf_printf(&changes->names, "%s%s%s%.80s", changes->names.len ? ", " : "", mark,
+               is_at_home ? "~" : "", name + (is_at_home ? strlen(SHELL_HOME) : 0));
     free(name);
+}
+
+static void take_changed(struct changes *changes, const char *record)
+{
+    take_file(changes, record, "");
+}
+
+static void take_deleted(struct changes *changes, const char *record)
+{
+    take_file(changes, record, "deleted ");
 }
 
 static void on_data(void *context, struct span bytes)
@@ -266,22 +296,38 @@ static void on_ignored_listed(void *context, int status UNUSED, const char *why 
     list_changed(changes);
 }
 
-void changes_find(struct changes *changes, void (*found)(void *context, const struct unsaved *),
-                  void *context)
+static void run_in_checkouts(struct changes *changes, const char *script,
+                             void (*closed)(void *, int, const char *))
 {
     struct words argv = {0};
 
+    words_add(&argv, "/bin/sh", "-c", script, "sh");
+    for (size_t i = 0; i < changes->place_count; i++) {
+        if (changes->places[i].tree)
+            words_add(&argv, changes->places[i].path, changes->places[i].tree);
+    }
+    run(changes, NULL, &argv, closed);
+}
+
+static void on_deleted_listed(void *context, int status UNUSED, const char *why UNUSED)
+{
+    struct changes *changes = context;
+
+    changes->channel = NULL;
+    changes->take_record = take_ignored;
+    run_in_checkouts(changes, ignored_script, on_ignored_listed);
+}
+
+void changes_find(struct changes *changes, void (*found)(void *context, const struct unsaved *),
+                  void *context)
+{
     changes_cancel(changes);
     changes->found = found;
     changes->context = context;
     timer_start(changes->deadline, SEARCH_PATIENCE_MS);
-    words_add(&argv, "/bin/sh", "-c", ignored_script, "sh");
-    for (size_t i = 0; i < changes->place_count; i++) {
-        if (changes->places[i].is_project)
-            words_add(&argv, changes->places[i].path);
-    }
-    changes->take_record = take_ignored;
-    run(changes, NULL, &argv, on_ignored_listed);
+    /* First, since git calls a folder ignored once only ignored files are left in it. */
+    changes->take_record = take_deleted;
+    run_in_checkouts(changes, deleted_script, on_deleted_listed);
 }
 
 bool changes_can_be_lost(const struct changes *changes)
@@ -292,8 +338,10 @@ bool changes_can_be_lost(const struct changes *changes)
 
 static void forget_sandbox(struct changes *changes)
 {
-    while (changes->place_count)
+    while (changes->place_count) {
         free(changes->places[--changes->place_count].path);
+        free(changes->places[changes->place_count].tree);
+    }
     words_free(&changes->left_out);
     changes->machine = NULL;
     changes->saved = 0;

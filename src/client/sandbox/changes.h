@@ -16,7 +16,7 @@ struct unsaved {
 struct changes *changes_new(struct client *client);
 void changes_free(struct changes *changes);
 
-void changes_note_safe(struct changes *changes, const char *path, int64_t moment, enum safe_as as);
+void changes_note_safe(struct changes *changes, const char *path, int64_t moment, const char *tree);
 /* A snapshot holds all that there was at that moment, but for these folders. The list ends with
  * NULL. */
 void changes_note_saved(struct changes *changes, int64_t moment, const char *const *left_out);

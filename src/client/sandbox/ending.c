@@ -40,6 +40,7 @@ struct ending {
     int64_t patience_ends;
     char *awaited; /* what was last said to be waited for */
     char *rescue_label;
+    char *save_label; /* of the save that this leaving has made, unless the room remembers it */
 
     enum goal asked_about;
     int64_t question_ends;
@@ -84,7 +85,8 @@ static void reset(struct ending *ending)
     changes_cancel(ending->changes);
     event_del(ending->timer);
     free(ending->awaited);
-    ending->awaited = NULL;
+    free(ending->save_label);
+    ending->awaited = ending->save_label = NULL;
     ending->goal = GOAL_NONE;
     ending->is_looking = ending->wants_save = false;
 }
@@ -246,9 +248,21 @@ static void save(struct ending *ending)
 
     if (client_run(ending->client, line, &why))
         room_error(ending->room, "%s", why.text);
+    else if (ending->goal == GOAL_LEAVE && !kept_as)
+        ending->save_label = xstrdup(label);
     free(line);
     free(label);
     free(prefix);
+}
+
+/* The room's notice of it goes with the screen. */
+static void tell_of_save(struct ending *ending)
+{
+    const char *saved = client_last_snapshot(ending->client).label;
+
+    if (ending->save_label && saved && strcmp(saved, ending->save_label) == 0)
+        buf_printf(&ending->farewell,
+                   "hackhouse: the sandbox is saved; /sbx load %s brings it back\n", saved);
 }
 
 static void advance(struct ending *ending)
@@ -269,6 +283,7 @@ static void advance(struct ending *ending)
     } else {
         if (ending->is_rescuing)
             finish_rescue(ending);
+        tell_of_save(ending);
         reset(ending);
         if (goal == GOAL_STOP)
             owner_stop(client_owner(ending->client));

@@ -42,9 +42,9 @@ static struct sandbox_commands *sandbox_commands_of(const struct client *client)
     return client_feature(client, &sandbox_feature);
 }
 
-void client_note_safe(struct client *client, const char *path, int64_t moment, enum safe_as as)
+void client_note_safe(struct client *client, const char *path, int64_t moment, const char *tree)
 {
-    changes_note_safe(sandbox_commands_of(client)->changes, path, moment, as);
+    changes_note_safe(sandbox_commands_of(client)->changes, path, moment, tree);
 }
 
 struct last_snapshot client_last_snapshot(const struct client *client)

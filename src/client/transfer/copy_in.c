@@ -192,7 +192,7 @@ static void on_end(void *context)
     const char *folder = buf_text(&copy->header);
     char *path = xasprintf("%s/%s", strcmp(folder, "/") ? folder : "", copy->name);
     if (copy->is_own)
-        client_note_safe(copy->copier->client, path, client_moment(), SAFE_AS_COPY);
+        client_note_safe(copy->copier->client, path, client_moment(), NULL);
     end_put(put, path, NULL);
     free(path);
 }

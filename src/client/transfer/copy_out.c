@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "client/shells.h"
 #include "client/transfer/copy.h"
 #include "transfer/name.h"
 #include "transfer/sink.h"
@@ -19,6 +20,7 @@ struct get {
     struct copy copy;
     /* The other reading of the line, for when there is no such path as the whole of it. */
     char *shorter_path, *destination;
+    char *whose; /* the other person from whose own shell the owner takes it, or NULL */
     int64_t moment;
 
     struct sink *sink;
@@ -41,6 +43,7 @@ static void end_get(struct get *get, const char *path, const char *failure)
     free(own_path);
     free(get->shorter_path);
     free(get->destination);
+    free(get->whose);
     free(get->real_path);
     free(get);
 }
@@ -87,6 +90,14 @@ static enum err open_sink(struct get *get, struct sink_target target, struct why
     size_t len = strlen(folder);
     struct stat info;
 
+    /* A class hands in files of one name. */
+    if (get->whose && !get->destination) {
+        char *marked = xasprintf("%s-%s", get->whose, name);
+
+        free(name);
+        name = name_make_safe(marked);
+        free(marked);
+    }
     target.folder = folder;
     if (get->destination && len && folder[len - 1] != '/' &&
         (stat(folder, &info) != 0 || !S_ISDIR(info.st_mode))) {
@@ -268,7 +279,7 @@ static void place_some(struct get *get)
         fail(get, why.text);
     } else {
         if (copy->is_own && *get->real_path == '/' && !notes->counts[FATE_LEFT_OUT])
-            client_note_safe(copy->copier->client, get->real_path, get->moment, SAFE_AS_COPY);
+            client_note_safe(copy->copier->client, get->real_path, get->moment, NULL);
         notes_tell(notes, copy->copier->jobs->room, copy->name);
         end_get(get, sink_path(get->sink), NULL);
     }
@@ -319,6 +330,17 @@ static void read_line(struct get *get, const char *typed)
     free(end);
 }
 
+static void note_whose(struct get *get)
+{
+    const struct copier *copier = get->copy.copier;
+    const struct room *room = copier->jobs->room;
+    const struct shell_entry *shell = custody_shell(room, client_front_shell(copier->client));
+
+    if (custody_is_ours(room) && shell && shell->is_own && *get->copy.path != '/' &&
+        !room_is_self(room, shell->of))
+        get->whose = xstrdup(shell->name);
+}
+
 static enum err start(struct get *get, struct why *why)
 {
     static const struct stream_hooks hooks = {.data = on_data, .end = on_end, .closed = on_closed};
@@ -339,6 +361,7 @@ enum err copier_get(const struct copier *copier, const char *typed, struct why *
 
     if (!err) {
         read_line(get, typed);
+        note_whose(get);
         err = start(get, why);
     }
     if (err)

@@ -7,12 +7,11 @@
 #include "client/describe.h"
 #include "client/transfer/copier.h"
 #include "client/transfer/copy_service.h"
+#include "room/stream.h"
 #include "transfer/name.h"
 #include "transfer/receiver.h"
 #include "transfer/remover.h"
 #include "transfer/sender.h"
-
-#define STALLED_MS 30000
 
 struct files {
     char *downloads;
@@ -196,9 +195,9 @@ static void list_work(void *context, struct work_list *list)
     const struct files *files = context;
 
     for (const struct job *job = files->jobs.first; job; job = job->next) {
-        bool is_moving = job->waits_for
-                             ? job->done && job->done >= job->total
-                             : !job->measured_at || clock_now() - job->measured_at < STALLED_MS;
+        bool is_moving = job->waits_for ? job->done && job->done >= job->total
+                                        : !job->measured_at ||
+                                              clock_now() - job->measured_at < STREAM_STALLED_MS;
 
         if (job->needs_sandbox && id_equal(job->peer, (struct id){0}))
             work_list_add(list, WORK_NEEDS_SANDBOX, "the copy of %s", job->label);

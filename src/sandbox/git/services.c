@@ -235,7 +235,12 @@ void git_services_set_project(struct git_services *services, const char *folder)
     services->project = xstrdup(folder);
 }
 
-bool git_services_are_busy(const struct git_services *services)
+bool git_services_are_pulled(const struct git_services *services)
+{
+    return splice_any_moves(services->pulls);
+}
+
+bool git_services_are_undoing(const struct git_services *services)
 {
     const struct request *request;
 
@@ -243,5 +248,5 @@ bool git_services_are_busy(const struct git_services *services)
         if (request->is_undo)
             return true;
     }
-    return services->pulls;
+    return false;
 }

@@ -6,6 +6,7 @@
 #define SERVICE_DIFF "diff"
 #define SERVICE_UNDO "undo"
 #define SERVICE_PROJECT "project"
+#define PROJECT_START "refs/hackhouse/start" /* project.sh's $START */
 
 extern const struct span embedded_project_sh;
 
@@ -16,5 +17,6 @@ void git_services_free(struct git_services *services);
 
 /* The project that is meant while the shell is in none, until this sandbox ends. */
 void git_services_set_project(struct git_services *services, const char *folder);
-/* Whether someone is pulling, or an undo is under way. */
-bool git_services_are_busy(const struct git_services *services);
+/* Whether someone is pulling, and has not stalled. */
+bool git_services_are_pulled(const struct git_services *services);
+bool git_services_are_undoing(const struct git_services *services);
