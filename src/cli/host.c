@@ -1,6 +1,8 @@
 #include "cli/host.h"
 
 #include <event2/event.h>
+#include <netinet/in.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -116,6 +118,20 @@ static enum err listen_as_before(struct visit *visit, struct server *server, con
     return ERR_OK;
 }
 
+/* The port in the stored invite, if an ssh host may have chosen it. */
+static uint16_t former_port(const struct visit *visit, const struct url *public)
+{
+    const char *stored = keep_text(visit->keep, "invite");
+    struct invite invite;
+    uint64_t port;
+
+    if (!stored || invite_parse(stored, &invite, NULL))
+        return 0;
+    bool is_high = text_to_number(port_in(invite.relay), IPPORT_RESERVED, UINT16_MAX, &port);
+    sodium_memzero(&invite, sizeof invite);
+    return is_high && port != public->port ? (uint16_t)port : 0;
+}
+
 static enum err open_embedded(struct visit *visit, struct embedded *embedded, struct why *why)
 {
     const char *stored = keep_text(visit->keep, "listen");
@@ -145,6 +161,7 @@ static enum err open_embedded(struct visit *visit, struct embedded *embedded, st
     visit->options.endpoint.server = embedded->server;
     visit->options.fingerprint = tls_server_fingerprint(embedded->tls);
     visit->options.own_address = public;
+    visit->options.former_port = former_port(visit, &public);
     visit->options.via = via && strcasecmp(via, "off") != 0 ? via : NULL;
 
     embedded->relay = relay_new(visit->base, embedded->server,

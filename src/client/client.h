@@ -22,6 +22,7 @@ struct client_options {
     const char *kept_as; /* the name of a stored room, whose sandbox is saved on leaving; or NULL */
     const char *via;     /* routes to that relay, with commas, to open before entering */
     struct url own_address; /* that relay's, for an invite with no route */
+    uint16_t former_port;   /* that a stored room had at the far end of a route, or 0 */
     bool by_invite;
 
     void *context;

@@ -350,7 +350,7 @@ static enum err start_tor(struct onion *onion, struct why *why)
     words_add(&argv, "--defaults-torrc", "/dev/null", "--ignore-missing-torrc", "-f", torrc,
               "--DataDirectory", folder, "--SocksPort", "auto", "--ControlPort", "auto",
               "--CookieAuthentication", "1", "--RunAsDaemon", "0", "--Log", "notice stdout");
-    enum err err = opener_run(onion->setup, &argv, NULL, &events, onion, &onion->tor, why);
+    enum err err = opener_run(onion->setup, &argv, folder, NULL, &events, onion, &onion->tor, why);
     words_free(&argv);
     free(torrc);
     return err;

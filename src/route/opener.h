@@ -6,6 +6,7 @@
 struct opener_memory {
     uint16_t port;
     int port_refusals;
+    bool is_port_a_wish; /* it is from an earlier run, and has yet to work in this one */
     char onion_key[128];
 };
 
@@ -38,7 +39,8 @@ struct words;
 
 /* Adds the row's command. */
 void opener_add_command(const struct opener_setup *setup, struct words *argv);
-/* Starts a child that cannot outlive this process. `more_env` may be NULL. */
-enum err opener_run(const struct opener_setup *setup, const struct words *argv,
+/* Starts a child that cannot outlive this process, and nor can its temporary `folder`. That and
+ * `more_env` may be NULL. */
+enum err opener_run(const struct opener_setup *setup, const struct words *argv, const char *folder,
                     const char *const *more_env, const struct process_events *events, void *context,
                     struct process **out, struct why *why);

@@ -15,10 +15,14 @@
 #define PORT_MARK "{port}"
 #define SAME_PORT_TRIES 3
 #define KNOWN_HOSTS "route_known_hosts"
+
 /* We write nothing to the program, so its input ends only when we do, however that comes. A second
- * shell waits for that, and kills the process group: the program, and whatever it has started. */
-#define TIED_TO_INPUT                                                                              \
-    "exec 3<&0; (read -r _; kill -s KILL 0) <&3 >/dev/null 2>&1 & exec \"$@\" 3<&-"
+ * shell waits for that, and kills the program, removes its folder, and kills the process
+ * group: whatever the program has started. */
+static const char tied_to_input[] =
+    "folder=$1; shift; exec 3<&0\n"
+    "(read -r _; kill -s KILL $$; [ -z \"$folder\" ] || rm -rf -- \"$folder\"; kill -s KILL 0)"
+    " <&3 >/dev/null 2>&1 & exec \"$@\" 3<&-";
 
 struct program {
     const struct opener_setup *setup;
@@ -45,7 +49,7 @@ void opener_add_command(const struct opener_setup *setup, struct words *argv)
     }
 }
 
-enum err opener_run(const struct opener_setup *setup, const struct words *argv,
+enum err opener_run(const struct opener_setup *setup, const struct words *argv, const char *folder,
                     const char *const *more_env, const struct process_events *events, void *context,
                     struct process **out, struct why *why)
 {
@@ -57,7 +61,7 @@ enum err opener_run(const struct opener_setup *setup, const struct words *argv,
         return fail_with(why, ERR_MISSING,
                          "%s is not installed; install it, or choose another route",
                          argv->items[0]);
-    words_add(&tied, "/bin/sh", "-c", TIED_TO_INPUT, "route");
+    words_add(&tied, "/bin/sh", "-c", tied_to_input, "route", folder ? folder : "");
     words_extend(&tied, words_list(argv));
     words_extend(&env, (const char *const *)environ);
     for (; more_env && *more_env; more_env++)
@@ -282,7 +286,7 @@ static void on_exited(void *context, int status)
     /* sshd holds the port until it finds out that our last connection is dead. */
     if (program->cause != CAUSE_NO_FORWARDING)
         memory->port_refusals = 0;
-    else if (++memory->port_refusals >= SAME_PORT_TRIES)
+    else if (memory->is_port_a_wish || ++memory->port_refusals >= SAME_PORT_TRIES)
         memory->port = 0;
     enum err err = explain(program, ended, &why);
     free(ended);
@@ -318,8 +322,9 @@ static enum err start(const struct opener_setup *setup, void **out, struct why *
     else
         err = add_ssh(program, &argv, why);
     if (!err)
-        err = opener_run(setup, &argv, setup->row->kind == ROUTE_SSH_SERVICE ? no_password : NULL,
-                         &events, program, &program->process, why);
+        err = opener_run(setup, &argv, NULL,
+                         setup->row->kind == ROUTE_SSH_SERVICE ? no_password : NULL, &events,
+                         program, &program->process, why);
     words_free(&argv);
     return err;
 }

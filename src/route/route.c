@@ -108,7 +108,7 @@ static void accept_candidate(struct candidate *candidate)
 
     if (route->is_seeking)
         drop_candidates_but(route, candidate);
-    route->is_seeking = false;
+    route->is_seeking = route->memory.is_port_a_wish = false;
     candidate->backoff = (struct backoff){0};
     evtimer_del(route->timer);
     timer_start(candidate->timer, exchange_setting("HACKHOUSE_ROUTE_CHECK_MS", CHECK_MS));
@@ -137,6 +137,9 @@ static void reject_candidate(struct candidate *candidate, const char *cause)
               "it opened port %u, but not to the outside; put 'GatewayPorts clientspecified' in "
               "its sshd_config, and if it has a firewall, name an open port in routes.toml",
               candidate->endpoint.url.port);
+    /* sshd is content with a port that is free on only one of IPv4 and IPv6. */
+    if (route->memory.is_port_a_wish)
+        route->memory.port = 0;
     on_ended(route, ERR_OFFLINE, &why);
 }
 
@@ -259,12 +262,17 @@ static void fail(struct route *route)
     if (!err)
         err = route->ops->explain_wait(route->opener, route->count ? failure : NULL, &why);
     stop(route);
+    route->err = ERR_OK;
+    if (route->memory.is_port_a_wish && !route->memory.port) {
+        route->memory.is_port_a_wish = false;
+        timer_start(route->timer, 0);
+        return;
+    }
     if (route->up_since && clock_now() - route->up_since > STEADY_MS)
         route->restart_delay = RESTART_FIRST_MS;
     timer_start(route->timer, err == ERR_LIMIT ? RESTART_CAP_MS : route->restart_delay);
     route->restart_delay = MIN(route->restart_delay * 2, RESTART_CAP_MS);
     route->up_since = 0;
-    route->err = ERR_OK;
     if (strcmp(why.text, route->told.text) == 0)
         return;
     route->told = why;
@@ -298,6 +306,8 @@ struct route *route_open(struct event_base *base, const struct route_options *op
         .timer = evtimer_new(base, on_timer, route),
         .restart_delay = RESTART_FIRST_MS,
     };
+    if (options->former_port && !options->row->port)
+        route->memory = (struct opener_memory){options->former_port, .is_port_a_wish = true};
     timer_start(route->timer, 0);
     return route;
 }

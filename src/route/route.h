@@ -13,7 +13,8 @@ struct route_options {
     struct url relay;
     /* A WebSocket to `proof_path` at this relay, and no other, gets `proof` as its message. */
     const char *proof_path, *proof;
-    const char *ca_file; /* may be NULL */
+    const char *ca_file;  /* may be NULL */
+    uint16_t former_port; /* to ask the user's own ssh host for, before taking any; or 0 */
 
     void *context;
     /* It works: at first, after `down`, or at a new address. */

@@ -1,13 +1,20 @@
 """Routes to a room in the background, and to a shared command."""
 
+import contextlib
 import json
 import os
 import signal
+import socket
 
 from routes.kit import address_of, children, descendants, free_port, is_running
 from support.processes import has, wait_until
 
 LISTEN = ("--name", "alice", "--listen", "127.0.0.1:0")
+
+
+def take_port(port):
+    with contextlib.suppress(OSError):
+        return socket.create_server(("127.0.0.1", port))
 
 
 def test_a_detached_room_keeps_its_route_up_until_it_is_stopped(house, far):
@@ -32,10 +39,7 @@ def test_a_detached_room_keeps_its_route_up_until_it_is_stopped(house, far):
 
 
 def test_a_kept_room_opens_its_route_again_for_the_same_invite(house, far):
-    sshd, port = far.sshd(), free_port()
-    far.point({sshd.url: {"port": port}})
-    alice = house.host("--room", "work", "--keep", "--via", sshd.url)
-    assert address_of(alice.invite) == f"127.0.0.1:{port}"
+    alice = house.host("--room", "work", "--keep", "--via", far.sshd().url)
     house.join(alice, "bob").chat("tonight")
     alice.wait("chat", text="tonight")
     assert alice.end_input() == 0
@@ -44,6 +48,13 @@ def test_a_kept_room_opens_its_route_again_for_the_same_invite(house, far):
     assert again.invite == alice.invite
     house.join(alice.invite, "carol").wait("chat", text="tonight")
     assert not again.seen("notice", text=has("address has changed"))
+    assert again.end_input() == 0
+
+    port = int(address_of(alice.invite).rpartition(":")[2])
+    with wait_until(lambda: take_port(port), "sshd to let go of the port"):
+        moved = house.member("host", "--room", "work", "--keep")
+    moved.wait("notice", text=has("address has changed"))
+    house.join(moved, "dave").wait("chat", text="tonight")
 
 
 def test_a_kept_room_says_when_its_route_gives_another_address(house, far):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from routes.kit import address_of, children
+from routes.kit import address_of, children, is_running
 from routes.tor_network import PATIENCE, TorNetwork
 from support.processes import Member, has, held_port, wait_until
 
@@ -41,6 +41,18 @@ def test_serve_says_what_it_lacks(house, far):
     done = house.run("serve", "0.0.0.0", *SERVE[2:], *socket)
     assert "--tor-allow-public-bind" in done.stderr
     assert "no-tor is not installed" in far.failure("tor")
+
+
+def test_a_killed_host_leaves_neither_tor_nor_its_folder(house, far):
+    far.install("slow-tor", 'touch "$7/state"; exec sleep 600')
+    far.point({"tor": {"command": "slow-tor"}})
+    flags = ("--json", "--listen", "127.0.0.1:0", "--via", "tor")
+    alice = house.start("host", *flags, env={"TMPDIR": str(house.work)})
+    wait_until(lambda: list(house.work.glob("hackhouse-tor-*/state")), "Tor's folder")
+    (tor,) = children(alice)
+    alice.signal(signal.SIGKILL)
+    wait_until(lambda: not list(house.work.glob("hackhouse-tor-*")), "the folder to go")
+    wait_until(lambda: not is_running(tor), "Tor to end")
 
 
 @pytest.mark.real

@@ -166,6 +166,7 @@ static enum err start(struct open_route *open, const struct route_row *row, stru
     struct route_options options = {.row = row,
                                     .proof_path = SERVER_PROOF_PATH,
                                     .ca_file = endpoint->ca_file,
+                                    .former_port = client_options(client)->former_port,
                                     .context = open,
                                     .up = on_up,
                                     .down = on_down};
