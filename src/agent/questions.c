@@ -86,6 +86,10 @@ static void explain_advice(struct question *question)
         buf_printf(reply, "To act I need a sandbox, and /grant %s.)", self->name);
     else if (!custody_grant(room, self->id).drive)
         buf_printf(reply, "To act I need /grant %s.)", self->name);
+    else if (custody_grant(room, question->asker).own)
+        buf_printf(reply,
+                   "To act for %s, whose drive is only in their own shell, I need /grant %s open.)",
+                   room_name(room, question->asker), self->name);
     else
         buf_printf(reply, "To act for %s I need them to have drive, or /grant %s open.)",
                    room_name(room, question->asker), self->name);

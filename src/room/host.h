@@ -42,8 +42,6 @@ bool room_is_on_relay(const struct room *room);
 bool room_is_worth_retrying(const struct room *room);
 /* Lines of chat and private messages that have yet to arrive. */
 size_t room_unsent(const struct room *room);
-/* Whether a kick is under way, or the room it moved to has yet to be entered. */
-bool room_is_moving(const struct room *room);
 /* Whether nothing waits inside the room any more, so that leaving loses nothing. */
 bool room_is_flushed(const struct room *room);
 /* Tells the others that this member leaves for good. */

@@ -278,9 +278,9 @@ static void tell_outcome(struct room *room)
         if (kicked && *kicked->key && !member->removed && strcmp(kicked->key, member->key) == 0)
             add_name(&twins, room, member);
     }
-    room_notice(room, "%s%s; the new secret went to %s%s", deeds[move->cause],
+    room_notice(room, "%s%s%s%s%s", deeds[move->cause],
                 is_kick ? room_name(room, move->kicked) : "",
-                sent.len ? buf_text(&sent) : "nobody else",
+                sent.len ? "; the new secret went to " : "", buf_text(&sent),
                 move->cause == MOVE_NEW_INVITE || (is_kick && !move->secrets.guarded)
                     ? ", and the old invite is dead"
                     : "");

@@ -102,6 +102,8 @@ enum err room_find_reader(struct room *room, const char *name, const struct memb
 /* What the room can do */
 
 bool room_is_connected(const struct room *room);
+/* Whether a kick is under way, or the room it moved to has yet to be entered. */
+bool room_is_moving(const struct room *room);
 /* ERR_UNSUPPORTED with a line that starts with `what`, such as "/kick". `why` may be NULL. */
 enum err room_need(const struct room *room, enum ability ability, const char *what,
                    struct why *why);

@@ -155,8 +155,12 @@ static void take_news(struct watching *watching, const struct member *from,
     if (!is_open(watching, number))
         return;
     if (news->op == SHELL_SHOWN && number != watching->front) {
-        room_notice(watching->room, "%s took you to the shell %s", from->name,
-                    custody_shell(watching->room, number)->name);
+        const struct shell_entry *entry = custody_shell(watching->room, number);
+
+        if (entry->is_own && room_is_self(watching->room, entry->of))
+            room_notice(watching->room, "%s took you to your own shell", from->name);
+        else
+            room_notice(watching->room, "%s took you to the shell %s", from->name, entry->name);
         watching_choose(watching, number);
     } else if (news->op == SHELL_COPY) {
         if (custody_drives(watching->room, room_self(watching->room)->id, number))

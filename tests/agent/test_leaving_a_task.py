@@ -25,3 +25,15 @@ def test_a_task_ends_with_its_owner(room, server, way):
     assert room.alice.wait_exit() == 0
     bob.wait("task", state="stopped")
     wait_dead(pids)
+
+
+def test_a_task_that_a_kick_ends_says_so(room, server):
+    bob, _ = room.join("bob"), room.join("carol")
+    room.granted("--harness", "native")
+    server.script(Call("run", {"command": "echo $$ >pids; exec sleep 600"}))
+    room.alice.say("/ai !sleep")
+    pids = pids_in(room.work / "pids", 1)
+    room.alice.say("/kick carol")
+    for member in (room.alice, bob):
+        assert "the room has moved" in member.wait("task", state="failed")["text"]
+    wait_dead(pids)

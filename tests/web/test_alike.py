@@ -111,6 +111,6 @@ def test_commands_and_keys_mean_the_same(request, house, alice, client):
     alice.say("/shell show build")
     sees("17 61")
     alice.say("/grant bob own")
-    sees("alice took you to the shell bob")
+    sees("alice took you to your own shell")
     bob.say(r"/type echo own$((6*7))\n")
     sees("own42")

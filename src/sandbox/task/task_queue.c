@@ -180,6 +180,8 @@ static void on_sandbox_changed(void *context)
 /* Of one agent, or with NULL of all. */
 static void fail_tasks(struct task_queue *queue, const struct id *agent, const char *reason)
 {
+    if (room_is_moving(queue->room))
+        reason = "the room has moved to a new secret; give the task again";
     for (struct task *task = queue->tasks, *next; task; task = next) {
         next = task->next;
         if (!agent || id_equal(task->agent, *agent))

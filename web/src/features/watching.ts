@@ -209,7 +209,9 @@ export class Watching {
 
     if (!shell || fields.text("sandbox") !== this.sandbox?.id) return;
     if (fields.text("op") === "shown" && shell.number !== this.front) {
-      this.room.notify(`${owner.name} took you to the shell ${shell.name}`);
+      const which = shell.of === this.room.self.id ? "your own shell" : `the shell ${shell.name}`;
+
+      this.room.notify(`${owner.name} took you to ${which}`);
       this.choose(shell.number, false);
     } else if (fields.text("op") === "active") {
       this.unseen.add(shell.number);
