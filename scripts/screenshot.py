@@ -1,5 +1,5 @@
 """Pictures a real room in tmux, for the README. The programs are real; the model is the tests'
-stand-in, which says REPLY.
+stand-in, which gives REPLIES.
 
 usage: PYTHONPATH=tests python3 scripts/screenshot.py docs/screenshot.svg
 """
@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from standins.model_server import ModelServer
+from standins.model_server import Call, ModelServer
 from support.cells import Cell, Color, Style
 from support.processes import House
 from support.tmux import Tmux
 
-COLS, ROWS = 140, 25
+COLS, ROWS = 140, 27
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, BASELINE, PADDING = 9, 20, 15, 15, 12
 FONTS = "'DejaVu Sans Mono',Menlo,Consolas,monospace"
 FOREGROUND, BACKGROUND = "#d5dae5", "#161a22"
@@ -46,12 +46,12 @@ assert median([3, 1, 2]) == 2
 assert median([1, 2, 3, 4]) == 2.5
 print("all good")
 """
-REPLY = """\
-An even list has two middles; I will average them.
-```sh
-sed -i '4s|ord.*|(& + ordered[~middle]) / 2|' median.py
-python3 median.py
-```"""
+FIX = {
+    "path": "median.py",
+    "old": "ordered[middle]",
+    "new": "(ordered[middle] + ordered[~middle]) / 2",
+}
+REPLIES = (Call("edit", FIX), "An even list has two middles, so it now averages them.")
 
 
 def rgb(color: Color, default: str) -> str:
@@ -114,7 +114,7 @@ def stage(house: House, tmux: Tmux, model: ModelServer) -> list[list[Cell]]:
     alice = tmux.hackhouse(*hosting, size=(COLS, ROWS), env={"COLORTERM": "truecolor"})
     invite = alice.invite()
     bob = house.join(invite, "bob")
-    house.member("agent", invite, "--name", "oracle", "--harness", "simple", *model.flags())
+    house.member("agent", invite, "--name", "oracle", "--harness", "native", *model.flags())
     alice.say("/sbx bwrap")
     alice.wait("sandbox is ready")
     bob.wait_screen(any)
@@ -122,17 +122,26 @@ def stage(house: House, tmux: Tmux, model: ModelServer) -> list[list[Cell]]:
     alice.say(f"/type cat >median.py <<'END'\\n{written}END\\nclear\\n")
     alice.say("/type cat -n median.py; python3 median.py\\n")
     alice.wait("AssertionError")
+    carol = house.join(invite, "carol")
+    alice.say("/grant bob")
+    alice.say("/grant oracle")
+    bob.wait_roster(lambda roster: roster["oracle"]["driver"])
+    carol.wait_screen(any)
+    bob.say("/shell new server")
+    alice.wait(lambda text: "server" in text.partition("\n")[0])
+    bob.say("/shell main")
+    alice.wait("oracle may now act")
     alice.say("/clear")
     alice.say("my median is off. Can anyone see why?")
     bob.wait("chat")
-    bob.chat("alice: try it with an even length")
-    alice.say("/grant oracle")
-    alice.say("/ai !fix it and run it")
-    bob.wait("task", state="done")
-    bob.wait_screen(lambda rows: "all good" in rows)
+    bob.chat("it fails on an even length")
+    model.script(*REPLIES)
+    bob.say("/ai !fix median.py")
+    alice.wait("1 file changed")
+    bob.say("/type python3 median.py\\n")
     alice.wait("\nall good")
-    bob.say("/drive")
-    alice.wait("bob asks to drive")
+    carol.say("/drive")
+    alice.wait("carol asks to drive")
     cells: list[list[Cell]] = alice.cells()
     return cells
 
@@ -142,7 +151,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         contextlib.closing(House(Path(folder))) as house,
         contextlib.closing(Tmux(house.env, house.work)) as tmux,
-        ModelServer(reply=REPLY) as model,
+        ModelServer() as model,
     ):
         Path(sys.argv[1]).write_text(picture(stage(house, tmux, model)))
 
