@@ -112,15 +112,23 @@ def test_members_follow_a_new_address_by_the_other_route(house, far):
     assert invite_now(bob) == renewed
 
 
-def test_a_renamed_tunnel_is_followed_by_those_who_are_in(house, far):
+def test_a_renamed_tunnel_is_followed_by_those_who_are_in(house, far, visit):
     far.program("cloudflare", "cloudflared")
     alice = house.host("--via", "cloudflare")
+    carol = visit(alice).enter("carol")
     bob = house.join(alice, "bob")
     os.kill(children(alice)[0], signal.SIGUSR1)
     renewed = alice.wait("notice", text=has("hackhouse://"))["text"]
     wait_until(lambda: invite_now(bob) == renewed, "bob to learn the address")
     stale = house.run("join", alice.invite, "--json")
     assert "ask the host" in stale.stderr
+
+    # A page cannot follow, so it offers the way.
+    link = carol.banner.get_by_role("link").get_attribute("href")
+    assert "left this address" in carol.banner.inner_text()
+    assert address_of(link) == address_of(renewed)
+    carol.audit("new-address")
+    visit(link).enter("carol2")
 
 
 def test_a_route_that_hangs_is_restarted(house, far):

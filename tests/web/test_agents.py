@@ -63,6 +63,16 @@ def test_a_driver_gives_a_task_and_rules_on_its_plan(room, visit):
         expect(bob.button(choice)).to_have_count(0)
         assert (room.work / "build").exists() == is_kept
 
+    room.alice.say("/pin read me")
+    bob.sees("read me")
+    before = bob.log.locator("> *").all_text_contents()
+    bob.page.on("dialog", lambda dialog: dialog.accept())
+    bob.page.reload()
+    bob.sees("read me")
+    bob.sees("The room has")
+    after = bob.log.locator("> *").all_text_contents()
+    assert [after.count(entry) for entry in before] == [before.count(entry) for entry in before]
+
 
 def test_a_driver_follows_a_programs_plan_and_answers_each_step(room, visit):
     install_program(room)
@@ -76,6 +86,7 @@ def test_a_driver_follows_a_programs_plan_and_answers_each_step(room, visit):
     card = bob.log.locator(".card:has(button) pre")
     expect(card).to_have_text("rm -r a")
     expect(bob.page.locator(".preview")).to_contain_text("[>] tidy")
+    expect(bob.page.locator(".preview")).to_contain_text("waits for an answer")
     bob.button("Skip it").click()
     expect(card).to_have_text("rm -r b")
 

@@ -63,6 +63,12 @@ def test_files_go_each_way(house, visit):
         assert (house.home / "got" / path.name).read_bytes() == path.read_bytes()
         expect(bob.log.locator(".card").last).to_contain_text("Sent to alice")
 
+    outcomes = bob.log.locator(".card :is(.title, .status)")
+    before = outcomes.all_text_contents()
+    bob.page.reload()
+    ended = ("Newcomers are offered it too", "A reload ended the offer")
+    expect(outcomes).to_have_text([text.replace(*ended) for text in before])
+
 
 @pytest.mark.parametrize("way", ["up", "down"])
 def test_a_transfer_resumes_after_a_cut(house, visit, way):

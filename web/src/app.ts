@@ -79,7 +79,7 @@ function enter(invite: Invite, guest: Guest): void {
     isNew = false;
     keptUnder = key("kept");
     showRoom();
-    room.notify(`You are in the room as ${room.self.name}. /help lists the commands.`);
+    room.notify(`You are in the room as ${room.self.name}. /help lists the commands.`, "state");
     page.placeKeys();
   });
   // A driver's Ctrl-W is meant for the shell, and a page cannot take that key from the browser.

@@ -3,6 +3,7 @@ import { Connection } from "../room/connection";
 import { Room } from "../room/room";
 import type { Invite } from "../wire/invite";
 import type { Identity } from "../wire/keys";
+import { Addresses } from "./addresses";
 import { Agents } from "./agents";
 import { Changes } from "./changes";
 import { Downloads } from "./downloads";
@@ -18,6 +19,7 @@ import { Watching } from "./watching";
 export class Client {
   readonly room: Room;
   readonly connection: Connection;
+  readonly addresses: Addresses;
   readonly watching: Watching;
   readonly shell: Shell;
   readonly shellRequests: ShellRequests;
@@ -34,6 +36,7 @@ export class Client {
     const room = (this.room = new Room(invite, identity, name));
 
     this.connection = new Connection(room);
+    this.addresses = new Addresses(room);
     this.watching = new Watching(room);
     this.shell = new Shell(room, this.watching);
     this.shellRequests = new ShellRequests(room, this.watching, this.shell);

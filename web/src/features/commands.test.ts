@@ -7,8 +7,9 @@ import { help } from "./commands";
 import { meant } from "./transfers";
 
 test("each command and form of the page is described", () => {
-  const rows = help("").flatMap(([synopsis]) => (synopsis === "//text" ? [] : help(synopsis)));
-  assert.ok(rows.length > help("").length);
+  const rows = help("all").flatMap(([synopsis]) => (synopsis === "//text" ? [] : help(synopsis)));
+  assert.ok(rows.length > help("all").length);
+  assert.equal(help("").length, 6);
   for (const [synopsis, summary] of rows) assert.ok(summary, synopsis);
 });
 

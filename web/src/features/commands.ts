@@ -73,8 +73,13 @@ function rowOf({ name, ...own }: Omit<Command, "run">): Row {
   return [`/${name} ${usage ?? ""}`.trim(), summary ?? ""];
 }
 
+/** All that a new guest needs. */
+const FIRST = ["drive", "ai", "msg", "pins", "quit"];
+
 export function help(name: string): Row[] {
-  if (!name) return [...COMMANDS.map(rowOf), ["//text", "send a line that starts with a slash"]];
+  if (!name) return [...FIRST.map(commandNamed).map(rowOf), ["/help all", "list every command"]];
+  if (name === "all")
+    return [...COMMANDS.map(rowOf), ["//text", "send a line that starts with a slash"]];
   const command = commandNamed(splitWord(name.replace(/^\//, ""))[0]);
   const forms = (command.forms ?? []).map((form) => ({ name: `${command.name} ${form}` }));
   return [command, ...forms].map(rowOf);
@@ -88,7 +93,7 @@ function commandNamed(word: string): Command {
   throw new Refusal(
     TERMINAL_COMMANDS.some((row) => splitWord(row.name)[0] === name)
       ? `/${name} needs hackhouse in a terminal; /invite shows how to join from one.`
-      : `There is no /${word}; /help lists the commands, and //text sends a slash.`,
+      : `There is no /${word}; /help all lists the commands, and //text sends a slash.`,
   );
 }
 
@@ -117,9 +122,11 @@ const COMMANDS: Command[] = [
     name: "invite",
     usage: "[web]",
     summary: "show the invite, or this page's link",
-    run: ({ room }, page, args) =>
+    run: ({ addresses: { invite } }, page, args) =>
       page.print(
-        (args.trim() ? webLink : terminalInvite)({ ...room.envelope.invite, ticket: undefined }),
+        args.trim()
+          ? webLink(invite)
+          : `In a terminal, run 'hackhouse join' and paste this:\n${terminalInvite(invite)}`,
       ),
   },
   {

@@ -133,8 +133,8 @@ export class Pins {
     return [...this.all.values()].sort((a, b) => a.number - b.number);
   }
 
-  private show(from: Member, text: string): void {
-    if (this.room.mayShow(from, utf8(text))) this.room.notify(text);
+  private show(from: Member, text: string, kind?: "pin"): void {
+    if (this.room.mayShow(from, utf8(text))) this.room.notify(text, kind);
   }
 
   private insert(pin: Pin, from = this.room.self): void {
@@ -147,7 +147,7 @@ export class Pins {
       pin.number = next = (next % NUMBER_MAX) + 1;
     this.lastNumber = Math.max(this.lastNumber, pin.number);
     this.all.set(idOf(pin), pin);
-    this.show(from, describe(pin));
+    this.show(from, describe(pin), "pin");
   }
 
   private takeAway(id: Id, from: Member, isNews: boolean): void {

@@ -20,6 +20,7 @@ const RIGHTS: Record<Kind, Right> = {
   move: "founder",
   moved: "nobody",
   stream: "anyone",
+  addresses: "founder",
   status: "anyone",
   ruling: "founder",
   paint: "owner",

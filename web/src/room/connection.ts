@@ -10,7 +10,7 @@ const PROBE_AFTER_MS = 20_000;
 const PROBE_PATIENCE_MS = 25_000;
 const BACKOFF_FIRST_MS = 250;
 const BACKOFF_CAP_MS = 8000;
-const LONG_GONE_MS = 60_000;
+const LONG_GONE_MS = 30_000;
 
 const FINAL = [RefusalCode.Version, RefusalCode.Door, RefusalCode.Replaced, RefusalCode.Closed];
 

@@ -37,6 +37,9 @@ export interface Membership {
   founderHasLeft: boolean;
 }
 
+/** A state or a pin is told again to whoever enters. */
+export type NoticeKind = "news" | "error" | "state" | "pin";
+
 type Handler = (from: Member, delivery: Delivery) => void;
 
 export class Room {
@@ -50,7 +53,7 @@ export class Room {
   readonly onLeft = new Signal<[member: Member, forGood: boolean]>();
   /** What was under way with this member may be lost, and a new link can now be tried. */
   readonly onFreshLink = new Signal<[Member]>();
-  readonly onNotice = new Signal<[text: string, isError: boolean]>();
+  readonly onNotice = new Signal<[text: string, kind: NoticeKind]>();
 
   readonly envelope: Envelope;
   readonly custody = new Custody(() => {
@@ -161,12 +164,12 @@ export class Room {
     this.handlers.set(kind, [...(this.handlers.get(kind) ?? []), handler]);
   }
 
-  notify(text: string): void {
-    this.onNotice.emit(text, false);
+  notify(text: string, kind: NoticeKind = "news"): void {
+    this.onNotice.emit(text, kind);
   }
 
   complain(text: string): void {
-    this.onNotice.emit(text, true);
+    this.onNotice.emit(text, "error");
   }
 
   /** False while that member writes faster than anyone can read. */

@@ -5,6 +5,7 @@ import type { Download } from "../features/downloads";
 import type { Held, Tasks } from "../features/tasks";
 import { isOpen, type Recipient, type Upload } from "../features/uploads";
 import { button, element, saveFile, setText } from "./dom";
+import type { CardHead } from "./kept";
 import type { Log } from "./log";
 
 /** The browser reads a saved file from its URL for a while after the click. */
@@ -14,6 +15,14 @@ const PROGRESS_MS = 500;
 
 type Actions = Record<string, () => void>;
 
+function headOf({ title, size, commands, reason = "" }: CardHead): HTMLElement[] {
+  const top = element("p", "title", element("bdi", "", title));
+
+  if (size !== undefined) top.append(element("span", "note", ` ${sizeText(size)}`));
+  if (commands === undefined) return [top];
+  return [top, element("pre", "", commands), element("p", "status", reason)];
+}
+
 class Card {
   private readonly status = element("p", "status");
   private readonly progress = element("progress", "");
@@ -22,9 +31,9 @@ class Card {
   private shownAt = 0;
   readonly root: HTMLElement;
 
-  constructor(...head: HTMLElement[]) {
+  constructor(head: CardHead) {
     this.progress.ariaLabel = "Progress";
-    this.root = element("div", "card", ...head, this.status, this.progress, this.buttons);
+    this.root = element("div", "card", ...headOf(head), this.status, this.progress, this.buttons);
     this.root.tabIndex = -1;
     // The second click of a double one would land on whatever the first has put there.
     this.root.addEventListener(
@@ -54,15 +63,6 @@ class Card {
       ...entries.map(([label, act], at) => button(label, !at && entries[1] ? "primary" : "", act)),
     );
   }
-}
-
-function fileTitle(name: string, size: number): HTMLElement {
-  return element(
-    "p",
-    "title",
-    element("bdi", "", name),
-    element("span", "note", ` ${sizeText(size)}`),
-  );
 }
 
 const VERBS = {
@@ -102,42 +102,54 @@ export class Cards {
     client.tasks.onHeld.listen((held) => this.showHeld(held));
   }
 
+  restore(head: CardHead, status: string): void {
+    this.show(head, { head, reloaded: status }, status);
+  }
+
+  /** `reloaded` is its status after a reload; a card that would be sent again has none. */
   private show(
     subject: object,
-    head: () => HTMLElement[],
+    { head, reloaded }: { head: CardHead; reloaded?: string },
     ...state: Parameters<Card["show"]>
   ): void {
     const known = this.cards.get(subject);
-    const card = known ?? new Card(...head());
+    const card = known ?? new Card(head);
 
     card.show(...state);
     this.cards.set(subject, card);
     if (!known) this.log.add(card.root);
+    this.log.keepAs(card.root, reloaded ? { card: head, status: reloaded } : undefined);
   }
 
   private showDownload(download: Download): void {
     const { downloads } = this.client;
     const { from, name, size, state, done, paused, reason = "" } = download;
-    const head = () => [fileTitle(name, size)];
+    const head = { title: name, size };
     const pause = paused ? `Paused, waiting for ${from.name}` : undefined;
     const accept = () => downloads.accept(download);
     const reject = () => downloads.reject(download);
 
     if (state === "offered")
-      this.show(download, head, pause ?? `${from.name} offers this`, {
+      this.show(download, { head }, pause ?? `${from.name} offers this`, {
         Accept: accept,
         Decline: reject,
       });
     else if (state === "receiving")
       this.show(
         download,
-        head,
+        { head, reloaded: "Interrupted by a reload" },
         pause ?? `Receiving from ${from.name}`,
         { Cancel: reject },
         done / (size || 1),
       );
-    else if (state === "received") this.show(download, head, `Received from ${from.name}`);
-    else this.show(download, head, state === "declined" ? "Declined" : `Not received: ${reason}`);
+    else {
+      const status = {
+        received: `Received from ${from.name}`,
+        declined: "Declined",
+        failed: `Not received: ${reason}`,
+      }[state];
+      this.show(download, { head, reloaded: status }, status);
+    }
   }
 
   private save(download: Download, blob: Blob): void {
@@ -159,10 +171,14 @@ export class Cards {
     const sending = all.filter(({ state }) => state === "sending");
     const isLive = stands || all.some(isOpen);
     const later = stands ? "\nNewcomers are offered it too" : "";
+    const ended = outcomes(new Map([...recipients].filter(([, one]) => !isOpen(one))));
 
     this.show(
       upload,
-      () => [fileTitle(file.name, file.size)],
+      {
+        head: { title: file.name, size: file.size },
+        reloaded: isLive ? `${ended}\nA reload ended the offer`.trim() : ended,
+      },
       isLive && !sha256 ? "Reading…" : outcomes(recipients) + later,
       isLive ? { Withdraw: () => this.client.uploads.withdraw(upload) } : {},
       sending.length ? Math.min(...sending.map(({ done }) => done)) / (file.size || 1) : undefined,
@@ -171,11 +187,9 @@ export class Cards {
 
   private showHeld(held: Held): void {
     const { tasks, room } = this.client;
-    const head = () => [
-      element("p", "title", `${held.agent.name} wants to run this`),
-      element("pre", "", held.commands),
-      element("p", "status", held.reason),
-    ];
+    const { agent, commands, reason, state, outcome } = held;
+    const head = { title: `${agent.name} wants to run this`, commands, reason };
+    const about = { head, reloaded: state === "running" ? "Answered" : outcome };
     const answer = (op: Parameters<Tasks["answer"]>[1]) => () =>
       this.attempt(() => tasks.answer(held, op));
     const actions = {
@@ -187,10 +201,10 @@ export class Cards {
       waiting: `Waiting for ${room.roster.nameOf(held.asker)} or the owner`,
       answered: "Your answer is on its way",
       running: "Answered; the task goes on",
-      ended: held.outcome ?? "",
+      ended: outcome ?? "",
     };
 
-    if (held.state === "waiting" && tasks.mayConfirm(held)) this.show(held, head, "", actions);
-    else this.show(held, head, status[held.state]);
+    if (state === "waiting" && tasks.mayConfirm(held)) this.show(held, about, "", actions);
+    else this.show(held, about, status[state]);
   }
 }

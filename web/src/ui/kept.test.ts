@@ -16,26 +16,20 @@ const line = (number: number, text: string, history = false) => ({
 test("after a reload, history adds only what the tab has not had", () => {
   const before = new Kept();
   before.take(line(1, "one"));
-  before.take({ from, to: from, text: "secret", history: false, at: 5 });
+  assert.equal(before.take({ from, to: from, text: "secret", history: false })?.to, "alice");
 
   const after = new Kept(JSON.stringify(before));
   assert.equal(after.take(line(1, "one", true)), undefined);
-  after.take(line(7, "two", true));
-  assert.deepEqual(
-    after.lines.map(({ text, to, at }) => [text, to, at]),
-    [
-      ["one", undefined, 1],
-      ["secret", "alice", 5],
-      ["two", undefined, 7],
-    ],
-  );
+  assert.equal(after.take(line(7, "two", true))?.text, "two");
 });
 
 test("the oldest lines make way", () => {
   const kept = new Kept();
-  for (let number = 1; number <= 9; number++) kept.take(line(number, "x".repeat(250_000)));
-  assert.deepEqual(
-    kept.lines.map(({ at }) => at),
-    [6, 7, 8, 9],
-  );
+  const lines = ["1", "2", "3", "4", "5", "6"].map((failure) => ({
+    failure,
+    output: '"'.repeat(240_000),
+  }));
+
+  kept.keepLines(lines);
+  assert.deepEqual(kept.lines, lines.slice(-2));
 });

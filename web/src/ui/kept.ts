@@ -1,11 +1,11 @@
 // What a tab keeps across a reload: the conversation, the draft, and where the keys went.
+import type { Changed } from "../features/tasks";
 import type { Spot } from "../features/watching";
 import type { ChatLine } from "../room/chat";
 import type { Membership } from "../room/room";
 import type { Id } from "../wire/keys";
 
-const LINES_MAX = 2000;
-/** Well inside the 5 million that browsers allow a tab, even where JSON doubles it. */
+/** Well inside the 5 million that browsers allow a tab. */
 const CHARACTERS_MAX = 1_000_000;
 
 /** A message, with no tie to a roster. */
@@ -18,8 +18,24 @@ export interface Said {
   at?: number;
 }
 
+/** What a card is about. */
+export interface CardHead {
+  title: string;
+  size?: number;
+  commands?: string;
+  reason?: string;
+}
+
+/** Anything in the conversation that would not come again. */
+export type Line =
+  | Said
+  | { notice: string; isError: boolean }
+  | { failure: string; output: string }
+  | { changed: Changed }
+  | { card: CardHead; status: string };
+
 export class Kept {
-  lines: Said[] = [];
+  lines: Line[] = [];
   draft = "";
   wasInShell = false;
   membership: Membership | undefined;
@@ -44,10 +60,16 @@ export class Kept {
       if (history && number <= BigInt(this.heard[from.id] ?? -1)) return undefined;
       this.heard[from.id] = String(number);
     }
-    let room = CHARACTERS_MAX;
-    this.lines = [said, ...this.lines.reverse()]
-      .filter((line, age) => (room -= line.text.length) >= 0 && age < LINES_MAX)
-      .reverse();
     return said;
+  }
+
+  /** The newest that fit. */
+  keepLines(lines: Line[]): void {
+    let room = CHARACTERS_MAX;
+
+    this.lines = [...lines]
+      .reverse()
+      .filter((line) => (room -= JSON.stringify(line).length) >= 0)
+      .reverse();
   }
 }

@@ -1,9 +1,10 @@
 // The chat as it is shown: messages, notices, cards, and what is still on its way.
 import { splitFences } from "../base/fences";
 import { splitMarkdown } from "../base/markdown";
+import type { NoticeKind } from "../room/room";
 import type { Member } from "../room/roster";
 import { element, nameTag, part } from "./dom";
-import type { Said } from "./kept";
+import type { Line, Said } from "./kept";
 
 const ENTRIES_MAX = 2000;
 const CHARACTERS_MAX = 4 * 1024 * 1024;
@@ -19,7 +20,9 @@ function readable(markdown: string): (HTMLElement | string)[] {
 
 /** Fenced code keeps its columns, and an agent's Markdown is made readable. All of it stays text. */
 function bodyOf(text: string, isAgents = false): HTMLElement {
-  const blocks = splitFences(text).map(({ isCode, text }) => {
+  const blocks = splitFences(text).map(({ isCode, text: whole }, at) => {
+    // A block of code has its own margin.
+    const text = at && !isCode ? whole.replace(/^\n/, "") : whole;
     const block = element(
       isCode ? "pre" : "p",
       "",
@@ -60,7 +63,8 @@ export class Log {
   private readonly entries = part("log");
   private readonly newer = part("newer");
   private readonly previews = new Map<Member, HTMLElement>();
-  private readonly said = new WeakMap<Element, Said>();
+  private readonly waiting = new WeakSet<Member>();
+  private readonly lineOf = new WeakMap<Element, Line | undefined>();
   private repeated: { text: string; times: number; count: HTMLElement } | undefined;
   private following = true;
   private characters = 0;
@@ -91,9 +95,10 @@ export class Log {
     this.scroller.scrollTop = this.scroller.scrollHeight;
   }
 
-  add(entry: HTMLElement): void {
+  add(entry: HTMLElement, line?: Line): void {
     const { entries } = this;
 
+    this.keepAs(entry, line);
     this.last = this.repeated = undefined;
     this.newer.hidden = this.following;
     entries.append(entry);
@@ -106,6 +111,15 @@ export class Log {
     }
   }
 
+  /** What is to stand for the entry after a reload, if anything. */
+  keepAs(entry: HTMLElement, line: Line | undefined): void {
+    this.lineOf.set(entry, line);
+  }
+
+  get lines(): Line[] {
+    return [...this.entries.children].flatMap((entry) => this.lineOf.get(entry) ?? []);
+  }
+
   /** Cards that wait for an answer stay. */
   clear(): void {
     this.entries.replaceChildren(...this.entries.querySelectorAll(".card:has(button)"));
@@ -116,8 +130,7 @@ export class Log {
 
   /** The messages in view, as text. */
   transcript(): string {
-    const messages = [...this.entries.children].flatMap((entry) => this.said.get(entry) ?? []);
-    return messages.map(transcribed).join("");
+    return this.lines.map((line) => ("from" in line ? transcribed(line) : "")).join("");
   }
 
   message(said: Said): void {
@@ -131,13 +144,14 @@ export class Log {
       entry.classList.add("continued");
       head.className = "unseen";
     }
-    this.add(entry);
-    this.said.set(entry, said);
+    this.add(entry, said);
     this.last = { key, at };
   }
 
   /** An error that comes again, as for each key that is refused, is counted. */
-  notice(text: string, isError = false): void {
+  notice(text: string, kind: NoticeKind): void {
+    const isError = kind === "error";
+
     if (isError && this.repeated?.text === text) {
       this.repeated.count.textContent = ` (${++this.repeated.times} times)`;
       return;
@@ -145,7 +159,10 @@ export class Log {
     const count = element("span", "");
 
     count.ariaHidden = "true";
-    this.add(element("p", isError ? "notice error" : "notice", text, count));
+    this.add(
+      element("p", `notice ${kind}`, text, count),
+      isError || kind === "news" ? { notice: text, isError } : undefined,
+    );
     if (isError) this.repeated = { text, times: 1, count };
   }
 
@@ -153,7 +170,7 @@ export class Log {
     const entry = element("div", "failure", element("p", "notice error", text));
 
     if (output) entry.append(element("pre", "", output));
-    this.add(entry);
+    this.add(entry, { failure: text, output });
   }
 
   print(text: string): void {
@@ -174,9 +191,18 @@ export class Log {
       this.previews.delete(agent);
       return;
     }
-    entry.replaceChildren(heading(agent, "is writing…"), bodyOf(text, true));
+    entry.replaceChildren(this.headingOfPreview(agent), bodyOf(text, true));
     if (!this.previews.has(agent)) part("previews").append(entry);
     this.previews.set(agent, entry);
+  }
+
+  setWaiting(agent: Member, isWaiting: boolean): void {
+    this.waiting[isWaiting ? "add" : "delete"](agent);
+    this.previews.get(agent)?.firstChild?.replaceWith(this.headingOfPreview(agent));
+  }
+
+  private headingOfPreview(agent: Member): HTMLElement {
+    return heading(agent, this.waiting.has(agent) ? "waits for an answer" : "is writing…");
   }
 
   unsent(texts: string[]): void {

@@ -10,7 +10,7 @@ import { Composer } from "./composer";
 import { ask, closeDialogs } from "./dialogs";
 import { find, part, saveFile } from "./dom";
 import { type Focus, placeOfKeys } from "./focus";
-import type { Kept } from "./kept";
+import type { Kept, Line } from "./kept";
 import { Log } from "./log";
 import { showPeople } from "./people";
 import { Stage } from "./stage";
@@ -27,6 +27,7 @@ export class RoomPage implements Page {
   private readonly views: Views;
   private readonly stage: Stage;
   private readonly composer: Composer;
+  private readonly cards: Cards;
 
   constructor(
     private readonly client: Client,
@@ -42,7 +43,7 @@ export class RoomPage implements Page {
       completions: (line) => completions(client, line),
       pasted: (files) => this.offer(files),
     });
-    new Cards(client, this.log, (action) => this.attempt(action));
+    this.cards = new Cards(client, this.log, (action) => this.attempt(action));
     showPeople(room, {
       write: (to) => {
         this.views.show("chat");
@@ -62,13 +63,14 @@ export class RoomPage implements Page {
     client.watching.resumesAt = kept.spot;
     client.watching.onSwitching.listen((isChosen) => (kept.wasInShell &&= isChosen));
     this.composer.draft = kept.draft;
-    for (const said of kept.lines) this.log.message(said);
+    for (const line of kept.lines) this.restore(line);
     this.listenToControls();
     this.acceptDrops();
   }
 
   /** What a reload would bring back. */
   get keepsake(): string {
+    this.kept.keepLines(this.log.lines);
     this.kept.draft = this.composer.draft;
     this.kept.membership = this.client.room.membership;
     this.kept.spot = this.client.watching.spot;
@@ -113,7 +115,6 @@ export class RoomPage implements Page {
 
   clear(): void {
     this.log.clear();
-    this.kept.lines = [];
   }
 
   saveConversation(): void {
@@ -165,6 +166,14 @@ export class RoomPage implements Page {
     picker.click();
   }
 
+  private restore(line: Line): void {
+    if ("from" in line) this.log.message(line);
+    else if ("notice" in line) this.log.notice(line.notice, line.isError ? "error" : "news");
+    else if ("failure" in line) this.log.failure(line.failure, line.output);
+    else if ("changed" in line) this.log.add(changedFiles(line.changed), line);
+    else this.cards.restore(line.card, line.status);
+  }
+
   private focusShell(): void {
     this.views.show("shell");
     this.stage.takeKeys();
@@ -205,13 +214,14 @@ export class RoomPage implements Page {
       if (!line.history) views.countUnread();
     });
     room.chat.onUnsent.listen(() => log.unsent(room.chat.unsent));
-    room.onNotice.listen((text, isError) => {
-      log.notice(text, isError);
-      if (isError && !views.showsChat) this.stage.showHint(text);
+    room.onNotice.listen((text, kind) => {
+      log.notice(text, kind);
+      if (kind === "error" && !views.showsChat) this.stage.showHint(text);
     });
     agents.onPreview.listen((agent, text) => log.preview(agent, text));
+    tasks.onHeld.listen(({ agent }) => log.setWaiting(agent, tasks.heldFor(agent) !== undefined));
     tasks.onFailure.listen((text, output) => log.failure(text, output));
-    tasks.onChanged.listen((changed) => log.add(changedFiles(changed)));
+    tasks.onChanged.listen((changed) => log.add(changedFiles(changed), { changed }));
     changes.onDiff.listen((title, text) => this.diff.show(title, text));
     const counted = new WeakSet();
     const countOnce = (card: object) => {

@@ -17,6 +17,8 @@ const COPY_OFFER_MS = 20_000;
 const RESIZE_MS = 150;
 const LABEL = "Shared shell. F2 goes to the chat, where /screen reads the screen out.";
 
+const isTouched = () => matchMedia("(pointer: coarse)").matches;
+
 export class Stage {
   readonly screen: Screen;
   private readonly keyboard: Keyboard;
@@ -109,9 +111,11 @@ export class Stage {
     const { room, shell, watching } = this.client;
     const place = placeOfKeys();
     const front = watching.entry(watching.front);
-    const hasDrive = place === "shell" ? shell.hasDrive : room.custody.hasDrive(room.self);
+    const hasDrive = place === "desktop" ? room.custody.hasDrive(room.self) : shell.hasDrive;
 
     if (place === "chat") return ["Keys go to the chat", false];
+    if (place === "elsewhere" && isTouched())
+      return [`Keys go nowhere${hasDrive ? ": tap where you want to type" : ""}`, false];
     if (place === "elsewhere") return ["Keys go nowhere: click the shell or the chat", false];
     if (!hasDrive) return ["Keys are not sent: you have no drive", false];
     if (!room.connected || room.custody.isAway) return ["Keys are not sent: no connection", false];
@@ -134,10 +138,10 @@ export class Stage {
     const { sandbox, isAway } = room.custody;
     const summary = sandbox ? `${sandbox.owner.name}'s ${sandbox.engine} sandbox` : "";
 
-    if (summary !== this.lastSandbox)
-      room.notify(summary ? `The room has ${summary}` : `${this.lastSandbox} has stopped`);
+    if (summary && summary !== this.lastSandbox) room.notify(`The room has ${summary}`, "state");
+    if (!summary && this.lastSandbox) room.notify(`${this.lastSandbox} has stopped`);
     if (sandbox && shell.hasDrive !== this.hadDrive && !this.hasSwitched) {
-      const isPlain = placeOfKeys() === "shell" || matchMedia("(pointer: coarse)").matches;
+      const isPlain = placeOfKeys() === "shell" || isTouched();
       const how = isPlain ? "" : ": F2 or a click sends your keys to the shell";
       this.showHint(shell.hasDrive ? `You have drive${how}` : "Your drive has ended");
     }
@@ -154,7 +158,8 @@ export class Stage {
     this.drive.disabled = state !== "";
     this.drive.hidden = shell.isAnothers || (!shell.hasDrive && !!room.silencedBy);
     this.drive.classList.toggle("primary", !shell.hasDrive);
-    setText(this.drive, shell.hasDrive ? "You have drive" : "Ask for drive");
+    const held = room.custody.hasDrive(room.self) ? "You have drive" : "Your own shell";
+    setText(this.drive, shell.hasDrive ? held : "Ask for drive");
     this.showWhereKeysGo();
   }
 }

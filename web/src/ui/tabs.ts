@@ -69,10 +69,12 @@ export class Tabs {
     return names.slice(0, NAMED_MAX).join(", ") + (more > 0 ? ` +${more}` : "");
   }
 
-  private fill(tab: HTMLElement, { number, name, hasExited }: ShellEntry): void {
+  private fill(tab: HTMLElement, { number, name, of, hasExited }: ShellEntry): void {
     const { watching } = this.client;
     const people = watching.peopleIn(number);
-    const [typing, watchers] = [this.names(people.typing), this.names(people.watching)];
+    const typing = this.names(people.typing);
+    // A class's tabs would each read "bob (bob)".
+    const watchers = this.names(people.watching.filter(({ id }) => id !== of));
     const parts = [element("bdi", "", name)];
 
     if (hasExited) parts.push(element("span", "note", " exited"));

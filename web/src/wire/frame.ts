@@ -28,6 +28,7 @@ const ROUTES = {
   move: Route.Link,
   moved: Route.Link,
   stream: Route.Link,
+  addresses: Route.State,
   status: Route.State,
   ruling: Route.State,
   paint: Route.Paint,
