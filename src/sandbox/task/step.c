@@ -67,7 +67,7 @@ static void tell_outcome(struct task *task, int status, const char *failure, str
     task->last_step_failed = failure || status;
     if (task->last_step_failed)
         task_note_failure(task, line.text, output);
-    else
+    else if (task->step->step.kind == STEP_RUN)
         task_note(task, "%s", line.text);
 }
 
