@@ -123,10 +123,13 @@ static size_t put_people(const struct tui *tui, unsigned shell, bool typing, str
 
     for (size_t cursor = 0; (member = room_next_member(tui->room, &cursor));) {
         struct shell_use use = client_shell_use(tui->client, member->id);
+        const struct shell_entry *own = custody_shell_of(tui->room, member->id);
         bool types = use.types_in == shell;
+        /* A class's tabs would each read "bob (bob)". */
+        bool is_at_home = own && own->number == shell;
 
         if (room_is_self(tui->room, member->id) || types != typing ||
-            (!types && (member->agent || use.watches != shell)))
+            (!types && (member->agent || is_at_home || use.watches != shell)))
             continue;
         if (count++ < NAMED_MAX)
             buf_printf(names, "%s%s", count > 1 ? ", " : "", member->name);

@@ -47,7 +47,7 @@ def test_a_teacher_sees_all_looks_into_one_and_shows_it(house, screens):
     alice.press("C-g")
     alice.wait(lambda text: "bob-42" in text and "carol-42" in text)
     run(bob, "echo live-$((1))", "live-1")
-    alice.wait("live-1")
+    assert "(carol)" not in alice.wait("live-1")
 
     alice.press("Right", "Enter")
     alice.wait_gone("carol-42")

@@ -11,7 +11,7 @@ function offer(invite: Invite): (HTMLElement | string)[] {
   link.href = webLink(invite);
   link.target = "_blank";
   link.rel = "noreferrer";
-  return [" You can enter as a new guest at ", link, "."];
+  return [" To go on as a new guest, try ", link, "."];
 }
 
 export function showConnection({ room, connection, addresses }: Client): void {
@@ -35,7 +35,7 @@ export function showConnection({ room, connection, addresses }: Client): void {
   connection.onDown.listen((reason, isLong) => {
     const cause = reason ? `The relay says: ${reason}.` : "The relay is out of reach.";
     show(
-      isLong || addresses.isWithdrawn
+      isLong || (addresses.isWithdrawn && !addresses.elsewhere)
         ? `${cause} The host may be gone, or the room may have a new address: ask for a new ` +
             "link. This page keeps trying, but what you write may never be sent. /export saves " +
             "the conversation."
