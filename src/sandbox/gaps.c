@@ -59,21 +59,23 @@ static void drop(struct gaps *gaps, size_t index)
             (--gaps->count - index) * sizeof *gaps->list);
 }
 
-/* Puts the paint's lines where the gap's rows were, under a mark for any that are still missing. */
+/* Puts the paint's lines where the gap's rows were, under a mark for any that are still missing.
+ * Rows of an earlier epoch give way only one for one, so that their reader keeps the place. */
 static void redraw(struct gaps *gaps, size_t index, int64_t filled, struct span paint)
 {
     struct gap *gap = &gaps->list[index];
     int newer = rows_below(gaps, index);
     long long missing = (gap->to -= filled) - gap->from;
+    int kept = missing ? (int)MAX(gap->rows - 1 - filled, 0) : 0;
     struct buf all = {0};
 
     if (missing)
         buf_printf(&all, MARK("%lld %s missing here") "\033[?7h", missing,
                    missing == 1 ? "line is" : "lines are");
     buf_put_span(&all, paint);
-    term_replace_lines(gaps->term, newer, gap->rows, buf_span(&all));
+    term_replace_lines(gaps->term, newer, gap->rows - kept, buf_span(&all));
     buf_free(&all);
-    gap->rows = 1;
+    gap->rows = kept + 1;
     if (!missing)
         drop(gaps, index);
 }

@@ -215,6 +215,27 @@ TEST(a_reader_gets_lines_at_once_and_waits_for_no_endless_flood)
     close_stage(&stage);
 }
 
+TEST(a_resize_takes_no_old_line_out_of_view)
+{
+    struct stage stage;
+
+    open_stage(&stage, 60, 4, SHELL_MAIN);
+    print(&stage, span_text("the first error\r\n"));
+    print_lines(&stage, 3000);
+    bed_run(stage.bed, 5000);
+    term_resize(stage.term, 70, 4);
+    screen_sender_update(stage.sender);
+    for (int ms = 0; ms < 2000; ms += 50) {
+        const struct term *term = viewer_term(stage.viewers[0]);
+
+        bed_run(stage.bed, 50);
+        assert_int_equal(term_scrollback(term), term_scrollback(stage.term));
+        assert_int_equal(term_cell(term, -term_scrollback(term), 0).text[0], 't');
+    }
+    assert_whole(&stage, 0);
+    close_stage(&stage);
+}
+
 /* The way from the relay to the first viewer, with a queue that drops nothing. */
 struct path {
     int64_t round_trip, bytes_per_ms;
@@ -310,6 +331,7 @@ int main(void)
         cmocka_unit_test(every_viewer_ends_with_every_line),
         cmocka_unit_test(a_gap_is_marked_until_it_is_filled),
         cmocka_unit_test(a_reader_gets_lines_at_once_and_waits_for_no_endless_flood),
+        cmocka_unit_test(a_resize_takes_no_old_line_out_of_view),
         cmocka_unit_test(a_slow_path_holds_little_and_slows_no_other_viewer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
