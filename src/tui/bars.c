@@ -299,6 +299,8 @@ static void write_shell_hints(const struct tui *tui, struct pen *pen)
     write_action(tui, pen, ACTION_DRIVE, "chat");
     if (tui_has_given_grants(tui))
         write_action(tui, pen, ACTION_PANIC, "revoke all");
+    if (tui->shell.back)
+        write_action(tui, pen, ACTION_SEARCH, "search");
     write_view_hints(tui, pen);
     write_action(tui, pen, ACTION_QUOTE, "pass next key");
     write_action(tui, pen, ACTION_ZOOM, "zoom");
@@ -333,7 +335,9 @@ static void write_chat_hints(const struct tui *tui, struct pen *pen)
 
 static void write_search_hints(const struct tui *tui, struct pen *pen)
 {
-    if (tui->search_failed)
+    if (tui->search_failed && tui->shell.search_waits)
+        pen_write(pen, tui->theme->warning, " fetching lines… ");
+    else if (tui->search_failed)
         pen_write(pen, tui->theme->warning,
                   tui->chat.found || tui->shell.has_found ? " no more " : " not found ");
     write_hint(tui, pen, "Enter", "older");

@@ -50,7 +50,8 @@ struct shell_view {
     int64_t growth;
     bool wants_motion;
     bool is_searched, has_found;
-    int found; /* a row, as term.h counts them */
+    bool search_waits; /* it failed while lines were still arriving */
+    int found;         /* a row, as term.h counts them */
 };
 
 struct programs {
@@ -112,7 +113,7 @@ struct tui {
     int64_t last_shell_key; /* keys that follow it closely were meant for the shell too */
     int64_t last_command;
     struct editor editor, search;
-    bool search_failed;
+    bool search_failed, searches_from_shell;
     struct completions completions;
     size_t next_completion;
     struct drag drag;
@@ -183,6 +184,8 @@ void shell_view_draw_beside(struct tui *tui);
 
 /* shell_search.c. It goes on from the last match. */
 bool shell_search(struct tui *tui, struct span sought, bool back);
+/* Tries a search that waits for lines again. */
+void shell_search_follow(struct tui *tui);
 void shell_search_draw(const struct tui *tui);
 
 /* tabs.c */

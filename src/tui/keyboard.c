@@ -33,10 +33,11 @@ void keyboard_focus(struct tui *tui, enum focus focus)
     if (focus == FOCUS_SEARCH) {
         tui->shell.is_searched = tui->shell.back && !rect_is_empty(tui->layout.shell);
         tui->zoomed &= tui->shell.is_searched;
+        tui->searches_from_shell = tui->focus == FOCUS_SHELL;
         free(editor_take(&tui->search));
     }
     tui->focus = focus;
-    tui->quoting = tui->search_failed = tui->shell.has_found = false;
+    tui->quoting = tui->search_failed = tui->shell.has_found = tui->shell.search_waits = false;
     tui->last_shell_key = 0;
     tui->chat.found = NULL;
     tui_touch(tui, STALE_ALL);
@@ -252,6 +253,8 @@ static enum action action_for(const struct tui *tui, const struct input *input)
         applies = shell_view_is_cropped(tui) && !tui->sheet.title;
     else if (action == ACTION_ALL_SHELLS)
         applies = tabs_count(tui) > 1 && tui->focus != FOCUS_SHELL;
+    else if (action == ACTION_SEARCH)
+        applies = tui->focus != FOCUS_SHELL || tui->shell.back;
     else if (action == ACTION_QUOTE)
         applies = tui->focus == FOCUS_SHELL;
     else if (action == ACTION_PANIC)
@@ -273,7 +276,8 @@ static void edit(struct tui *tui, struct editor *editor, const struct input *inp
 static void take_for_search(struct tui *tui, const struct input *input)
 {
     if (is_key(input, KEY_ESCAPE, 0) || is_key(input, 'c', MOD_CTRL)) {
-        keyboard_focus(tui, FOCUS_CHAT);
+        keyboard_focus(tui,
+                       tui->searches_from_shell && tui_has_drive(tui) ? FOCUS_SHELL : FOCUS_CHAT);
     } else if (is_enter(input) || is_key(input, KEY_UP, 0) || is_key(input, KEY_DOWN, 0)) {
         search(tui, !is_key(input, KEY_DOWN, 0));
     } else {

@@ -31,7 +31,7 @@ bool shell_search(struct tui *tui, struct span sought, bool back)
 
     if (!term)
         return false;
-    client_need_scrollback(tui->client, TERM_SCROLLBACK_MAX, NULL);
+    view->search_waits = client_need_scrollback(tui->client, TERM_SCROLLBACK_MAX, NULL) && back;
 
     int first = term_modes(term).alt_screen ? 0 : -term_scrollback(term);
     int end = term_size(term).rows, step = back ? -1 : 1;
@@ -43,11 +43,20 @@ bool shell_search(struct tui *tui, struct span sought, bool back)
             view->back = 0;
             shell_view_scroll(tui, wanted);
             view->has_found = true;
+            view->search_waits = false;
             view->found = row;
             return true;
         }
     }
     return false;
+}
+
+void shell_search_follow(struct tui *tui)
+{
+    if (!tui->search_failed || !tui->shell.search_waits)
+        return;
+    tui->search_failed = !shell_search(tui, buf_span(&tui->search.text), true);
+    tui_touch(tui, STALE_ALL);
 }
 
 void shell_search_draw(const struct tui *tui)

@@ -163,6 +163,7 @@ void shell_view_follow(struct tui *tui)
     view->wants_motion = wants_motion;
     view->scrolled = term_scrolled(term);
     view->bells = term_bells(term);
+    shell_search_follow(tui);
     programs_follow(tui, term);
     predict_screen(&view->predictor, term, clock_now());
     /* The arrows change as the part that is shown follows the cursor. */

@@ -7,11 +7,13 @@ from types import SimpleNamespace
 import pytest
 
 from support.clocks import RARE_PING_MS, RARE_PINGS, FalseTime, wakes_when_idle
+from support.proxy import Proxy
 from tui.kit import (
     IN_CHAT,
     IN_SHELL,
     KeyLog,
     drive,
+    escape,
     shell_size,
     style_of,
     wait_row,
@@ -224,13 +226,33 @@ def test_a_guest_finds_the_first_error_of_a_long_build(screens):
     _, bob = screens.driver()
     bob.say("seq 3000 | sed '5s/$/ Error/; 2000s/$/ error/' | tr r R")
     bob.wait("\n3000\n$\n")
-    bob.press("M-PageUp", "F2", "F3")
+    bob.press("M-PageUp", "F3")
     bob.wait("SEARCH")
     bob.send("error")
     bob.wait("1999\n2000 eRRoR\n2001")
     bob.press("Enter")
     bob.wait("4\n5 ERRoR\n6")
     assert "reverse" in style_of(bob, "5 ERRoR").attributes
+    escape(bob, "SEARCH")
+    bob.wait(IN_SHELL)
+
+
+def test_a_search_waits_for_lines_that_are_still_arriving(screens, house):
+    alice = house.host("--size", "80x13")
+    alice.summon()
+    alice.say(r"/type seq -f 'line %g of a log that is too long to come at once' 9000\n")
+    alice.wait_screen("line 9000 ")
+    with Proxy(delay=0.05) as proxy:
+        bob = screens.join(proxy.carry(alice.invite))
+        bob.wait("line 9000 ")
+        proxy.stall()
+        bob.press("M-PageUp", "F3")
+        bob.send("line 17 ")
+        bob.wait("fetching lines")
+        proxy.mend()
+        bob.wait("line 17 of")
+        bob.send("nowhere")
+        bob.wait("not found")
 
 
 def test_the_shell_scrolls_back_and_holds_still(screens):
