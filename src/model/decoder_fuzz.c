@@ -6,6 +6,7 @@
 #include "model/decoder.h"
 #include "model/dialect.h"
 #include "model/failure.h"
+#include "model/tally.h"
 
 static enum decoder_state feed(struct decoder *decoder, struct span stream, size_t step)
 {
@@ -41,6 +42,20 @@ static void check_can_be_sent_back(const struct model_endpoint *endpoint,
     conversation_clear(&conversation);
 }
 
+static long tokens_of(struct span stream, bool is_sse, size_t step)
+{
+    struct tally tally = {.framer.is_sse = is_sse};
+
+    for (; stream.len; stream = span_skip(stream, step))
+        tally_feed(&tally, span_head(stream, step), false);
+    tally_feed(&tally, SPAN_EMPTY, true);
+
+    long tokens = tally_tokens(&tally, 0);
+    tally_clear(&tally);
+    assert(tokens >= 0);
+    return tokens;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!size)
@@ -53,6 +68,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     enum decoder_state split_state = feed(split, stream, data[0] / 3 % 16 + 1);
     struct failure failure;
 
+    for (int is_sse = 0; is_sse < 2; is_sse++)
+        assert(tokens_of(stream, is_sse, size) == tokens_of(stream, is_sse, data[0] / 3 % 16 + 1));
     assert(state != DECODER_READING && state == split_state);
     if (state == DECODER_DONE) {
         check_same(decoder_reply(whole), decoder_reply(split));
