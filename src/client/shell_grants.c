@@ -247,6 +247,7 @@ enum err grants_panic(struct client *client, const struct operands *args UNUSED,
 {
     struct room *room = client_room(client);
 
+    shell_set_end_reported_pastes(owner_shells(shell_roles_of(client)->owner));
     custody_revoke_all(room);
     shell_set_drop_lapsed_keys(owner_shells(shell_roles_of(client)->owner));
     ai_drop_pending_grants(client);

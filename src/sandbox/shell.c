@@ -8,6 +8,7 @@
 
 /* A program that copies in a loop fills nobody's link. */
 #define COPY_PAUSE_MS 500
+#define PASTE_START "\033[200~"
 
 /* Undoes what a program may have left on, so that the next shell starts on a sane screen. */
 #define SHELL_GONE                                                                                 \
@@ -24,6 +25,12 @@ struct shell {
     bool is_running;
     struct id sandbox;
     struct typists typists;
+    /* The last paste of several lines. bash runs each line of one, whatever interrupts another. */
+    struct paste {
+        bool is_known, is_reported;
+        struct id member;
+        uint64_t prompts; /* the term's, at that time */
+    } paste;
     uint64_t frame; /* of synchronised output, while one is open */
     int64_t frame_until, next_copy_at;
 };
@@ -77,14 +84,54 @@ static void on_dropped(void *room, bool dropped)
         room_announce(room, "dropped the keys that the shell had not yet read");
 }
 
+static void note_paste(struct shell *shell, struct id member, struct span keys)
+{
+    const uint8_t *start = memmem(keys.data, keys.len, PASTE_START, strlen(PASTE_START));
+
+    if (!start || !term_modes(shell->term).bracketed_paste)
+        return;
+    keys = span_skip(keys, (size_t)(start - keys.data) + strlen(PASTE_START));
+    for (size_t i = 0; i < keys.len && keys.data[i] != '\033'; i++) {
+        if (keys.data[i] == '\r' || keys.data[i] == '\n') {
+            shell->paste = (struct paste){true, false, member, term_prompts(shell->term)};
+            return;
+        }
+    }
+}
+
+/* The program has left the prompt at which it took the paste, and has not come to another. */
+static bool runs_lapsed_paste(const struct shell *shell)
+{
+    return shell->paste.is_known && shell->paste.prompts == term_prompts(shell->term) &&
+           !term_modes(shell->term).bracketed_paste &&
+           !custody_drives(shell->room, shell->paste.member, shell->entry.number);
+}
+
 static void drop_lapsed_keys(struct shell *shell, bool even_gone)
 {
     uint64_t since;
 
-    if (custody_is_ours(shell->room) &&
-        typists_take_lapsed(&shell->typists, shell->room, shell->entry.number, even_gone, &since))
-        machine_shell_drop_input(shell->machine, shell->entry.number, since, on_dropped,
-                                 shell->room);
+    if (!custody_is_ours(shell->room) ||
+        !typists_take_lapsed(&shell->typists, shell->room, shell->entry.number, even_gone, &since))
+        return;
+    machine_shell_drop_input(shell->machine, shell->entry.number, since, on_dropped, shell->room);
+    if (runs_lapsed_paste(shell)) {
+        shell->paste.is_reported = true;
+        room_notice(shell->room,
+                    "the shell %s may still be running lines that %s pasted; /panic now ends that "
+                    "shell and starts another",
+                    shell->entry.name, room_name(shell->room, shell->paste.member));
+    }
+}
+
+void shell_end_reported_paste(struct shell *shell)
+{
+    if (!shell->paste.is_reported || !runs_lapsed_paste(shell))
+        return;
+    machine_shell_close(shell->machine, shell->entry.number);
+    shell_take_exit(shell);
+    room_announce(shell->room, "ended the shell %s, to stop a paste", shell->entry.name);
+    shell_start(shell, NULL);
 }
 
 void shell_drop_lapsed_keys(struct shell *shell)
@@ -173,6 +220,8 @@ enum err shell_type_for(struct shell *shell, const struct id *member, struct spa
         return fail_with(why, ERR_LIMIT,
                          "the shell is not reading its input; those keys were dropped");
     typists_note(&shell->typists, member, keys.len);
+    if (member && keys.len)
+        note_paste(shell, *member, keys);
     screen_sender_expect_answer(shell->sender, member);
     return ERR_OK;
 }
@@ -237,7 +286,7 @@ void shell_take_output(struct shell *shell, struct span bytes)
 
 void shell_take_exit(struct shell *shell)
 {
-    shell->is_running = false;
+    shell->is_running = shell->paste.is_known = false;
     term_end_frame(shell->term);
     shell_take_output(shell, span_text(SHELL_GONE "[the shell has exited]\r\n"));
     shell->entry.has_exited = true;

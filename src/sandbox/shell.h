@@ -21,6 +21,9 @@ enum err shell_type_for(struct shell *shell, const struct id *member, struct spa
 /* Drops the unread keys of those without drive, even if they have left. For those who are present
  * that happens by itself. */
 void shell_drop_lapsed_keys(struct shell *shell);
+/* Replaces its program, if the owner has been told that it runs a paste of someone without drive,
+ * and it still does. */
+void shell_end_reported_paste(struct shell *shell);
 void shell_set_colors(struct shell *shell, const struct screen_colors *colors);
 void shell_resize(struct shell *shell, struct term_size size);
 void shell_set_watchers(struct shell *shell, const struct id *members, size_t count);

@@ -324,6 +324,14 @@ void shell_set_drop_lapsed_keys(struct shell_set *set)
     }
 }
 
+void shell_set_end_reported_pastes(struct shell_set *set)
+{
+    for (size_t i = 0; set && i < SHELLS_MAX; i++) {
+        if (set->slots[i].shell)
+            shell_end_reported_paste(set->slots[i].shell);
+    }
+}
+
 static void set_paused(struct shell_set *set, struct slot *slot, bool paused)
 {
     if (slot->is_paused != paused)

@@ -14,8 +14,9 @@ void shell_set_free(struct shell_set *set);
 /* NULL if there is none, or no set. */
 struct shell *shell_set_find(const struct shell_set *set, unsigned number);
 struct audience *shell_set_audience(const struct shell_set *set);
-/* As shell_drop_lapsed_keys, for each. Accepts NULL. */
+/* As shell.h's functions of these names, for each. Both accept NULL. */
 void shell_set_drop_lapsed_keys(struct shell_set *set);
+void shell_set_end_reported_pastes(struct shell_set *set);
 void shell_set_resize(struct shell_set *set, struct term_size size);
 void shell_set_have_no_window(struct shell_set *set);
 /* The member's own shell, which is opened if need be. It grants nothing. */

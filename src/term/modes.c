@@ -106,6 +106,7 @@ static void set_all(struct term *term, const struct sequence *sequence, bool on)
         bool *flag = find_flag(term, dec, sequence->params[i]);
         if (flag)
             *flag = on;
+        term->prompts += on && flag == &term->modes.bracketed_paste;
         if (dec)
             set_dec(term, sequence->params[i], on);
     }

@@ -54,6 +54,7 @@ struct term {
     uint64_t history_clears;
     uint64_t resizes;
     uint64_t bells;
+    uint64_t prompts;
     struct buf replies;
 
     struct extras extras;

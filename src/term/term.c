@@ -151,6 +151,11 @@ uint64_t term_bells(const struct term *term)
     return term->bells;
 }
 
+uint64_t term_prompts(const struct term *term)
+{
+    return term->prompts;
+}
+
 const char *term_title(const struct term *term)
 {
     return term->titles[0];

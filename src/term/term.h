@@ -111,6 +111,8 @@ struct cursor term_cursor(const struct term *term);
 struct term_modes term_modes(const struct term *term);
 /* How often the bell has rung. */
 uint64_t term_bells(const struct term *term);
+/* How often bracketed paste has been asked for, as a shell does at each prompt. */
+uint64_t term_prompts(const struct term *term);
 /* The title, and the newest of the notifications so far. Each is one line that is safe to print. */
 const char *term_title(const struct term *term);
 const char *term_notice(const struct term *term);

@@ -1,5 +1,7 @@
 """Keys that the shell has not read yet, or that may never reach it."""
 
+from pathlib import Path
+
 import pytest
 
 from shells.kit import run
@@ -53,6 +55,32 @@ def test_the_owners_own_keys_outlast_a_panic(house, room):
     (house.work / "go").touch()
     alice.wait_screen(lambda rows: "42" in rows)
     assert not alice.seen("notice", text=has("dropped"))
+
+
+def paste(member, lines):
+    member.say(rf"/type \x1b[200~{lines}\x1b[201~\n")
+
+
+def test_a_further_panic_ends_a_paste_that_bash_has_read(house, room):
+    alice, bob = room
+    run(bob, "kept=yes; echo re$?dy", "re0dy")
+    paste(bob, r"true\necho do$?e")
+    alice.wait_screen(lambda rows: "do0e" in rows and rows[rows.index("do0e") + 1] == "$")
+    alice.ask("/panic", "notice", text=has("revoked"))
+    alice.ask("/panic", "notice", text=has("revoked"))
+    assert not alice.seen("notice", text=has("paste"))
+
+    bob.wait_roster(lambda roster: not roster["bob"]["driver"])
+    alice.grant(bob)
+    paste(bob, r"echo $kept $$ >shell; echo bu$?y\n" + r"sleep 0.2\n" * 600)
+    alice.wait_screen(lambda rows: "bu0y" in rows)
+    kept, pid = (house.work / "shell").read_text().split()
+    assert kept == "yes"
+    alice.ask("/panic", "notice", text=has("may still be running lines that bob pasted"))
+    assert Path("/proc", pid).exists()
+    alice.ask("/panic", "notice", text=has("ended the shell main"))
+    wait_until(lambda: not Path("/proc", pid).exists(), "that bash to end")
+    run(alice, "echo $((6 * 7))", "42")
 
 
 @pytest.mark.parametrize("count", [600, 30_000])
