@@ -24,7 +24,9 @@
 #define KERNEL_UNSENT_MAX 16384
 
 struct conn {
-    int fd;
+    int fd; /* CONN_NO_SOCKET for one of a pair */
+    struct conn *twin;
+    struct buf inbound; /* from the twin */
     SSL *session;
     const struct tls_server *offered_tls;
     struct event *readable, *writable;
@@ -38,7 +40,7 @@ struct conn {
     int64_t last_heard;
 
     bool handshaking, long_hello, flush_due, blocked, paused, finishing;
-    bool output_over, closed;
+    bool input_over, output_over, closed;
     bool in_callback, freed;
 };
 
@@ -56,6 +58,25 @@ static void update_meter(struct conn *conn)
         timer_start(meter->excess, 0);
 }
 
+/* Bulk waits for the loop's next turn, so that sockets are heard in between. */
+static void receive_soon(struct conn *conn)
+{
+    if (conn->paused || conn->closed)
+        return;
+    if (conn->inbound.len < TLS_RECORD)
+        event_active(conn->readable, EV_TIMEOUT, 0);
+    else
+        timer_start(conn->readable, 0);
+}
+
+static void end_twins_input(struct conn *conn)
+{
+    if (!conn->twin)
+        return;
+    conn->twin->input_over = true;
+    receive_soon(conn->twin);
+}
+
 void conn_free(struct conn *conn)
 {
     if (!conn)
@@ -71,7 +92,12 @@ void conn_free(struct conn *conn)
     event_free(conn->readable);
     event_free(conn->writable);
     SSL_free(conn->session);
-    close(conn->fd);
+    if (conn->fd != CONN_NO_SOCKET)
+        close(conn->fd);
+    end_twins_input(conn);
+    if (conn->twin)
+        conn->twin->twin = NULL;
+    buf_free(&conn->inbound);
     send_queue_clear(&conn->queue);
     buf_free(&conn->unread);
     free(conn);
@@ -141,9 +167,21 @@ static void shake_hands(struct conn *conn)
     }
 }
 
+static ssize_t write_to_twin(struct conn *twin, struct span bytes)
+{
+    if (!twin)
+        return -1;
+    bytes = span_head(bytes, TURN_MAX - twin->inbound.len);
+    buf_put_span(&twin->inbound, bytes);
+    receive_soon(twin);
+    return (ssize_t)bytes.len;
+}
+
 /* Bytes written; 0 if the kernel has no room; below 0 if it never will. */
 static ssize_t write_some(struct conn *conn, struct span bytes)
 {
+    if (conn->fd == CONN_NO_SOCKET)
+        return write_to_twin(conn->twin, bytes);
     if (!conn->session) {
         ssize_t written = send(conn->fd, bytes.data, bytes.len, MSG_NOSIGNAL);
 
@@ -158,7 +196,9 @@ static void end_output(struct conn *conn)
 {
     if (conn->session)
         SSL_shutdown(conn->session);
-    shutdown(conn->fd, SHUT_WR);
+    if (conn->fd != CONN_NO_SOCKET)
+        shutdown(conn->fd, SHUT_WR);
+    end_twins_input(conn);
     conn->output_over = true;
 }
 
@@ -285,6 +325,23 @@ static void receive(struct conn *conn)
         report_closed(conn, error);
 }
 
+static void receive_from_twin(struct conn *conn)
+{
+    struct buf got = conn->inbound;
+
+    conn->inbound = (struct buf){0};
+    if (conn->twin && conn->twin->blocked && !conn->twin->closed)
+        event_active(conn->twin->writable, EV_WRITE, 0);
+    if (conn->meter)
+        conn->meter->received += got.len;
+    if (got.len)
+        conn->last_heard = clock_now();
+    take_input(conn, got.data, got.len);
+    buf_free(&got);
+    if (conn->input_over && !conn->inbound.len && !conn->paused)
+        report_closed(conn, 0);
+}
+
 static void adopt_session(struct conn *conn, SSL *session)
 {
     conn->session = session;
@@ -333,6 +390,8 @@ static void on_readable(evutil_socket_t fd UNUSED, short what, void *context)
         answer_offer(conn);
     if (conn->handshaking)
         shake_hands(conn);
+    else if (conn->fd == CONN_NO_SOCKET)
+        receive_from_twin(conn);
     else if (what & EV_TIMEOUT)
         take_input(conn, NULL, 0);
     else if (!conn->offered_tls)
@@ -359,16 +418,19 @@ struct conn *conn_new(struct event_base *base, int fd, struct conn_meter *meter,
                       const struct conn_events *events, void *context)
 {
     struct conn *conn = xmalloc(sizeof *conn);
+    bool is_socket = fd != CONN_NO_SOCKET;
 
     *conn = (struct conn){
         .fd = fd,
-        .readable = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, conn),
-        .writable = event_new(base, fd, EV_WRITE | EV_PERSIST, on_writable, conn),
+        .readable = event_new(base, fd, is_socket ? EV_READ | EV_PERSIST : 0, on_readable, conn),
+        .writable = event_new(base, fd, is_socket ? EV_WRITE | EV_PERSIST : 0, on_writable, conn),
         .events = events,
         .context = context,
         .meter = meter,
         .last_heard = clock_now(),
     };
+    if (!is_socket)
+        return conn;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 #ifdef TCP_NOTSENT_LOWAT
     /* A backlog must wait in our queue, where it is seen, and not in the kernel's. */
@@ -376,6 +438,12 @@ struct conn *conn_new(struct event_base *base, int fd, struct conn_meter *meter,
 #endif
     event_add(conn->readable, NULL);
     return conn;
+}
+
+void conn_pair(struct conn *one, struct conn *other)
+{
+    one->twin = other;
+    other->twin = one;
 }
 
 struct event_base *conn_base(const struct conn *conn)

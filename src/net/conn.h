@@ -6,6 +6,8 @@
 #include "net/packet.h"
 #include "net/tls.h"
 
+#define CONN_NO_SOCKET (-1)
+
 struct event;
 struct event_base;
 struct conn;
@@ -31,6 +33,8 @@ struct conn_meter {
 /* Takes over a connected, non-blocking socket. `meter` may be NULL. */
 struct conn *conn_new(struct event_base *base, int fd, struct conn_meter *meter,
                       const struct conn_events *events, void *context);
+/* Joins two that were made with CONN_NO_SOCKET on one loop. Bytes then pass with no system call. */
+void conn_pair(struct conn *one, struct conn *other);
 void conn_free(struct conn *conn);
 struct event_base *conn_base(const struct conn *conn);
 /* Bytes not yet taken go to the new `received`. */

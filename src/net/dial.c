@@ -88,7 +88,9 @@ static void on_settled(evutil_socket_t fd UNUSED, short what UNUSED, void *conte
         return;
     }
     dial->conn = conn_new(event_get_base(dial->settled), dial->fd, NULL, &conn_events, dial);
-    dial->fd = -1;
+    dial->fd = CONN_NO_SOCKET;
+    if (dial->endpoint.connect_directly)
+        dial->endpoint.connect_directly(dial->endpoint.server, dial->conn);
     if (!dial->session) {
         succeed(dial);
         return;
@@ -325,17 +327,14 @@ struct dial *dial_start(struct event_base *base, const struct endpoint *endpoint
     *dial = (struct dial){
         .endpoint = *endpoint,
         .authority = url_authority(endpoint->url.host, endpoint->url.port),
-        .fd = -1,
+        .fd = CONN_NO_SOCKET,
         .settled = evtimer_new(base, on_settled, dial),
         .done = done,
         .context = context,
     };
     if (!endpoint->connect_directly)
         dial->err = connect_by_tcp(dial, base, patience);
-    else if ((dial->fd = endpoint->connect_directly(endpoint->server)) < 0)
-        dial->err = fail_with(&dial->why, ERR_OFFLINE, "cannot reach the built-in relay (%s)",
-                              strerror(errno));
-    if (dial->err || dial->fd >= 0)
+    if (dial->err || dial->fd >= 0 || endpoint->connect_directly)
         event_active(dial->settled, EV_TIMEOUT, 0);
     return dial;
 }

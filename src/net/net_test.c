@@ -1,10 +1,12 @@
 /* The parts of net/ that need no socket. relay/server_test.c and tests/relay/ cover the rest. */
+#include <event2/event.h>
 #include <sodium.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/testing.h"
 #include "net/backoff.h"
+#include "net/conn.h"
 #include "net/http.h"
 #include "net/proxy.h"
 #include "net/send_queue.h"
@@ -311,6 +313,54 @@ TEST(back_off_starts_short_and_stays_under_its_cap)
                         BACKOFF_CAP_MS);
 }
 
+struct pair_end {
+    struct buf got;
+    bool closed;
+};
+
+static size_t keep_bytes(void *context, uint8_t *data, size_t len)
+{
+    buf_put(&((struct pair_end *)context)->got, data, len);
+    return len;
+}
+
+static void note_closed(void *context, int error, struct span unread UNUSED)
+{
+    assert_int_equal(error, 0);
+    ((struct pair_end *)context)->closed = true;
+}
+
+TEST(a_pair_pushes_back_while_paused_and_ends_after_its_last_byte)
+{
+    static const struct conn_events events = {keep_bytes, note_closed};
+    static uint8_t bytes[1 << 20];
+    struct event_base *base = event_base_new();
+    struct pair_end near = {0}, far = {0};
+    struct conn *writer = conn_new(base, CONN_NO_SOCKET, NULL, &events, &near);
+    struct conn *reader = conn_new(base, CONN_NO_SOCKET, NULL, &events, &far);
+
+    randombytes_buf_deterministic(bytes, sizeof bytes, (uint8_t[randombytes_SEEDBYTES]){0});
+    conn_pair(writer, reader);
+    conn_pause_reading(reader, true);
+    conn_send_copy(writer, span_of(bytes, sizeof bytes));
+    conn_finish(writer);
+    event_base_dispatch(base);
+    assert_true(conn_is_blocked(writer) && !far.got.len && !far.closed);
+
+    conn_pause_reading(reader, false);
+    event_base_dispatch(base);
+    assert_int_equal(far.got.len, sizeof bytes);
+    assert_memory_equal(far.got.data, bytes, sizeof bytes);
+    assert_true(far.closed && !near.closed);
+
+    conn_free(reader);
+    event_base_dispatch(base);
+    assert_true(near.closed);
+    conn_free(writer);
+    buf_free(&far.got);
+    event_base_free(base);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -325,6 +375,7 @@ int main(void)
         cmocka_unit_test(any_message_survives_fragments_and_masks),
         cmocka_unit_test(bad_frames_give_the_code_to_close_with),
         cmocka_unit_test(a_queue_gives_back_its_bytes_in_order),
+        cmocka_unit_test(a_pair_pushes_back_while_paused_and_ends_after_its_last_byte),
         cmocka_unit_test(back_off_starts_short_and_stays_under_its_cap),
     };
 

@@ -8,6 +8,8 @@
 #define URL_PREFIX_MAX 255
 #define URL_PIN_BYTES 16
 
+struct conn;
+
 struct url {
     uint16_t port;
     bool tls;
@@ -50,8 +52,8 @@ struct endpoint {
     bool insecure;       /* accept any certificate, unless there is a pin */
     /* HOST:PORT or unix:PATH of the Tor for an onion address, in place of the user's own. */
     const char *tor_socks;
-    /* For a server in this process: gives a socket to it, or -1. It takes the place of TCP, any
+    /* For a server in this process: pairs `near` with it. That takes the place of TCP, any
      * proxy and TLS. */
-    int (*connect_directly)(void *server);
+    void (*connect_directly)(void *server, struct conn *near);
     void *server;
 };

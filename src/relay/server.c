@@ -6,7 +6,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/platform.h"
 #include "net/listener.h"
 #include "relay/metrics.h"
 #include "relay/server_private.h"
@@ -187,16 +186,12 @@ static struct peer *add_peer(struct server *server, int fd, const struct address
     return peer;
 }
 
-int server_connect_directly(void *server)
+void server_connect_directly(void *server, struct conn *near)
 {
     struct address loopback;
-    int ends[2];
 
-    if (!platform_socket_pair(SOCK_STREAM, ends))
-        return -1;
     address_parse("127.0.0.1", &loopback);
-    add_peer(server, ends[0], &loopback, NULL);
-    return ends[1];
+    conn_pair(near, add_peer(server, CONN_NO_SOCKET, &loopback, NULL)->conn);
 }
 
 static void count_against_inlet(struct peer *peer, struct inlet *inlet)

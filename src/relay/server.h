@@ -11,6 +11,7 @@
 #define SERVER_BODY_MAX 16384
 #define SERVER_PROOF_PATH "/route-proof"
 
+struct conn;
 struct event_base;
 struct server;
 struct request;
@@ -36,7 +37,7 @@ void server_free(struct server *server);
  * both families; port 0 picks a free one. */
 enum err server_listen(struct server *server, const char *where, struct why *why);
 /* For an endpoint's `connect_directly`: the host's own member needs no TLS to reach itself. */
-int server_connect_directly(void *server);
+void server_connect_directly(void *server, struct conn *near);
 /* Where others reach it: its address, or this machine's best if it listens on all; its port; and
  * the pin of a self-signed certificate, or the name in any other. */
 struct url server_url(const struct server *server);
