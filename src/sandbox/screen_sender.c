@@ -55,7 +55,8 @@ struct screen_sender {
     struct watcher *watchers; /* the latest typist first */
     size_t count;
     int64_t answer_until;
-    int64_t paint_at, post_at, settle_at, beat_at; /* CLOCK_NEVER unless one is due */
+    bool answers_a_feed; /* the latest typist has one of its own */
+    int64_t paint_at, post_at, show_at, settle_at, beat_at; /* CLOCK_NEVER unless one is due */
 };
 
 /* A few paints may follow each other at once, so that an echo written in two parts is not held up.
@@ -174,6 +175,21 @@ static bool awaits_answer(const struct screen_sender *sender)
     return room_now(sender->room) < sender->answer_until;
 }
 
+/* The typist's echo leaves before the room's is signed, and before ours is drawn. */
+static bool put_off_for_typist(struct screen_sender *sender, int64_t *when)
+{
+    if (!sender->answers_a_feed || !awaits_answer(sender) || *when != CLOCK_NEVER)
+        return false;
+    schedule(sender, when, SETTLE_MS);
+    return true;
+}
+
+static void show(struct screen_sender *sender)
+{
+    sender->show_at = CLOCK_NEVER;
+    room_report(sender->room, &(struct report){REPORT_PAINT, .shell = sender->shell.number});
+}
+
 static void paint(struct screen_sender *sender, bool is_answer)
 {
     sender->dirty = false;
@@ -182,13 +198,7 @@ static void paint(struct screen_sender *sender, bool is_answer)
         if (sender->watchers[i].direct.painter)
             paint_direct(sender, &sender->watchers[i], is_answer);
     }
-    if (!needs_posts(sender))
-        return;
-    /* The typist's echo leaves before the room's is signed. */
-    if (awaits_answer(sender) && sender->count && sender->watchers[0].direct.painter &&
-        sender->post_at == CLOCK_NEVER)
-        schedule(sender, &sender->post_at, SETTLE_MS);
-    else
+    if (needs_posts(sender) && !put_off_for_typist(sender, &sender->post_at))
         post(sender);
 }
 
@@ -210,8 +220,8 @@ static void paint_unless_behind(struct screen_sender *sender, bool is_answer)
 {
     if (!is_uplink_behind(sender))
         paint(sender, is_answer);
-    if (sender->is_watched_here)
-        room_report(sender->room, &(struct report){REPORT_PAINT, .shell = sender->shell.number});
+    if (sender->is_watched_here && !put_off_for_typist(sender, &sender->show_at))
+        show(sender);
 }
 
 static void paint_when_allowed(struct screen_sender *sender)
@@ -268,6 +278,8 @@ static void on_tick(void *context)
 
     if (is_due(sender, &sender->post_at))
         post(sender);
+    if (is_due(sender, &sender->show_at))
+        show(sender);
     if (is_due(sender, &sender->settle_at) && (sender->dirty || is_any_held(sender)) &&
         wait_for_allowance(sender, true) <= 0)
         paint_unless_behind(sender, true);
@@ -276,8 +288,8 @@ static void on_tick(void *context)
         paint_when_allowed(sender);
     if (is_due(sender, &sender->beat_at) && custody_is_ours(sender->room))
         beat(sender);
-    room_wake(sender->room,
-              MIN(MIN(sender->paint_at, sender->post_at), MIN(sender->settle_at, sender->beat_at)));
+    room_wake(sender->room, MIN(MIN(sender->paint_at, sender->post_at), sender->show_at));
+    room_wake(sender->room, MIN(sender->settle_at, sender->beat_at));
 }
 
 /* `watcher` may be NULL. */
@@ -444,7 +456,8 @@ struct screen_sender *screen_sender_new(struct room *room, struct shell_id shell
 
     *sender = (struct screen_sender){room, shell, term, line_sender_new(room, shell, term)};
     sender->is_watched_here = shell.number == SHELL_MAIN;
-    sender->paint_at = sender->post_at = sender->settle_at = sender->beat_at = CLOCK_NEVER;
+    sender->paint_at = sender->post_at = sender->show_at = CLOCK_NEVER;
+    sender->settle_at = sender->beat_at = CLOCK_NEVER;
     /* Screen 0 is the blank one, so that there is always a screen to hand out. */
     start_feed(sender, &sender->posted);
     sender->posted.number = 0;
@@ -529,11 +542,13 @@ void screen_sender_expect_answer(struct screen_sender *sender, const struct id *
     struct watcher *watcher = typist ? find_watcher(sender, *typist) : NULL;
 
     sender->answer_until = room_now(sender->room) + ANSWER_WITHIN_MS;
+    sender->answers_a_feed = false;
     if (!watcher || !watcher->gives_receipts)
         return;
     watcher->busy_until = room_now(sender->room) + IDLE_MS;
     if (!watcher->direct.painter)
         give_typist_a_feed(sender, watcher);
+    sender->answers_a_feed = watcher->direct.painter;
     if (watcher != sender->watchers) {
         struct watcher first = sender->watchers[0];
 
