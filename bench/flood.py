@@ -1,4 +1,4 @@
-"""A shell that prints as fast as it can: `cat` of 100 MB, and Ctrl-C on slow links."""
+"""A shell that prints as fast as it can: `cat` of a large file, and Ctrl-C on slow links."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from bench.kit import Terminal, new_house, report
 from bench.shared_shells import PROMPT
 from support.processes import PROGRAM
 
-LINES = 100_000_000 // 81
+LINE_BYTES = 81
 CAT_TURNS = 5
 INTERRUPT_TURNS = 15
 SLOW_LINK = "tbf rate 1mbit burst 4kb latency 400ms"
@@ -30,22 +30,30 @@ def seconds_to_prompt(guest: Terminal, keys: bytes, mark: bytes) -> float:
     return seconds
 
 
-def compare_cat() -> None:
+def compare_cat(megabytes: int) -> None:
+    count = megabytes * 1_000_000 // LINE_BYTES
     with new_house() as house, contextlib.ExitStack() as stack:
         with open(house.work / "lines", "w") as lines:
             lines.writelines(
-                f"{n * 7919:010} {'the quick brown fox ' * 4:.69}\n" for n in range(LINES)
+                f"{n * 7919:010} {'the quick brown fox ' * 4:.69}\n" for n in range(count)
             )
-        ways = (shared_shells.ours, shared_shells.bare, shared_shells.ssh_tmux)
+        ways = (
+            shared_shells.ours,
+            shared_shells.ours_in_line_mode,
+            shared_shells.bare,
+            shared_shells.ssh_tmux,
+        )
         guests = [stack.enter_context(way(house)).guest for way in ways]
         turns = []
         for turn in range(CAT_TURNS):
             mark = chr(0x4E00 + turn)
             command = f"cat lines; printf '\\u{ord(mark):x}\\n'\r".encode()
             turns.append([seconds_to_prompt(guest, command, mark.encode()) for guest in guests])
-    own, limit, peer = map(statistics.median, zip(*turns, strict=True))
-    report("cat of 100 MB", "s", own, "a bare PTY", limit, "at most 1.15")
-    report("cat of 100 MB", "s", own, "ssh into tmux", peer, "at most 0.56")
+    own, in_lines, limit, peer = map(statistics.median, zip(*turns, strict=True))
+    what = f"cat of {megabytes} MB"
+    report(what, "s", own, "a bare PTY", limit, "at most 1.1")
+    report(f"{what}, owner in line mode", "s", in_lines, "a bare PTY", limit, "at most 1.1")
+    report(what, "s", own, "ssh into tmux", peer, "at most 0.56")
 
 
 @contextlib.contextmanager
@@ -134,7 +142,8 @@ def compare_far_interrupt() -> None:
 
 
 def run() -> None:
-    compare_cat()
+    compare_cat(100)
+    compare_cat(30)
     if os.geteuid() == 0:
         compare_interrupt()
         compare_far_interrupt()

@@ -83,6 +83,21 @@ def ours(house: House, path: Path = LOOPBACK, *flags: str) -> Iterator[Shared]:
 
 
 @contextlib.contextmanager
+def ours_in_line_mode(house: House) -> Iterator[Shared]:
+    host = house.host("--size", f"{COLS}x{ROWS}", name="host")
+    host.summon()
+    with terminal(house, PROGRAM, "join", host.invite, "--name", "guest") as guest:
+        guest.expect(b"host")
+        host.say("/grant guest")
+        guest.expect(b"now drive")
+        guest.rest(0.5)
+        guest.type(F2 + F4)
+        guest.rest(0.5)
+        settle(guest)
+        yield Shared(guest, host.invite)
+
+
+@contextlib.contextmanager
 def ssh_tmux(house: House) -> Iterator[Shared]:
     with (
         private_sshd(house.home) as options,

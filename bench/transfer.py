@@ -1,6 +1,6 @@
 """A 1 GiB file to one member, beside scp; and a guest's key to its echo meanwhile, beside idle.
 
-Our time runs from /send to the receipt, and includes the SHA-256 that both sides compute. scp uses
+Our time runs from /send to the receipt, and includes both sides' check of the whole file. scp uses
 a connection that is logged in already, as our members are. The two take turns.
 """
 
@@ -80,7 +80,7 @@ def measure_speed(house: House, path: Path) -> None:
         rounds = [[seconds_to_copy(way, path) for way in ways.values()] for _ in range(ROUNDS)]
     *ours, by_scp = map(statistics.median, zip(*rounds, strict=True))
     for name, seconds in zip(ways, ours, strict=False):
-        report(f"1 GiB {name}", "s", seconds, "scp", by_scp, "at most 1")
+        report(f"1 GiB {name}", "s", seconds, "scp", by_scp, "at most 0.8")
     for role, member in {"sender and relay": host, "sender": other, "receiver": guest}.items():
         report(f"peak memory, {role}", "MiB", mebibytes(member.pid), "limit", 32, "at most 1")
 
@@ -100,15 +100,14 @@ def measure_typing(house: House, path: Path) -> None:
 
         while len(busy) < KEYS:
             host.type(f"/send guest {path}\r".encode())
-            guest.type(shared_shells.F2)
             guest.expect(b"/accept")
-            guest.type(b"/accept\r" + shared_shells.F2)
+            guest.type(shared_shells.F2 + b"/accept\r" + shared_shells.F2)
             wait_until(lambda: list(inbox.glob(".*")), "the transfer to start")
             while not (inbox / path.name).exists():
                 busy.append(press())
             (inbox / path.name).unlink()
             idle += [press() for _ in range(len(busy) - len(idle))]
-    compare("key to echo during a transfer", busy, "idle", idle, "none", "at most 3")
+    compare("key to echo during a transfer", busy, "idle", idle, "none", "at most 2")
 
 
 def run() -> None:
