@@ -337,7 +337,11 @@ static void receive_from_twin(struct conn *conn)
     if (got.len)
         conn->last_heard = clock_now();
     take_input(conn, got.data, got.len);
-    buf_free(&got);
+    got.len = 0;
+    if (conn->inbound.data)
+        buf_free(&got);
+    else
+        conn->inbound = got;
     if (conn->input_over && !conn->inbound.len && !conn->paused)
         report_closed(conn, 0);
 }
