@@ -141,7 +141,8 @@ def test_a_stopped_viewer_holds_nobody_up_and_catches_up(house):
             wait_until(lambda: sum(len(p.data) for p in peer.seen("paint")) > megabytes << 20)
 
         carol.signal(signal.SIGSTOP)
-        alice.say(r"/type base64 -w 500 /dev/urandom\n")
+        # The alternate screen has no scrollback, which would still be filling on a slow machine.
+        alice.say(r"/type tput smcup; base64 -w 500 /dev/urandom\n")
         paint(5)
         before = status_of(alice, "VmRSS")
         paint(6)
