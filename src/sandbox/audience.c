@@ -9,6 +9,9 @@
 #define TYPING_MS 2000
 /* Changes are gathered for this long, which also keeps the post off the path of an echo. */
 #define POST_AFTER_MS 200
+/* Narrowing a shell pushes lines out of its scrollback, so one who has no drive pans below this. */
+#define ONLOOKER_COLS_MIN 40
+#define ONLOOKER_ROWS_MIN 8
 #define USES_MAX 512 /* what one frame holds */
 
 _Static_assert(SHELLS_MAX <= 64, "a set of shells is one word");
@@ -268,13 +271,19 @@ bool audience_smallest_window(const struct audience *audience, unsigned shell, b
 
     for (size_t i = 0; i < audience->count; i++) {
         const struct watcher *watcher = &audience->watchers[i];
+        struct term_size window = watcher->window;
 
-        if (watcher->front != shell || !watcher->window.cols || !watcher->window.rows ||
-            !is_present(audience, watcher) ||
-            (of_drivers && !custody_drives(audience->room, watcher->member, shell)))
+        if (watcher->front != shell || !window.cols || !window.rows ||
+            !is_present(audience, watcher))
             continue;
-        out->cols = any ? MIN(out->cols, watcher->window.cols) : watcher->window.cols;
-        out->rows = any ? MIN(out->rows, watcher->window.rows) : watcher->window.rows;
+        if (!custody_drives(audience->room, watcher->member, shell)) {
+            if (of_drivers)
+                continue;
+            window.cols = MAX(window.cols, ONLOOKER_COLS_MIN);
+            window.rows = MAX(window.rows, ONLOOKER_ROWS_MIN);
+        }
+        out->cols = any ? MIN(out->cols, window.cols) : window.cols;
+        out->rows = any ? MIN(out->rows, window.rows) : window.rows;
         any = true;
     }
     return any;

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/reader.h"
 #include "base/text.h"
+#include "room/allowance.h"
 #include "room/authority.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
@@ -20,6 +21,9 @@
 #define ANSWER_MS 250
 /* For this long after a change of size, output that starts no line is taken for a redrawing. */
 #define REDRAW_MS 2000
+/* Each rewraps the whole scrollback, and any watcher can ask for one. */
+#define FIT_EVERY_MS 250
+#define FIT_BURST 4
 
 _Static_assert(SHELLS_MAX <= MACHINE_SHELLS_MAX, "the machine holds them all");
 
@@ -29,6 +33,8 @@ struct slot {
     int64_t turn_ends;
     size_t turn_bytes;
     bool is_paused;
+    struct allowance fits;
+    int64_t fit_at; /* 0 unless a change of size has been put off */
 };
 
 struct shell_set {
@@ -79,14 +85,31 @@ static bool choose_size(const struct shell_set *set, const struct shell_entry *e
            audience_smallest_window(set->audience, entry->number, false, size);
 }
 
+static void follow_windows(struct shell_set *set, struct shell *shell)
+{
+    const struct shell_entry *entry = shell_entry(shell);
+    struct slot *slot = &set->slots[shell_slot(entry->number)];
+    struct term_size size, before = term_size(shell_term(shell));
+    int64_t now = room_now(set->room);
+
+    slot->fit_at = 0;
+    if (!choose_size(set, entry, &size) || (size.cols == before.cols && size.rows == before.rows))
+        return;
+    if ((entry->rule == SIZE_OWNER && !set->has_no_window) ||
+        allowance_spend(&slot->fits, now, 1, FIT_EVERY_MS, FIT_BURST)) {
+        resize(set, shell, size);
+    } else {
+        slot->fit_at = now + FIT_EVERY_MS;
+        room_wake(set->room, slot->fit_at);
+    }
+}
+
 static void follow_audience(struct shell_set *set, struct shell *shell)
 {
     const struct shell_entry *entry = shell_entry(shell);
-    struct term_size size;
     size_t count;
 
-    if (choose_size(set, entry, &size))
-        resize(set, shell, size);
+    follow_windows(set, shell);
     /* A room without links has one shell, whose paint the envelope keeps for newcomers. */
     if (room_need(set->room, CAN_KEEP_PRIVATE, "", NULL))
         return;
@@ -406,6 +429,10 @@ static void on_tick(void *context)
             set_paused(set, slot, false);
         else if (slot->is_paused)
             room_wake(set->room, slot->turn_ends);
+        if (slot->fit_at && room_now(set->room) >= slot->fit_at)
+            follow_windows(set, slot->shell);
+        else if (slot->fit_at)
+            room_wake(set->room, slot->fit_at);
     }
 }
 

@@ -141,6 +141,16 @@ def test_a_size_is_fixed_or_fits_the_smallest_watcher(room):
         assert len(alice.screen()["rows"]) == 10
         alice.say("/size fit")
         run(alice, "stty size", "12 40")
+
+        # An onlooker can neither squeeze the scrollback away nor keep the owner rewrapping it.
+        run(alice, "seq -f %070g 4000; echo end$?", "end0")
+        for turn in range(300):
+            watch(narrow, alice, 0, cols=50 + turn % 2, rows=30)
+        watch(narrow, alice, 0, cols=2, rows=1)
+        narrow.settle(alice)
+        alice.wait_screen(lambda rows: len(rows) == 8)
+        run(alice, "stty size", "8 40")
+        assert "0" * 29 + "1" in alice.ask("/screen all", "screen")["scrollback"]
     alice.say("/size owner")
     assert len(alice.screen()["rows"]) == owners
 
