@@ -47,6 +47,13 @@ def test_a_guest_reaches_every_line(alice, visit):
     bob.page.mouse.up()
     wait_until(lambda: bob.rows()[0] == oldest, lambda: f"{oldest} on top of {bob.rows()}")
 
+    # A resize has every line fetched again, which must not move the reader.
+    alice.say(f"/size 90x{len(alice.screen()['rows'])}")
+    alice.chat("resized")
+    bob.sees("resized")
+    assert whole_text()[0] == oldest
+    assert bob.rows()[0] == oldest
+
 
 def test_a_late_guest_gets_the_screen_and_scrollback_and_follows_a_flood(alice, visit):
     alice.say(r"/type seq 100; printf '\\033[38;2;1;200;3mgreen\\033[m 世界 é\\n'\n")

@@ -147,13 +147,17 @@ export class Gaps {
 
   /** Puts lines where the gap's rows were, under a mark for any that are still missing. */
   private redraw(gap: Gap, filled = 0, ansi = "", isWrapped?: boolean): void {
-    const [newer, count] = [this.rowsBelow(gap), gap.rows];
+    const newer = this.rowsBelow(gap);
     const missing = (gap.to -= filled) - gap.from;
+    // Rows of an earlier epoch give way only one for one, so that their reader keeps the place.
+    const kept = missing ? Math.max(gap.rows - 1 - filled, 0) : 0;
+    const count = gap.rows - kept;
 
-    gap.rows = 1;
+    gap.rows = kept + 1;
     if (!missing) this.list.splice(this.list.indexOf(gap), 1);
-    if (filled) this.onLines.emit({ newer, count: 0, ansi, isWrapped });
-    this.onLines.emit({ newer: newer + filled, count, ansi: missing ? mark(missing) : "" });
+    const marked = missing ? Math.min(count, 1) : 0;
+    this.onLines.emit({ newer, count: count - marked, ansi, isWrapped });
+    if (missing) this.onLines.emit({ newer: newer + filled, count: marked, ansi: mark(missing) });
   }
 
   /** Their marks stay. */
