@@ -25,6 +25,8 @@
 #define IDLE_MS 10000
 /* For this long after its path was full, a watcher is sent few scrolled-off lines. */
 #define SLOW_MS 2000
+/* Posts go down every member's path, so they wait up to this long while the typist's is full. */
+#define POST_WAIT_MS 500
 
 /* One series of screens. */
 struct feed {
@@ -54,8 +56,8 @@ struct screen_sender {
     bool knows_watchers, is_watched_here;
     struct watcher *watchers; /* the latest typist first */
     size_t count;
+    struct id typist; /* the latest, if that was a member */
     int64_t answer_until;
-    bool answers_a_feed; /* the latest typist has one of its own */
     int64_t paint_at, post_at, show_at, settle_at, beat_at; /* CLOCK_NEVER unless one is due */
 };
 
@@ -84,6 +86,15 @@ static size_t direct_count(const struct screen_sender *sender)
     for (size_t i = 0; i < sender->count; i++)
         count += sender->watchers[i].direct.painter != NULL;
     return count;
+}
+
+static struct watcher *find_watcher(const struct screen_sender *sender, struct id member)
+{
+    for (size_t i = 0; i < sender->count; i++) {
+        if (id_equal(sender->watchers[i].member, member))
+            return &sender->watchers[i];
+    }
+    return NULL;
 }
 
 static bool needs_posts(const struct screen_sender *sender)
@@ -178,7 +189,9 @@ static bool awaits_answer(const struct screen_sender *sender)
 /* The typist's echo leaves before the room's is signed, and before ours is drawn. */
 static bool put_off_for_typist(struct screen_sender *sender, int64_t *when)
 {
-    if (!sender->answers_a_feed || !awaits_answer(sender) || *when != CLOCK_NEVER)
+    const struct watcher *typist = find_watcher(sender, sender->typist);
+
+    if (!typist || !typist->direct.painter || !awaits_answer(sender) || *when != CLOCK_NEVER)
         return false;
     schedule(sender, when, SETTLE_MS);
     return true;
@@ -190,6 +203,13 @@ static void show(struct screen_sender *sender)
     room_report(sender->room, &(struct report){REPORT_PAINT, .shell = sender->shell.number});
 }
 
+static bool is_typist_held(const struct screen_sender *sender)
+{
+    const struct watcher *typist = find_watcher(sender, sender->typist);
+
+    return typist && typist->is_held;
+}
+
 static void paint(struct screen_sender *sender, bool is_answer)
 {
     sender->dirty = false;
@@ -198,8 +218,14 @@ static void paint(struct screen_sender *sender, bool is_answer)
         if (sender->watchers[i].direct.painter)
             paint_direct(sender, &sender->watchers[i], is_answer);
     }
-    if (needs_posts(sender) && !put_off_for_typist(sender, &sender->post_at))
+    if (!needs_posts(sender))
+        return;
+    if (is_typist_held(sender)) {
+        if (sender->post_at == CLOCK_NEVER)
+            schedule(sender, &sender->post_at, POST_WAIT_MS);
+    } else if (!put_off_for_typist(sender, &sender->post_at)) {
         post(sender);
+    }
 }
 
 /* Half of the burst is kept for answers, so that the prompt after Ctrl-C waits for no flood. */
@@ -339,15 +365,6 @@ static void end_direct(struct screen_sender *sender, struct watcher *watcher)
     watcher->is_held = false;
 }
 
-static struct watcher *find_watcher(const struct screen_sender *sender, struct id member)
-{
-    for (size_t i = 0; i < sender->count; i++) {
-        if (id_equal(sender->watchers[i].member, member))
-            return &sender->watchers[i];
-    }
-    return NULL;
-}
-
 static void answer_request(struct screen_sender *sender, const struct member *from,
                            struct screen_request request)
 {
@@ -388,6 +405,8 @@ static void release(struct screen_sender *sender, struct watcher *watcher)
         sender->dirty = true;
     else
         paint_direct(sender, watcher, false);
+    if (sender->post_at != CLOCK_NEVER && !is_typist_held(sender))
+        post(sender);
     if (sender->dirty && sender->paint_at == CLOCK_NEVER)
         schedule(sender, &sender->paint_at, 0);
 }
@@ -542,13 +561,12 @@ void screen_sender_expect_answer(struct screen_sender *sender, const struct id *
     struct watcher *watcher = typist ? find_watcher(sender, *typist) : NULL;
 
     sender->answer_until = room_now(sender->room) + ANSWER_WITHIN_MS;
-    sender->answers_a_feed = false;
+    sender->typist = typist ? *typist : (struct id){0};
     if (!watcher || !watcher->gives_receipts)
         return;
     watcher->busy_until = room_now(sender->room) + IDLE_MS;
     if (!watcher->direct.painter)
         give_typist_a_feed(sender, watcher);
-    sender->answers_a_feed = watcher->direct.painter;
     if (watcher != sender->watchers) {
         struct watcher first = sender->watchers[0];
 

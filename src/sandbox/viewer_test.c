@@ -325,6 +325,21 @@ TEST(a_slow_path_holds_little_and_slows_no_other_viewer)
     }
 }
 
+TEST(the_paint_for_a_crowd_does_not_pile_up_before_a_slow_typist)
+{
+    struct path path = {100, 125};
+    struct stage stage;
+
+    open_stage(&stage, 160, 50, SHELL_MAIN);
+    while (stage.count < CROWD)
+        add_viewer(&stage);
+    screen_sender_expect_answer(stage.sender, &stage.members[0]);
+    assert_in_range(interrupt(&stage, &path, 2000), path.round_trip, 900);
+    assert_in_range(stage.paints[1], 50, 70);
+    assert_in_range(stage.paints[CROWD - 1], 10, 70);
+    close_stage(&stage);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -333,6 +348,7 @@ int main(void)
         cmocka_unit_test(a_reader_gets_lines_at_once_and_waits_for_no_endless_flood),
         cmocka_unit_test(a_resize_takes_no_old_line_out_of_view),
         cmocka_unit_test(a_slow_path_holds_little_and_slows_no_other_viewer),
+        cmocka_unit_test(the_paint_for_a_crowd_does_not_pile_up_before_a_slow_typist),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
