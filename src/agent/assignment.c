@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "room/authority.h"
 #include "room/custody.h"
 #include "room/task_messages.h"
 
@@ -136,18 +137,29 @@ void assignment_give_up(struct assignment *assignment, const char *reason)
 
 static void on_link_lost(void *context, const struct member *member)
 {
-    if (id_equal(member->id, ((struct assignment *)context)->supervisor))
+    struct assignment *assignment = context;
+
+    if (id_equal(member->id, assignment->supervisor) &&
+        !room_is_carrying(assignment->room, member->id))
         assignment_give_up(context, "the connection to the sandbox's owner was lost");
 }
 
 static void on_left(void *context, const struct member *member, bool for_good UNUSED)
 {
-    on_link_lost(context, member);
+    struct assignment *assignment = context;
+
+    on_link_lost(assignment, member);
+    /* The owner says so too, but only in the new room. */
+    if (assignment->has_task && id_equal(member->id, assignment->task.asker) &&
+        !authority_allows(assignment->room, member->id, RIGHT_ANYONE))
+        assignment_give_up(assignment, "the grant that allowed it has ended");
 }
 
 static void on_connection(void *context, bool up)
 {
-    if (!up)
+    struct assignment *assignment = context;
+
+    if (!up && !room_is_carrying(assignment->room, assignment->supervisor))
         assignment_give_up(context, "the connection to the room was lost");
 }
 

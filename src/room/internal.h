@@ -15,7 +15,20 @@
 /* Of one member's names: its first, and its latest. */
 #define NAMES_KEPT 8
 
+/* The streams and tasks that pass between us and one member; see carry.c. */
+struct carry {
+    int64_t sent, received; /* the last serial each way */
+    struct kept_frame *oldest, *newest;
+    int64_t kept_count, keep_until;
+    size_t kept_size;
+    struct allowance copying;
+    char first_link[2 * BINDING_SIZE + 1]; /* by which both ends know that they count alike */
+    int64_t paused_until;                  /* 0 unless it waits for the new room */
+    bool has_asked;
+};
+
 struct seat {
+    struct carry carry;
     struct member member;
     struct person person;
     char *folded_name;
@@ -118,6 +131,22 @@ struct room {
 bool room_is_open(const struct room *room);
 /* Once it is known, or taken on trust, that this is the room. */
 void room_enter(struct room *room);
+/* Ends the streams with this member, and has the hooks told. */
+void room_lose_link(struct room *room, struct seat *seat);
+
+/* carry.c */
+/* When a move begins, once those who stay behind are out. */
+void carry_pause(struct room *room);
+/* Whether this frame would wait for the new room. */
+bool carry_holds(const struct seat *seat, const struct frame *frame);
+enum err carry_send(struct room *room, struct seat *to, const struct frame *frame, struct why *why);
+/* For each frame that comes. False if it is to be ignored. */
+bool carry_admits(struct room *room, const struct delivery *delivery);
+void carry_take_resume(struct room *room, struct seat *from, const struct delivery *delivery);
+void carry_link_lost(struct carry *carry);
+void carry_give_up(struct room *room, struct seat *seat);
+void carry_tick(struct room *room);
+void carry_clear(struct carry *carry);
 
 /* entering.c */
 void entering_begin(struct room *room, const struct person *self);
@@ -205,7 +234,7 @@ void kick_tick(struct room *room);
 struct streams *streams_new(void);
 void streams_free(struct streams *streams);
 void streams_take(struct room *room, struct seat *from, const struct delivery *delivery);
-/* Those with `member`; with NULL, all that leave this machine. */
+/* Those with `member`; with NULL, all that leave this machine. Not those being carried. */
 void streams_lose(struct room *room, const struct id *member);
 void streams_check_rights(struct room *room);
 /* A key is on its way to a shell. Bulk stands still for a moment, and leaves the processors and the

@@ -74,6 +74,7 @@ void kick_take_move(struct room *room, struct seat *from, const struct delivery 
     if (room->self) {
         tell_of_move(room, from->member.name, &move);
         exclude_others(room, &move);
+        carry_pause(room);
     }
     room->envelope->door->move(room->envelope, &move.secrets);
     sodium_memzero(&move, sizeof move);
@@ -143,6 +144,7 @@ static void begin(struct room *room, enum move_cause cause, struct id kicked)
     }
     door->move.members = members_ids(room);
     exclude_others(room, &door->move);
+    carry_pause(room);
     json_decref(door->move.members);
     door->move.members = NULL;
     for (size_t i = 0; i < door->count; i++) {

@@ -1,4 +1,4 @@
-sources += files('authority.c', 'chat.c', 'custody.c', 'hooks.c', 'kick.c', 'pace.c', 'room.c', 'roster.c', 'status.c', 'stream.c', 'task.c', 'task_changes.c', 'task_messages.c', 'task_programs.c')
+sources += files('authority.c', 'carry.c', 'chat.c', 'custody.c', 'hooks.c', 'kick.c', 'pace.c', 'room.c', 'roster.c', 'status.c', 'stream.c', 'task.c', 'task_changes.c', 'task_messages.c', 'task_programs.c')
 unit_tests += {'stream': files('stream_test.c'), 'task_messages': files('task_messages_test.c')}
 
 testbed = files('testbed.c')

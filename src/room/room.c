@@ -63,6 +63,7 @@ static void (*const handlers[FRAME_KIND_COUNT])(struct room *, struct seat *,
     [FRAME_PRIVATE_ACK] = chat_take_ack,
     [FRAME_MOVE] = kick_take_move,
     [FRAME_MOVED] = kick_take_moved,
+    [FRAME_RESUME] = carry_take_resume,
     [FRAME_KNOCK] = members_take_knock,
     [FRAME_ANSWER] = entering_take_answer,
     [FRAME_MEMBERS] = members_take_list,
@@ -217,6 +218,8 @@ static void on_deliver(void *context, const struct delivery *delivery)
     struct buf *queue = is_chat ? &room->early : &room->entering.held;
 
     tell_of_lost_links(room);
+    if (!carry_admits(room, delivery))
+        return;
     if (room->connected) {
         dispatch(room, delivery);
     } else if (is_for_the_door(room, delivery)) {
@@ -250,6 +253,8 @@ static void on_arrived(void *context, const struct person *person)
     tell_of_lost_links(room);
     if (is_founder(room, person->id) || !entering_is_in_porch(room))
         roster_arrived(room, person);
+    if (room_is_carrying(room, person->id))
+        room_wake(room, 0);
     if (is_founder(room, person->id))
         entering_founder_changed(room);
 }
@@ -299,9 +304,17 @@ void room_enter(struct room *room)
     custody_entered(room);
     ROOM_CALL(room, connection, true);
     drain(room, &room->entering.held);
+    carry_tick(room);
 }
 
 /* It may come from inside a feature's own call, so the hooks hear of it later. */
+void room_lose_link(struct room *room, struct seat *seat)
+{
+    seat->link_lost = room->has_lost_links = true;
+    streams_lose(room, &seat->member.id);
+    room_wake(room, 0);
+}
+
 static void on_link_lost(void *context, struct id id)
 {
     struct room *room = context;
@@ -309,11 +322,10 @@ static void on_link_lost(void *context, struct id id)
 
     if (is_founder(room, id))
         entering_link_lost(room);
-    if (!seat || !room->self)
-        return;
-    seat->link_lost = room->has_lost_links = true;
-    streams_lose(room, &id);
-    room_wake(room, 0);
+    if (seat)
+        carry_link_lost(&seat->carry);
+    if (seat && room->self)
+        room_lose_link(room, seat);
 }
 
 static void on_refused(void *context, bool final, const char *reason)
@@ -422,6 +434,7 @@ void room_tick(struct room *room)
     room->wake_at = CLOCK_NEVER;
     if (room->envelope->ops->flush)
         room->envelope->ops->flush(room->envelope);
+    carry_tick(room);
     tell_of_lost_links(room);
     drain(room, &room->loopback);
     streams_tick(room);
@@ -521,7 +534,7 @@ enum err room_post(struct room *room, struct frame frame, struct why *why)
 
 enum err room_send(struct room *room, struct id to, struct frame frame, struct why *why)
 {
-    const struct seat *seat = roster_find(room, to);
+    struct seat *seat = roster_find(room, to);
     enum err err = ERR_OK;
 
     note_keys(room, &frame);
@@ -531,12 +544,12 @@ enum err room_send(struct room *room, struct id to, struct frame frame, struct w
     } else if (seat && seat == room->self) {
         if (enqueue(&room->loopback, &(struct delivery){&seat->person, frame}))
             err = fail_with(why, ERR_LIMIT, "that is more than a frame holds");
-    } else if (!room->connected) {
+    } else if (!room->connected && !(seat && carry_holds(seat, &frame))) {
         err = fail_with(why, ERR_OFFLINE, NOT_CONNECTED);
     } else if (!seat || !seat->member.present) {
         err = fail_with(why, ERR_OFFLINE, "%s is not in the room just now", room_name(room, to));
     } else {
-        err = room->envelope->ops->send(room->envelope, to, &frame, room_now(room), why);
+        err = carry_send(room, seat, &frame, why);
     }
     return sent(room, &frame, err);
 }

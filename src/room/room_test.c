@@ -5,6 +5,7 @@
 #include "room/authority.h"
 #include "room/custody.h"
 #include "room/door.h"
+#include "room/stream.h"
 #include "room/testbed.h"
 #include "wire/sealed/link.h"
 
@@ -346,6 +347,106 @@ TEST(the_founder_hears_who_can_no_longer_follow)
     bed_free(t.bed);
 }
 
+/* One end of a stream, which carries the numbers from 0 up. */
+struct counter {
+    struct stream *stream;
+    uint8_t written, read;
+};
+
+static void on_counted(void *context, struct span bytes)
+{
+    struct counter *counter = context;
+
+    for (size_t i = 0; i < bytes.len; i++)
+        assert_int_equal(bytes.data[i], counter->read++);
+}
+
+static void on_count_closed(void *context, enum err err UNUSED, const char *reason UNUSED)
+{
+    ((struct counter *)context)->stream = NULL;
+}
+
+static const struct stream_hooks counting = {.data = on_counted, .closed = on_count_closed};
+
+static enum err accept_count(void *context, struct stream *stream, const struct member *from UNUSED,
+                             const json_t *params UNUSED, struct why *why UNUSED)
+{
+    ((struct counter *)context)->stream = stream;
+    stream_adopt(stream, &counting, context);
+    return ERR_OK;
+}
+
+static void open_count(struct bed_member *from, struct bed_member *to, struct counter ends[2])
+{
+    stream_serve(to->room, "count", RIGHT_ANYONE, accept_count, &ends[1]);
+    assert_int_equal(
+        stream_open(from->room, to->id, "count", NULL, &counting, ends, &ends->stream, NULL), 0);
+    bed_settle(from->bed);
+}
+
+static void count_on(struct counter *counter)
+{
+    assert_non_null(counter->stream);
+    stream_write(counter->stream, span_of(&counter->written, 1));
+    counter->written++;
+}
+
+/* Each move begins as soon as the founder can, while others may still be on their way. */
+TEST(streams_lose_and_repeat_nothing_over_moves)
+{
+    for (unsigned seed = 0; seed < 20; seed++) {
+        struct trio t = trio_new();
+        struct counter ends[4] = {0};
+        uint32_t dice = seed;
+
+        open_count(t.bob, t.cat, ends);
+        open_count(t.ann, t.bob, ends + 2);
+        for (int moves = 0; moves < 3 || room_is_moving(t.ann->room);) {
+            dice = dice * 1664525 + 1013904223;
+            struct bed_member *member = &t.bed->members[(dice >> 8) % 3];
+            unsigned deed = (dice >> 20) % 32;
+            if (deed < COUNT(ends))
+                count_on(&ends[deed]);
+            else if (deed == COUNT(ends) && moves < 3)
+                moves += !door_change_invite(t.ann->room, NULL);
+            else if (deed % 2)
+                bed_pass_down(member);
+            else
+                while (bed_pass_up(member) && member == t.ann)
+                    continue;
+            bed_advance(t.bed, 1);
+        }
+        bed_run(t.bed, 60000);
+        for (size_t i = 0; i < COUNT(ends); i++) {
+            count_on(&ends[i]);
+            bed_settle(t.bed);
+            assert_int_equal(ends[i ^ 1].read, ends[i].written);
+        }
+        bed_free(t.bed);
+    }
+}
+
+TEST(a_stream_ends_for_whoever_is_kicked_or_misses_the_move)
+{
+    struct trio t = trio_new();
+    struct counter kicked[2] = {0}, cut_off[2] = {0};
+
+    open_count(t.cat, t.ann, kicked);
+    open_count(t.bob, t.ann, cut_off);
+    assert_int_equal(room_kick(t.ann->room, t.cat->id, NULL), ERR_OK);
+    bed_advance(t.bed, 0);
+    assert_null(kicked[1].stream);
+    count_on(&cut_off[1]);
+    bed_cut(t.bob);
+    bed_settle(t.bed);
+    assert_non_null(cut_off[1].stream);
+    bed_connect(t.bob);
+    bed_settle(t.bed);
+    assert_true(room_is_connected(t.bob->room));
+    assert_true(!cut_off[0].stream && !cut_off[1].stream && !cut_off[0].read);
+    bed_free(t.bed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -364,6 +465,8 @@ int main(void)
         cmocka_unit_test(whoever_came_after_the_founder_left_never_waits_for_it),
         cmocka_unit_test(whoever_is_away_for_a_week_follows_and_the_porch_then_closes),
         cmocka_unit_test(the_founder_hears_who_can_no_longer_follow),
+        cmocka_unit_test(streams_lose_and_repeat_nothing_over_moves),
+        cmocka_unit_test(a_stream_ends_for_whoever_is_kicked_or_misses_the_move),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -69,6 +69,7 @@ static void name_seat(struct room *room, struct seat *seat)
 
 static void free_seat(struct seat *seat)
 {
+    carry_clear(&seat->carry);
     status_free(seat->claim);
     free(seat->folded_name);
     free(seat);
@@ -173,6 +174,8 @@ void roster_left(struct room *room, struct seat *seat, bool for_good)
     seat->member.present = false;
     seat->may_return = !for_good;
     retire(room, seat);
+    if (seat->carry.paused_until)
+        carry_give_up(room, seat);
     streams_lose(room, &seat->member.id);
     if (was_present && !seat->excluded)
         room_notice(room, for_good ? "%s left" : "%s lost the connection", seat->member.name);

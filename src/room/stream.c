@@ -142,6 +142,7 @@ static size_t window_left(const struct stream *stream)
 
     if (stream->over || in_flight >= stream->pace.window ||
         (is_bulk(stream) && is_yielding(stream->room)) ||
+        room_is_carrying(stream->room, stream->peer) ||
         (!is_local && room_backlog(stream->room) > BACKLOG_MAX))
         return 0;
     /* Whole chunks, so that the window's edge does not cut bulk into slivers. */
@@ -455,7 +456,8 @@ void streams_take(struct room *room, struct seat *from, const struct delivery *d
 void streams_lose(struct room *room, const struct id *member)
 {
     for (struct stream *stream = room->streams->first; stream; stream = stream->next) {
-        if (member ? id_equal(stream->peer, *member) : !room_is_self(room, stream->peer))
+        if ((member ? id_equal(stream->peer, *member) : !room_is_self(room, stream->peer)) &&
+            !room_is_carrying(room, stream->peer))
             finish(stream, ERR_OFFLINE, span_text("the connection was lost"));
     }
 }

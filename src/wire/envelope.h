@@ -116,6 +116,8 @@ struct door_ops {
     void (*recall)(struct envelope *);
     /* A hash of the room, both ids and the open link's fresh keys, which both ends share. */
     bool (*binding)(const struct envelope *, struct id peer, uint8_t out[BINDING_SIZE]);
+    /* Both ends then hear `link_lost`. */
+    void (*end_link)(struct envelope *, struct id peer);
 };
 
 /* The first member of each envelope's own struct. */

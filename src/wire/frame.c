@@ -50,6 +50,7 @@ static const struct kind {
     [FRAME_OFFER] = {"offer", ROUTE_STATE},
     [FRAME_FILE] = {"file", ROUTE_LINK},
     [FRAME_PINS] = {"pins", ROUTE_STATE},
+    [FRAME_RESUME] = {"resume", ROUTE_LINK},
 };
 
 enum frame_route frame_route(enum frame_kind kind)

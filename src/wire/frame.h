@@ -60,6 +60,7 @@ enum frame_kind {
     FRAME_OFFER, /* files, to the room */
     FRAME_FILE,  /* files, to one member */
     FRAME_PINS,
+    FRAME_RESUME, /* streams and tasks, after a move */
 
     FRAME_KIND_COUNT
 };

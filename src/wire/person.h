@@ -15,6 +15,7 @@ struct person {
     bool knocks;   /* their program knows of the door: it knocks, or as the founder it answers */
     bool in_porch; /* the founder, here only to answer knocks */
     bool unnamed;  /* their card does not open, so nothing can be sent to them */
+    bool carries;  /* their program carries streams and tasks over a move */
 };
 
 /* Sets the name if it is 1 to 32 printable characters with no space; otherwise ERR_USAGE. */

@@ -1,11 +1,12 @@
-"""A task is not waited for: whichever way its owner leaves, it ends, and the room is told."""
+"""A task ends with its owner or a kicked party to it, and outlives any other move of the room."""
 
 import signal
 
 import pytest
 
-from agent.kit import pids_in, wait_dead
-from standins.model_server import Call
+from agent.kit import ENDED, install_program, pids_in, plan, wait_dead
+from standins.model_server import Call, Hold, Reply
+from support.processes import has
 
 WAYS = {
     "quit": lambda owner: owner.say("/quit"),
@@ -27,13 +28,59 @@ def test_a_task_ends_with_its_owner(room, server, way):
     wait_dead(pids)
 
 
-def test_a_task_that_a_kick_ends_says_so(room, server):
-    bob, _ = room.join("bob"), room.join("carol")
-    room.granted("--harness", "native")
-    server.script(Call("run", {"command": "echo $$ >pids; exec sleep 600"}))
-    room.alice.say("/ai !sleep")
+def move(room, line, *members):
+    marks = {member: member.mark() for member in (room.alice, *members)}
+    room.alice.say(line)
+    for member, mark in marks.items():
+        member.wait("ready", after=mark)
+
+
+@pytest.mark.parametrize(
+    ("harness", "owner"), [("native", "alice"), ("simple", "bob"), ("goose", "bob")]
+)
+def test_a_task_outlives_moves_while_it_thinks_waits_and_runs(room, server, harness, owner):
+    alice, bob, _ = room.alice, room.join("bob"), room.join("carol")
+    owner, asker = (alice, bob) if owner == "alice" else (bob, alice)
+    (room.work / "old").mkdir()
+    install_program(room)
+    owner.summon()
+    owner.grant(asker)
+    owner.grant(room.agent("--harness", harness))
+    command = "rm -r old; echo $$ >>pids; until [ -e go ]; do sleep .1; done"
+    hold = Hold()
+    reply = {"native": Call("run", {"command": command}), "simple": plan(command), "goose": "ok"}
+    server.script(Reply(hold, reply[harness]))
+    asker.say(f"/ai !assert chat() == 200; run({command!r})")
+    hold.wait_reached()
+    move(room, "/kick carol", bob)
+    hold.release()
+    asker.wait("confirm")
+    move(room, "/lock", bob)
+    asker.say("/ai confirm")
     pids = pids_in(room.work / "pids", 1)
-    room.alice.say("/kick carol")
-    for member in (room.alice, bob):
-        assert "the room has moved" in member.wait("task", state="failed")["text"]
+    alice.say("/unlock")
+    alice.say("/invite new")
+    alice.say("/lock")
+    (room.work / "go").touch()
+    for member in (alice, bob):
+        assert member.wait("task", state=ENDED)["state"] == "done"
+    assert pids_in(room.work / "pids", 1) == pids
+
+
+@pytest.mark.parametrize("kicked", ["bob", "oracle"])
+def test_a_task_ends_when_its_asker_or_its_agent_is_kicked(room, server, kicked):
+    bob, carol = room.join("bob"), room.join("carol")
+    room.granted("--harness", "native")
+    room.alice.say("/grant oracle open")
+    bob.wait("notice", text=has("anyone"))
+    server.script(Call("run", {"command": "echo $$ >pids; exec sleep 600"}))
+    bob.say("/ai !sleep")
+    pids = pids_in(room.work / "pids", 1)
+    # The move waits for carol's answer, and the end of the task does not.
+    carol.signal(signal.SIGSTOP)
+    mark = room.alice.mark()
+    room.alice.say(f"/kick {kicked}")
     wait_dead(pids)
+    assert room.alice.wait("task", state=ENDED)["state"] == "stopped"
+    assert not room.alice.seen("ready", after=mark)
+    carol.signal(signal.SIGCONT)

@@ -212,6 +212,7 @@ def test_a_task_of_its_own_runs_on_the_owners_machine(house, alice, connect):
     ]
     assert [answer(call) for call in calls][-1] == "grün coffee\n"
     assert (house.work / "notes/a.txt").read_text() == "grün coffee\n"
+    alice.ask("/invite new", "ready")
     assert bot.call("run", task=task, command="pwd") == f"{house.work}\n[exit status 0]"
     assert bot.refused("run", task=task, command=r"printf 'a\377'; exit 3").endswith("status 3]")
     alice.wait("notice", text=has("exit 3"))

@@ -338,9 +338,11 @@ def test_a_tunnel_outlasts_a_lost_connection_and_a_kick(house):
         assert all(works() for _ in range(10))
         house.join(alice, "carol")
         mark = bob.mark()
-        alice.say("/kick carol")
-        bob.wait("ready", after=mark)
-        wait_until(works)
+        with dial(local) as connection:
+            assert echoes(connection)
+            alice.say("/kick carol")
+            bob.wait("ready", after=mark)
+            assert echoes(connection)
         assert all(works() for _ in range(10))
 
 

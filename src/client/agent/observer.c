@@ -253,8 +253,14 @@ static void on_connection(void *context, bool up)
 {
     struct observer *observer = context;
 
-    while (!up && observer->count)
-        forget(observer, observer->activities->agent);
+    /* A task outlives a move, or else its owner says so in the new room. */
+    for (size_t i = observer->count; !up && i-- > 0;) {
+        struct activity activity = observer->activities[i];
+        if (!room_is_moving(observer->room))
+            forget(observer, activity.agent);
+        else if (activity.is_writing)
+            show_writing(observer, activity.agent, false, NULL);
+    }
 }
 
 static void on_sandbox_changed(void *context)

@@ -32,9 +32,15 @@ static enum err allows(const struct task *task, enum step_kind kind, struct why 
 
 static void post(struct task_queue *queue, const struct task_news *news)
 {
-    if (room_post(queue->room, task_news_frame(news), NULL) == ERR_OFFLINE &&
-        news->op == NEWS_STATE)
-        json_array_append_new(queue->unposted, task_news_frame(news).fields);
+    if (room_post(queue->room, task_news_frame(news), NULL) != ERR_OFFLINE)
+        return;
+    struct frame frame = task_news_frame(news);
+    struct buf bytes = {0};
+
+    if (!frame_write(&frame, &bytes))
+        buf_put_sized(&queue->unposted, buf_span(&bytes));
+    buf_free(&bytes);
+    frame_clear(&frame);
 }
 
 static void kill_all(struct task_queue *queue, struct id task)

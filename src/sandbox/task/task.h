@@ -24,7 +24,7 @@ struct task_queue {
 
     /* The machine runner's. */
     struct work *typists[SHELLS_MAX]; /* by slot: the one whose plan that shell is running */
-    json_t *unposted;                 /* what the room missed while we were disconnected */
+    struct buf unposted;              /* sized frames that the room missed while we were away */
 
     /* The keys runner's. */
     const char *exec_engine, *exec_name;

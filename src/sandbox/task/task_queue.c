@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/reader.h"
 #include "room/authority.h"
 #include "room/custody.h"
 #include "room/door.h"
@@ -177,14 +178,14 @@ static void on_sandbox_changed(void *context)
     task_start_next(queue);
 }
 
-/* Of one agent, or with NULL of all. */
+/* Of one agent, or with NULL of all, unless they are being carried to a new room. */
 static void fail_tasks(struct task_queue *queue, const struct id *agent, const char *reason)
 {
     if (room_is_moving(queue->room))
         reason = "the room has moved to a new secret; give the task again";
     for (struct task *task = queue->tasks, *next; task; task = next) {
         next = task->next;
-        if (!agent || id_equal(task->agent, *agent))
+        if ((!agent || id_equal(task->agent, *agent)) && !room_is_carrying(queue->room, task->agent))
             task_end(task, TASK_FAILED, reason);
     }
 }
@@ -192,6 +193,9 @@ static void fail_tasks(struct task_queue *queue, const struct id *agent, const c
 static void on_left(void *context, const struct member *member, bool for_good UNUSED)
 {
     fail_tasks(context, &member->id, "the agent has left");
+    /* Under an open grant, a kicked asker had no grant of their own to lose. */
+    if (!authority_allows(((struct task_queue *)context)->room, member->id, RIGHT_ANYONE))
+        on_sandbox_changed(context);
 }
 
 static void on_link_lost(void *context, const struct member *member)
@@ -207,11 +211,13 @@ static void on_connection(void *context, bool up)
         fail_tasks(queue, NULL, "the connection to the room was lost");
         return;
     }
-    for (size_t i = 0; i < json_array_size(queue->unposted); i++) {
-        json_t *fields = json_incref(json_array_get(queue->unposted, i));
-        room_post(queue->room, (struct frame){FRAME_TASK, fields}, NULL);
+    for (struct reader r = reader_over(buf_span(&queue->unposted)); r.left.len;) {
+        struct frame frame;
+        if (!frame_parse(reader_sized(&r, FRAME_MAX), &frame) &&
+            room_post(queue->room, frame, NULL) == ERR_OFFLINE)
+            return;
     }
-    json_array_clear(queue->unposted);
+    buf_free(&queue->unposted);
 }
 
 static const struct room_hooks hooks = {
@@ -227,7 +233,7 @@ struct task_queue *task_queue_new(struct event_base *base, struct room *room, st
 {
     struct task_queue *queue = xmalloc(sizeof *queue);
 
-    *queue = (struct task_queue){base, room, owner, *options, .unposted = json_array()};
+    *queue = (struct task_queue){base, room, owner, *options};
     room_attach(room, &hooks, queue);
     return queue;
 }
@@ -250,7 +256,8 @@ bool task_queue_holds_all(const struct task_queue *queue)
 
 void task_queue_leave(struct task_queue *queue)
 {
-    fail_tasks(queue, NULL, "whoever ran it has left");
+    while (queue->tasks)
+        task_end(queue->tasks, TASK_FAILED, "whoever ran it has left");
 }
 
 bool task_queue_is_busy(const struct task_queue *queue)
@@ -267,6 +274,6 @@ void task_queue_free(struct task_queue *queue)
     while (queue->ended)
         task_free(queue->ended);
     room_detach(queue->room, &hooks, queue);
-    json_decref(queue->unposted);
+    buf_free(&queue->unposted);
     free(queue);
 }

@@ -5,6 +5,7 @@
 #define IS_AGENT 1
 #define KNOCKS 2
 #define IN_PORCH 4
+#define CARRIES 8
 
 static struct buf transcript_of(struct id room, struct span rest)
 {
@@ -21,7 +22,7 @@ void card_write(const struct person *self, const struct identity *identity, stru
 
     buf_put(out, identity->key.public_key, KEY_SIZE);
     buf_put_u8(out, (self->agent ? IS_AGENT : 0) | (self->knocks ? KNOCKS : 0) |
-                        (self->in_porch ? IN_PORCH : 0));
+                        (self->in_porch ? IN_PORCH : 0) | (self->carries ? CARRIES : 0));
     buf_put_sized(out, span_text(self->name));
     struct buf transcript = transcript_of(room, span_skip(buf_span(out), start));
     sealing_sign(&transcript, &identity->key, buf_extend(out, SIGNATURE_SIZE));
@@ -37,6 +38,7 @@ enum err card_parse(struct span in, struct id room, struct id member, struct car
     out->person.agent = flags & IS_AGENT;
     out->person.knocks = flags & KNOCKS;
     out->person.in_porch = flags & IN_PORCH;
+    out->person.carries = flags & CARRIES;
     struct span name = reader_sized(&r, NAME_BYTES_MAX);
     struct span signature = reader_span(&r, SIGNATURE_SIZE);
     if (reader_finish(&r) || person_set_name(&out->person, name, NULL))

@@ -373,6 +373,13 @@ enum err link_send(struct link *link, struct span frame, int64_t now)
     return ERR_OK;
 }
 
+void link_reset(struct link *link)
+{
+    if (link->session.state != IDLE)
+        send_signal(link, RESET, span_head(caller_key(link), TAG_SIZE));
+    end(link);
+}
+
 bool link_binding(const struct link *link, uint8_t out[KEY_SIZE])
 {
     if (link->session.state != OPEN)

@@ -27,6 +27,8 @@ void link_set_reachable(struct link *link, bool reachable, int64_t now);
 
 /* ERR_LIMIT when too much already waits for the handshake. */
 enum err link_send(struct link *link, struct span frame, int64_t now);
+/* Ends it, and tells the other end. */
+void link_reset(struct link *link);
 bool link_is_holding(const struct link *link);
 /* A hash of the room, both ids and both fresh keys, the same at both ends. False unless open. */
 bool link_binding(const struct link *link, uint8_t out[KEY_SIZE]);

@@ -466,6 +466,14 @@ static bool binding(const struct envelope *envelope, struct id id, uint8_t out[B
     return peer && link_binding(peer->link, out);
 }
 
+static void end_link(struct envelope *envelope, struct id id)
+{
+    const struct sealed_peer *peer = sealed_find_peer(sealed_in(envelope), id);
+
+    if (peer)
+        link_reset(peer->link);
+}
+
 static const struct door_ops door_ops = {
     .secrets = secrets,
     .room_of = room_of,
@@ -474,6 +482,7 @@ static const struct door_ops door_ops = {
     .limited_invite = limited_invite,
     .recall = recall,
     .binding = binding,
+    .end_link = end_link,
 };
 
 static void sealed_free(struct envelope *envelope)
@@ -520,7 +529,7 @@ struct envelope *sealed_new(const struct sealed_options *options)
     s->identity = *options->identity;
     s->self = *options->self;
     s->self.id = s->identity.id;
-    s->self.knocks = true;
+    s->self.knocks = s->self.carries = true;
     s->may_open = options->opens_room;
     s->message_max = RELAY_MESSAGE_MAX;
     s->relay_token = xstrdup(options->relay_token ? options->relay_token : "");
