@@ -18,6 +18,15 @@
 #define TASK_GATEWAY_SERVICE "gateway"
 #define TASK_PROGRAM_SERVICE "program"
 
+/* A first look at the folder. The owner knows this text, and tells the room of it in words.
+ * Hidden files are left out, since they are where secrets are kept. A bare name could be taken for
+ * one of find's actions. */
+#define STEP_LOOK_SCRIPT                                                                           \
+    "(ls -p; find ./* -mindepth 1 -maxdepth 2 -type f ! -path '*/.*' | cut -c3-) 2>/dev/null | "   \
+    "head -n 30 | "                                                                                \
+    "while read -r f; do echo \"$f\"; "                                                            \
+    "[ -f \"$f\" ] && grep -Im3 '' -- \"$f\" | cut -c-80 | sed 's/^/  | /'; done; true"
+
 enum step_kind {
     STEP_TYPE,  /* `bytes` is shell, typed into the shared shell; done at the next prompt */
     STEP_RUN,   /* `bytes` is shell, run apart from the shared shell but in its folder */

@@ -41,6 +41,8 @@ def test_a_plan_is_shown_and_typed_whole(room, server, shell):
     assert [path.name for path in room.work.iterdir()] == ["hello.py"]
     assert (room.work / "hello.py").read_text().splitlines() == HELLO.splitlines()[1:-2]
     assert server.chats[0].model == "coder"
+    steps = [text for text in room.notices() if text.startswith(("oracle r", "oracle got"))]
+    assert steps == ["oracle reads the first lines of the folder's files"]
 
 
 def test_a_plan_acts_as_a_script_and_leaves_the_shell_alive(room, server):

@@ -17,14 +17,6 @@
 #define ERROR_LINES 10
 #define SCREEN_MAX 2000
 
-/* Hidden files are left out, since they are where secrets are kept. A bare name could be taken for
- * one of find's actions. */
-#define LOOK_SCRIPT                                                                                \
-    "(ls -p; find ./* -mindepth 1 -maxdepth 2 -type f ! -path '*/.*' | cut -c3-) 2>/dev/null | "   \
-    "head -n 30 | "                                                                                \
-    "while read -r f; do echo \"$f\"; "                                                            \
-    "[ -f \"$f\" ] && grep -Im3 '' -- \"$f\" | cut -c-80 | sed 's/^/  | /'; done; true"
-
 static void on_reply(void *context, enum err err, const struct why *why,
                      const struct model_reply *reply);
 
@@ -215,7 +207,7 @@ static void look(struct work *work)
 {
     static const struct step_events events = {.done = on_looked};
     struct assignment *assignment = work->agent->assignment;
-    struct step step = {STEP_RUN, span_text(LOOK_SCRIPT), NULL, LOOK_MAX, LOOK_SECONDS};
+    struct step step = {STEP_RUN, span_text(STEP_LOOK_SCRIPT), NULL, LOOK_MAX, LOOK_SECONDS};
 
     if (!assignment_task(assignment)->can_run ||
         assignment_do(assignment, &step, &events, work, NULL))

@@ -56,6 +56,11 @@ void step_drop(struct task *task)
     free(running);
 }
 
+static bool is_look(const struct step *step)
+{
+    return step->kind == STEP_RUN && span_equal(step->bytes, span_text(STEP_LOOK_SCRIPT));
+}
+
 static void tell_outcome(struct task *task, int status, const char *failure, struct span output)
 {
     struct why line;
@@ -67,7 +72,7 @@ static void tell_outcome(struct task *task, int status, const char *failure, str
     task->last_step_failed = failure || status;
     if (task->last_step_failed)
         task_note_failure(task, line.text, output);
-    else if (task->step->step.kind == STEP_RUN)
+    else if (task->step->step.kind == STEP_RUN && !is_look(&task->step->step))
         task_note(task, "%s", line.text);
 }
 
@@ -132,7 +137,9 @@ static void announce(struct task *task, const struct step *step)
 {
     struct span text = text_trim(step->bytes);
 
-    if (step->kind == STEP_RUN)
+    if (is_look(step))
+        task_note(task, "reads the first lines of the folder's files");
+    else if (step->kind == STEP_RUN)
         task_note(task, "runs: %.*s", (int)text.len, text.data);
     else if (step->kind == STEP_READ)
         task_note(task, "reads %s", step->path);
