@@ -31,6 +31,31 @@ def offer(guest, button, path):
     chooser.value.set_files(path)
 
 
+def test_a_pupil_takes_their_work_home(house, visit):
+    alice = house.host()
+    alice.summon()
+    bob = visit(alice).enter("bob")
+    (house.work / "week 1").mkdir()
+    (house.work / "week 1/a.bin").write_bytes(CONTENT)
+
+    def get(path):
+        with bob.page.expect_download() as download:
+            bob.say(f"/sbx get {path}")
+        return download.value.suggested_filename, download.value.path().read_bytes()
+
+    bob.say("/sbx get week 1")
+    bob.sees("week 1 was not copied")
+    alice.ask("/grant all own", "notice", text=has("own"))
+    expect(bob.tab("bob")).to_be_visible()
+    assert get(f"{house.work}/week 1/a.bin") == ("a.bin", CONTENT)
+    name, packed = get(f"'{house.work}/week 1/'")
+    assert name == "week 1.tar" and len(packed) % 512 == 0
+    with tarfile.open(fileobj=io.BytesIO(packed)) as tar:
+        assert tar.extractfile("./a.bin").read() == CONTENT
+    bob.say("/sbx get nothing")
+    bob.sees("there is no such file")
+
+
 def test_files_go_each_way(house, visit):
     alice = house.host("--downloads", house.home / "got")
     bob = visit(alice).enter("bob")

@@ -7,7 +7,8 @@ import type { Room } from "../room/room";
 import type { Member } from "../room/roster";
 import { terminalInvite, webLink } from "../wire/invite";
 import type { Client } from "./client";
-import { answerOffers, cancelTransfers, describeTransfers } from "./transfers";
+import { getCopy } from "./copies";
+import { answerOffers, cancelTransfers, describeTransfers, unquoted } from "./transfers";
 
 const THEMES = ["light", "dark", "system"] as const;
 export type Theme = (typeof THEMES)[number];
@@ -25,6 +26,7 @@ export interface Page {
   pickFiles(to?: Member): void;
   setTheme(theme: Theme): void;
   saveConversation(): void;
+  save(name: string, content: Blob): void;
   /** Asks first if something would be lost. */
   leave(): void;
 }
@@ -144,6 +146,21 @@ const COMMANDS: Command[] = [
           "The page has /project diff alone. Bringing a project in or home needs hackhouse in a terminal.",
         );
       changes.showProject();
+    },
+  },
+  {
+    name: "sbx",
+    usage: "get PATH",
+    summary: "download a file or folder of the sandbox",
+    run({ room }, page, args) {
+      const [word, rest] = splitWord(args);
+      const path = unquoted(rest);
+
+      if (word.toLowerCase() !== "get" || !path)
+        throw new Refusal(
+          "The page has /sbx get PATH alone. The rest of /sbx needs hackhouse in a terminal; /invite shows how to join from one.",
+        );
+      getCopy(room, path, (name, content) => page.save(name, content));
     },
   },
   {

@@ -11,7 +11,7 @@ export interface Named {
   peer: Member;
 }
 
-const unquoted = (typed: string) => typed.trim().replace(/^(["'])(.*)\1$/s, "$2");
+export const unquoted = (typed: string) => typed.trim().replace(/^(["'])(.*)\1$/s, "$2");
 
 /**
  * What a word means among these, which come oldest first: the newest that has it as its file, its

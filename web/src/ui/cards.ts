@@ -9,7 +9,7 @@ import type { CardHead } from "./kept";
 import type { Log } from "./log";
 
 /** The browser reads a saved file from its URL for a while after the click. */
-const SAVED_FILE_KEPT_MS = 10 * 60_000;
+export const SAVED_FILE_KEPT_MS = 10 * 60_000;
 /** Drawing the progress of every chunk would cost more than receiving it. */
 const PROGRESS_MS = 500;
 

@@ -4,7 +4,7 @@ import type { Client } from "../features/client";
 import { completions, type Page, runLine } from "../features/commands";
 import type { Member } from "../room/roster";
 import { showConnection } from "./banner";
-import { Cards } from "./cards";
+import { Cards, SAVED_FILE_KEPT_MS } from "./cards";
 import { changedFiles, DiffDialog } from "./changes";
 import { Composer } from "./composer";
 import { ask, closeDialogs } from "./dialogs";
@@ -122,6 +122,12 @@ export class RoomPage implements Page {
     const parts = [pins && `# Pins\n\n${pins}\n\n# Chat\n\n`, this.log.transcript()];
 
     saveFile("hackhouse-chat.txt", new Blob(parts, { type: "text/plain" }));
+  }
+
+  save(name: string, content: Blob): void {
+    const { href } = saveFile(name, content);
+
+    setTimeout(() => URL.revokeObjectURL(href), SAVED_FILE_KEPT_MS);
   }
 
   leave(): void {
