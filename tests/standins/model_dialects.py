@@ -131,7 +131,6 @@ class OpenAI:
         check_functions(body)
         require(body.get("tools") != [], "[] is too short - 'tools'")
         require(body.get("stream") or "stream_options" not in body, "stream_options needs stream")
-        require("options" not in body, "Unrecognized request argument supplied: options")
         waiting = set()
         for message in body["messages"]:
             calls = message.get("tool_calls")

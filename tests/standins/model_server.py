@@ -59,6 +59,7 @@ class ModelServer:
     reply     answers a chat once the script is used up: a reply, or a function of the Request
     embed     a function from a text to its vector; it may raise Failure
     prefix    a path that it is served under
+    is_ollama True ignores `options` on OpenAI's route, as Ollama does; flags() sets it
     """
 
     def __init__(
@@ -74,6 +75,7 @@ class ModelServer:
         self.models, self.key, self.tools, self.bytewise = list(models), key, tools, bytewise
         self.reply, self.embed, self.prefix = reply, embed, prefix
         self.unlisted, self.details = [], {}
+        self.is_ollama = False
         self.requests = []
         self.violations = []
         self._script = []
@@ -102,6 +104,7 @@ class ModelServer:
 
     def flags(self, provider="ollama"):
         """The agent's flags for this server. It never looks for an embedder elsewhere."""
+        self.is_ollama = provider == "ollama"
         chat = ["--provider", provider, "--base-url", self.url(provider), "--model", self.models[0]]
         return [*chat, "--embed-host", self.url()]
 
@@ -224,6 +227,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_whole(self.dialect.vectors([self.owner.embed(text) for text in texts]))
 
     def serve_chat(self, request):
+        if request.provider == "openai" and not self.owner.is_ollama:
+            require("options" not in request.body, "Unrecognized request argument: options")
         try:
             self.dialect.check(request)
         except (KeyError, TypeError, AttributeError) as error:
