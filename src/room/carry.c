@@ -19,9 +19,9 @@ struct kept_frame {
 
 static bool is_carried(const struct seat *seat, const struct frame *frame)
 {
-    return seat->person.carries && (frame->kind == FRAME_STREAM ||
-                                    frame->kind == FRAME_TASK_ORDER ||
-                                    frame->kind == FRAME_TASK_ACTION);
+    return seat->person.carries &&
+           (frame->kind == FRAME_STREAM || frame->kind == FRAME_TASK_ORDER ||
+            frame->kind == FRAME_TASK_ACTION);
 }
 
 static void drop_oldest(struct carry *carry)
@@ -37,7 +37,7 @@ static void drop_oldest(struct carry *carry)
 
 static void keep_only(struct carry *carry, int64_t count)
 {
-    while (carry->kept_count > count)
+    while (carry->oldest && carry->kept_count > count)
         drop_oldest(carry);
 }
 
@@ -66,7 +66,7 @@ static void keep(struct room *room, struct carry *carry, const struct frame *fra
     carry->newest = kept;
     carry->kept_count++;
     carry->kept_size += sizeof *kept + bytes.len;
-    while (carry->kept_size > KEPT_MAX)
+    while (carry->oldest && carry->kept_size > KEPT_MAX)
         drop_oldest(carry);
 }
 
@@ -150,7 +150,8 @@ static void ask(struct room *room, struct seat *seat)
         return;
     json_t *fields =
         json_pack("{sssI}", "link", carry->first_link, "received", (json_int_t)carry->received);
-    carry->has_asked = !room_send(room, seat->member.id, (struct frame){FRAME_RESUME, fields}, NULL);
+    carry->has_asked =
+        !room_send(room, seat->member.id, (struct frame){FRAME_RESUME, fields}, NULL);
 }
 
 static enum err send_kept(struct room *room, const struct seat *to)

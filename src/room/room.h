@@ -104,6 +104,9 @@ enum err room_find_reader(struct room *room, const char *name, const struct memb
 bool room_is_connected(const struct room *room);
 /* Whether a kick is under way, or the room it moved to has yet to be entered. */
 bool room_is_moving(const struct room *room);
+/* Whether a post would reach all who count as present. After a move or a cut it may not, for a few
+ * seconds; that ends with `connection`, `arrived` or `left`. */
+bool room_is_gathered(const struct room *room);
 /* Whether streams and task frames to and from this member wait for a move to end, and so outlive
  * the link and the connection. If that fails, `link_lost` comes again. */
 bool room_is_carrying(const struct room *room, struct id member);

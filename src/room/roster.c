@@ -250,6 +250,15 @@ void roster_tick(struct room *room)
     }
 }
 
+bool room_is_gathered(const struct room *room)
+{
+    for (size_t i = 0; i < room->seat_count; i++) {
+        if (room->seats[i]->member.present && !room->seats[i]->reachable)
+            return false;
+    }
+    return room_is_open(room);
+}
+
 void roster_report(struct room *room)
 {
     const struct member *member;

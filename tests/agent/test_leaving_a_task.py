@@ -7,6 +7,7 @@ import pytest
 from agent.kit import ENDED, install_program, pids_in, plan, wait_dead
 from standins.model_server import Call, Hold, Reply
 from support.processes import has
+from support.proxy import Proxy
 
 WAYS = {
     "quit": lambda owner: owner.say("/quit"),
@@ -45,12 +46,15 @@ def test_a_task_outlives_moves_while_it_thinks_waits_and_runs(room, server, harn
     install_program(room)
     owner.summon()
     owner.grant(asker)
-    owner.grant(room.agent("--harness", harness))
+    agent = room.agent("--harness", harness, "--owner", owner.name)
+    owner.wait_roster(lambda roster: "oracle" in roster)
+    owner.grant(agent)
+    asker.wait_roster(lambda roster: roster["oracle"]["driver"])
     command = "rm -r old; echo $$ >>pids; until [ -e go ]; do sleep .1; done"
     hold = Hold()
     reply = {"native": Call("run", {"command": command}), "simple": plan(command), "goose": "ok"}
     server.script(Reply(hold, reply[harness]))
-    asker.say(f"/ai !assert chat() == 200; run({command!r})")
+    asker.say(f"/ai !assert chat(more=dict(options={{}})) == 200; run({command!r})")
     hold.wait_reached()
     move(room, "/kick carol", bob)
     hold.release()
@@ -58,7 +62,7 @@ def test_a_task_outlives_moves_while_it_thinks_waits_and_runs(room, server, harn
     move(room, "/lock", bob)
     asker.say("/ai confirm")
     pids = pids_in(room.work / "pids", 1)
-    alice.say("/unlock")
+    move(room, "/unlock", bob)
     alice.say("/invite new")
     alice.say("/lock")
     (room.work / "go").touch()
@@ -67,9 +71,17 @@ def test_a_task_outlives_moves_while_it_thinks_waits_and_runs(room, server, harn
     assert pids_in(room.work / "pids", 1) == pids
 
 
+@pytest.fixture
+def far():
+    with Proxy(delay=0.05) as proxy:
+        yield proxy
+
+
 @pytest.mark.parametrize("kicked", ["bob", "oracle"])
-def test_a_task_ends_when_its_asker_or_its_agent_is_kicked(room, server, kicked):
-    bob, carol = room.join("bob"), room.join("carol")
+def test_a_task_ends_when_its_asker_or_its_agent_is_kicked(room, server, far, kicked):
+    bob = room.join("bob")
+    carol = room.house.member("join", far.carry(room.alice.invite), "--name", "carol")
+    carol.wait("ready")
     room.granted("--harness", "native")
     room.alice.say("/grant oracle open")
     bob.wait("notice", text=has("anyone"))
@@ -84,3 +96,5 @@ def test_a_task_ends_when_its_asker_or_its_agent_is_kicked(room, server, kicked)
     assert room.alice.wait("task", state=ENDED)["state"] == "stopped"
     assert not room.alice.seen("ready", after=mark)
     carol.signal(signal.SIGCONT)
+    # She reaches the new room after the owner, and is still told.
+    carol.wait("task", state="stopped")

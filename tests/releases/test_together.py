@@ -172,6 +172,14 @@ def test_an_agent_uses_tools(pair, server):
     assert (pair.one.work / "note").read_text() == "42\n"
     assert "42" in str(server.chats[-1].results)
 
+    # The release cannot carry a task over a move, so neither side waits for that.
+    server.script(Call("run", {"command": "echo $$ > pids; exec sleep 600"}))
+    alice.say("/ai !sleep")
+    pids = pids_in(pair.one.work / "pids", 1)
+    pair.one.join(alice, "carol")
+    alice.ask("/kick carol", "task", state="failed")
+    wait_dead(pids)
+
 
 def test_mcp(pair):
     alice = pair.one.host()

@@ -32,8 +32,6 @@ static enum err allows(const struct task *task, enum step_kind kind, struct why 
 
 static void post(struct task_queue *queue, const struct task_news *news)
 {
-    if (room_post(queue->room, task_news_frame(news), NULL) != ERR_OFFLINE)
-        return;
     struct frame frame = task_news_frame(news);
     struct buf bytes = {0};
 
@@ -41,6 +39,7 @@ static void post(struct task_queue *queue, const struct task_news *news)
         buf_put_sized(&queue->unposted, buf_span(&bytes));
     buf_free(&bytes);
     frame_clear(&frame);
+    task_queue_post_news(queue);
 }
 
 static void kill_all(struct task_queue *queue, struct id task)

@@ -24,7 +24,7 @@ struct task_queue {
 
     /* The machine runner's. */
     struct work *typists[SHELLS_MAX]; /* by slot: the one whose plan that shell is running */
-    struct buf unposted;              /* sized frames that the room missed while we were away */
+    struct buf unposted;              /* sized frames of news that wait for the room */
 
     /* The keys runner's. */
     const char *exec_engine, *exec_name;
@@ -69,6 +69,11 @@ struct task {
     int64_t deadline; /* while a step is held, what is left until then */
     struct event *timer;
 };
+
+/* task_queue.c */
+
+/* Posts what is unposted, unless someone who is still following a move would miss it. */
+void task_queue_post_news(struct task_queue *queue);
 
 /* task.c */
 

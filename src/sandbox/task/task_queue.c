@@ -137,6 +137,18 @@ static void take_action(struct task_queue *queue, struct id agent, const struct 
 
 /* The room's hooks */
 
+void task_queue_post_news(struct task_queue *queue)
+{
+    if (!room_is_gathered(queue->room))
+        return;
+    for (struct reader r = reader_over(buf_span(&queue->unposted)); r.left.len;) {
+        struct frame frame;
+        if (!frame_parse(reader_sized(&r, FRAME_MAX), &frame))
+            room_post(queue->room, frame, NULL);
+    }
+    buf_free(&queue->unposted);
+}
+
 static void on_frame(void *context, const struct member *from, const struct frame *frame)
 {
     struct task_request request;
@@ -185,7 +197,8 @@ static void fail_tasks(struct task_queue *queue, const struct id *agent, const c
         reason = "the room has moved to a new secret; give the task again";
     for (struct task *task = queue->tasks, *next; task; task = next) {
         next = task->next;
-        if ((!agent || id_equal(task->agent, *agent)) && !room_is_carrying(queue->room, task->agent))
+        if ((!agent || id_equal(task->agent, *agent)) &&
+            !room_is_carrying(queue->room, task->agent))
             task_end(task, TASK_FAILED, reason);
     }
 }
@@ -196,6 +209,7 @@ static void on_left(void *context, const struct member *member, bool for_good UN
     /* Under an open grant, a kicked asker had no grant of their own to lose. */
     if (!authority_allows(((struct task_queue *)context)->room, member->id, RIGHT_ANYONE))
         on_sandbox_changed(context);
+    task_queue_post_news(context);
 }
 
 static void on_link_lost(void *context, const struct member *member)
@@ -205,23 +219,20 @@ static void on_link_lost(void *context, const struct member *member)
 
 static void on_connection(void *context, bool up)
 {
-    struct task_queue *queue = context;
+    if (up)
+        task_queue_post_news(context);
+    else
+        fail_tasks(context, NULL, "the connection to the room was lost");
+}
 
-    if (!up) {
-        fail_tasks(queue, NULL, "the connection to the room was lost");
-        return;
-    }
-    for (struct reader r = reader_over(buf_span(&queue->unposted)); r.left.len;) {
-        struct frame frame;
-        if (!frame_parse(reader_sized(&r, FRAME_MAX), &frame) &&
-            room_post(queue->room, frame, NULL) == ERR_OFFLINE)
-            return;
-    }
-    buf_free(&queue->unposted);
+static void on_arrived(void *context, const struct member *member UNUSED)
+{
+    task_queue_post_news(context);
 }
 
 static const struct room_hooks hooks = {
     .frame = on_frame,
+    .arrived = on_arrived,
     .left = on_left,
     .link_lost = on_link_lost,
     .connection = on_connection,
