@@ -20,7 +20,7 @@ interface Copy {
 function readCopy(path: string, bytes: Uint8Array): Copy | string {
   const start = bytes.indexOf(0) + 1;
   const [, kind, size] = clean(bytes.subarray(0, start)).split(" ");
-  const last = path.split("/").findLast(Boolean) ?? "";
+  const last = /([^/]*)\/*$/.exec(path)?.[1] ?? "";
   const name = safeFileName(/^(\.{0,2}|~)$/.test(last) ? "sandbox" : last, kind === "folder");
 
   if (kind !== "folder")
