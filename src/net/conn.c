@@ -92,7 +92,7 @@ void conn_free(struct conn *conn)
     event_free(conn->readable);
     event_free(conn->writable);
     SSL_free(conn->session);
-    if (conn->fd != CONN_NO_SOCKET)
+    if (!conn_is_paired(conn))
         close(conn->fd);
     end_twins_input(conn);
     if (conn->twin)
@@ -180,7 +180,7 @@ static ssize_t write_to_twin(struct conn *twin, struct span bytes)
 /* Bytes written; 0 if the kernel has no room; below 0 if it never will. */
 static ssize_t write_some(struct conn *conn, struct span bytes)
 {
-    if (conn->fd == CONN_NO_SOCKET)
+    if (conn_is_paired(conn))
         return write_to_twin(conn->twin, bytes);
     if (!conn->session) {
         ssize_t written = send(conn->fd, bytes.data, bytes.len, MSG_NOSIGNAL);
@@ -196,7 +196,7 @@ static void end_output(struct conn *conn)
 {
     if (conn->session)
         SSL_shutdown(conn->session);
-    if (conn->fd != CONN_NO_SOCKET)
+    if (!conn_is_paired(conn))
         shutdown(conn->fd, SHUT_WR);
     end_twins_input(conn);
     conn->output_over = true;
@@ -394,7 +394,7 @@ static void on_readable(evutil_socket_t fd UNUSED, short what, void *context)
         answer_offer(conn);
     if (conn->handshaking)
         shake_hands(conn);
-    else if (conn->fd == CONN_NO_SOCKET)
+    else if (conn_is_paired(conn))
         receive_from_twin(conn);
     else if (what & EV_TIMEOUT)
         take_input(conn, NULL, 0);
@@ -448,6 +448,11 @@ void conn_pair(struct conn *one, struct conn *other)
 {
     one->twin = other;
     other->twin = one;
+}
+
+bool conn_is_paired(const struct conn *conn)
+{
+    return conn->fd == CONN_NO_SOCKET;
 }
 
 struct event_base *conn_base(const struct conn *conn)

@@ -35,6 +35,7 @@ struct conn *conn_new(struct event_base *base, int fd, struct conn_meter *meter,
                       const struct conn_events *events, void *context);
 /* Joins two that were made with CONN_NO_SOCKET on one loop. Bytes then pass with no system call. */
 void conn_pair(struct conn *one, struct conn *other);
+bool conn_is_paired(const struct conn *conn);
 void conn_free(struct conn *conn);
 struct event_base *conn_base(const struct conn *conn);
 /* Bytes not yet taken go to the new `received`. */

@@ -43,8 +43,13 @@ struct websocket {
 
 static const uint8_t *next_mask(struct websocket *socket)
 {
+    static const uint8_t zeros[MASK_BYTES];
+
     if (socket->decoder.from_client)
         return NULL;
+    /* Masks guard proxies, and within one process there is none. */
+    if (conn_is_paired(socket->conn))
+        return zeros;
     if (!socket->masks_left) {
         if (RAND_bytes(socket->masks, sizeof socket->masks) != 1)
             abort();

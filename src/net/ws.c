@@ -31,6 +31,8 @@ static void apply_mask(uint8_t *data, size_t len, const uint8_t mask[MASK_BYTES]
     size_t at = 0;
 
     memcpy(&narrow, mask, sizeof narrow);
+    if (!narrow)
+        return;
     uint64_t wide = (uint64_t)narrow << 32 | narrow;
 
     for (; len - at >= sizeof words; at += sizeof words) {
