@@ -20,7 +20,10 @@ def answer(member, line, agent="oracle", **fields):
 
 def finish(member, task, **fields):
     """Gives a task, and the event that ends it."""
-    return member.ask(f"/ai !{task}", "task", state=ENDED, **fields)
+    asked = member.ask(f"/ai !{task}", "chat", **{"from": member.name})
+    # The end of someone else's task may have been on its way, but not after the request.
+    after = next(n for n, event in enumerate(member.events) if event is asked)
+    return member.wait("task", after=after, state=ENDED, **fields)
 
 
 def install_program(room, name="goose"):

@@ -36,8 +36,8 @@ def viewer(tmp_path_factory):
         argv = [folder / "debug/viewer", str(ROWS), str(COLS)]
         done = subprocess.run(argv, input=client.output(), capture_output=True, check=True)
         cursor, *lines = done.stdout.decode().removesuffix("\n").split("\n")
-        screen = {"event": "screen", "rows": lines[:ROWS], "cursor": [*map(int, cursor.split())]}
-        return screen, lines[ROWS:]
+        screen = {"rows": lines[:ROWS], "cursor": [*map(int, cursor.split())]}
+        return {"event": "screen", "shell": "main", **screen}, lines[ROWS:]
 
     return view
 

@@ -128,6 +128,8 @@ class Far(contextlib.ExitStack):
         lines = [*settings, f"ListenAddress {address}:{port}", f"HostKey {name}.key", "UsePAM no"]
         lines += [f"AuthorizedKeysFile {self.folder}/user_key.pub", "StrictModes no"]
         lines += ["PasswordAuthentication no", "PidFile none", "LogLevel DEBUG1"]
+        # A connection that a test cuts would keep its process for hours.
+        lines += ["ClientAliveInterval 30"]
         name.write_text("\n".join(lines))
         log.touch()
         if os.geteuid() == 0:
