@@ -254,7 +254,8 @@ static void take_event(struct program_turn *turn, const struct acp_event *event)
             why_write(&turn->failure, "%s ended with status %d%s%s", turn->row->name, event->status,
                       *event->text ? ": " : "", event->text);
         turn->status = event->status;
-        turn->is_over = turn->is_gone = true;
+        /* Its stream is about to end. Cutting it first would kill the servers that it left. */
+        end_turn(turn);
         return;
     }
     show_progress(turn);
