@@ -263,5 +263,5 @@ def test_a_change_of_size_is_no_activity(room):
     alice.chat("after")
     bob.wait("chat", text="after")
     assert not any("new output" in row for row in listing(bob))
-    alice.say(r"/type \x03")
+    alice.say(r"/type \n")
     wait_until(lambda: any("other, new output" in row for row in listing(bob)))
