@@ -24,6 +24,8 @@ ROUND_SECONDS = 0.5
 # The relay's and the members' histories are full after the first few rounds.
 LINES_A_ROUND = 20
 GROWTH_MIB = 1.0
+# A member keeps the chat for /export, up to a limit that no run reaches.
+KEPT_MIB_A_ROUND = LINES_A_ROUND * 100 / (1 << 20)
 
 
 def churn_rooms(place: kit.Place) -> None:
@@ -53,6 +55,13 @@ def churn_guest(house: House, owner: Member, number: int) -> None:
     owner.wait_roster(lambda roster: len(roster) == 2)
 
 
+def clear_grants(owner: Member, driver: Member) -> None:
+    """A guest that was killed keeps its grant in case it returns, and grants have a limit."""
+    owner.say("/panic")
+    driver.wait_roster(lambda roster: not roster[driver.name]["driver"])
+    owner.grant(driver)
+
+
 def drive(driver: Member, link: Proxy, number: int) -> None:
     if number % 10 == 0:
         mark = driver.mark()
@@ -77,12 +86,13 @@ def judge(name: str, samples: list[tuple[float, int]]) -> bool:
     before, after = (statistics.median(size for size, _ in part) for part in (warm, last))
     # A connection may still be closing when it is counted.
     fewest = [min(count for _, count in part) for part in (warm, last)]
-    flat = after - before <= GROWTH_MIB and fewest[1] <= fewest[0]
+    allowed = GROWTH_MIB + (0 if name == "relay" else len(samples) * KEPT_MIB_A_ROUND)
+    is_within = after - before <= allowed and fewest[1] <= fewest[0]
     print(
         f"{name}: {before:.2f} to {after:.2f} MiB resident, {fewest[0]} to {fewest[1]} "
-        f"descriptors: {'flat' if flat else 'GROWING'}"
+        f"descriptors: {'within bounds' if is_within else 'GROWING'}"
     )
-    return flat
+    return is_within
 
 
 def run() -> None:
@@ -105,6 +115,8 @@ def run() -> None:
             started = time.monotonic()
             churn_rooms(kit.place_of(relay.url))
             churn_guest(house, owner, number)
+            if number % 100 == 0:
+                clear_grants(owner, driver)
             drive(driver, link, number)
             time.sleep(max(0, started + ROUND_SECONDS - time.monotonic()))
             for name, pid in pids.items():
